@@ -1,0 +1,1 @@
+"""Functions of data or of a fit."""

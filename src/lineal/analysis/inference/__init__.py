@@ -1,0 +1,1 @@
+"""Tests and comparisons on a fitted model."""

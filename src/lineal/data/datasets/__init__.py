@@ -1,0 +1,36 @@
+"""Classic teaching data, bundled. Each set keeps the licence of its source."""
+
+import tomllib
+from functools import cache
+from pathlib import Path
+from typing import Any
+
+import pandas as pd
+
+from lineal.errors import LinealError, suggestion
+
+_FOLDER = Path(__file__).parent
+
+
+@cache
+def catalogue() -> dict[str, dict[str, Any]]:
+    return tomllib.loads((_FOLDER / "catalogue.toml").read_text("utf-8"))
+
+
+def dataset(name: str) -> pd.DataFrame:
+    """Load a teaching data set. Its `attrs` hold its title, source, licence and the meaning of each column.
+
+    The sets are anscombe, bfi, birthwt, epi_bfi, insect_sprays, iris, mpg, mroz, mtcars, nlschools and states.
+
+    >>> cars = li.dataset("mtcars")
+    >>> cars.shape, cars.attrs["columns"]["wt"]
+    ((32, 11), 'weight, thousands of pounds')
+    """
+    if name not in catalogue():
+        raise LinealError(f"There is no data set '{name}'. {suggestion(str(name), catalogue())}")
+    entry = catalogue()[name]
+    table = pd.read_csv(_FOLDER / f"{name}.csv", index_col=entry.get("index"), float_precision="round_trip")
+    for column in entry.get("factors", ()):
+        table[column] = table[column].astype("category")
+    table.attrs = {key: entry[key] for key in ("title", "source", "licence")} | {"columns": dict(entry["columns"])}
+    return table

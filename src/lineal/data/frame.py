@@ -1,0 +1,121 @@
+"""A snapshot of the user's table, whose columns are typed when first asked for."""
+
+import os
+import unicodedata
+from collections.abc import Collection, Mapping
+from typing import Any, TypeAlias
+
+import numpy as np
+import pandas as pd
+
+from lineal.data.columns import Factor, Numeric
+from lineal.data.convert import to_column
+from lineal.errors import LinealError, suggestion
+
+Data: TypeAlias = Any  # a pandas, Polars or Arrow table, a dict of columns, or a path
+
+
+class Frame:
+    """Copy-on-write makes the snapshot free, and later changes to the user's table do not reach it."""
+
+    def __init__(self, table: pd.DataFrame) -> None:
+        self.table = pd.DataFrame(table)
+        self.labels: Mapping[str, str] = dict(table.attrs.get("labels", {}))
+        self.n_rows = len(table)
+        self._keys = table.columns.tolist()
+        self.names = [unicodedata.normalize("NFC", str(key)) for key in self._keys]
+        self._key_of = dict(zip(self.names, self._keys, strict=True))
+        self._columns: dict[str, Numeric | Factor] = {}
+
+    def __contains__(self, name: str) -> bool:
+        return name in self._key_of
+
+    def series(self, name: str) -> "pd.Series[Any]":
+        name = unicodedata.normalize("NFC", name)
+        if name not in self._key_of:
+            raise LinealError(f"The data has no column '{name}'. {suggestion(name, self.names)}")
+        if len(self._key_of) < len(self.names) and self.names.count(name) > 1:
+            raise LinealError(f"The data has {self.names.count(name)} columns named '{name}'. Rename all but one.")
+        series: pd.Series[Any] = self.table[self._key_of[name]]
+        return series
+
+    def column(self, name: str) -> Numeric | Factor:
+        if name not in self._columns:
+            self._columns[name] = to_column(self.series(name), name)
+        return self._columns[name]
+
+    def label(self, name: str) -> str:
+        """What to call a variable in a table or a plot."""
+        return self.labels.get(name) or name
+
+    def row_name(self, position: int) -> str:
+        return str(self.table.index[position])
+
+    def aligned(self, values: Any, role: str) -> Numeric | Factor:
+        """An array or Series given beside the data, one value to a row. A Series is matched by its index."""
+        index = self.table.index
+        if isinstance(values, pd.Series) and not values.index.equals(index):
+            if not (values.index.is_unique and index.isin(values.index).any()) or (
+                len(values) == len(index) and not index.isin(values.index).all()
+            ):
+                raise LinealError(
+                    f"The index of {role} does not match the data's. Pass {role} as an array to pair rows by position."
+                )
+            values = values.reindex(index)
+        series = as_series(values, role)
+        if len(series) != self.n_rows:
+            raise LinealError(f"{role} has {len(series):,} values for {self.n_rows:,} rows. Give one value to a row.")
+        return to_column(series.copy(), role)
+
+
+def as_series(values: Any, role: str) -> "pd.Series[Any]":
+    if isinstance(values, pd.Series):
+        return values
+    if type(values).__module__.startswith(("polars", "pyarrow")) and not hasattr(values, "columns"):
+        return pd.Series(values.to_pandas())
+    if isinstance(values, str) or np.ndim(values) != 1:
+        raise LinealError(f"{role} must be one column of values, such as a list, an array or a Series.")
+    return pd.Series(values)
+
+
+def as_frame(data: Data, needed: Collection[str] | None = None) -> Frame:
+    """Take any kind of `data`. Of a file, only the `needed` columns are read."""
+    if isinstance(data, pd.DataFrame):
+        return Frame(data)
+    if isinstance(data, Frame):
+        return data
+    if isinstance(data, str | os.PathLike):
+        return Frame(pd.read_csv(data))
+    if isinstance(data, pd.Series):
+        return Frame(data.to_frame("x" if data.name is None else data.name))
+    if isinstance(data, Mapping):
+        return Frame(_from_mapping(data))
+    if hasattr(data, "__arrow_c_stream__"):
+        return Frame(_from_arrow(data))
+    raise LinealError(
+        f"data is a {type(data).__name__}. Give a pandas, Polars or Arrow table, a dict of columns or a file's path."
+    )
+
+
+def _from_mapping(data: Mapping[Any, Any]) -> pd.DataFrame:
+    columns = {name: values for name, values in data.items() if not np.isscalar(values)}
+    lengths = {name: len(as_series(values, f"Column '{name}'")) for name, values in columns.items()}
+    if len(set(lengths.values())) > 1:
+        found = ", ".join(f"'{name}' has {length:,}" for name, length in lengths.items())
+        raise LinealError(f"The columns differ in length: {found}. Give each the same number of values.")
+    return pd.DataFrame(dict(data), index=None if columns else pd.RangeIndex(1))
+
+
+def _from_arrow(data: Any) -> pd.DataFrame:
+    import pyarrow as pa
+
+    from_polars = type(data).__module__.startswith("polars")
+    if from_polars:
+        # A Categorical has no order of its own, so it counts as text. An Enum's levels have one, but are no scale.
+        data = data.cast({name: str for name, dtype in data.schema.items() if type(dtype).__name__ == "Categorical"})
+        data = data.to_arrow()
+    table = data if isinstance(data, pa.Table) else pa.table(data)
+    frame: pd.DataFrame = table.to_pandas(split_blocks=True, date_as_object=False)
+    for name in frame.select_dtypes("category") if from_polars else ():
+        frame[name] = frame[name].cat.as_unordered()
+    return frame

@@ -1,0 +1,1 @@
+"""What a result says of itself, and the forms in which that is shown."""

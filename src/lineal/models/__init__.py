@@ -1,0 +1,1 @@
+"""Fitted models. A fit never changes."""

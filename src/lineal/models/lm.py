@@ -1,0 +1,246 @@
+"""The linear model."""
+
+import math
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any, Self
+
+import numpy as np
+import pandas as pd
+
+from lineal.data.columns import Matrix
+from lineal.data.frame import Data, Frame
+from lineal.display import numbers
+from lineal.display.blocks import Block, Heading, Paragraph, Table
+from lineal.errors import LinealError, require_choice, require_proportion, warn
+from lineal.formula import operators
+from lineal.formula.contrasts import Contrasts
+from lineal.formula.design import numeric_response
+from lineal.formula.evaluate import Scope
+from lineal.formula.model_frame import per_row
+from lineal.models.covariance import checked_kind
+from lineal.models.problem import Problem, pose
+from lineal.models.regression import Regression, new_frame
+from lineal.numerics.arrays import EPSILON, Array
+from lineal.numerics.distributions import f_p_value, t_critical
+from lineal.numerics.implicit import ImplicitMatrix
+from lineal.numerics.least_squares import Solution, alias_floors, refined, solve
+from lineal.numerics.summary import summarise
+
+
+def lm(
+    formula: str,
+    data: Data,
+    *,
+    weights: Any = None,
+    offset: Any = None,
+    contrasts: Contrasts = None,
+    vcov: str | None = None,
+    cluster: Any = None,
+) -> "LinearModel":
+    """Fit a linear model by least squares, as R's lm does.
+
+    `weights`, `offset` and `cluster` are each a column's name, an expression such as "1 / x", or an array.
+    `contrasts` is a scheme ("treatment", "sum", "helmert", "poly"), or a dict that gives a factor a scheme or a matrix.
+    `vcov` is "HC0" to "HC3" for robust errors. Every later test on the fit honours it and `cluster`.
+
+    >>> fit = li.lm("mpg ~ wt + factor(cyl)", li.dataset("mtcars"))
+    >>> fit.coef.round(2).to_dict()
+    {'(Intercept)': 33.99, 'wt': -3.21, 'factor(cyl)6': -4.26, 'factor(cyl)8': -6.07}
+    """
+    kind = checked_kind(vcov, cluster is not None)
+    problem = pose(formula, data, {"weights": weights, "cluster": cluster}, offset=offset, contrasts=contrasts)
+    return LinearModel.fitted_to(problem, kind)
+
+
+def with_responses(problem: Problem) -> ImplicitMatrix:
+    """[1 X y], where y is the response less the offset."""
+    response = numeric_response(problem.model)
+    columns = response.columns if isinstance(response, Matrix) else (response.values,)
+    return problem.matrix.with_columns([y if problem.offset is None else y - problem.offset for y in columns])
+
+
+def least_squares(problem: Problem, weights: Array | None) -> Solution:
+    matrix, design = with_responses(problem), problem.design
+    summary = summarise(matrix, weights)
+    if not np.abs(summary.root).max() < 1e150:
+        raise LinealError("The data holds numbers too large to square (beyond 1e150). Rescale those columns.")
+    floors = alias_floors(summary, design.columns, design.derived)
+    return refined(
+        solve(summary, design.columns, np.arange(problem.matrix.width, matrix.width), floors), matrix, weights
+    )
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class LinearModel(Regression):
+    """The result of `lm`."""
+
+    @classmethod
+    def fitted_to(cls, problem: Problem, vcov_kind: str) -> Self:
+        fit = cls(problem, least_squares(problem, problem.weights), vcov_kind)
+        if len(fit.solution.responses) > 1:
+            raise LinealError("lm takes one response. Fit each column of cbind() in turn.")
+        response = fit.solution.summary.root[:, -1]
+        if not fit.covariance.df:
+            warn(f"There are only {fit.n} rows, so the fit is exact and has no errors or tests. Use fewer terms.")
+        elif fit.deviance <= EPSILON**2 * float(response @ response):
+            warn(
+                "The fit is essentially perfect, so its errors and tests mean little. Check that the response is not "
+                "constant or computed from the predictors."
+            )
+        return fit
+
+    def refit(self, problem: Problem) -> Self:
+        return self.fitted_to(problem, self.vcov_kind)
+
+    @property
+    def deviance(self) -> float:
+        """The weighted residual sum of squares."""
+        return float(self.solution.residual_root[0, 0] ** 2)
+
+    @property
+    def dispersion(self) -> float:
+        return self.deviance / self.df_residual if self.df_residual else math.nan
+
+    @cached_property
+    def working_residuals(self) -> Array:
+        combination = -self.solution.shifted_fit()[:, 0]
+        combination[-1] = 1
+        return with_responses(self.problem).times(combination, self.solution.summary.shift)
+
+    @property
+    def response(self) -> Array:
+        return self.problem.model.used(operators.numbers(numeric_response(self.problem.model), "The response"))
+
+    @property
+    def weighted_residuals(self) -> Array:
+        weights = self.working_weights
+        return self.working_residuals if weights is None else self.working_residuals * np.sqrt(weights)
+
+    @property
+    def residuals(self) -> "pd.Series[float]":
+        return self.per_row(self.working_residuals, "resid")
+
+    @property
+    def fitted(self) -> "pd.Series[float]":
+        return self.per_row(self.response - self.working_residuals, "fitted")
+
+    @property
+    def r_squared(self) -> float:
+        """About the mean if there is an intercept, and about zero if there is none."""
+        explained = float((self.solution.effects[self.problem.design.terms.intercept :] ** 2).sum())
+        return explained / (explained + self.deviance) if explained + self.deviance else math.nan
+
+    @property
+    def log_lik(self) -> float:
+        weights = self.working_weights
+        from_weights = 0.0 if weights is None else float(np.log(weights[weights > 0]).sum())
+        log_variance = math.log(self.deviance / self.n) if self.deviance else -math.inf
+        return (from_weights - self.n * (math.log(2 * math.pi) + 1 + log_variance)) / 2
+
+    def _figures(self) -> dict[str, Any]:
+        rank, intercept, covariance = self.solution.rank, int(self.problem.design.terms.intercept), self.covariance
+        df = rank - intercept
+        statistic = covariance.wald(np.eye(rank)[:, intercept:], self.effects) / df if df else math.nan
+        return {
+            "r_squared": self.r_squared,
+            "adj_r_squared": 1 - (1 - self.r_squared) * (self.n - intercept) / (self.df_residual or math.nan),
+            "sigma": math.sqrt(self.dispersion),
+            "statistic": statistic,
+            "p_value": float(f_p_value(statistic, df, covariance.df)),
+            "df": df,
+            "df_residual": self.df_residual,
+            "log_lik": self.log_lik,
+            "aic": -2 * self.log_lik + 2 * (rank + 1),
+            "bic": -2 * self.log_lik + math.log(self.n) * (rank + 1),
+            "deviance": self.deviance,
+            "n": self.n,
+        }
+
+    def glance(self) -> pd.DataFrame:
+        """One row of whole-model figures. The F test is Wald's if the fit is robust or clustered."""
+        return pd.DataFrame([self._figures()])
+
+    def augment(self) -> pd.DataFrame:
+        """The rows used, with fitted values, residuals, leverage, standardised residuals and Cook's distance."""
+        hat = self.hat
+        with np.errstate(divide="ignore", invalid="ignore"):
+            standardised = np.where(hat < 1, self.weighted_residuals / np.sqrt(self.dispersion * (1 - hat)), np.nan)
+            cooks = standardised**2 * hat / (1 - hat) / self.solution.rank
+        residuals = self.working_residuals
+        fitted = self.response - residuals
+        return self.with_data(
+            {"fitted": fitted, "resid": residuals, "hat": hat, "std_resid": standardised, "cooks_d": cooks}
+        )
+
+    def predict(
+        self, new: Data = None, *, interval: str | None = None, level: float = 0.95, weights: Any = None
+    ) -> pd.DataFrame:
+        """Predict each row of `new`, or the fitted rows, with a "confidence" or "prediction" interval if asked.
+
+        A weighted fit's prediction interval needs the new rows' weights: the same column as in the fit, or `weights`.
+
+        >>> li.lm("mpg ~ wt", li.dataset("mtcars")).predict({"wt": [3]}, interval="prediction").round(2)
+           estimate  std_error  conf_low  conf_high
+        0     21.25       0.55     14.93      27.57
+        """
+        require_choice("interval", interval, (None, "confidence", "prediction"))
+        require_proportion("level", level)
+        frame = new_frame(new)
+        estimate, error, index = self.predicted(frame)
+        columns = {"estimate": estimate, "std_error": error}
+        if interval:
+            if interval == "prediction":
+                error = np.sqrt(error**2 + self._row_variances(frame, weights))
+            reach = t_critical(level, self.covariance.df) * error
+            columns |= {"conf_low": estimate - reach, "conf_high": estimate + reach}
+        return pd.DataFrame(columns, index, copy=False)
+
+    def _row_variances(self, frame: Frame | None, given: Any) -> Array | float:
+        model, source = self.problem.model, self.problem.options.get("weights") if given is None else given
+        if source is None:
+            return self.dispersion
+        if isinstance(source, int | float):
+            weights = np.array([float(source)])
+        elif frame is None:
+            weights = model.used(operators.numbers(per_row(source, "weights", Scope(model.frame)), "weights"))
+        else:
+            try:
+                if given is None and not isinstance(source, str):
+                    raise LinealError("The fit's weights were an array.")
+                weights = operators.numbers(per_row(source, "weights", Scope(frame, model.memory)), "weights")
+            except LinealError as error:
+                raise LinealError(
+                    f"A prediction interval needs the new rows' weights; pass weights=. {error}"
+                ) from None
+        with np.errstate(divide="ignore"):
+            return self.dispersion / np.where(weights >= 0, weights, np.nan)
+
+    def residual_table(self, residuals: Array, title: str) -> Table:
+        counted = residuals if self.problem.weights is None else residuals[self.problem.weights > 0]
+        quartiles = np.quantile(counted, [0, 0.25, 0.5, 0.75, 1])
+        size = np.abs(quartiles).max()
+        rounded = np.round(quartiles, 4 - math.floor(math.log10(size))) if size else quartiles
+        cells = numbers.aligned_numbers(rounded)
+        return Table(["Min", "1Q", "Median", "3Q", "Max"], [[cell] for cell in cells], title=title)
+
+    def blocks(self) -> list[Block]:
+        figures = self._figures()
+        shown = {key: numbers.number(value) for key, value in figures.items()}
+        lines = [f"Residual standard error: {shown['sigma']} on {self.df_residual} degrees of freedom"]
+        if figures["df"]:
+            about = "" if self.problem.design.terms.intercept else " (about zero, as there is no intercept)"
+            lines.append(
+                f"Multiple R-squared: {shown['r_squared']}, Adjusted R-squared: {shown['adj_r_squared']}{about}"
+            )
+            lines.append(
+                f"{'Wald ' * self.robust}F-statistic: {shown['statistic']} on {figures['df']} and "
+                f"{self.covariance.df} DF, p-value: {numbers.p_value(figures['p_value'], 4)}"
+            )
+        title = "Residuals:" if self.problem.weights is None else "Weighted residuals:"
+        return [
+            Heading(f"Linear model: {self.formula}"),
+            self.residual_table(self.weighted_residuals, title),
+            self.coefficient_table(),
+            Paragraph("\n".join(lines + self.notes())),
+        ]

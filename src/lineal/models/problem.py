@@ -1,0 +1,130 @@
+"""A formula met with data: the rows, design and weights that every kind of regression starts from."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+
+from lineal.data.columns import Column, Factor, Matrix, Numeric, as_factor
+from lineal.data.frame import Data, Frame, as_frame
+from lineal.errors import LinealError, counted
+from lineal.formula.contrasts import Contrasts
+from lineal.formula.design import MOST_COLUMNS, Design, build_design, factors_named
+from lineal.formula.model_frame import ModelFrame, model_frame
+from lineal.formula.operators import numbers
+from lineal.formula.parse import parse_expression, parse_formula
+from lineal.formula.syntax import quoted
+from lineal.formula.terms import OFFSET_COLUMN, updated
+from lineal.numerics.arrays import Array
+from lineal.numerics.implicit import ImplicitMatrix
+
+_SCHEME_NAMES = {"poly": "polynomial", "helmert": "Helmert", "given": "the given"}
+
+
+@dataclass(frozen=True)
+class Problem:
+    """`options` are the per-row options as given by name, or a copy of their values where given as arrays."""
+
+    model: ModelFrame
+    design: Design
+    options: Mapping[str, str | Column]
+    contrasts: Contrasts
+
+    @cached_property
+    def matrix(self) -> ImplicitMatrix:
+        return self.design.matrix(self.model.variables, self.model.n_rows, self.model.rows)
+
+    @cached_property
+    def weights(self) -> Array | None:
+        """On the rows in use."""
+        if "weights" not in self.model.extras:
+            return None
+        weights = self.model.used(numbers(self.model.extras["weights"], "weights"))
+        if len(negative := np.flatnonzero(weights < 0)):
+            first = self.model.index[negative[0]]
+            raise LinealError(
+                f"weights is negative in {counted(len(negative), 'row')} (first at index {first}). Use zero or more."
+            )
+        if not weights.any():
+            raise LinealError("All weights are zero, so no rows are left. Give some rows a positive weight.")
+        return weights
+
+    @cached_property
+    def offset(self) -> Array | None:
+        """On all the data's rows."""
+        return self.design.offset(self.model.variables)
+
+    @cached_property
+    def n(self) -> int:
+        """A row of zero weight does not count."""
+        return self.model.n_rows if self.weights is None else int(np.count_nonzero(self.weights))
+
+    def groups(self, role: str) -> Factor:
+        """A per-row option as a factor on the rows in use."""
+        column = self.model.extras[role]
+        if isinstance(column, Matrix):
+            raise LinealError(f"{role} must be one column. To combine several, use interaction(a, b).")
+        factor = as_factor(column if self.model.rows is None else column.take(self.model.rows))
+        return factor.with_levels(factor.used_levels())
+
+    def with_design(self, design: Design) -> "Problem":
+        return replace(self, design=design)
+
+    def updated(self, change: str, data: Data = None, within: Array | None = None) -> "Problem":
+        """Another formula or other data under the same options."""
+        formula = updated(self.model.terms, change)
+        if data is not None and (arrays := [role for role, v in self.options.items() if not isinstance(v, str)]):
+            raise LinealError(f"{arrays[0]} was given as an array, which belongs to the old data. Fit the model anew.")
+        model = model_frame(formula, self.model.frame if data is None else data, self.options, within)
+        contrasts = self.contrasts
+        if isinstance(contrasts, Mapping):
+            contrasts = {key: value for key, value in contrasts.items() if factors_named(key, model.terms.predictors)}
+        return Problem(model, build_design(model, contrasts, saturated=True), self.options, contrasts)
+
+    def notes(self) -> list[str]:
+        """What a reader must know of the rows and the coding."""
+        notes = self.model.dropped_note()
+        if self.weights is not None:
+            source, zeros = self.options["weights"], self.model.n_rows - self.n
+            named = f" by {source}" if isinstance(source, str) else ""
+            notes.append(
+                f"Weighted{named}" + (f"; {counted(zeros, 'row')} of zero weight not counted." if zeros else ".")
+            )
+        for node, coding in self.design.codings.items():
+            if coding.scheme != "treatment":
+                notes.append(f"{node.label} has {_SCHEME_NAMES.get(coding.scheme, coding.scheme)} contrasts.")
+        for node, column in self.model.variables.items():
+            if isinstance(column, Numeric) and column.is_time:
+                notes.append(f"{node.label} is measured in {column.kind} (since 1970, for a date).")
+        return notes
+
+
+def pose(
+    formula: str,
+    data: Data,
+    options: Mapping[str, Any],
+    *,
+    offset: Any = None,
+    contrasts: Contrasts = None,
+    most_columns: int = MOST_COLUMNS,
+    saturated: bool = False,
+) -> Problem:
+    if offset is not None:
+        formula, data = _with_offset(formula, data, offset)
+    model = model_frame(formula, data, options)
+    design = build_design(model, contrasts, most_columns=most_columns, saturated=saturated)
+    kept = {role: options[role] if isinstance(options[role], str) else values for role, values in model.extras.items()}
+    return Problem(model, design, kept, dict(contrasts) if isinstance(contrasts, Mapping) else contrasts)
+
+
+def _with_offset(formula: str, data: Data, offset: Any) -> tuple[str, Data]:
+    """The option becomes a term, so that there is one kind of offset."""
+    written = parse_formula(formula).text
+    frame = as_frame(data)
+    if isinstance(offset, str):
+        return f"{written} + offset({quoted(offset) if offset in frame else parse_expression(offset).text})", frame
+    table = frame.table.assign(**{OFFSET_COLUMN: numbers(frame.aligned(offset, "offset"), "offset")})
+    table.attrs["labels"] = frame.labels
+    return f"{written} + offset({OFFSET_COLUMN})", Frame(table)

@@ -1,0 +1,1 @@
+"""Arrays in, arrays out: nothing here knows of formulas, frames or models."""

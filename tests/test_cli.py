@@ -1,0 +1,26 @@
+import subprocess
+import sys
+
+from oracle import REFERENCE
+
+import lineal as li
+
+
+def lineal(*arguments):
+    command = [sys.executable, "-m", "lineal", *map(str, arguments)]
+    return subprocess.run(command, capture_output=True, encoding="utf-8", check=False)
+
+
+def test_fit_prints_the_librarys_summary(d):
+    done = lineal("fit", REFERENCE / "survey.csv", "y ~ x * a", "--vcov", "HC3", "--anova", "2")
+    fit = li.lm("y ~ x * a", d, vcov="HC3")
+    assert (done.returncode, done.stdout) == (0, f"{fit}\n\n{li.anova(fit, type=2)}\n")
+
+
+def test_a_mistake_is_one_line_and_a_failure():
+    done = lineal("fit", "mtcars", "mpg ~ Wt")
+    assert (done.returncode, done.stderr) == (1, "Error: The data has no column 'Wt'. Did you mean 'wt'?\n")
+
+
+def test_datasets_gives_the_licence():
+    assert "Licence: MIT" in lineal("datasets", "mpg").stdout
