@@ -7,6 +7,7 @@ import pyarrow as pa
 import pytest
 
 import lineal as li
+from lineal.data.datasets import catalogue
 
 FORMULA = "y ~ x * a + flag + m + day + k"
 FORMS = {
@@ -74,10 +75,7 @@ def test_bad_tables_are_named(d, change, words):
         li.lm("y ~ x", change(d))
 
 
-@pytest.mark.parametrize(
-    "name",
-    ["mtcars", "iris", "insect_sprays", "mpg", "nlschools", "bfi", "epi_bfi", "mroz", "states", "birthwt", "anscombe"],
-)
+@pytest.mark.parametrize("name", catalogue())
 def test_each_dataset_documents_its_columns(name):
     data = li.dataset(name)
     assert list(data.attrs["columns"]) == list(data.columns)

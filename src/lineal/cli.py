@@ -1,5 +1,6 @@
 """The `lineal` command."""
 
+import gc
 import sys
 import warnings
 from pathlib import Path
@@ -55,8 +56,11 @@ def _source(data: str) -> Any:
 
 
 def main() -> None:
+    gc.set_threshold(100_000)  # Imports make many objects and little garbage.
     warnings.formatwarning = lambda message, *_, **__: f"Warning: {message}\n"
     try:
         app()
     except li.LinealError as error:
         sys.exit(f"Error: {error}")
+    finally:
+        gc.freeze()  # No need to sweep on the way out.

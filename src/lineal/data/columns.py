@@ -4,6 +4,7 @@ from dataclasses import dataclass, replace
 from typing import Literal
 
 import numpy as np
+import pandas as pd
 
 from lineal.data.labels import number_label, parse_number, sort_key
 from lineal.numerics.arrays import Array
@@ -117,8 +118,9 @@ def as_factor(column: Numeric | Factor) -> Factor:
 
 
 def _rank_codes(values: Array) -> tuple[Array, Array]:
-    import pandas as pd
-
+    if len(values) <= 100 and not np.isnan(values).any():  # Hashing has a fixed cost that small fits would feel.
+        distinct = np.array(sorted(set(values.tolist())), values.dtype)
+        return distinct.searchsorted(values), distinct
     codes, distinct = pd.factorize(values)
     order = distinct.argsort()
     ranks = np.full(len(order) + 1, -1)

@@ -12,6 +12,7 @@ from lineal.data.columns import Matrix
 from lineal.data.frame import Data, Frame
 from lineal.display import numbers
 from lineal.display.blocks import Block, Heading, Paragraph, Table
+from lineal.display.tidy import one_row
 from lineal.errors import LinealError, require_choice, require_proportion, warn
 from lineal.formula import operators
 from lineal.formula.contrasts import Contrasts
@@ -159,7 +160,7 @@ class LinearModel(Regression):
 
     def glance(self) -> pd.DataFrame:
         """One row of whole-model figures. The F test is Wald's if the fit is robust or clustered."""
-        return pd.DataFrame([self._figures()])
+        return one_row(self._figures())
 
     def augment(self) -> pd.DataFrame:
         """The rows used, with fitted values, residuals, leverage, standardised residuals and Cook's distance."""

@@ -11,6 +11,7 @@ import pandas as pd
 from lineal.data.frame import Data, Frame, as_frame
 from lineal.display.blocks import Table, tabulate
 from lineal.display.result import Result
+from lineal.display.tidy import tidy_frame
 from lineal.errors import counted, listing, warn
 from lineal.models.covariance import Covariance, leverage, sandwich
 from lineal.models.estimates import ESTIMABLE, Estimates, wald_columns
@@ -140,7 +141,7 @@ class Regression(Fit):
         """One row for each coefficient, with its test and its confidence interval."""
         estimates, defined = self.estimates, self._defined
         columns = wald_columns(estimates.coef * defined, row_norms(estimates.root) * defined, estimates.df, level)
-        return pd.DataFrame({"term": self.problem.design.names, **columns}, copy=False)
+        return tidy_frame({"term": self.problem.design.names, **columns})
 
     def per_row(self, values: Array, name: str) -> "pd.Series[float]":
         return pd.Series(values, self.problem.model.index, name=name)

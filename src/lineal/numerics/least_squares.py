@@ -101,7 +101,9 @@ def solve(summary: Summary, predictors: Array, responses: Array, floors: Array) 
     """Regress in the given order; a predictor that adds nothing to those before it is aliased."""
     count = len(predictors)
     kept = np.arange(count)
-    factor = triangular_factor(summary.root[:, np.concatenate([predictors, responses])])
+    order = np.concatenate([predictors, responses])
+    as_summarised = order.tolist() == list(range(len(summary.root)))
+    factor = summary.root if as_summarised else triangular_factor(summary.root[:, order])
     if not (np.abs(factor.diagonal()[:count]) > floors).all():
         kept = np.flatnonzero(column_norms(factor[:, :count]) > floors)
         kept = kept[independent_columns(factor[:, kept], floors[kept])]

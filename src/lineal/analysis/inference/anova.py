@@ -18,6 +18,7 @@ from lineal.analysis.inference.hypotheses import (
 from lineal.analysis.inference.nesting import added_space, require_same_rows
 from lineal.display.blocks import Block, Heading, Paragraph, tabulate
 from lineal.display.result import Result
+from lineal.display.tidy import tidy_frame
 from lineal.errors import LinealError, listing, warn
 from lineal.models.lm import LinearModel
 from lineal.models.regression import Regression
@@ -93,7 +94,7 @@ def _terms(original: LinearModel, kind: int, coding: str) -> Anova:
     wald = [wald_statistic(fit, h) for h in hypotheses] if fit.robust else sumsq[:-1] / (fit.dispersion or np.nan)
     statistic = np.append(wald, np.nan) / divisor
     _warn_if_untestable(fit, [h.term for h, value in zip(hypotheses, wald, strict=True) if h.df and np.isnan(value)])
-    table = pd.DataFrame(
+    table = tidy_frame(
         {
             "term": [*(h.term for h in hypotheses), "Residuals"],
             "df": df,
@@ -126,7 +127,7 @@ def _compare(fits: Sequence[LinearModel]) -> Anova:
         rows.append(
             (sign * df, sign * np.sum((effects @ basis) ** 2), statistic, f_p_value(statistic, df, covariance.df))
         )
-    table = pd.DataFrame(
+    table = tidy_frame(
         {
             "term": [fit.formula for fit in fits],
             "df_residual": [fit.df_residual for fit in fits],

@@ -29,8 +29,8 @@ def dataset(name: str) -> pd.DataFrame:
     if name not in catalogue():
         raise LinealError(f"There is no data set '{name}'. {suggestion(str(name), catalogue())}")
     entry = catalogue()[name]
-    table = pd.read_csv(_FOLDER / f"{name}.csv", index_col=entry.get("index"), float_precision="round_trip")
+    table = pd.read_csv(_FOLDER / f"{name}.csv", index_col=entry.get("index"))
     for column in entry.get("factors", ()):
         table[column] = table[column].astype("category")
     table.attrs = {key: entry[key] for key in ("title", "source", "licence")} | {"columns": dict(entry["columns"])}
-    return table
+    return table.copy()  # The copy gathers columns of one type, which makes snapshots quicker.
