@@ -24,3 +24,10 @@ def test_a_mistake_is_one_line_and_a_failure():
 
 def test_datasets_gives_the_licence():
     assert "Licence: MIT" in lineal("datasets", "mpg").stdout
+
+
+def test_show_takes_reading_options(tmp_path):
+    (tmp_path / "a.csv").write_text("x;d\n-8;01/02/2024\n1,5;03/04/2024\n")
+    shown = lineal("show", tmp_path / "a.csv", "-r", "na=-8", "-r", "dayfirst=True").stdout
+    assert "sep=';'" in shown
+    assert shown.splitlines()[-2].split() == ["0", "NA", "2024-02-01"]

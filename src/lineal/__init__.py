@@ -9,6 +9,7 @@ from lineal.errors import LinealWarning as LinealWarning
 if TYPE_CHECKING:
     from lineal.analysis.inference.anova import anova as anova
     from lineal.data.datasets import dataset as dataset
+    from lineal.data.files.read import read as read
     from lineal.models.lm import lm as lm
 
 # Each function is imported when first used, so that a command starts quickly.
@@ -16,6 +17,7 @@ _HOMES = {
     "anova": "analysis.inference.anova",
     "dataset": "data.datasets",
     "lm": "models.lm",
+    "read": "data.files.read",
 }
 
 if not TYPE_CHECKING:

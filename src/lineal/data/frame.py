@@ -3,6 +3,7 @@
 import os
 import unicodedata
 from collections.abc import Collection, Mapping
+from pathlib import Path
 from typing import Any, TypeAlias
 
 import numpy as np
@@ -10,21 +11,28 @@ import pandas as pd
 
 from lineal.data.columns import Factor, Numeric
 from lineal.data.convert import to_column
+from lineal.data.files.options import Options, assumptions_note
 from lineal.errors import LinealError, suggestion
 
 Data: TypeAlias = Any  # a pandas, Polars or Arrow table, a dict of columns, or a path
 
 
 class Frame:
-    """Copy-on-write makes the snapshot free, and later changes to the user's table do not reach it."""
+    """Copy-on-write makes the snapshot free, and later changes to the user's table do not reach it.
 
-    def __init__(self, table: pd.DataFrame) -> None:
+    `partly_read` is the file of which only some columns were read, so that a later formula can fetch others.
+    """
+
+    def __init__(self, table: pd.DataFrame, partly_read: Path | None = None) -> None:
+        self.partly_read = partly_read
+        self.reading_note = assumptions_note(table.attrs.get("file", ""), table.attrs.get("assumed", {}))
         self.table = pd.DataFrame(table)
         self.labels: Mapping[str, str] = dict(table.attrs.get("labels", {}))
         self.n_rows = len(table)
         self._keys = table.columns.tolist()
         self.names = [unicodedata.normalize("NFC", str(key)) for key in self._keys]
         self._key_of = dict(zip(self.names, self._keys, strict=True))
+        self.unread: list[str] = []
         self._columns: dict[str, Numeric | Factor] = {}
 
     def __contains__(self, name: str) -> bool:
@@ -33,7 +41,9 @@ class Frame:
     def series(self, name: str) -> "pd.Series[Any]":
         name = unicodedata.normalize("NFC", name)
         if name not in self._key_of:
-            raise LinealError(f"The data has no column '{name}'. {suggestion(name, self.names)}")
+            raise LinealError(
+                f"The data has no column '{name}'. {suggestion(name, dict.fromkeys(self.names + self.unread))}"
+            )
         if len(self._key_of) < len(self.names) and self.names.count(name) > 1:
             raise LinealError(f"The data has {self.names.count(name)} columns named '{name}'. Rename all but one.")
         series: pd.Series[Any] = self.table[self._key_of[name]]
@@ -83,9 +93,10 @@ def as_frame(data: Data, needed: Collection[str] | None = None) -> Frame:
     if isinstance(data, pd.DataFrame):
         return Frame(data)
     if isinstance(data, Frame):
-        return data
+        lacking = needed is None or not all(name in data for name in needed)
+        return _from_file(data.partly_read, needed) if data.partly_read and lacking else data
     if isinstance(data, str | os.PathLike):
-        return Frame(pd.read_csv(data))
+        return _from_file(Path(data), needed)
     if isinstance(data, pd.Series):
         return Frame(data.to_frame("x" if data.name is None else data.name))
     if isinstance(data, Mapping):
@@ -95,6 +106,15 @@ def as_frame(data: Data, needed: Collection[str] | None = None) -> Frame:
     raise LinealError(
         f"data is a {type(data).__name__}. Give a pandas, Polars or Arrow table, a dict of columns or a file's path."
     )
+
+
+def _from_file(path: Path, needed: Collection[str] | None) -> Frame:
+    from lineal.data.files.read import read_with
+
+    options = Options(wanted=needed)
+    frame = Frame(read_with(path, options), None if needed is None else path.resolve())
+    frame.unread = options.unread
+    return frame
 
 
 def _from_mapping(data: Mapping[Any, Any]) -> pd.DataFrame:

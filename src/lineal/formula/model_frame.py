@@ -63,8 +63,8 @@ class ModelFrame:
 
 def load_frame(formulas: Iterable[Formula], data: Data, extras: Iterable[Any] = ()) -> Frame:
     """The data as a frame; of a file, only the columns that may be needed."""
-    if isinstance(data, pd.DataFrame | Frame):
-        return as_frame(data)
+    if isinstance(data, pd.DataFrame):
+        return Frame(data)
     formulas = list(formulas)
     needed = {name for formula in formulas for name in formula.names()}
     for text in (extra for extra in extras if isinstance(extra, str)):

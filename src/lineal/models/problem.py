@@ -12,7 +12,7 @@ from lineal.data.frame import Data, Frame, as_frame
 from lineal.errors import LinealError, counted
 from lineal.formula.contrasts import Contrasts
 from lineal.formula.design import MOST_COLUMNS, Design, build_design, factors_named
-from lineal.formula.model_frame import ModelFrame, model_frame
+from lineal.formula.model_frame import ModelFrame, load_frame, model_frame
 from lineal.formula.operators import numbers
 from lineal.formula.parse import parse_expression, parse_formula
 from lineal.formula.syntax import quoted
@@ -85,7 +85,7 @@ class Problem:
 
     def notes(self) -> list[str]:
         """What a reader must know of the rows and the coding."""
-        notes = self.model.dropped_note()
+        notes = self.model.frame.reading_note + self.model.dropped_note()
         if self.weights is not None:
             source, zeros = self.options["weights"], self.model.n_rows - self.n
             named = f" by {source}" if isinstance(source, str) else ""
@@ -121,8 +121,8 @@ def pose(
 
 def _with_offset(formula: str, data: Data, offset: Any) -> tuple[str, Data]:
     """The option becomes a term, so that there is one kind of offset."""
-    written = parse_formula(formula).text
-    frame = as_frame(data)
+    parsed = parse_formula(formula)
+    written, frame = parsed.text, load_frame([parsed], data, [offset]) if isinstance(offset, str) else as_frame(data)
     if isinstance(offset, str):
         return f"{written} + offset({quoted(offset) if offset in frame else parse_expression(offset).text})", frame
     table = frame.table.assign(**{OFFSET_COLUMN: numbers(frame.aligned(offset, "offset"), "offset")})

@@ -1,0 +1,30 @@
+# Writes the files that the reader's tests open: Rscript tests/files/make.R, from the project's root.
+# The spreadsheets are then saved by LibreOffice: soffice --headless --convert-to xlsx (xls, ods) study.fods
+library(haven)
+setwd("tests/files")
+plain <- data.frame(
+  score = c(3.5, 4.25, NA, 6, 1234.5, 2), n = c(1L, 2L, NA, 4L, 5L, 6L),
+  town = c("Zürich", "None", NA, "Köln", "None", "Köln"), day = as.Date("2024-01-12") + 0:5
+)
+write.table(plain, "rownames.dat", fileEncoding = "UTF-8")
+write.csv2(plain, "european.csv", fileEncoding = "CP1252")
+
+arms <- c(placebo = 1, low = 2, high = 3)
+coded <- plain
+attr(coded$score, "label") <- "Test score"
+coded$rating <- labelled(c(1, 4, 7, 2, 5, 3), c(never = 1, always = 7))
+coded$arm <- labelled_spss(c(3, 1, 2, 9, 1, 3), c(arms, refused = 9), na_values = 9, label = "Treatment arm")
+write_sav(coded, "study.sav")
+saveRDS(tibble::as_tibble(coded), "labelled.rds")
+coded$arm <- labelled(c(3, 1, 2, tagged_na("r"), 1, 3), c(arms, refused = tagged_na("r")), label = "Treatment arm")
+write_dta(coded, "study.dta")
+write_xpt(plain, "study.xpt")
+write_sas(plain, "study.sas7bdat")
+
+study <- cbind(plain, arm = factor(c("high", "placebo", "low", NA, "placebo", "high"), names(arms)),
+  done = c(TRUE, NA, FALSE, TRUE, TRUE, FALSE), at = as.POSIXct("2024-01-12 08:30", "UTC") + 0:5)
+attr(study$score, "label") <- "Test score"
+saveRDS(study, "study.rds")
+version <- 2
+save(study, version, file = "study.RData")
+save(study, mtcars, file = "two.RData")
