@@ -31,8 +31,8 @@ def assert_is_study(table):
 @pytest.fixture(params=["by csv", "by arrow"])
 def saved(request, tmp_path, monkeypatch):
     """Saves a file, to be split by each of the two splitters."""
-    if request.param == "by arrow":
-        monkeypatch.setattr(text, "_LARGE_BYTES", 0)
+    if request.param == "by csv":
+        monkeypatch.setattr(text, "_by_arrow", lambda *_: None)
 
     def save(content, name="data.csv"):
         (tmp_path / name).write_bytes(content.encode() if isinstance(content, str) else content)

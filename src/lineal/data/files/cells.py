@@ -1,5 +1,6 @@
 """From columns of text to numbers, booleans, dates or labels."""
 
+import re
 from collections.abc import Callable, Iterable, Mapping
 from typing import Any
 
@@ -13,7 +14,7 @@ from lineal.data.files.options import Options
 from lineal.data.files.spellings import CURRENCY, GAP, MISSING, MISSING_AMONG_NUMBERS, number_pattern
 from lineal.errors import LinealError, listing, warn
 
-_PROBE = 200  # cells tried before a whole column is
+_PROBE = 100  # cells tried before a whole column is
 _MOST_GROUPS = 100
 _EXACT_INTEGERS = 2**53
 
@@ -37,20 +38,17 @@ def typed_columns(
     }
 
 
-def shown_marks(columns: Iterable[list[str]], options: Options) -> set[str]:
-    """The decimal marks that these columns can only be read with."""
-    every = (_Cells("", pa.chunked_array([cells], pa.string()), options).marks for cells in columns)
-    return {marks[0] for marks in every if len(marks) == 1}
-
-
 def _without(values: Any, marks: Iterable[str], *, any_case: bool = False) -> Any:
     found = pc.is_in(pc.utf8_lower(values) if any_case else values, pa.array(list(marks), pa.string()))
     return pc.if_else(found, None, values) if pc.any(found).as_py() else values
 
 
 def _all_match(values: Any, pattern: str) -> bool:
-    whole = f"^(?:{pattern})$"
-    return all(pc.all(pc.match_substring_regex(part, whole), min_count=0).as_py() for part in (values[:_PROBE], values))
+    if not all(cell is None or re.fullmatch(pattern, cell, re.ASCII) for cell in values[:_PROBE].to_pylist()):
+        return False
+    return len(values) <= _PROBE or bool(
+        pc.all(pc.match_substring_regex(values, f"^(?:{pattern})$"), min_count=0).as_py()
+    )
 
 
 def _any_match(values: Any, pattern: str) -> bool:

@@ -11,7 +11,7 @@ from lineal.data.files.options import Options
 from lineal.data.files.spellings import is_missing, is_value, is_word
 from lineal.errors import LinealError, listing
 
-HEAD_ROWS = 300
+HEAD_ROWS = 200
 _NOTE = re.compile(r"[#*†]|(notes?|source|quelle|fuente|generated|exported)\b", re.IGNORECASE)
 
 
@@ -45,7 +45,7 @@ def find_layout(head: Sequence[Row], options: Options, *, row_names: bool = Fals
     rows = [row for row in head if row.filled and row.line > (options.skip or 0)]
     if not rows:
         raise LinealError("It holds no data. Check that it was saved, and any skip= or sheet=.")
-    body = rows[len(rows) // 2 :] if len(rows) > 40 else rows[min(1, len(rows) - 1) :]
+    body = rows[min(1, len(rows) - 1) :][-60:]
     width = Counter(len(row.cells) for row in rows[len(rows) // 3 :]).most_common(1)[0][0]
     numeric = [j for j in range(width) if _mostly_values([row.cell(j) for row in body])]
     header = rows[0] if options.skip is not None else _find_header(rows, width, numeric, options)
@@ -69,7 +69,7 @@ def find_layout(head: Sequence[Row], options: Options, *, row_names: bool = Fals
 
 
 def _mostly_values(cells: list[str]) -> bool:
-    present = [cell for cell in cells[-100:] if not is_missing(cell)]
+    present = [cell for cell in cells if not is_missing(cell)][-30:]
     return 2 * sum(map(is_value, present)) >= len(present) > 0
 
 

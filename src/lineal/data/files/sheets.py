@@ -14,11 +14,12 @@ from lineal.errors import LinealError, listing, suggestion, warn
 
 
 def read_sheet(content: Any, options: Options) -> pd.DataFrame:
-    book = CalamineWorkbook.from_filelike(io.BytesIO(content), load_merged_cells=True)
+    book = CalamineWorkbook.from_filelike(io.BytesIO(content))
     name = options.assumed["sheet"] = _chosen_sheet(book, options.sheet)
-    sheet = book.get_sheet_by_name(name)
+    is_excel = bytes(content[30:38]) != b"mimetype"  # calamine does not give OpenDocument's merged cells.
+    sheet = book.get_sheet_by_name(name, load_merged_cells=is_excel)
     cells = sheet.to_python(skip_empty_area=False)
-    for (top, left), (bottom, _) in sheet.merged_cell_ranges or ():
+    for (top, left), (bottom, _) in (sheet.merged_cell_ranges or ()) if is_excel else ():
         # A group's name merged down its rows belongs to each of them. Merged from the first row, it is a header.
         for row in cells[top + 1 : bottom + 1] if top else ():
             if left < len(row):
@@ -45,7 +46,11 @@ def _chosen_sheet(book: CalamineWorkbook, sheet: str | int | None) -> str:
         if sheet not in names:
             raise LinealError(f"There is no sheet '{sheet}'. {suggestion(sheet, names)}")
         return sheet
-    filled = names if len(names) == 1 else [name for name in names if book.get_sheet_by_name(name).height]
+    filled = (
+        names
+        if len(names) == 1
+        else [name for name in names if book.get_sheet_by_name(name, load_merged_cells=False).height]
+    )
     if len(filled) > 1:
         warn(f"The workbook has the sheets {listing(filled)}, and the first was read. Choose one with sheet=.")
     return (filled or names)[0]

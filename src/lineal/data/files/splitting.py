@@ -39,7 +39,8 @@ def split_rows(lines: Iterable[str], sep: str, *, first_line: int = 1, strict: b
 
 def choose_separator(lines: list[str], *, prefer_comma: bool) -> str:
     """The separator that gives rows of one length whose cells look whole."""
-    merits = {sep: _merit(lines, sep) for sep in _SEPARATORS}
+    text = "".join(lines)
+    merits = {sep: _merit(lines, sep) if sep in text.replace("\t", "\t ") else 0 for sep in _SEPARATORS}
     if prefer_comma and merits[WHITESPACE] <= 1:
         merits[WHITESPACE] = 0
     best = max(merits, key=merits.__getitem__)

@@ -1,4 +1,4 @@
-"""Delimited text. Arrow splits the regular rows of large files; Python's csv takes the rest and names what is wrong."""
+"""Delimited text. Arrow splits the regular rows; Python's csv takes the rest and names what is wrong."""
 
 import codecs
 import io
@@ -13,19 +13,18 @@ import pyarrow as pa
 import pyarrow.compute as pc
 import pyarrow.csv as arrow_csv
 
-from lineal.data.files.cells import shown_marks
 from lineal.data.files.grid import Grid, grid_of_rows, to_table
 from lineal.data.files.layout import HEAD_ROWS, Layout, Row, find_layout, first_note_line
 from lineal.data.files.options import Options
-from lineal.data.files.spellings import MISSING
+from lineal.data.files.spellings import MISSING, decimal_marks
 from lineal.data.files.splitting import WHITESPACE, choose_separator, split_rows
 from lineal.errors import LinealError
 
 _ENCODINGS = ("ascii", "utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32", "cp1252", "cp1250", "cp1251")
 _ENCODINGS_EAST = ("cp1253", "cp1255", "cp1256", "cp932", "cp949", "gb18030")
 _DETECTION_BYTES = 4_000_000
-_LARGE_BYTES = 50_000
-_TAIL_BYTES = 20_000
+_LARGE_BYTES = 1_000_000  # Below this, all columns are split, as evidence of the decimal mark and of empty rows.
+_TAIL_BYTES = 5_000
 
 
 def read_text(content: Any, suffix: str, options: Options) -> pd.DataFrame:
@@ -101,12 +100,10 @@ def _split(body: Any, sep: str, layout: Layout, sample: list[Row], options: Opti
     def rows() -> Iterator[Row]:
         return split_rows(_lines(body), sep, first_line=layout.above + 1, strict=True)
 
-    everything = range(len(layout.names))
-    if len(body) < _LARGE_BYTES:
-        return grid_of_rows(rows(), layout, everything, options)
+    everything, small = range(len(layout.names)), len(body) < _LARGE_BYTES
     # The first column comes along, for its row names or its word "Total".
     first = next((j for j in everything if any(row.cell(j) for row in sample)), 0)
-    places = [j for j in everything if options.wants(layout.names[j] or f"V{j + 1}") or j == first]
+    places = [j for j in everything if small or j == first or options.wants(layout.names[j] or f"V{j + 1}")]
     if sep == WHITESPACE or (columns := _by_arrow(body, sep, layout, places, sample, options)) is None:
         return grid_of_rows(rows(), layout, places, options)
 
@@ -121,17 +118,13 @@ def _by_arrow(
     body: Any, sep: str, layout: Layout, places: list[int], sample: list[Row], options: Options
 ) -> dict[int, Any] | None:
     """None if the rows are not regular. Numbers are read at once where the first rows leave no doubt of their mark."""
-    shown = shown_marks(([row.cell(j) for row in sample] for j in layout.numeric[:50]), options)
-    mark = options.assumed["decimal"] = options.decimal or (
-        shown.pop() if len(shown) == 1 else "." if sep == "," else ""
-    )
-    direct = {
-        j
-        for j in layout.numeric
-        if mark
-        and layout.names[j] not in options.text
-        and max((len(row.cell(j)) for row in sample if row.cell(j).isdigit()), default=0) < 19
-    }
+    seen = {j: {row.cell(j) for row in sample[:100]} for j in layout.numeric}
+    shown = {marks[0] for cells in seen.values() if len(marks := decimal_marks(cells)) == 1}
+    mark = options.decimal or (shown.pop() if len(shown) == 1 else "." if sep == "," else "")
+    options.assumed["decimal"] = mark
+    # Identifiers too long for 64 bits would lose digits.
+    short = (j for j, cells in seen.items() if not any(len(cell) > 18 and cell.isdigit() for cell in cells))
+    direct = {j for j in short if mark and layout.names[j] not in options.text}
     try:
         table = arrow_csv.read_csv(
             pa.BufferReader(body),
