@@ -31,3 +31,8 @@ def test_show_takes_reading_options(tmp_path):
     shown = lineal("show", tmp_path / "a.csv", "-r", "na=-8", "-r", "dayfirst=True").stdout
     assert "sep=';'" in shown
     assert shown.splitlines()[-2].split() == ["0", "NA", "2024-02-01"]
+
+
+def test_describe_by_group():
+    expected = li.describe(li.dataset("mpg"), ["cty", "class"], by="drv")
+    assert lineal("describe", "mpg", "cty", "class", "--by", "drv").stdout == f"{expected}\n"

@@ -45,6 +45,17 @@ def fit(
 
 
 @app.command()
+def describe(
+    data: DataArgument,
+    columns: Annotated[list[str] | None, typer.Argument(help="The columns to describe; all by default.")] = None,
+    by: Annotated[list[str] | None, typer.Option(help="A column of groups. Repeat it to cross several.")] = None,
+    read: ReadOption = None,
+) -> None:
+    """Print descriptive statistics, counts of categories and patterns of missing values."""
+    print(li.describe(_source(data, read), columns, by=by))
+
+
+@app.command()
 def show(
     data: DataArgument,
     rows: Annotated[int, typer.Option(min=1, help="How many rows to show.")] = 10,

@@ -15,6 +15,11 @@ def t_p_value(statistic: Any, df: Any, alternative: str = "two-sided") -> Any:
     return special.ndtr(signed) if np.ndim(df) == 0 and df == np.inf else special.stdtr(df, signed)
 
 
+def sided(below: float, above: float, alternative: str) -> float:
+    """A p-value from the two tail areas, each of which includes the observed value."""
+    return float(min({"less": below, "greater": above}.get(alternative, 2 * min(below, above)), 1))
+
+
 def t_critical(level: float, df: Any, alternative: str = "two-sided") -> Any:
     """How many standard errors an interval reaches."""
     tail = (1 - level) / 2 if alternative == "two-sided" else 1 - level

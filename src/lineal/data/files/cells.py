@@ -134,7 +134,8 @@ class _Cells:
         codes = all(len(label) == 2 and label.isupper() for label in labels) and "NA" not in labels
         if len(labels) > 1 and codes and pc.any(pc.equal(self.raw, "NA")).as_py():
             warn(
-                f"Column '{self.name}' holds two-letter codes, and its NA is read as missing. If not, pass not_na=['NA']."
+                f"Column '{self.name}' holds two-letter codes, and its NA is read as missing. If not, pass"
+                " not_na=['NA']."
             )
         commonest = {label.casefold(): label for label in reversed(labels)}
         if len(commonest) == len(labels) or self.options.case == "keep":

@@ -42,8 +42,8 @@ def with_value_labels(
         }:
             codes = ", ".join(repr(code) if isinstance(code, str) else number_label(code) for code in suspects)
             warn(
-                f"Column '{name}' counts the code {codes} ({', '.join(suspects.values())}) as a real value. If it means "
-                f"missing, pass na={{'{name}': [{codes}]}}."
+                f"Column '{name}' counts the code {codes} ({', '.join(suspects.values())}) as a real value. If it means"
+                f" missing, pass na={{'{name}': [{codes}]}}."
             )
         return column
     dropped = options.missing_codes(name)

@@ -48,4 +48,5 @@ FUNCTIONS = {
     "c": Function(_combine, ("...",)),
     "seq": Function(_seq, ("from", "to", "by", "length.out")),
     "cbind": Function(_cbind, ("...",)),
+    "Pair": Function(_cbind, ("...",)),
 }

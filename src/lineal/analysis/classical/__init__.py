@@ -1,0 +1,1 @@
+"""The classical tests, from a formula and data or from plain arrays."""

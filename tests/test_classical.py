@@ -1,0 +1,96 @@
+import numpy as np
+import pandas as pd
+import pytest
+from oracle import assert_as_r, cases
+
+import lineal as li
+from lineal.numerics import contingency, ranks
+
+
+@pytest.mark.parametrize("case", [name for name in cases("classical") if " | " in name])
+def test_tests_are_rs(d, case):
+    test, formula, rows, side, option = case.split(" | ")
+    order = np.arange(1, len(d) + 1)
+    d = d.assign(u=d.y + order * 1e-5, v=d.y2 * 2 + 2.5 + np.sqrt(order) * 1e-5)[: int(rows)]
+    options = {"alternative": side} if side else {}
+    options |= {"equal_var": True} if option == "equal_var" else {"method": option} if option else {}
+    result = getattr(li, test)(formula, d, **options)
+    assert_as_r(result.tidy(), "classical", case, rtol=1e-7, atol=1e-9)
+    assert "p " in result.apa()
+    assert "nan" not in repr(result) + result.apa()
+
+
+@pytest.mark.parametrize(
+    ("name", "test"),
+    [
+        ("pooled", lambda d: li.t_test("y ~ b", d, equal_var=True)),
+        ("paired", lambda d: li.t_test(d.x, d.y[::-1], paired=True)),
+        ("ranks", lambda d: li.wilcox_test("y ~ b", d)),
+        ("table", lambda d: li.chisq_test(pd.crosstab(d.a, d.flag))),
+        ("groups", lambda d: li.oneway_test("y ~ a", d, equal_var=True)),
+    ],
+)
+def test_effect_sizes_are_effectsizes(d, name, test):
+    assert_as_r(test(d).tidy(), "classical", f"effect {name}", rtol=1e-5, atol=1e-6)
+
+
+@pytest.mark.parametrize("test", ["t_test", "var_test", "wilcox_test", "levene_test", "kruskal_test", "oneway_test"])
+def test_arrays_give_what_formulas_give(d, test):
+    run = getattr(li, test)
+    pd.testing.assert_frame_equal(run(d.m[d.b == "u"], list(d.m[d.b == "v"])).tidy(), run("m ~ b", data=d).tidy())
+
+
+@pytest.mark.parametrize("shift", [0.01, 30, 1e4])
+@pytest.mark.parametrize("n", [3, 100_000])
+def test_the_interval_of_d_holds_d_at_any_size(rng, n, shift):
+    row = li.t_test(rng.normal(shift, 1, n), rng.normal(size=n)).tidy().iloc[0]
+    assert row.effect_low < row.effect_size < row.effect_high
+
+
+@pytest.mark.parametrize("two", [True, False])
+def test_order_statistics_of_many_pairs(rng, two):
+    x, y = rng.normal(size=(2, 800)).round(3)
+    pairs = np.sort(x[:, None] - y if two else (x[:, None] + x)[np.triu_indices(800)] / 2, axis=None)
+    kth = ranks.pair_order_statistic(x, y if two else None)
+    places = [1, 777, len(pairs) // 2, len(pairs)]
+    np.testing.assert_allclose([kth(k) for k in places], pairs[np.array(places) - 1], atol=1e-12)
+
+
+def test_a_table_too_large_for_fisher_is_simulated(d, monkeypatch):
+    exact = li.fisher_test("~ many + b", d).tidy()["p_value"][0]
+    monkeypatch.setattr(contingency, "_MOST_WORK", 0)
+    with pytest.warns(li.LinealWarning, match="simulated"):
+        assert li.fisher_test("~ many + b", d).tidy()["p_value"][0] == pytest.approx(exact, abs=0.005)
+
+
+def test_goodness_of_fit_by_named_shares(d):
+    named = li.chisq_test(d.a, p={"top": 0.2, "low": 0.5, "Mid": 0.3})
+    counts = li.chisq_test(d.a.value_counts()[["low", "Mid", "top"]].tolist(), p=[0.5, 0.3, 0.2])
+    assert named.tidy()["statistic"][0] == pytest.approx(counts.tidy()["statistic"][0])
+    assert named.details["expected"]["low"].item() == 60
+
+
+@pytest.mark.parametrize(
+    ("test", "words"),
+    [
+        (lambda d: li.t_test("y ~ a", d), "'a' has 3 groups.*oneway_test"),
+        (lambda d: li.t_test("y ~ b", d[d.b == "u"]), "only one group"),
+        (lambda d: li.t_test("y ~ b", d.assign(y=0.1)), "'y' is constant"),
+        (lambda d: li.t_test("y ~ b", d, paired=True), "Pair"),
+        (lambda d: li.t_test(d.x, d.x + 1, paired=True), "constant"),
+        (lambda d: li.t_test([1], [2, 3]), "too few rows"),
+        (lambda d: li.t_test([1, 2], [2, 3, 4], paired=True), "2 and 3"),
+        (lambda d: li.t_test("y ~ b"), "needs its data"),
+        (lambda d: li.t_test("y ~ b", d, level=95), "0.95"),
+        (lambda d: li.t_test(d.y, d.b), "needs numbers"),
+        (lambda d: li.wilcox_test([2, 2], [2, 2]), "constant"),
+        (lambda d: li.cor_test("~ x + y", d.assign(x=1)), "'x' is constant"),
+        (lambda d: li.shapiro_test(np.arange(6000)), "5,000"),
+        (lambda d: li.chisq_test([0.3, 0.7]), "whole numbers"),
+        (lambda d: li.chisq_test(pd.crosstab(d.a, d.b, margins=True)), "margins"),
+        (lambda d: li.chisq_test("~ a", d, p=[0.5, 0.5]), "3 positive shares"),
+    ],
+)
+def test_bad_input_is_named(d, test, words):
+    with pytest.raises(li.LinealError, match=words):
+        test(d)

@@ -1,0 +1,96 @@
+import numpy as np
+import pandas as pd
+import pytest
+from oracle import assert_as_r, cases
+
+import lineal as li
+
+COLUMNS = ["x", "k", "m", "y", "y2"]
+
+
+def test_descriptives_are_psychs(d):
+    assert_as_r(li.describe(d, COLUMNS).tidy(), "describe", "describe")
+    assert_as_r(li.describe(d, "m", by="a").tidy(), "describe", "by")
+
+
+@pytest.mark.parametrize("n", [1, 2, 5, 6, 101])
+def test_order_statistics_against_their_definitions(rng, n):
+    x = rng.integers(0, 9, n) ** 2
+    row = li.describe(x).tidy().iloc[0]
+    assert row["mad"] == pytest.approx(1.4826 * np.median(np.abs(x - np.median(x))))
+    assert row["variance_ml"] == pytest.approx(x.var())
+    assert np.isnan(row["mode"]) if len(set(x)) == n else row["mode"] == np.bincount(x).argmax()
+
+
+def test_categories_and_missing_patterns(d):
+    d.loc[:2, "a"] = None
+    described = li.describe(d, by="b")
+    shares = described.categories.query("variable == 'a'").set_index(["b", "level"])["percent"]
+    expected = 100 * d.groupby("b")["a"].value_counts(normalize=True)
+    assert shares.to_dict() == pytest.approx(expected.to_dict())
+    assert described.missing_patterns[["missing", "n"]].to_numpy().tolist() == [
+        ["", 114],
+        ["m", 3],
+        ["a", 2],
+        ["a, m", 1],
+    ]
+    assert "114 of 120 rows are complete" in repr(described)
+
+
+@pytest.mark.parametrize("case", [case for case in cases("describe", "cor ") if " " in case])
+def test_correlations_are_rs(d, case):
+    method, rows = case.split()
+    assert_as_r(li.correlate(d, COLUMNS, method=method, rows=rows).tidy(), "describe", f"cor {case}")
+
+
+def test_correlation_tests_and_covariances(d):
+    result = li.correlate(d[[*COLUMNS, "a"]])
+    assert_as_r(result.tidy(), "describe", "cor test")
+    assert_as_r({"covariance": result.covariance}, "describe", "covariance")
+    assert "not numeric: 'a'" in repr(result)
+    for method in cases("describe", "adjust "):
+        assert_as_r(li.correlate(d, COLUMNS, adjust=method).tidy(), "describe", f"adjust {method}")
+
+
+def test_a_huge_offset_does_not_disturb_correlations(d):
+    moved = li.correlate(d[["k", "m"]].assign(k=d.k + 1e15)).matrix
+    pd.testing.assert_frame_equal(moved, li.correlate(d[["k", "m"]]).matrix, rtol=1e-10)
+
+
+def test_partial_correlations_are_ppcors(d):
+    for method in ("pearson", "spearman"):
+        assert_as_r(li.partial_cor(d, COLUMNS, method=method).tidy(), "describe", f"partial {method}")
+    assert_as_r({"matrix": li.partial_cor(d, COLUMNS, semi=True).matrix}, "describe", "semipartial")
+    assert_as_r(li.partial_cor(d, ["y", "y2"], given=["a", "z"], semi=True).tidy(), "describe", "given")
+
+
+def test_mahalanobis_and_dummy_codes(d):
+    assert_as_r(li.mahalanobis(d, COLUMNS).tidy().head(6), "describe", "mahalanobis")
+    coded = li.dummy_code({"g": ["b", None, "a"], "h": ["u", "v", "u"]})
+    assert coded.fillna(-1).to_dict("list") == {
+        "g_a": [0, -1, 1],
+        "g_b": [1, -1, 0],
+        "h_u": [1, 0, 1],
+        "h_v": [0, 1, 0],
+    }
+
+
+@pytest.mark.parametrize(
+    ("call", "words"),
+    [
+        (lambda d: li.correlate(d.assign(x=2)), "'x' is constant"),
+        (lambda d: li.correlate(d, ["x", "a"]), "'a' needs numbers"),
+        (lambda d: li.correlate(d[:2], ["x", "y"]), "at least 3"),
+        (lambda d: li.correlate(d.assign(x=1 / d.k)), "'x' is infinite"),
+        (
+            lambda d: li.partial_cor(d.assign(s=d.x + d.z), ["s", "y"], given=["x", "z"]),
+            "'s' is determined by 'x', 'z'",
+        ),
+        (lambda d: li.mahalanobis(d.assign(s=d.x + d.z), ["x", "y", "z", "s"]), "'s' is determined by 'x', 'z'"),
+        (lambda d: li.partial_cor(d[5:9], COLUMNS), "4 complete rows"),
+        (lambda d: li.describe(d, by="A"), "Did you mean 'a'"),
+    ],
+)
+def test_bad_input_is_named(d, call, words):
+    with pytest.raises(li.LinealError, match=words):
+        call(d)
