@@ -26,7 +26,7 @@ def test_tests_are_rs(d, case):
         ("pooled", lambda d: li.t_test("y ~ b", d, equal_var=True)),
         ("paired", lambda d: li.t_test(d.x, d.y[::-1], paired=True)),
         ("ranks", lambda d: li.wilcox_test("y ~ b", d)),
-        ("table", lambda d: li.chisq_test(pd.crosstab(d.a, d.flag))),
+        ("table", lambda d: li.chisq_test(pd.crosstab(d.b, d.event))),
         ("groups", lambda d: li.oneway_test("y ~ a", d, equal_var=True)),
     ],
 )

@@ -43,5 +43,5 @@ effect <- function(e) list(effect_size = e[[1]], effect_low = e$CI_low, effect_h
 keep("effect pooled", effect(effectsize::cohens_d(y ~ b, data = d)))
 keep("effect paired", effect(effectsize::cohens_d(d$x, d$y, paired = TRUE)))
 keep("effect ranks", effect(effectsize::rank_biserial(y ~ b, data = d)))
-keep("effect table", effect(effectsize::cramers_v(table(d$a, d$flag), adjust = FALSE, alternative = "two.sided")))
+keep("effect table", effect(effectsize::cramers_v(table(d$b, d$event), adjust = FALSE, alternative = "two.sided")))
 keep("effect groups", effect(effectsize::eta_squared(aov(y ~ a, d), alternative = "two.sided")[-1]))
