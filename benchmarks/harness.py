@@ -15,7 +15,7 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
-SECONDS = 1.5  # spent on each contender, after one call to warm up
+SECONDS = 1.0  # spent on each contender, after one call to warm up
 
 
 @dataclass

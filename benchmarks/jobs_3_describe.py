@@ -45,7 +45,10 @@ JOBS = [
         2,
         table,
         lambda d: li.describe(d).tidy()[SHARED],
-        {"pandas": describe_in_pandas, "R psych": R(f"t(psych::describe(d)[c({str(SHARED)[1:-1]})])")},
+        {
+            "pandas": describe_in_pandas,
+            "R psych": R(f"t(as.data.frame(psych::describe(d, fast = FALSE))[c({str(SHARED)[1:-1]})])"),
+        },
     ),
     correlations("correlate, 1e6 × 20", table, "pearson"),
     correlations("correlate, 2e5 × 30 with missing values", with_holes, "pearson"),

@@ -22,31 +22,79 @@ if TYPE_CHECKING:
     from lineal.analysis.describe.dummy_code import dummy_code as dummy_code
     from lineal.analysis.describe.mahalanobis import mahalanobis as mahalanobis
     from lineal.analysis.describe.partial_cor import partial_cor as partial_cor
+    from lineal.analysis.diagnostics.box_cox import box_cox as box_cox
+    from lineal.analysis.diagnostics.check import check as check
+    from lineal.analysis.diagnostics.durbin_watson import durbin_watson as durbin_watson
+    from lineal.analysis.diagnostics.influence import influence as influence
+    from lineal.analysis.diagnostics.ncv import ncv_test as ncv_test
+    from lineal.analysis.diagnostics.vif import vif as vif
+    from lineal.analysis.effects.effects import effects as effects
+    from lineal.analysis.effects.johnson_neyman import johnson_neyman as johnson_neyman
+    from lineal.analysis.effects.simple_slopes import simple_slopes as simple_slopes
+    from lineal.analysis.effects.turning_points import turning_points as turning_points
     from lineal.analysis.inference.anova import anova as anova
+    from lineal.analysis.inference.effect_sizes import effect_sizes as effect_sizes
+    from lineal.analysis.inference.emmeans import emmeans as emmeans
+    from lineal.analysis.inference.hierarchical import hierarchical as hierarchical
+    from lineal.analysis.inference.hypothesis import hypothesis as hypothesis
+    from lineal.analysis.inference.manova import manova as manova
+    from lineal.analysis.inference.standardize import standardize as standardize
+    from lineal.analysis.inference.tukey import tukey_hsd as tukey_hsd
+    from lineal.analysis.validation.confusion import confusion as confusion
+    from lineal.analysis.validation.roc import roc as roc
     from lineal.data.datasets import dataset as dataset
     from lineal.data.files.read import read as read
+    from lineal.models.glm import glm as glm
+    from lineal.models.gls import gls as gls
     from lineal.models.lm import lm as lm
+    from lineal.models.variance_functions import var_exp as var_exp
+    from lineal.models.variance_functions import var_ident as var_ident
+    from lineal.models.variance_functions import var_power as var_power
 
 # Each function is imported when first used, so that a command starts quickly.
 _HOMES = {
     "anova": "analysis.inference.anova",
+    "box_cox": "analysis.diagnostics.box_cox",
+    "check": "analysis.diagnostics.check",
     "chisq_test": "analysis.classical.chisq",
+    "confusion": "analysis.validation.confusion",
     "cor_test": "analysis.classical.cor_test",
     "correlate": "analysis.describe.correlate",
     "dataset": "data.datasets",
     "describe": "analysis.describe.describe",
     "dummy_code": "analysis.describe.dummy_code",
+    "durbin_watson": "analysis.diagnostics.durbin_watson",
+    "effect_sizes": "analysis.inference.effect_sizes",
+    "effects": "analysis.effects.effects",
+    "emmeans": "analysis.inference.emmeans",
     "fisher_test": "analysis.classical.fisher",
+    "glm": "models.glm",
+    "gls": "models.gls",
+    "hierarchical": "analysis.inference.hierarchical",
+    "hypothesis": "analysis.inference.hypothesis",
+    "influence": "analysis.diagnostics.influence",
+    "johnson_neyman": "analysis.effects.johnson_neyman",
     "kruskal_test": "analysis.classical.kruskal",
     "levene_test": "analysis.classical.variances",
     "lm": "models.lm",
     "mahalanobis": "analysis.describe.mahalanobis",
+    "manova": "analysis.inference.manova",
+    "ncv_test": "analysis.diagnostics.ncv",
     "oneway_test": "analysis.classical.oneway",
     "partial_cor": "analysis.describe.partial_cor",
     "read": "data.files.read",
+    "roc": "analysis.validation.roc",
     "shapiro_test": "analysis.classical.shapiro",
+    "simple_slopes": "analysis.effects.simple_slopes",
+    "standardize": "analysis.inference.standardize",
     "t_test": "analysis.classical.t_test",
+    "tukey_hsd": "analysis.inference.tukey",
+    "turning_points": "analysis.effects.turning_points",
+    "var_exp": "models.variance_functions",
+    "var_ident": "models.variance_functions",
+    "var_power": "models.variance_functions",
     "var_test": "analysis.classical.variances",
+    "vif": "analysis.diagnostics.vif",
     "wilcox_test": "analysis.classical.wilcox",
 }
 

@@ -37,13 +37,16 @@ coefficient_table <- function(m, covariance = vcov(m), df = df.residual(m)) {
 
 areas <- commandArgs(TRUE)
 if (!length(areas)) areas <- setdiff(sub("[.]R$", "", dir(folder, "[.]R$")), "make")
-for (area in areas) {
+if (length(areas) > 1) {
+  # A process for each, as some packages change how others behave.
+  for (area in areas) stopifnot(system2(file.path(R.home("bin"), "Rscript"), c(file.path(folder, "make.R"), area)) == 0)
+} else {
   lines <- character()
   keep <- function(name, value) {
     json <- jsonlite::toJSON(lapply(value, function(v) unname(if (is.factor(v)) as.character(v) else c(v))),
                              digits = I(12), na = "string")
     lines <<- c(lines, paste0(jsonlite::toJSON(name, auto_unbox = TRUE), ": ", json))
   }
-  suppressMessages(suppressWarnings(source(file.path(folder, paste0(area, ".R")), local = new.env())))
-  writeLines(c("{", paste(lines, collapse = ",\n"), "}"), file.path(folder, paste0(area, ".json")))
+  suppressMessages(suppressWarnings(source(file.path(folder, paste0(areas, ".R")), local = new.env())))
+  writeLines(c("{", paste(lines, collapse = ",\n"), "}"), file.path(folder, paste0(areas, ".json")))
 }

@@ -7,6 +7,7 @@ import numpy as np
 import pandas as pd
 
 from lineal.data.labels import number_label, parse_number, sort_key
+from lineal.errors import LinealError
 from lineal.numerics.arrays import Array
 
 Kind = Literal["number", "logical", "days", "seconds"]
@@ -102,10 +103,12 @@ class Matrix:
 Column = Numeric | Factor | Matrix
 
 
-def as_factor(column: Numeric | Factor) -> Factor:
+def as_factor(column: Column) -> Factor:
     """One level for each distinct value, in ascending order."""
     if isinstance(column, Factor):
         return column
+    if isinstance(column, Matrix):
+        raise LinealError("Several columns cannot name groups. Give one, or combine them with interaction(a, b).")
     codes, distinct = _rank_codes(column.values)
     if column.kind == "logical":
         return Factor(codes, tuple("TRUE" if value else "FALSE" for value in distinct)).with_levels(("FALSE", "TRUE"))

@@ -16,6 +16,8 @@ from lineal.errors import LinealError, suggestion
 
 Data: TypeAlias = Any  # a pandas, Polars or Arrow table, a dict of columns, or a path
 
+_NO_TABLE = pd.DataFrame()
+
 
 class Frame:
     """Copy-on-write makes the snapshot free, and later changes to the user's table do not reach it.
@@ -34,6 +36,14 @@ class Frame:
         self._key_of = dict(zip(self.names, self._keys, strict=True))
         self.unread: list[str] = []
         self._columns: dict[str, Numeric | Factor] = {}
+
+    @classmethod
+    def of_columns(cls, columns: Mapping[str, Numeric | Factor], n_rows: int) -> "Frame":
+        """Typed columns to evaluate expressions on, with no table behind them."""
+        frame = cls(_NO_TABLE)
+        frame.n_rows, frame.names, frame._columns = n_rows, list(columns), dict(columns)
+        frame._key_of = dict(zip(columns, columns, strict=True))
+        return frame
 
     def __contains__(self, name: str) -> bool:
         return name in self._key_of

@@ -125,7 +125,6 @@ class Design:
         return reduce(np.add, offsets) if offsets else None
 
     def _codes(self, node: Node, column: Column, rows: Array | None) -> Array:
-        assert not isinstance(column, Matrix)
         factor, levels = as_factor(column), self.codings[node].levels
         if factor.levels != levels and (new := [level for level in factor.used_levels(rows) if level not in levels]):
             raise LinealError(

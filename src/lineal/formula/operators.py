@@ -113,14 +113,6 @@ def _on_one_clock(column: Column, other: Column, where: str) -> Column:
     return column.in_unit("seconds") if isinstance(column, Numeric) and other.kind == "seconds" else column
 
 
-def _as_labels(column: Column, where: str) -> Factor:
-    return (
-        column
-        if isinstance(column, Factor)
-        else as_factor(column if isinstance(column, Numeric) else Numeric(numbers(column, where)))
-    )
-
-
 def _check_spelling(data: Factor, wanted: Factor, where: str) -> None:
     if len(wanted) < len(data) and (absent := [level for level in wanted.used_levels() if level not in data.levels]):
         warn(f"In {where}, {listing(absent)} is not among the values {listing(data.levels)}. Check its spelling.")
@@ -129,7 +121,7 @@ def _check_spelling(data: Factor, wanted: Factor, where: str) -> None:
 def _comparable(left: Column, right: Column, operator: str, where: str) -> tuple[Array, Array]:
     if not isinstance(left, Factor) and not isinstance(right, Factor):
         return numbers(left, where), numbers(right, where)
-    a, b = _as_labels(left, where), _as_labels(right, where)
+    a, b = as_factor(left), as_factor(right)
     levels = tuple(dict.fromkeys(a.levels + b.levels))
     if operator in ("==", "!="):
         _check_spelling(a, b, where)
@@ -149,7 +141,7 @@ def _membership(left: Column, right: Column, where: str) -> Numeric:
     if not isinstance(left, Factor) and not isinstance(right, Factor):
         a, b = numbers(left, where), numbers(right, where)
         return Numeric(np.isin(a, b) | (np.isnan(a) & np.isnan(b).any()), "logical")
-    values, wanted = _as_labels(left, where), _as_labels(right, where)
+    values, wanted = as_factor(left), as_factor(right)
     _check_spelling(values, wanted, where)
     found = values.with_levels(wanted.used_levels()).codes >= 0
     return Numeric(found | ((values.codes < 0) & (wanted.codes < 0).any()), "logical")

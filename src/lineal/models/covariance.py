@@ -68,12 +68,12 @@ def sandwich(
     kind: str, problem: Problem, solution: Solution, weights: Array | None, residuals: Array, df: float
 ) -> Covariance:
     """The estimators of White (1980), MacKinnon and White (1985) and, with clusters, Liang and Zeger (1986)."""
-    n, rank = problem.n, solution.rank
+    n, rank = len(residuals) if weights is None else int(np.count_nonzero(weights)), solution.rank
     if n == rank:
         raise LinealError("Robust errors need more rows than coefficients. Use a smaller model.")
     scores = residuals if weights is None else residuals * weights
     if "cluster" in problem.options:
-        return _clustered(kind, problem, solution, scores)
+        return _clustered(kind, problem, solution, scores, df)
     if kind in ("HC2", "HC3"):
         hat = leverage(problem, solution, weights)
         if (hat == 1).any():
@@ -86,7 +86,7 @@ def sandwich(
     return Covariance(n / (n - rank) if kind == "HC1" else 1.0, df, meat, f"{kind} robust standard errors")
 
 
-def _clustered(kind: str, problem: Problem, solution: Solution, scores: Array) -> Covariance:
+def _clustered(kind: str, problem: Problem, solution: Solution, scores: Array, df: float) -> Covariance:
     clusters, source = problem.groups("cluster"), problem.options["cluster"]
     count = len(clusters.used_levels(None if problem.weights is None else problem.weights > 0))
     if count < 2:
@@ -96,6 +96,5 @@ def _clustered(kind: str, problem: Problem, solution: Solution, scores: Array) -
     meat = cluster_meat(problem.matrix, scores, whitener(problem, solution), clusters.codes, len(clusters.levels))
     factor = count / (count - 1) * ((problem.n - 1) / (problem.n - solution.rank) if kind == "HC1" else 1)
     named = f" by {source}" if isinstance(source, str) else ""
-    return Covariance(
-        factor, count - 1, meat, f"standard errors clustered{named} ({count:,} clusters, {count - 1:,} df)"
-    )
+    df = df if df == np.inf else count - 1
+    return Covariance(factor, df, meat, f"standard errors clustered{named} ({count:,} clusters)")

@@ -3,30 +3,35 @@
 import math
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any, Self
+from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
 import pandas as pd
 
 from lineal.data.columns import Matrix
 from lineal.data.frame import Data, Frame
-from lineal.display import numbers
+from lineal.display import apa, numbers
 from lineal.display.blocks import Block, Heading, Paragraph, Table
-from lineal.display.tidy import one_row
 from lineal.errors import LinealError, require_choice, require_proportion, warn
 from lineal.formula import operators
 from lineal.formula.contrasts import Contrasts
-from lineal.formula.design import numeric_response
+from lineal.formula.design import numeric_response, response_column
 from lineal.formula.evaluate import Scope
 from lineal.formula.model_frame import per_row
+from lineal.formula.syntax import Node
 from lineal.models.covariance import checked_kind
 from lineal.models.problem import Problem, pose
 from lineal.models.regression import Regression, new_frame
+from lineal.models.scales import Scale, response_scale
 from lineal.numerics.arrays import EPSILON, Array
 from lineal.numerics.distributions import f_p_value, t_critical
+from lineal.numerics.families import normal_log_lik
 from lineal.numerics.implicit import ImplicitMatrix
 from lineal.numerics.least_squares import Solution, alias_floors, refined, solve
 from lineal.numerics.summary import summarise
+
+if TYPE_CHECKING:
+    from lineal.models.multivariate import MultivariateModel
 
 
 def lm(
@@ -38,12 +43,13 @@ def lm(
     contrasts: Contrasts = None,
     vcov: str | None = None,
     cluster: Any = None,
-) -> "LinearModel":
+) -> "LinearModel | MultivariateModel":
     """Fit a linear model by least squares, as R's lm does.
 
     `weights`, `offset` and `cluster` are each a column's name, an expression such as "1 / x", or an array.
     `contrasts` is a scheme ("treatment", "sum", "helmert", "poly"), or a dict that gives a factor a scheme or a matrix.
     `vcov` is "HC0" to "HC3" for robust errors. Every later test on the fit honours it and `cluster`.
+    A response such as cbind(y1, y2) gives a multivariate fit, for `manova`.
 
     >>> fit = li.lm("mpg ~ wt + factor(cyl)", li.dataset("mtcars"))
     >>> fit.coef.round(2).to_dict()
@@ -51,6 +57,10 @@ def lm(
     """
     kind = checked_kind(vcov, cluster is not None)
     problem = pose(formula, data, {"weights": weights, "cluster": cluster}, offset=offset, contrasts=contrasts)
+    if isinstance(numeric_response(problem.model), Matrix):
+        from lineal.models.multivariate import MultivariateModel
+
+        return MultivariateModel.fitted_to(problem, kind)
     return LinearModel.fitted_to(problem, kind)
 
 
@@ -80,7 +90,7 @@ class LinearModel(Regression):
     def fitted_to(cls, problem: Problem, vcov_kind: str) -> Self:
         fit = cls(problem, least_squares(problem, problem.weights), vcov_kind)
         if len(fit.solution.responses) > 1:
-            raise LinealError("lm takes one response. Fit each column of cbind() in turn.")
+            raise LinealError("A fit of one response cannot be updated to several. Call lm with the new formula.")
         response = fit.solution.summary.root[:, -1]
         if not fit.covariance.df:
             warn(f"There are only {fit.n} rows, so the fit is exact and has no errors or tests. Use fewer terms.")
@@ -114,17 +124,34 @@ class LinearModel(Regression):
         return self.problem.model.used(operators.numbers(numeric_response(self.problem.model), "The response"))
 
     @property
-    def weighted_residuals(self) -> Array:
-        weights = self.working_weights
-        return self.working_residuals if weights is None else self.working_residuals * np.sqrt(weights)
+    def eta(self) -> Array:
+        eta: Array = self.response - self.working_residuals
+        return eta
 
     @property
-    def residuals(self) -> "pd.Series[float]":
-        return self.per_row(self.working_residuals, "resid")
+    def shifted_coef(self) -> Array:
+        coef = self.solution.shifted_fit()[:-1, 0]
+        coef[0] += self.solution.summary.shift[-1]
+        return coef
+
+    @cached_property
+    def _scale_and_response(self) -> tuple[Scale, Node]:
+        model = self.problem.model
+        return response_scale(
+            response_column(model)[0], lambda n: operators.numbers(Scope(model.frame).value(n), "")[0]
+        )
 
     @property
-    def fitted(self) -> "pd.Series[float]":
-        return self.per_row(self.response - self.working_residuals, "fitted")
+    def scale(self) -> Scale:
+        return self._scale_and_response[0]
+
+    @property
+    def plain_response_label(self) -> str:
+        return self.problem.model.frame.label(self._scale_and_response[1].label)
+
+    @property
+    def parameter_count(self) -> int:
+        return self.solution.rank + 1
 
     @property
     def r_squared(self) -> float:
@@ -134,15 +161,13 @@ class LinearModel(Regression):
 
     @property
     def log_lik(self) -> float:
-        weights = self.working_weights
-        from_weights = 0.0 if weights is None else float(np.log(weights[weights > 0]).sum())
-        log_variance = math.log(self.deviance / self.n) if self.deviance else -math.inf
-        return (from_weights - self.n * (math.log(2 * math.pi) + 1 + log_variance)) / 2
+        return normal_log_lik(self.deviance, self.n, self.working_weights)
 
-    def _figures(self) -> dict[str, Any]:
-        rank, intercept, covariance = self.solution.rank, int(self.problem.design.terms.intercept), self.covariance
-        df = rank - intercept
-        statistic = covariance.wald(np.eye(rank)[:, intercept:], self.effects) / df if df else math.nan
+    @property
+    def figures(self) -> dict[str, Any]:
+        intercept, covariance = int(self.problem.design.terms.intercept), self.covariance
+        df = self.solution.rank - intercept
+        statistic = self.overall_wald() / (df or math.nan)
         return {
             "r_squared": self.r_squared,
             "adj_r_squared": 1 - (1 - self.r_squared) * (self.n - intercept) / (self.df_residual or math.nan),
@@ -151,28 +176,15 @@ class LinearModel(Regression):
             "p_value": float(f_p_value(statistic, df, covariance.df)),
             "df": df,
             "df_residual": self.df_residual,
-            "log_lik": self.log_lik,
-            "aic": -2 * self.log_lik + 2 * (rank + 1),
-            "bic": -2 * self.log_lik + math.log(self.n) * (rank + 1),
+            **self.information_criteria(),
             "deviance": self.deviance,
             "n": self.n,
         }
 
-    def glance(self) -> pd.DataFrame:
-        """One row of whole-model figures. The F test is Wald's if the fit is robust or clustered."""
-        return one_row(self._figures())
-
-    def augment(self) -> pd.DataFrame:
-        """The rows used, with fitted values, residuals, leverage, standardised residuals and Cook's distance."""
-        hat = self.hat
-        with np.errstate(divide="ignore", invalid="ignore"):
-            standardised = np.where(hat < 1, self.weighted_residuals / np.sqrt(self.dispersion * (1 - hat)), np.nan)
-            cooks = standardised**2 * hat / (1 - hat) / self.solution.rank
-        residuals = self.working_residuals
-        fitted = self.response - residuals
-        return self.with_data(
-            {"fitted": fitted, "resid": residuals, "hat": hat, "std_resid": standardised, "cooks_d": cooks}
-        )
+    def model_words(self) -> str:
+        figures = self.figures
+        test = apa.test("F", figures["statistic"], figures["p_value"], figures["df"], self.covariance.df)
+        return f"R² = {apa.bounded(self.r_squared)}, adjusted R² = {apa.bounded(figures['adj_r_squared'])}, {test}"
 
     def predict(
         self, new: Data = None, *, interval: str | None = None, level: float = 0.95, weights: Any = None
@@ -192,12 +204,13 @@ class LinearModel(Regression):
         columns = {"estimate": estimate, "std_error": error}
         if interval:
             if interval == "prediction":
-                error = np.sqrt(error**2 + self._row_variances(frame, weights))
+                error = np.sqrt(error**2 + self.row_variances(frame, estimate, weights))
             reach = t_critical(level, self.covariance.df) * error
             columns |= {"conf_low": estimate - reach, "conf_high": estimate + reach}
         return pd.DataFrame(columns, index, copy=False)
 
-    def _row_variances(self, frame: Frame | None, given: Any) -> Array | float:
+    def row_variances(self, frame: Frame | None, estimate: Array, given: Any) -> Array | float:
+        """Of new responses about their means."""
         model, source = self.problem.model, self.problem.options.get("weights") if given is None else given
         if source is None:
             return self.dispersion
@@ -218,15 +231,14 @@ class LinearModel(Regression):
             return self.dispersion / np.where(weights >= 0, weights, np.nan)
 
     def residual_table(self, residuals: Array, title: str) -> Table:
-        counted = residuals if self.problem.weights is None else residuals[self.problem.weights > 0]
-        quartiles = np.quantile(counted, [0, 0.25, 0.5, 0.75, 1])
+        quartiles = np.quantile(residuals[self.counted], [0, 0.25, 0.5, 0.75, 1])
         size = np.abs(quartiles).max()
         rounded = np.round(quartiles, 4 - math.floor(math.log10(size))) if size else quartiles
         cells = numbers.aligned_numbers(rounded)
         return Table(["Min", "1Q", "Median", "3Q", "Max"], [[cell] for cell in cells], title=title)
 
     def blocks(self) -> list[Block]:
-        figures = self._figures()
+        figures = self.figures
         shown = {key: numbers.number(value) for key, value in figures.items()}
         lines = [f"Residual standard error: {shown['sigma']} on {self.df_residual} degrees of freedom"]
         if figures["df"]:
@@ -241,7 +253,7 @@ class LinearModel(Regression):
         title = "Residuals:" if self.problem.weights is None else "Weighted residuals:"
         return [
             Heading(f"Linear model: {self.formula}"),
-            self.residual_table(self.weighted_residuals, title),
+            self.residual_table(self.pearson_residuals, title),
             self.coefficient_table(),
             Paragraph("\n".join(lines + self.notes())),
         ]

@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from lineal.data.columns import Column, Factor, Matrix, Numeric, as_factor
+from lineal.data.columns import Column, Factor, Numeric, as_factor
 from lineal.data.frame import Data, Frame, as_frame
 from lineal.errors import LinealError, counted
 from lineal.formula.contrasts import Contrasts
@@ -64,8 +64,6 @@ class Problem:
     def groups(self, role: str) -> Factor:
         """A per-row option as a factor on the rows in use."""
         column = self.model.extras[role]
-        if isinstance(column, Matrix):
-            raise LinealError(f"{role} must be one column. To combine several, use interaction(a, b).")
         factor = as_factor(column if self.model.rows is None else column.take(self.model.rows))
         return factor.with_levels(factor.used_levels())
 

@@ -1,74 +1,32 @@
 """What all regressions with one response share."""
 
+import math
 from abc import abstractmethod
+from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any, Self
+from typing import TYPE_CHECKING, Any, ClassVar
 
 import numpy as np
 import pandas as pd
 
 from lineal.data.frame import Data, Frame, as_frame
+from lineal.display import apa
 from lineal.display.blocks import Table, tabulate
-from lineal.display.result import Result
-from lineal.display.tidy import tidy_frame
-from lineal.errors import counted, listing, warn
+from lineal.display.tidy import one_row, tidy_frame
+from lineal.errors import LinealError, counted, listing, suggestion, warn
+from lineal.formula.design import response_column
 from lineal.models.covariance import Covariance, leverage, sandwich
 from lineal.models.estimates import ESTIMABLE, Estimates, wald_columns
-from lineal.models.problem import Problem
+from lineal.models.fit import Fit
+from lineal.models.grid import Grid
+from lineal.models.predictions import Predictions
+from lineal.models.scales import Scale
 from lineal.numerics.arrays import Array, row_norms
 from lineal.numerics.implicit import ImplicitMatrix
-from lineal.numerics.least_squares import Solution
 
-
-@dataclass(frozen=True, eq=False, repr=False)
-class Fit(Result):
-    """A formula fitted by least squares, plain or reweighted."""
-
-    problem: Problem
-    solution: Solution
-
-    @abstractmethod
-    def refit(self, problem: Problem) -> Self:
-        """The same kind of model, with the same options, on another problem."""
-
-    @property
-    def formula(self) -> str:
-        return self.problem.model.terms.formula.text
-
-    @property
-    def n(self) -> int:
-        """The rows used, less any of zero weight."""
-        return self.problem.n
-
-    @property
-    def df_residual(self) -> int:
-        return self.n - self.solution.rank
-
-    def update(self, formula: str = ". ~ .", data: Data = None) -> Self:
-        """Fit a changed formula, or other data, with the same options. A dot stands for what was there.
-
-        >>> li.lm("mpg ~ wt * hp", li.dataset("mtcars")).update("log(.) ~ . - wt:hp + am").formula
-        'log(mpg) ~ wt + hp + am'
-        """
-        return self.refit(self.problem.updated(formula, data))
-
-    def model_matrix(self) -> pd.DataFrame:
-        """The design matrix of the rows used, with R's column names."""
-        design = self.problem.design
-        values = self.problem.matrix.block(slice(None))[int(not design.terms.intercept) :]
-        return pd.DataFrame(values.T, self.problem.model.index, design.names, copy=False)
-
-    @property
-    def aliased_names(self) -> list[str]:
-        return [self.problem.design.names[j] for j in np.flatnonzero(self.solution.aliased)]
-
-    def notes(self) -> list[str]:
-        """What a reader of any table from this fit must know."""
-        notes = self.problem.notes()
-        if aliased := self.aliased_names:
-            notes.append(f"Not estimable, as other columns determine them (aliased): {listing(aliased)}.")
-        return notes
+if TYPE_CHECKING:
+    from matplotlib.figure import Figure
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -76,6 +34,7 @@ class Regression(Fit):
     """`vcov_kind` is "classical" or "HC0" to "HC3"."""
 
     vcov_kind: str
+    is_generalised: ClassVar[bool] = False
 
     @property
     @abstractmethod
@@ -84,13 +43,103 @@ class Regression(Fit):
 
     @property
     @abstractmethod
+    def deviance(self) -> float: ...
+
+    @property
+    @abstractmethod
+    def log_lik(self) -> float: ...
+
+    @property
+    @abstractmethod
+    def parameter_count(self) -> int: ...
+
+    @property
+    @abstractmethod
+    def figures(self) -> dict[str, Any]:
+        """The columns of `glance`."""
+
+    @property
+    @abstractmethod
+    def scale(self) -> Scale: ...
+
+    @property
+    @abstractmethod
+    def shifted_coef(self) -> Array:
+        """Gives the linear predictor from the shifted columns, in which huge means do not cancel."""
+
+    @property
+    @abstractmethod
+    def response(self) -> Array: ...
+
+    @property
+    @abstractmethod
+    def eta(self) -> Array:
+        """The linear predictor, offset included."""
+
+    @property
+    @abstractmethod
     def working_residuals(self) -> Array:
         """The residuals of the last least-squares step."""
+
+    @abstractmethod
+    def model_words(self) -> str:
+        """The test of the whole model, in APA style."""
+
+    @property
+    def means(self) -> Array:
+        return self.eta
+
+    @property
+    def prior_weights(self) -> Array | None:
+        return self.problem.weights
 
     @property
     def working_weights(self) -> Array | None:
         """The weights of the last least-squares step."""
-        return self.problem.weights
+        return self.prior_weights
+
+    @property
+    def counted(self) -> Array | slice:
+        """Which of the rows in use have weight."""
+        return slice(None) if self.prior_weights is None else self.prior_weights > 0
+
+    @property
+    def raw_residuals(self) -> Array:
+        return self.working_residuals
+
+    @property
+    def pearson_residuals(self) -> Array:
+        weights = self.working_weights
+        return self.working_residuals if weights is None else self.working_residuals * np.sqrt(weights)
+
+    @property
+    def deviance_residuals(self) -> Array:
+        return self.pearson_residuals
+
+    @cached_property
+    def unexplained(self) -> Array:
+        """1 − leverage, NaN for a row that is fitted exactly whatever its response."""
+        return np.where(self.hat < 1, 1 - self.hat, np.nan)
+
+    @property
+    def standardised_residuals(self) -> Array:
+        standardised: Array = self.deviance_residuals / np.sqrt((self.dispersion or math.nan) * self.unexplained)
+        return standardised
+
+    @property
+    def cooks_distances(self) -> Array:
+        scale = self.dispersion * self.solution.rank or math.nan
+        distances: Array = (self.pearson_residuals / self.unexplained) ** 2 * self.hat / scale
+        return distances
+
+    @property
+    def response_label(self) -> str:
+        return self.problem.model.frame.label(response_column(self.problem.model)[0].label)
+
+    @property
+    def plain_response_label(self) -> str:
+        """What a back-transformed prediction is of."""
+        return self.response_label
 
     @property
     def classical_df(self) -> float:
@@ -143,26 +192,73 @@ class Regression(Fit):
         columns = wald_columns(estimates.coef * defined, row_norms(estimates.root) * defined, estimates.df, level)
         return tidy_frame({"term": self.problem.design.names, **columns})
 
-    def per_row(self, values: Array, name: str) -> "pd.Series[float]":
-        return pd.Series(values, self.problem.model.index, name=name)
+    def glance(self) -> pd.DataFrame:
+        """One row of whole-model figures. The model's test is Wald's if the fit is robust or clustered."""
+        return one_row(self.figures)
 
-    def with_data(self, columns: dict[str, Array]) -> pd.DataFrame:
-        """The rows used, with new columns. One whose name the data already has ends in an underscore."""
-        model = self.problem.model
-        table = model.frame.table if model.rows is None else model.frame.table.iloc[model.rows]
-        added: dict[str, Any] = {}
-        for name, values in columns.items():
-            while name in table.columns:
-                name += "_"
-            added[name] = values
-        return table.assign(**added)
+    def overall_wald(self) -> float:
+        """Chi-squared for all coefficients but the intercept."""
+        tested = np.eye(self.solution.rank)[:, self.problem.design.terms.intercept :]
+        return self.covariance.wald(tested, self.effects) if tested.size else math.nan
+
+    def information_criteria(self, n: int | None = None) -> dict[str, float]:
+        log_lik, count = self.log_lik, self.parameter_count
+        return {"log_lik": log_lik, "aic": 2 * (count - log_lik), "bic": math.log(n or self.n) * count - 2 * log_lik}
+
+    @property
+    def fitted(self) -> "pd.Series[float]":
+        return pd.Series(self.means, self.problem.model.index, name="fitted")
+
+    @property
+    def residuals(self) -> "pd.Series[float]":
+        return pd.Series(self.raw_residuals, self.problem.model.index, name="resid")
+
+    def augment(self) -> pd.DataFrame:
+        """The rows used, with fitted values, residuals, leverage, standardised residuals and Cook's distance."""
+        columns = {"fitted": self.means, "resid": self.raw_residuals, "hat": self.hat}
+        return self.with_data(columns | {"std_resid": self.standardised_residuals, "cooks_d": self.cooks_distances})
+
+    def apa(self, term: str | None = None, *, level: float = 0.95) -> str:
+        """The model's test and a line for each coefficient, or one coefficient's figures alone."""
+        rows = {row["term"]: row for row in self.tidy(level=level).to_dict("records")}
+        if term is not None:
+            if term not in rows:
+                raise LinealError(f"The model has no coefficient '{term}'. {suggestion(term, rows)}")
+            return self.estimate_words(rows[term], level)
+        lines = [f"The model of {self.response_label}: {self.model_words()}."] if self.figures["df"] else []
+        shown = list(rows)[self.problem.design.terms.intercept and len(rows) > 1 :]
+        return "\n".join(lines + [f"{name}: {self.estimate_words(rows[name], level)}." for name in shown])
+
+    def estimate_words(self, row: dict[Any, Any], level: float, symbol: str = "b") -> str:
+        if math.isnan(row["estimate"]):
+            return "not estimable"
+        words = f"{symbol} = {apa.value(row['estimate'])}, SE = {apa.value(row['std_error'])}, "
+        test = apa.t_test(row["statistic"], row["p_value"], self.covariance.df)
+        if not (self.is_generalised and self.scale.ratio):
+            return f"{words}{apa.interval(row['conf_low'], row['conf_high'], level)}, {test}"
+        ratio, low, high = np.exp(np.minimum([row["estimate"], row["conf_low"], row["conf_high"]], 700))
+        name = "OR" if self.scale.ratio == "odds ratio" else self.scale.ratio
+        return f"{words}{test}, {name} = {apa.value(ratio)}, {apa.interval(low, high, level)}"
+
+    def plot(self, which: Any = None, *, x: str | Sequence[str] | None = None, by: str | None = None) -> "Figure":
+        """Draw four diagnostic panels, "all" six, or those given by name or by R's numbers 1 to 6.
+
+        "added_variable" and "component_residual" have a panel for each predictor, or for those in `x`. "curve" draws
+        the fit over the data along `x`, with a line for each value of `by`.
+        """
+        from lineal.models import fit_plots
+
+        if which == "curve" or (which is None and x is not None):
+            grid = Grid(self.problem, weights="proportional")
+            names = [x] if isinstance(x, str) else list(x or list(grid.variables)[:1])
+            return Predictions.of(self, grid, names + ([by] if by else []), self.scale, 0.95).plot()
+        if which in ("added_variable", "component_residual"):
+            return (fit_plots.added_variable if which == "added_variable" else fit_plots.component_residual)(self, x)
+        return fit_plots.diagnostic_panels(self, which)
 
     def linear_predictor(self, matrix: ImplicitMatrix, offset: Array | None) -> Array:
-        """Xβ + offset, from shifted columns so that huge means do not cancel."""
-        summary = self.solution.summary
-        centred = matrix.times(self.solution.shifted_fit()[: matrix.width, 0], summary.shift[: matrix.width])
-        centred += summary.shift[self.solution.responses[0]]
-        return centred if offset is None else centred + offset
+        linear = matrix.times(self.shifted_coef, self.solution.summary.shift[: matrix.width])
+        return linear if offset is None else linear + offset
 
     def predicted(self, frame: Frame | None) -> "tuple[Array, Array, pd.Index[Any]]":
         """The linear predictor and its standard error on new data or the fitted rows; NaN where it is unknown."""

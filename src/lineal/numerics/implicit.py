@@ -74,6 +74,14 @@ class ImplicitMatrix:
         added = [Part([self.width + j], (values,)) for j, values in enumerate(columns)]
         return ImplicitMatrix([*self.parts, *added], self.n_rows, self.rows)
 
+    def with_values(self, columns: Sequence[Array]) -> "ImplicitMatrix":
+        """Append columns that have a value for each row in use."""
+        if self.rows is None:
+            return self.with_columns(columns)
+        spread = np.zeros((len(columns), self.rows.max(initial=0) + 1))
+        spread[:, self.rows] = columns
+        return self.with_columns(list(spread))
+
     def compacted(self) -> "ImplicitMatrix":
         """The same matrix with the unused rows really gone."""
         rows = self.rows
@@ -84,6 +92,10 @@ class ImplicitMatrix:
             for p in self.parts
         ]
         return ImplicitMatrix(parts, self.n_rows)
+
+    def subset(self, rows: Array) -> "ImplicitMatrix":
+        """Some of the rows in use, gathered into columns of their own."""
+        return ImplicitMatrix(self.parts, len(rows), rows if self.rows is None else self.rows[rows]).compacted()
 
     def source(self, span: Rows) -> Rows:
         return span if self.rows is None else self.rows[span]

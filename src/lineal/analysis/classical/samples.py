@@ -110,13 +110,8 @@ def measured(name: str, column: Column, *, ranks: bool) -> Array:
 
 
 def model_factors(model: ModelFrame) -> list[Factor]:
-    factors = []
-    for node in model.terms.predictors:
-        column = model.variables[node]
-        if isinstance(column, Matrix):
-            raise LinealError(f"{node.text} is several columns, so it cannot name groups. Use one column.")
-        factors.append(as_factor(column if model.rows is None else column.take(model.rows)))
-    return factors
+    columns = (model.variables[node] for node in model.terms.predictors)
+    return [as_factor(column if model.rows is None else column.take(model.rows)) for column in columns]
 
 
 def model_notes(model: ModelFrame) -> list[str]:

@@ -6,7 +6,7 @@ from typing import TypeVar
 import numpy as np
 
 from lineal.errors import LinealError, listing, require_choice
-from lineal.models.regression import Fit
+from lineal.models.fit import Fit
 from lineal.numerics.arrays import Array
 from lineal.numerics.triangular import independent_columns, orthogonal_complement, orthonormal_basis
 
@@ -71,9 +71,11 @@ def coded_for(fit: AnyFit, kind: int, coding: str) -> AnyFit:
     ):
         return fit
     recoded = fit.refit(fit.problem.with_design(design.summing_to_zero()))
-    before, after = (np.linalg.norm(each.solution.residual_root) for each in (fit, recoded))
+    before, after = (
+        getattr(each, "deviance", np.linalg.norm(each.solution.residual_root) ** 2) for each in (fit, recoded)
+    )
     if recoded.solution.aliased.any() or not np.isclose(
-        before, after, rtol=1e-6, atol=1e-12 * np.linalg.norm(fit.solution.effects)
+        before, after, rtol=1e-6, atol=1e-20 * np.sum(fit.solution.effects**2)
     ):
         raise LinealError(
             "This model changes with its contrasts, as an interaction lacks some of its lower-order terms. "

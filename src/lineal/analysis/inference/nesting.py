@@ -3,7 +3,6 @@
 import numpy as np
 
 from lineal.errors import LinealError, listing
-from lineal.models.lm import LinearModel
 from lineal.models.regression import Regression
 from lineal.numerics.arrays import Array, column_norms
 from lineal.numerics.implicit import ImplicitMatrix
@@ -12,7 +11,7 @@ from lineal.numerics.summary import summarise
 from lineal.numerics.triangular import orthogonal_complement
 
 
-def require_same_rows(first: LinearModel, other: LinearModel) -> None:
+def require_same_rows(first: Regression, other: Regression) -> None:
     one, two = first.problem, other.problem
     remedy = "Drop the rows that are incomplete for any of the models, then fit them all again."
     if one.model.n_rows != two.model.n_rows:
@@ -28,7 +27,11 @@ def require_same_rows(first: LinearModel, other: LinearModel) -> None:
             f"'{first.formula}' and '{other.formula}' have different responses, or different rows. "
             "Fit both to the same response on the same data."
         )
-    weights = [np.ones(1) if problem.weights is None else problem.weights for problem in (one, two)]
+    if getattr(first, "settings", None) != getattr(other, "settings", None):
+        raise LinealError(
+            "The models differ in kind, family, link or method, so neither is inside the other. Fit both alike."
+        )
+    weights = [np.ones(1) if fit.prior_weights is None else fit.prior_weights for fit in (first, other)]
     if not np.allclose(weights[0], weights[1], rtol=1e-12, atol=0):
         raise LinealError("The models have different weights. Fit both with the same weights.")
 

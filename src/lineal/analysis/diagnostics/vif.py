@@ -1,0 +1,79 @@
+"""Variance inflation."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from lineal.analysis.fits import regression
+from lineal.display.blocks import Block, Heading, tabulate
+from lineal.display.result import Result
+from lineal.display.tidy import tidy_frame
+from lineal.errors import LinealError, listing, warn
+from lineal.numerics.arrays import Array
+from lineal.numerics.triangular import invert_upper, triangular_factor
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Inflation(Result):
+    """The result of `vif`."""
+
+    table: pd.DataFrame
+    notes: list[str]
+
+    def tidy(self) -> pd.DataFrame:
+        """`se_factor` is vif^(1 / 2df): how much wider the term's intervals are, comparable between terms."""
+        return self.table.copy()
+
+    def blocks(self) -> list[Block]:
+        headings = {"vif": "VIF", "tolerance": "Tolerance", "se_factor": "VIF^(1/2Df)"}
+        return [
+            Heading("Variance inflation"),
+            tabulate(self.table, headings, notes=self.notes, decimals=dict.fromkeys(headings, 3)),
+        ]
+
+
+def inflation(factor: Array, spans: Sequence[Sequence[int]]) -> Array:
+    """Fox and Monette's (1992) generalised VIF, det(G) det(G⁻¹) on each span's block of G = factor'factor."""
+    inverse = invert_upper(factor)
+
+    def log_volume(columns: Array) -> float:
+        return float(np.log(np.abs(triangular_factor(columns).diagonal())).sum())
+
+    return np.exp([2 * (log_volume(factor[:, span]) + log_volume(inverse[span].T)) for span in map(list, spans)])
+
+
+def vif(fit: Any) -> Inflation:
+    """Each term's variance inflation factor, generalised for factors, and its tolerance.
+
+    >>> li.vif(li.lm("mpg ~ wt + hp + qsec", li.dataset("mtcars"))).tidy()["vif"].round(2).tolist()
+    [2.53, 4.92, 2.87]
+    """
+    model = regression(fit, "vif")
+    design, first = model.problem.design, int(model.problem.design.terms.intercept)
+    if model.aliased_names:
+        raise LinealError(
+            f"The VIF is infinite, as other columns determine {listing(model.aliased_names)}. Drop those terms."
+        )
+    if not design.widths:
+        raise LinealError("The model has no predictors, so nothing is inflated. Add some.")
+    if not first:
+        warn("The model has no intercept, so its VIFs count the predictors' means as collinearity.")
+    values = inflation(
+        model.solution.factor[first:, first:], [[j - first for j in span] for span in design.term_columns]
+    )
+    df = np.array(design.widths)
+    notes = ["Products and powers inflate their own parts harmlessly; centring shows what is left."] * any(
+        design.terms.reuses_columns
+    )
+    notes += ["VIFs describe the predictors, so the fit's robust errors play no part."] * model.robust
+    columns = {
+        "term": design.terms.labels,
+        "vif": values,
+        "df": df,
+        "tolerance": 1 / values,
+        "se_factor": values ** (0.5 / df),
+    }
+    return Inflation(tidy_frame(columns), notes)

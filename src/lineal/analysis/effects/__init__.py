@@ -1,0 +1,1 @@
+"""Interactions and curves, read off the reference grid."""

@@ -1,0 +1,348 @@
+"""Generalised linear models."""
+
+import math
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Any, Self
+
+import numpy as np
+import pandas as pd
+
+from lineal.data.frame import Data
+from lineal.display import apa, numbers
+from lineal.display.blocks import Block, Heading, Paragraph
+from lineal.errors import LinealError, require_choice, require_proportion, warn
+from lineal.formula.contrasts import Contrasts
+from lineal.models.covariance import checked_kind
+from lineal.models.glm_fitting import (
+    MOST_THETA,
+    fit_independent,
+    reached,
+    separation_message,
+    supports_firth,
+    with_best_theta,
+)
+from lineal.models.glm_profile import profile_limits
+from lineal.models.glm_response import Response, family_and_link, response_for
+from lineal.models.problem import Problem, pose
+from lineal.models.regression import Regression, new_frame
+from lineal.models.scales import Scale, link_scale
+from lineal.numerics.arrays import Array
+from lineal.numerics.distributions import chisq_p_value, t_critical
+from lineal.numerics.families import Family, NegativeBinomial, Poisson
+from lineal.numerics.irls import Likelihood, Outcome
+from lineal.numerics.least_squares import solve
+from lineal.numerics.links import Link
+from lineal.numerics.summary import choose_shift
+
+
+def glm(
+    formula: str,
+    data: Data,
+    *,
+    family: str = "gaussian",
+    link: str | None = None,
+    weights: Any = None,
+    offset: Any = None,
+    contrasts: Contrasts = None,
+    vcov: str | None = None,
+    cluster: Any = None,
+    method: str = "ml",
+    theta: float | None = None,
+) -> "GeneralisedModel":
+    """Fit a generalised linear model. The options that it shares with `lm` mean the same.
+
+    `family` is "binomial", "poisson", "negative_binomial", "gamma", "gaussian", "quasibinomial" or "quasipoisson".
+    A binomial response is 0/1, boolean, two levels (the second is the event), cbind(successes, failures), or shares
+    with the trials as weights. `method="firth"` penalises the likelihood, which mends separation. A negative
+    binomial's `theta` is estimated unless it is given.
+
+    >>> fit = li.glm("low ~ smoke + lwt", li.dataset("birthwt"), family="binomial")
+    >>> fit.tidy(exponentiate=True)["estimate"].round(3).tolist()
+    [1.863, 1.967, 0.987]
+    """
+    distribution, chosen_link = family_and_link(family, link)
+    require_choice("method", method.lower(), ("ml", "firth"))
+    if theta is not None and not (isinstance(distribution, NegativeBinomial) and theta > 0):
+        raise LinealError("theta= is a positive number for family='negative_binomial'. Leave it out otherwise.")
+    kind = checked_kind(vcov or (None if cluster is None else "HC0"), cluster is not None)
+    options = {"weights": weights, "cluster": cluster}
+    problem = pose(formula, data, options, offset=offset, contrasts=contrasts, saturated=True)
+    return GeneralisedModel.fitted_to(
+        problem, kind, Settings(distribution, chosen_link, method.lower() == "firth", theta)
+    )
+
+
+@dataclass(frozen=True)
+class Settings:
+    family: Family
+    link: Link
+    firth: bool = False
+    theta: float | None = None
+
+    @property
+    def estimates_theta(self) -> bool:
+        return isinstance(self.family, NegativeBinomial) and self.theta is None
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class GeneralisedModel(Regression):
+    """The result of `glm`."""
+
+    settings: Settings
+    observed: Response
+    likelihood: Likelihood
+    outcome: Outcome
+    doubts: tuple[str, ...]
+    is_generalised = True
+
+    @classmethod
+    def fitted_to(cls, problem: Problem, vcov_kind: str, settings: Settings) -> Self:
+        response, design, doubts = response_for(problem, settings.family), problem.design, []
+        family = (
+            Poisson()
+            if settings.estimates_theta
+            else NegativeBinomial(theta=settings.theta)
+            if settings.theta
+            else settings.family
+        )
+        offset = None if problem.offset is None else problem.model.used(problem.offset)
+        shift = choose_shift(problem.matrix, response.weights)
+        likelihood = Likelihood(problem.matrix, shift, response.y, response.weights, offset, family, settings.link)
+        if settings.firth and (settings.estimates_theta or not supports_firth(likelihood) or vcov_kind != "classical"):
+            raise LinealError("method='firth' is for the binomial logit and Poisson log models, without robust errors.")
+        free, floors, outcome = fit_independent(likelihood, design)
+        if settings.firth:
+            likelihood = replace(likelihood, penalised=free)
+            outcome = reached(likelihood, free, outcome.point if outcome.converged else None)
+        if settings.estimates_theta:
+            likelihood, outcome = with_best_theta(likelihood, free, outcome)
+            if getattr(likelihood.family, "theta", 0) > MOST_THETA / 1000:
+                doubts.append(
+                    "Theta is infinite: the counts are not overdispersed. This is the fit of family='poisson'."
+                )
+        if outcome.escape:
+            doubts.append(separation_message(likelihood, design, free, outcome.escape))
+        for doubt in doubts:
+            warn(doubt)
+        is_free, responses = np.isin(design.columns, free), np.array([problem.matrix.width])
+        solution = solve(outcome.summary, design.columns, responses, np.where(is_free, 0, np.inf))
+        solution = replace(solution, coef=outcome.point.coef[design.columns, None], floors=floors)
+        fit = cls(problem, solution, vcov_kind, settings, response, likelihood, outcome, tuple(doubts))
+        _ = fit.covariance  # Robust errors fail here, if they are going to.
+        return fit
+
+    def refit(self, problem: Problem) -> Self:
+        return self.fitted_to(problem, self.vcov_kind, self.settings)
+
+    @property
+    def family(self) -> Family:
+        return self.likelihood.family
+
+    @property
+    def converged(self) -> bool:
+        return self.outcome.converged
+
+    @property
+    def scale(self) -> Scale:
+        return link_scale(self.settings.link, self.family)
+
+    @property
+    def plain_response_label(self) -> str:
+        return f"P({self.observed.event})" if " = " in self.observed.event else self.response_label
+
+    @cached_property
+    def n(self) -> int:
+        weights = self.observed.weights
+        return len(self.observed.y) if weights is None else int(np.count_nonzero(weights))
+
+    @property
+    def deviance(self) -> float:
+        return max(self.outcome.deviance, 0)
+
+    @property
+    def pearson_statistic(self) -> float:
+        return float(np.sum(self.outcome.summary.root[:, -1] ** 2))
+
+    @property
+    def dispersion(self) -> float:
+        return self.pearson_statistic / (self.df_residual or math.nan) if self.family.free_dispersion else 1.0
+
+    @property
+    def classical_df(self) -> float:
+        return self.df_residual if self.family.free_dispersion else math.inf
+
+    @property
+    def shifted_coef(self) -> Array:
+        return self.outcome.point.shifted
+
+    @cached_property
+    def eta(self) -> Array:
+        return self.likelihood.eta(self.outcome.point)
+
+    @cached_property
+    def _working(self) -> tuple[Array, Array, Array]:
+        return self.likelihood.working(self.eta)
+
+    @property
+    def means(self) -> Array:
+        return self._working[0]
+
+    @property
+    def working_weights(self) -> Array:
+        return self._working[1]
+
+    @property
+    def working_residuals(self) -> Array:
+        return self._working[2]
+
+    @property
+    def response(self) -> Array:
+        return self.observed.y
+
+    @property
+    def prior_weights(self) -> Array | None:
+        return self.observed.weights
+
+    @cached_property
+    def deviance_residuals(self) -> Array:
+        deviances = np.maximum(self.family.deviances(self.response, self.means), 0)
+        weights = 1 if self.prior_weights is None else self.prior_weights
+        residuals: Array = np.sign(self.response - self.means) * np.sqrt(weights * deviances)
+        return residuals
+
+    @property
+    def pearson_residuals(self) -> Array:
+        signed: Array = np.copysign(super().pearson_residuals, self.response - self.means)
+        return signed
+
+    @property
+    def raw_residuals(self) -> Array:
+        """Deviance residuals, as in R."""
+        return self.deviance_residuals
+
+    def restricted(self, coefficients: Array) -> Outcome:
+        """The fit with only these coefficients, all else alike. They must not be aliased."""
+        return reached(self.likelihood, self.problem.design.columns[coefficients])
+
+    @cached_property
+    def _null_means(self) -> Array:
+        if self.problem.design.terms.intercept and self.likelihood.offset is None:
+            return np.full(len(self.response), np.average(self.response, weights=self.prior_weights))
+        plain, width = replace(self.likelihood, penalised=None), self.problem.matrix.width
+        point = (
+            reached(plain, np.arange(1)).point if self.problem.design.terms.intercept else plain.point(np.zeros(width))
+        )
+        return np.asarray(self.settings.link.inverse(plain.eta(point)))
+
+    def _log_lik(self, means: Array) -> float:
+        weights = np.ones(len(means)) if self.prior_weights is None else self.prior_weights
+        return (
+            math.nan if self.family.quasi else self.family.log_lik(self.response, means, weights, self.observed.trials)
+        )
+
+    @cached_property
+    def log_lik(self) -> float:
+        return self._log_lik(self.means)
+
+    @property
+    def parameter_count(self) -> int:
+        return self.solution.rank + self.family.has_scale + self.settings.estimates_theta
+
+    @cached_property
+    def figures(self) -> dict[str, Any]:
+        with np.errstate(all="ignore"):
+            deviances, null_log_lik = (
+                self.family.deviances(self.response, self._null_means),
+                np.float64(self._log_lik(self._null_means)),
+            )
+            deviances = np.where(np.isnan(deviances), np.inf, deviances)  # The null mean may be impossible.
+            null_deviance = float(deviances.sum() if self.prior_weights is None else self.prior_weights @ deviances)
+            cox_snell = -np.expm1(2 * (null_log_lik - self.log_lik) / self.n)
+            discrete = math.nan if self.family.has_scale else 1.0  # A density has no ceiling to scale by.
+            nagelkerke, mcfadden = cox_snell / -np.expm1(2 * null_log_lik / self.n), 1 - self.log_lik / null_log_lik
+        intercept = int(self.problem.design.terms.intercept)
+        df, statistic = self.solution.rank - intercept, (null_deviance - self.deviance) / self.dispersion
+        if self.settings.firth and df:
+            statistic = self.restricted(np.arange(intercept)).objective - self.outcome.objective
+        return {
+            "null_deviance": null_deviance,
+            "df_null": self.n - intercept,
+            "deviance": self.deviance,
+            "df_residual": self.df_residual,
+            "statistic": (statistic := self.overall_wald() if self.robust else statistic if df else math.nan),
+            "df": df,
+            "p_value": float(chisq_p_value(statistic, df)),
+            **self.information_criteria(),
+            "r2_cox_snell": cox_snell,
+            "r2_nagelkerke": nagelkerke * discrete,
+            "r2_mcfadden": mcfadden * discrete,
+            "dispersion": self.dispersion,
+            **({"theta": self.family.theta} if isinstance(self.family, NegativeBinomial) else {}),
+            "converged": self.converged,
+            "n": self.n,
+        }
+
+    def tidy(self, *, level: float = 0.95, exponentiate: bool = False, interval: str = "wald") -> pd.DataFrame:
+        """The coefficients, with "wald" or "profile" intervals.
+
+        `exponentiate` turns estimates and limits into odds or rate ratios; `std_error` stays on the link's scale.
+        """
+        require_choice("interval", interval, ("wald", "profile"))
+        table = super().tidy(level=level)
+        if interval == "profile":
+            if self.robust:
+                raise LinealError("A profile interval would ignore the fit's robust errors. Use interval='wald'.")
+            reach = -t_critical(level, math.inf) * math.sqrt(self.dispersion)
+            limits = profile_limits(self.likelihood, self.outcome, self.solution, reach**2)
+            table[["conf_low", "conf_high"]] = np.where(
+                self.solution.aliased[:, None], np.nan, self.solution.spread(limits)
+            )
+        if exponentiate:
+            if not self.settings.link.ratio:
+                raise LinealError(f"Under the {self.settings.link.name} link, exp(estimate) is no ratio. Leave it out.")
+            with np.errstate(over="ignore"):
+                for column in ("estimate", "conf_low", "conf_high"):
+                    table[column] = np.exp(table[column])
+        return table
+
+    def predict(
+        self, new: Data = None, *, scale: str = "response", interval: str | None = None, level: float = 0.95
+    ) -> pd.DataFrame:
+        """Predict on the "response" or "link" scale. A "confidence" interval stays in the response's range."""
+        require_choice("scale", scale, ("response", "link"))
+        require_choice("interval", interval, (None, "confidence"))
+        require_proportion("level", level)
+        estimate, error, index = self.predicted(new_frame(new))
+        columns, reach = {"estimate": estimate, "std_error": error}, t_critical(level, self.covariance.df) * error
+        columns |= {"conf_low": estimate - reach, "conf_high": estimate + reach} if interval else {}
+        return pd.DataFrame(self.scale.back(columns) if scale == "response" else columns, index, copy=False)
+
+    def model_words(self) -> str:
+        figures = self.figures
+        test = apa.test("Wald χ²" if self.robust else "χ²", figures["statistic"], figures["p_value"], figures["df"])
+        share = (
+            "" if math.isnan(figures["r2_nagelkerke"]) else f", Nagelkerke R² = {apa.bounded(figures['r2_nagelkerke'])}"
+        )
+        return test + share
+
+    def notes(self) -> list[str]:
+        event = [f"The event is {self.observed.event}."] if self.observed.event else []
+        return [*self.doubts, *event, *super().notes()]
+
+    def blocks(self) -> list[Block]:
+        figures = self.figures
+        shown = {
+            key: numbers.number(value, 5 if "deviance" in key or key == "aic" else 4) for key, value in figures.items()
+        }
+        lines = [
+            f"Null deviance: {shown['null_deviance']} on {figures['df_null']} degrees of freedom",
+            f"Residual deviance: {shown['deviance']} on {self.df_residual} degrees of freedom",
+            *([f"Dispersion: {shown['dispersion']}"] if self.family.free_dispersion else []),
+            *([f"Theta: {shown['theta']}"] if "theta" in figures else []),
+            *([] if self.family.quasi else [f"AIC: {shown['aic']}"]),
+            *([f"Against the null model: {self.model_words()}"] if figures["df"] else []),
+        ]
+        kind = f"{self.family.name}, {self.settings.link.name} link" + ", Firth's penalty" * self.settings.firth
+        title = f"Generalised linear model ({kind}){'' if self.converged else ', NOT CONVERGED'}: {self.formula}"
+        return [Heading(title), self.coefficient_table(), Paragraph("\n".join(lines + self.notes()))]
