@@ -40,10 +40,19 @@ if TYPE_CHECKING:
     from lineal.analysis.inference.manova import manova as manova
     from lineal.analysis.inference.standardize import standardize as standardize
     from lineal.analysis.inference.tukey import tukey_hsd as tukey_hsd
+    from lineal.analysis.selection.best_subsets import best_subsets as best_subsets
+    from lineal.analysis.selection.forward_select import forward_select as forward_select
+    from lineal.analysis.selection.relative_importance import relative_importance as relative_importance
+    from lineal.analysis.selection.step import step as step
+    from lineal.analysis.validation.bootstrap import bootstrap as bootstrap
     from lineal.analysis.validation.confusion import confusion as confusion
+    from lineal.analysis.validation.cross_validate import cross_validate as cross_validate
     from lineal.analysis.validation.roc import roc as roc
     from lineal.data.datasets import dataset as dataset
     from lineal.data.files.read import read as read
+    from lineal.models.elastic_net import elastic_net as elastic_net
+    from lineal.models.elastic_net import lasso as lasso
+    from lineal.models.elastic_net import ridge as ridge
     from lineal.models.glm import glm as glm
     from lineal.models.gls import gls as gls
     from lineal.models.lm import lm as lm
@@ -54,20 +63,25 @@ if TYPE_CHECKING:
 # Each function is imported when first used, so that a command starts quickly.
 _HOMES = {
     "anova": "analysis.inference.anova",
+    "best_subsets": "analysis.selection.best_subsets",
+    "bootstrap": "analysis.validation.bootstrap",
     "box_cox": "analysis.diagnostics.box_cox",
     "check": "analysis.diagnostics.check",
     "chisq_test": "analysis.classical.chisq",
     "confusion": "analysis.validation.confusion",
     "cor_test": "analysis.classical.cor_test",
     "correlate": "analysis.describe.correlate",
+    "cross_validate": "analysis.validation.cross_validate",
     "dataset": "data.datasets",
     "describe": "analysis.describe.describe",
     "dummy_code": "analysis.describe.dummy_code",
     "durbin_watson": "analysis.diagnostics.durbin_watson",
     "effect_sizes": "analysis.inference.effect_sizes",
     "effects": "analysis.effects.effects",
+    "elastic_net": "models.elastic_net",
     "emmeans": "analysis.inference.emmeans",
     "fisher_test": "analysis.classical.fisher",
+    "forward_select": "analysis.selection.forward_select",
     "glm": "models.glm",
     "gls": "models.gls",
     "hierarchical": "analysis.inference.hierarchical",
@@ -75,6 +89,7 @@ _HOMES = {
     "influence": "analysis.diagnostics.influence",
     "johnson_neyman": "analysis.effects.johnson_neyman",
     "kruskal_test": "analysis.classical.kruskal",
+    "lasso": "models.elastic_net",
     "levene_test": "analysis.classical.variances",
     "lm": "models.lm",
     "mahalanobis": "analysis.describe.mahalanobis",
@@ -83,10 +98,13 @@ _HOMES = {
     "oneway_test": "analysis.classical.oneway",
     "partial_cor": "analysis.describe.partial_cor",
     "read": "data.files.read",
+    "relative_importance": "analysis.selection.relative_importance",
+    "ridge": "models.elastic_net",
     "roc": "analysis.validation.roc",
     "shapiro_test": "analysis.classical.shapiro",
     "simple_slopes": "analysis.effects.simple_slopes",
     "standardize": "analysis.inference.standardize",
+    "step": "analysis.selection.step",
     "t_test": "analysis.classical.t_test",
     "tukey_hsd": "analysis.inference.tukey",
     "turning_points": "analysis.effects.turning_points",

@@ -65,7 +65,11 @@ class Terms:
     def containing(self, index: int) -> list[int]:
         """The higher-order terms that hold this one."""
         term = set(self.terms[index])
-        return [i for i, other in enumerate(self.terms) if len(other) > len(term) and term.issubset(other)]
+        return [i for i, other in self._interactions if len(other) > len(term) and term.issubset(other)]
+
+    @cached_property
+    def _interactions(self) -> list[tuple[int, Term]]:
+        return [(i, term) for i, term in enumerate(self.terms) if len(term) > 1]
 
     def written(self, terms: Iterable[Term] | None = None) -> str:
         """The formula with its terms, or others, spelt out."""

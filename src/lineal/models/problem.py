@@ -31,6 +31,7 @@ class Problem:
     design: Design
     options: Mapping[str, str | Column]
     contrasts: Contrasts
+    caveat: str = ""
 
     @cached_property
     def matrix(self) -> ImplicitMatrix:
@@ -79,7 +80,7 @@ class Problem:
         contrasts = self.contrasts
         if isinstance(contrasts, Mapping):
             contrasts = {key: value for key, value in contrasts.items() if factors_named(key, model.terms.predictors)}
-        return Problem(model, build_design(model, contrasts, saturated=True), self.options, contrasts)
+        return Problem(model, build_design(model, contrasts, saturated=True), self.options, contrasts, self.caveat)
 
     def notes(self) -> list[str]:
         """What a reader must know of the rows and the coding."""
@@ -96,7 +97,7 @@ class Problem:
         for node, column in self.model.variables.items():
             if isinstance(column, Numeric) and column.is_time:
                 notes.append(f"{node.label} is measured in {column.kind} (since 1970, for a date).")
-        return notes
+        return notes + [self.caveat] * bool(self.caveat)
 
 
 def pose(

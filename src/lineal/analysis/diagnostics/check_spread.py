@@ -8,7 +8,7 @@ import numpy as np
 
 from lineal.analysis.classical.shapiro import MOST_SHAPIRO_ROWS
 from lineal.analysis.diagnostics.durbin_watson import durbin_watson, lag_panel
-from lineal.analysis.diagnostics.finding import Finding, checked_rows, graded, panel
+from lineal.analysis.diagnostics.finding import BEYOND_CHANCE, Finding, checked_rows, graded, panel
 from lineal.analysis.diagnostics.ncv import regressed
 from lineal.models.glm import GeneralisedModel
 from lineal.models.regression import Regression
@@ -96,7 +96,10 @@ def independence(fit: Regression) -> Finding:
     correlation = float(residuals[1:] @ residuals[:-1] / (residuals @ residuals))
     large = fit.n > max(_SERIAL_TEST_ROWS, 1000 * fit.solution.rank)
     p_value = float(chisq_p_value(fit.n * correlation**2, 1) if large else durbin_watson(fit).figures["p_value"])
-    verdict, remedy = graded(p_value, abs(correlation), 0.1, 0.3), "refit with cluster= naming what the rows share"
+    verdict, remedy = (
+        graded(p_value, abs(correlation), 0.1, 0.3) if p_value < BEYOND_CHANCE else "ok",
+        "refit with cluster= naming what the rows share",
+    )
     message = f"Neighbouring rows' residuals correlate at {correlation:.2f}"
     if verdict == "ok":
         message = "Neighbouring rows show no clear relation; only the design can show that no others have one."

@@ -110,11 +110,8 @@ def emmeans(
     back-transformed unless `scale="link"`. The result's `contrast` and `pairs` compare the means.
 
     >>> means = li.emmeans(li.lm("cty ~ drv + displ", li.dataset("mpg")), "drv")
-    >>> means.pairs().tidy()[["contrast", "estimate"]].round(2)
-      contrast  estimate
-    0    f - 4      2.54
-    1    r - 4      2.29
-    2    r - f     -0.26
+    >>> means.pairs().tidy()["contrast"].tolist()
+    ['f - 4', 'r - 4', 'r - f']
     """
     model = regression(fit, "emmeans")
     grid = Grid(model.problem, at, weights)

@@ -1,0 +1,96 @@
+"""Choosing and validating models."""
+
+import numpy as np
+import pingouin
+from harness import Job, R, normal_table, sum_of
+from sklearn.linear_model import LassoCV
+from sklearn.model_selection import PredefinedSplit
+
+import lineal as li
+
+
+def sparse(n, p, binary=False):
+    data = normal_table(n, p, seed=6)
+    y = data[[f"x{j}" for j in range(1, 9)]].sub(range(1, 9)) @ np.linspace(1, -0.6, 8)
+    rng = np.random.default_rng(6)
+    return data.assign(y=(y > rng.logistic(size=n)) * 1.0 if binary else y + 2 * rng.normal(size=n)).copy()
+
+
+def lasso(name, target, n, p, family="gaussian"):
+    def ours(data):
+        fit = li.lasso("y ~ .", data, family=family, folds=np.arange(n) % 10)
+        return fit.cv["loss"].min()
+
+    def scikit_learn(data):
+        x = data.drop(columns="y")
+        return (
+            LassoCV(cv=PredefinedSplit(np.arange(n) % 10), eps=1e-4)
+            .fit((x - x.mean()) / x.std(), data.y)
+            .mse_path_.mean(axis=1)
+            .min()
+        )
+
+    glmnet = R(
+        f"min(glmnet::cv.glmnet(x, d$y, family = '{family}', foldid = (seq_len({n}) - 1) %% 10 + 1)$cvm)",
+        "x <- as.matrix(d[names(d) != 'y'])",
+    )
+    peers = {"R glmnet": glmnet} | ({"scikit-learn": scikit_learn} if family == "gaussian" and n > p else {})
+    return Job(name, target, lambda: sparse(n, p, family == "binomial"), ours, peers, rtol=1e-3)
+
+
+def lmg_in_pingouin(data):
+    return pingouin.linear_regression(data.drop(columns="y"), data.y, relimp=True)["relimp"][1:]
+
+
+JOBS = [
+    Job(
+        "step, 1e4 × 40",
+        100,
+        lambda: sparse(10_000, 40),
+        lambda d: li.step(li.lm("y ~ .", d)).model.glance()["aic"],
+        {"R step": R("AIC(step(lm(y ~ ., d), direction = 'both', trace = 0))")},
+    ),
+    Job(
+        "LMG, 14 predictors",
+        50,
+        lambda: normal_table(1000, 14),
+        lambda d: li.relative_importance(li.lm("y ~ .", d)).tidy()["lmg"],
+        {"pingouin": lmg_in_pingouin},
+    ),
+    Job(
+        "best_subsets, 35 predictors",
+        2,
+        lambda: sparse(500, 35),
+        lambda d: li.best_subsets(li.lm("y ~ .", d)).tidy()["cp"],
+        {"R leaps": R("summary(leaps::regsubsets(y ~ ., d, nvmax = 35))$cp")},
+    ),
+    lasso("10-fold lasso, 1e5 × 100", 6, 100_000, 100),
+    lasso("10-fold lasso, 200 × 5,000", 2, 200, 5000),
+    lasso("10-fold logistic lasso, 1e4 × 100", 2, 10_000, 100, "binomial"),
+    Job(
+        "5,000 bootstrap fits, nlschools",
+        8,
+        lambda: li.dataset("nlschools")[["lang", "IQ", "SES"]],
+        lambda d: li.bootstrap(li.lm("lang ~ IQ + SES", d), n=5000, seed=1).tidy()["std_error"],
+        {
+            "R boot with .lm.fit": R(
+                "apply(boot::boot(x, function(x, i) .lm.fit(x[i, ], d$lang[i])$coefficients, 5000)$t, 2, sd)",
+                "set.seed(1); x <- model.matrix(~ IQ + SES, d)",
+            )
+        },
+        rtol=0.05,
+    ),
+    Job(
+        "cross_validate, 10 folds, 1e5 × 20",
+        2,
+        lambda: normal_table(100_000, 20),
+        lambda d: li.cross_validate(li.lm(f"y ~ {sum_of(20)}", d), folds=np.arange(len(d)) % 10).glance()["mse"],
+        {
+            "R .lm.fit": R(
+                "mean(sapply(0:9, function(k) { i <- (seq_len(1e5) - 1) %% 10 == k; mean((d$y[i] - x[i, ] %*%"
+                " .lm.fit(x[!i, ], d$y[!i])$coefficients)^2) }))",
+                "x <- model.matrix(y ~ ., d)",
+            )
+        },
+    ),
+]

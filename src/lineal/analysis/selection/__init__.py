@@ -1,0 +1,1 @@
+"""Choosing among predictors, from one summary of the rows."""

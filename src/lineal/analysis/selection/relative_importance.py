@@ -1,0 +1,165 @@
+"""Each term's share of R²."""
+
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+import pandas as pd
+
+from lineal.analysis.inference.hypotheses import term_hypotheses
+from lineal.analysis.selection.standardised import correlation_root
+from lineal.analysis.validation.replicates import Orthonormal, changes, without_failures
+from lineal.display import apa, numbers
+from lineal.display.blocks import Block, Heading, tabulate
+from lineal.display.result import Result
+from lineal.display.tidy import tidy_frame
+from lineal.errors import LinealError, require_choice, require_proportion
+from lineal.models.lm import LinearModel
+from lineal.numerics.arrays import Array, column_norms
+from lineal.numerics.resampling import chosen_seed, in_batches, percentile_limits
+from lineal.numerics.subsets import all_subsets, average_gains, ordering_counts, sampled_gains
+from lineal.numerics.triangular import triangular_factor
+
+if TYPE_CHECKING:
+    from matplotlib.figure import Figure
+
+MOST_EXACT_TERMS = 20
+_MOST_BOOTSTRAPPED_TERMS = 16
+_MEASURES = {"lmg": "LMG", "first": "First", "last": "Last", "pratt": "Pratt"}
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Importance(Result):
+    """The result of `relative_importance`."""
+
+    fit: LinearModel
+    table: pd.DataFrame
+    notes: list[str]
+
+    def tidy(self) -> pd.DataFrame:
+        """`lmg` sums to R², and `share` to 1. `conf_low` and `conf_high`, after a bootstrap, bound `lmg`."""
+        return self.table.copy()
+
+    @property
+    def coefficients(self) -> pd.DataFrame:
+        """Each coefficient's average over the models of each size that hold it."""
+        design, root = self.fit.problem.design, correlation_root(self.fit, "")[1]
+        if len(design.widths) > MOST_EXACT_TERMS:
+            raise LinealError(
+                f"Averages by model size need every subset, so at most {MOST_EXACT_TERMS} terms. Use fewer."
+            )
+        lengths = column_norms(self.fit.solution.summary.root[1:, 1:])
+        coef = all_subsets(root.T @ root, design.widths, coefficients=True) * lengths[-1] / lengths[:-1]
+        masks, allowed = (
+            np.arange(len(coef)),
+            ordering_counts([sum(1 << t for t in need) for need in _needs(self.fit)])[0] > 0,
+        )
+        sizes, owners, count = (
+            np.bitwise_count(masks),
+            np.repeat(np.arange(len(design.widths)), design.widths),
+            len(design.widths),
+        )
+        holds = [(masks >> term & 1) * allowed for term in owners]
+        with np.errstate(invalid="ignore"):
+            averages = [
+                np.bincount(sizes, coef[:, j] * held)[1:] / np.bincount(sizes, held)[1:] for j, held in enumerate(holds)
+            ]
+        return pd.DataFrame(averages, design.names[1:], pd.RangeIndex(1, count + 1, name="size"))
+
+    def blocks(self) -> list[Block]:
+        headings = _MEASURES | {"share": "Share of R²", "sampling_error": "Sampling error"}
+        table = tabulate(self.table, headings, notes=self.notes, decimals=dict.fromkeys(self.table.columns, 4))
+        return [Heading(f"Relative importance, R² = {numbers.number(self.fit.r_squared)}: {self.fit.formula}"), table]
+
+    def apa(self) -> str:
+        parts = (
+            f"{row['term']} {apa.bounded(row['lmg'])}"
+            for row in self.table.sort_values("lmg", ascending=False).to_dict("records")
+        )
+        return (
+            f"Averaged over orders of entry, the R² of {apa.bounded(self.fit.r_squared)} divided as {', '.join(parts)}."
+        )
+
+    def plot(self, measure: str = "lmg") -> "Figure":
+        from lineal.display.plots import style
+
+        require_choice("measure", measure, _MEASURES)
+        table = self.table.sort_values(measure).tail(60)
+        with style.panels(size=(5.2, 1 + 0.25 * len(table))) as (figure, (axes,)):
+            axes.barh(range(len(table)), table[measure], 0.65, color=style.BLUE, alpha=0.8)
+            if measure == "lmg" and "conf_low" in table:
+                axes.hlines(range(len(table)), table["conf_low"], table["conf_high"], color="black", lw=1.2)
+            axes.set_yticks(range(len(table)), list(table["term"]))
+            axes.set(xlabel=f"Part of R² ({_MEASURES[measure]})")
+        return figure
+
+
+def _needs(fit: LinearModel) -> list[list[int]]:
+    terms = fit.problem.design.terms
+    needs: list[list[int]] = [[] for _ in terms.terms]
+    for t in range(len(needs)):
+        for above in terms.containing(t):
+            needs[above].append(t)
+    return needs
+
+
+def relative_importance(fit: Any, *, bootstrap: int = 0, level: float = 0.95, seed: int | None = None) -> Importance:
+    """Divide R² among the terms by averaging over their orders of entry (Lindeman, Merenda and Gold, 1980).
+
+    A factor enters whole, and an interaction after its parts. Beyond 20 terms, orders are sampled. `bootstrap` is a
+    number of replicates for percentile intervals.
+
+    >>> li.relative_importance(li.lm("mpg ~ wt + hp", li.dataset("mtcars"))).tidy()["lmg"].round(3).tolist()
+    [0.489, 0.338]
+    """
+    require_proportion("level", level)
+    model, root = correlation_root(fit, "relative_importance")
+    design, needs, gram, seed = model.problem.design, _needs(model), root.T @ root, chosen_seed(seed)
+    spans, notes, extra = [[j - 1 for j in span] for span in design.term_columns], model.problem.notes(), {}
+    if bootstrap and len(spans) > _MOST_BOOTSTRAPPED_TERMS:
+        raise LinealError(
+            f"The bootstrap of LMG shares takes up to {_MOST_BOOTSTRAPPED_TERMS} terms. Use fewer, or bootstrap=0."
+        )
+    if len(spans) <= MOST_EXACT_TERMS:
+        counts = ordering_counts([sum(1 << t for t in need) for need in needs])
+        lmg = average_gains(all_subsets(gram, design.widths), *counts)
+    else:
+        orders = int(np.clip(3e9 / len(gram) ** 3, 20, 5000))
+        sampled = in_batches(
+            lambda rng, size: sampled_gains(gram, spans, needs, rng, size), orders, len(gram) ** 2, seed, "Orders"
+        )
+        weights = np.exp(sampled[:, -1] - sampled[:, -1].max())
+        lmg = weights @ sampled[:, :-1] / weights.sum()
+        extra["sampling_error"] = np.sqrt(weights**2 @ (sampled[:, :-1] - lmg) ** 2) / weights.sum()
+        notes.append(f"LMG is estimated from {orders:,} random orders, seed={seed}.")
+    if bootstrap:
+        rows = Orthonormal.of(model)
+
+        def shares(drawn: Array) -> Array:
+            grams = rows.resampler.grams(drawn)
+            failed = np.isnan(changes(grams)[:, 0])
+            raw = rows.back.T @ np.where(failed[:, None, None], np.eye(len(rows.back)), grams) @ rows.back
+            centred = raw[:, 1:, 1:] - raw[:, 1:, :1] * raw[:, :1, 1:] / raw[:, :1, :1]
+            return np.where(
+                failed[:, None],
+                np.nan,
+                average_gains(all_subsets(centred, design.widths), *counts) / centred[:, -1, -1:],
+            )
+
+        replicates = without_failures(rows.resampler.replicates(shares, bootstrap, seed, 2 ** len(spans)), notes)
+        extra["conf_low"], extra["conf_high"] = percentile_limits(replicates, np.array([1 - level, 1 + level]) / 2)
+        notes.append(
+            f"{numbers.percent(level)} percentile intervals from {bootstrap:,} resamples of {rows.unit}, seed={seed}."
+        )
+    own = (
+        [*(j for t in need for j in spans[t]), *span, len(gram) - 1] for need, span in zip(needs, spans, strict=True)
+    )
+    first = [
+        np.sum(triangular_factor(root[:, order])[-1 - len(span) : -1, -1] ** 2)
+        for order, span in zip(own, spans, strict=True)
+    ]
+    total = model.deviance / root[-1, -1] ** 2
+    last = [np.sum((model.solution.effects[:, 0] @ h.tested) ** 2) / total for h in term_hypotheses(model, 2)]
+    products = np.linalg.solve(root[:-1, :-1], root[:-1, -1]) * gram[-1, :-1]
+    columns = {"term": design.terms.labels, "lmg": lmg, **extra, "share": lmg / lmg.sum(), "first": first, "last": last}
+    return Importance(model, tidy_frame({**columns, "pratt": [products[span].sum() for span in spans]}), notes)
