@@ -59,7 +59,7 @@ def new_process(*arguments):
 
 def time_python(call, argument):
     answer, times = call(argument), []
-    while len(times) < 3 or sum(times) < SECONDS:
+    while len(times) < 3 * (sum(times) < 3 * SECONDS) or sum(times) < SECONDS:
         start = time.perf_counter()
         call(argument)
         times.append(time.perf_counter() - start)
@@ -72,7 +72,7 @@ def time_r(peer, data):
         lines.append(f"""{peer.setup}
             run <- function() {{ {peer.code} }}
             answer <- run(); times <- numeric()
-            while (length(times) < 3 || sum(times) < {SECONDS}) {{
+            while (length(times) < 3 * (sum(times) < {3 * SECONDS}) || sum(times) < {SECONDS}) {{
               start <- Sys.time(); run(); times <- c(times, as.numeric(Sys.time()) - as.numeric(start))
             }}
             cat("\\n", jsonlite::toJSON(list(median(times), as.numeric(answer)), digits = NA))""")

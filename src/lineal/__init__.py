@@ -30,6 +30,7 @@ if TYPE_CHECKING:
     from lineal.analysis.diagnostics.vif import vif as vif
     from lineal.analysis.effects.effects import effects as effects
     from lineal.analysis.effects.johnson_neyman import johnson_neyman as johnson_neyman
+    from lineal.analysis.effects.mediate import mediate as mediate
     from lineal.analysis.effects.simple_slopes import simple_slopes as simple_slopes
     from lineal.analysis.effects.turning_points import turning_points as turning_points
     from lineal.analysis.inference.anova import anova as anova
@@ -56,6 +57,7 @@ if TYPE_CHECKING:
     from lineal.models.glm import glm as glm
     from lineal.models.gls import gls as gls
     from lineal.models.lm import lm as lm
+    from lineal.models.sem.sem import sem as sem
     from lineal.models.variance_functions import var_exp as var_exp
     from lineal.models.variance_functions import var_ident as var_ident
     from lineal.models.variance_functions import var_power as var_power
@@ -94,6 +96,7 @@ _HOMES = {
     "lm": "models.lm",
     "mahalanobis": "analysis.describe.mahalanobis",
     "manova": "analysis.inference.manova",
+    "mediate": "analysis.effects.mediate",
     "ncv_test": "analysis.diagnostics.ncv",
     "oneway_test": "analysis.classical.oneway",
     "partial_cor": "analysis.describe.partial_cor",
@@ -101,6 +104,7 @@ _HOMES = {
     "relative_importance": "analysis.selection.relative_importance",
     "ridge": "models.elastic_net",
     "roc": "analysis.validation.roc",
+    "sem": "models.sem.sem",
     "shapiro_test": "analysis.classical.shapiro",
     "simple_slopes": "analysis.effects.simple_slopes",
     "standardize": "analysis.inference.standardize",

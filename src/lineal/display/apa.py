@@ -42,5 +42,9 @@ def interval(low: float, high: float, level: float, *, unit: bool = False) -> st
     return f"{numbers.percent(level)} CI [{write(low)}, {write(high)}]"
 
 
+def starred(estimate: float, p_value: float) -> str:
+    return value(estimate) + numbers.stars(p_value).strip(".")
+
+
 def significantly(p_value: float, level: float, yes: str, no: str) -> str:
     return yes if p_value < 1 - level else no

@@ -12,7 +12,9 @@ def t_p_value(statistic: Any, df: Any, alternative: str = "two-sided") -> Any:
     if alternative == "two-sided":
         return 2 * t_p_value(-np.abs(statistic), df, "less")
     signed = statistic if alternative == "less" else -statistic
-    return special.ndtr(signed) if np.ndim(df) == 0 and df == np.inf else special.stdtr(df, signed)
+    if np.ndim(df):
+        return np.where(df == np.inf, special.ndtr(signed), special.stdtr(df, signed))
+    return special.ndtr(signed) if df == np.inf else special.stdtr(df, signed)
 
 
 def sided(below: float, above: float, alternative: str) -> float:
@@ -23,7 +25,7 @@ def sided(below: float, above: float, alternative: str) -> float:
 def t_critical(level: float, df: Any, alternative: str = "two-sided") -> Any:
     """How many standard errors an interval reaches."""
     tail = (1 - level) / 2 if alternative == "two-sided" else 1 - level
-    return -(special.ndtri(tail) if np.ndim(df) == 0 and df == np.inf else special.stdtrit(df, tail))
+    return -np.where(df == np.inf, special.ndtri(tail), special.stdtrit(df, tail))[()]
 
 
 def f_p_value(statistic: Any, df: Any, df_residual: Any) -> Any:

@@ -7,10 +7,12 @@ from functools import cached_property
 
 import numpy as np
 
+from lineal.errors import LinealError, warn
 from lineal.numerics.arrays import Array
 from lineal.numerics.parallel import in_parallel, spans
 from lineal.numerics.progress import tracked
 
+MOST_REPLICATES = 10_000_000
 _BATCH_CELLS = 250_000
 _MOST_OUTER_CELLS = 20_000_000
 
@@ -107,3 +109,28 @@ def percentile_limits(replicates: Array, shares: Array) -> Array:
     )
     low, high = (np.take_along_axis(ordered, f(place).astype(int), 0) for f in (np.floor, np.ceil))
     return np.where(np.isnan(shares), np.nan, low + (place % 1) * (high - low))
+
+
+def without_failures(replicates: Array, notes: list[str]) -> Array:
+    """Drop the replicates that could not be fitted, and say so in `notes`."""
+    failed = ~np.isfinite(replicates).all(axis=1)
+    if len(replicates) - failed.sum() < 2:
+        raise LinealError(
+            "Almost no replicate could be fitted. Ask for more, merge rare levels, or use a smaller model."
+        )
+    if failed.any():
+        notes.append(
+            f"{failed.sum():,} of {len(replicates):,} replicates could not be fitted (as when a rare level is not"
+            " drawn) and are left out."
+        )
+        if failed.mean() > 0.01:
+            warn(notes[-1])
+    return np.asarray(replicates[~failed])
+
+
+def checked_replicates(count: int) -> int:
+    if not 2 <= count <= MOST_REPLICATES:
+        raise LinealError(
+            f"The number of replicates must be from 2 to {MOST_REPLICATES:,}, not {count}. Thousands are usual."
+        )
+    return count

@@ -7,6 +7,7 @@ import numpy as np
 from lineal.analysis.fits import regression
 from lineal.analysis.inference.anova_table import Anova
 from lineal.analysis.inference.compare import chosen_test, compare, tested, warn_if_untestable
+from lineal.analysis.inference.compare_structural import compare_structural
 from lineal.analysis.inference.hypotheses import (
     TYPE_NAMES,
     Hypothesis,
@@ -21,6 +22,7 @@ from lineal.errors import LinealError
 from lineal.models.glm import GeneralisedModel
 from lineal.models.lm import LinearModel
 from lineal.models.regression import Regression
+from lineal.models.sem.sem import StructuralModel
 from lineal.numerics.arrays import Array
 from lineal.numerics.least_squares import solve
 
@@ -36,6 +38,8 @@ def anova(fit: Any, *others: Any, type: int | str = 1, coding: str = "sum", test
     >>> li.anova(fit, type=2).apa("factor(cyl)")
     'F(2, 26) = 24.82, p < .001, partial η² = .66'
     """
+    if any(isinstance(each, StructuralModel) for each in (fit, *others)):
+        return compare_structural([fit, *others])
     fits, kind = [regression(each, "anova") for each in (fit, *others)], checked_type(type)
     if others and kind != 1:
         raise LinealError("type= is for the terms of one model. Leave it out to compare models.")

@@ -8,7 +8,7 @@ import pandas as pd
 
 from lineal.analysis.inference.hypotheses import term_hypotheses
 from lineal.analysis.selection.standardised import correlation_root
-from lineal.analysis.validation.replicates import Orthonormal, changes, without_failures
+from lineal.analysis.validation.replicates import Orthonormal, changes
 from lineal.display import apa, numbers
 from lineal.display.blocks import Block, Heading, tabulate
 from lineal.display.result import Result
@@ -16,7 +16,7 @@ from lineal.display.tidy import tidy_frame
 from lineal.errors import LinealError, require_choice, require_proportion
 from lineal.models.lm import LinearModel
 from lineal.numerics.arrays import Array, column_norms
-from lineal.numerics.resampling import chosen_seed, in_batches, percentile_limits
+from lineal.numerics.resampling import checked_replicates, chosen_seed, in_batches, percentile_limits, without_failures
 from lineal.numerics.subsets import all_subsets, average_gains, ordering_counts, sampled_gains
 from lineal.numerics.triangular import triangular_factor
 
@@ -146,7 +146,9 @@ def relative_importance(fit: Any, *, bootstrap: int = 0, level: float = 0.95, se
                 average_gains(all_subsets(centred, design.widths), *counts) / centred[:, -1, -1:],
             )
 
-        replicates = without_failures(rows.resampler.replicates(shares, bootstrap, seed, 2 ** len(spans)), notes)
+        replicates = without_failures(
+            rows.resampler.replicates(shares, checked_replicates(bootstrap), seed, 2 ** len(spans)), notes
+        )
         extra["conf_low"], extra["conf_high"] = percentile_limits(replicates, np.array([1 - level, 1 + level]) / 2)
         notes.append(
             f"{numbers.percent(level)} percentile intervals from {bootstrap:,} resamples of {rows.unit}, seed={seed}."

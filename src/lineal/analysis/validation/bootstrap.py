@@ -10,7 +10,7 @@ from scipy import special
 
 from lineal.analysis.fits import regression
 from lineal.analysis.validation.bootstrap_statistics import ClosedForm, Refitted, shrunk_residuals
-from lineal.analysis.validation.replicates import cluster_codes, without_failures
+from lineal.analysis.validation.replicates import cluster_codes
 from lineal.display import apa, numbers
 from lineal.display.blocks import Block, Heading, tabulate
 from lineal.display.result import Result
@@ -19,12 +19,19 @@ from lineal.errors import LinealError, require_choice, require_proportion
 from lineal.models.lm import LinearModel
 from lineal.models.regression import Regression
 from lineal.numerics.arrays import Array
-from lineal.numerics.resampling import chosen_seed, drawn_counts, in_batches, jackknife, percentile_limits
+from lineal.numerics.resampling import (
+    checked_replicates,
+    chosen_seed,
+    drawn_counts,
+    in_batches,
+    jackknife,
+    percentile_limits,
+    without_failures,
+)
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
-MOST_REPLICATES = 10_000_000
 _INTERVALS = {"percentile": "percentile", "bca": "BCa"}
 
 
@@ -92,8 +99,7 @@ def bootstrap(
     method, closed = _checked_method(model, method), type(model) is LinearModel and isinstance(statistic, str)
     require_choice("interval", interval := interval.lower(), _INTERVALS)
     require_proportion("level", level)
-    if not 2 <= n <= MOST_REPLICATES:
-        raise LinealError(f"n={n} is the number of replicates, from 2 to {MOST_REPLICATES:,}. A few thousand is usual.")
+    checked_replicates(n)
     if isinstance(statistic, str):
         require_choice("statistic", statistic, ("coef", "r_squared", "oob_r_squared")[: 3 if closed else 1])
     if statistic == "oob_r_squared" and (method == "residuals" or interval == "bca"):

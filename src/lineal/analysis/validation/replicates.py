@@ -4,7 +4,6 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from lineal.errors import LinealError, warn
 from lineal.models.covariance import whitener
 from lineal.models.regression import Regression
 from lineal.numerics.arrays import Array
@@ -45,20 +44,3 @@ class Orthonormal:
 
 def changes(grams: Array) -> Array:
     return batched_solve(grams[:, :-1, :-1], grams[:, :-1, -1])
-
-
-def without_failures(replicates: Array, notes: list[str]) -> Array:
-    """Drop the replicates that could not be fitted, and say so in `notes`."""
-    failed = ~np.isfinite(replicates).all(axis=1)
-    if len(replicates) - failed.sum() < 2:
-        raise LinealError(
-            "Almost no replicate could be fitted. Ask for more, merge rare levels, or use a smaller model."
-        )
-    if failed.any():
-        notes.append(
-            f"{failed.sum():,} of {len(replicates):,} replicates could not be fitted (as when a rare level is not"
-            " drawn) and are left out."
-        )
-        if failed.mean() > 0.01:
-            warn(notes[-1])
-    return np.asarray(replicates[~failed])

@@ -1,0 +1,1 @@
+"""Path and structural equation models, in lavaan's syntax."""
