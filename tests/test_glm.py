@@ -154,3 +154,19 @@ def test_counts_and_new_data_give_the_rows_curve_and_table(d):
         expected = analysis(rows).glance().drop(columns="n")
         pd.testing.assert_frame_equal(analysis(counts).glance().drop(columns="n"), expected)
         pd.testing.assert_frame_equal(analysis(rows, data=d).glance().drop(columns="n"), expected)
+
+
+def test_grouping_the_rows_changes_no_summary(d):
+    cells = pd.crosstab([d.a, d.flag], d.b).reset_index()
+    rows, counts = (
+        li.glm("b ~ a + flag", d, family="binomial"),
+        li.glm("cbind(v, u) ~ a + flag", cells, family="binomial"),
+    )
+    pd.testing.assert_frame_equal(li.effects(rows, "a").tidy(), li.effects(counts, "a").tidy())
+    pd.testing.assert_frame_equal(rows.glance().filter(like="r2_"), counts.glance().filter(like="r2_"))
+
+
+def test_a_failed_one_step_deletion_is_nan_and_flagged():
+    fit = li.glm("y ~ 1", {"y": [1, 1.1, 1, 1.1, 0.01]}, family="gamma", link="log")
+    last = li.influence(fit).tidy().iloc[-1]
+    assert (np.isnan(last["dffits"]), last["influential"]) == (True, True)

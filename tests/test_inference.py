@@ -147,3 +147,9 @@ def test_hierarchical_steps_share_their_rows(d, options):
     assert [model.n for model in steps.models] == [116] * 3
     assert steps.tidy()["p_value"][1] == pytest.approx(li.anova(*steps.models[:2]).tidy()["p_value"][1])
     assert "Step 3, adding m: R² = " in steps.apa()
+
+
+def test_tukeys_family_counts_only_what_can_be_estimated(d):
+    with pytest.warns(li.LinealWarning, match="cannot be estimated"):
+        pairs = [li.emmeans(li.lm("y ~ a * e", d), "a").pairs(adjust=adjust).tidy() for adjust in ("tukey", "none")]
+    pd.testing.assert_frame_equal(*pairs)

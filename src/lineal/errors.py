@@ -1,11 +1,13 @@
 """The one error and the one warning that users meet, and help with wording them."""
 
 import difflib
+import importlib
 import sys
 import warnings
 from collections.abc import Collection, Iterable
 from pathlib import Path
 from types import FrameType
+from typing import Any
 
 
 class LinealError(ValueError):
@@ -24,6 +26,16 @@ def warn(message: str) -> None:
     while frame and (frame.f_code.co_filename.startswith(package) or frame.f_globals.get("__name__") == "functools"):
         frame, level = frame.f_back, level + 1
     warnings.warn(message, LinealWarning, stacklevel=level)
+
+
+def extra(module: str, name: str, purpose: str) -> Any:
+    """Import an optional dependency, or say how to install it."""
+    try:
+        return importlib.import_module(module)
+    except ImportError:
+        raise LinealError(
+            f"{purpose} needs the '{name}' extra. In lineal's folder, run: pip install \".[{name}]\""
+        ) from None
 
 
 def listing(items: Iterable[object], most: int = 8) -> str:

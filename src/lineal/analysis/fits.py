@@ -23,6 +23,8 @@ def linear(fit: object, analysis: str, instead: str, *, gls: bool = True) -> Lin
 
 
 def require_residuals(fit: Regression, analysis: str, least: int = 2) -> None:
+    if not fit.solution.rank:
+        raise LinealError(f"{analysis} needs a model with coefficients. Add an intercept or a term.")
     if fit.df_residual < least or not fit.deviance:
         raise LinealError(
             f"{analysis} needs residuals to work on, and this fit is exact or nearly so. Use fewer terms."

@@ -27,6 +27,7 @@ class Frame:
 
     def __init__(self, table: pd.DataFrame, partly_read: Path | None = None) -> None:
         self.partly_read = partly_read
+        self.source_code: str = table.attrs.get("call", "")
         self.reading_note = assumptions_note(table.attrs.get("file", ""), table.attrs.get("assumed", {}))
         self.table = pd.DataFrame(table)
         self.labels: Mapping[str, str] = dict(table.attrs.get("labels", {}))

@@ -1,6 +1,8 @@
 """The pieces in which a result describes itself. All their strings are plain text, never markup."""
 
+import io
 import math
+import unicodedata
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
@@ -14,7 +16,10 @@ MOST_ROWS_SHOWN = 5_000
 
 @dataclass(frozen=True)
 class Heading:
+    """Level 1 is a document's title and 2 a section's. Level 0, a result's own, stays out of the outline."""
+
     text: str
+    level: int = 0
 
 
 @dataclass(frozen=True)
@@ -37,7 +42,35 @@ class Table:
         return list(zip(*self.columns, strict=True))
 
 
-Block = Heading | Paragraph | Table
+@dataclass(frozen=True)
+class Code:
+    text: str
+
+
+@dataclass(frozen=True)
+class Picture:
+    """A matplotlib figure."""
+
+    figure: Any
+    caption: str = ""
+
+    def image(self, format: str) -> bytes:
+        content = io.BytesIO()
+        self.figure.savefig(content, format=format, dpi=170)
+        return content.getvalue()
+
+
+Block = Heading | Paragraph | Table | Code | Picture
+
+
+def printable(text: str) -> str:
+    """A label must not break a line, steer a terminal or spoil a document."""
+    return (
+        text
+        if text.isprintable()
+        else "".join(" " if unicodedata.category(c) in ("Cc", "Cs", "Cn") else c for c in text)
+    )
+
 
 HEADINGS = {
     "term": "",

@@ -1,9 +1,32 @@
-"""Blocks as an HTML fragment, for a notebook."""
+"""Blocks as HTML: a fragment for a notebook, or a page that needs no other file."""
 
-from collections.abc import Iterable
+import base64
+from collections.abc import Iterable, Sequence
 from html import escape
 
-from lineal.display.blocks import Block, Heading, Paragraph, Table
+from lineal.display.blocks import Block, Code, Heading, Paragraph, Picture, Table
+
+_STYLE = """
+body { font: 16px/1.5 system-ui, sans-serif; color: #1b1b1b; background: #fff; margin: 0 auto; max-width: 52rem;
+  padding: 1rem; overflow-wrap: anywhere }
+h2 { margin-top: 2.2rem; border-bottom: 1px solid #ddd }
+table { border-collapse: collapse; border-block: 1.5px solid; font-size: .9em; font-variant-numeric: tabular-nums }
+th, td { padding: .2em .6em; white-space: pre }
+thead { border-bottom: 1px solid }
+caption, figcaption { font-style: italic }
+figure { margin: 1.5rem 0 }
+figcaption, small { font-size: .85em; color: #444 }
+pre { background: #f4f4f4; padding: .8em; overflow-x: auto }
+"""
+
+
+def to_page(blocks: Sequence[Block]) -> str:
+    title = next((block.text for block in blocks if isinstance(block, Heading)), "Results")
+    return (
+        '<!doctype html>\n<html lang="en">\n<head>\n<meta charset="utf-8">\n'
+        '<meta name="viewport" content="width=device-width, initial-scale=1">\n<link rel="icon" href="data:,">\n'
+        f"<title>{escape(title)}</title>\n<style>{_STYLE}</style>\n</head>\n<body>\n{to_html(blocks)}\n</body>\n</html>\n"
+    )
 
 
 def to_html(blocks: Iterable[Block]) -> str:
@@ -13,8 +36,16 @@ def to_html(blocks: Iterable[Block]) -> str:
 
 def _block(block: Block) -> str:
     match block:
-        case Heading():
+        case Heading(level=0):
             return f"<p><strong>{escape(block.text)}</strong></p>"
+        case Heading():
+            return f"<h{block.level}>{escape(block.text)}</h{block.level}>"
+        case Code():
+            return f"<pre><code>{escape(block.text)}</code></pre>"
+        case Picture():
+            source, caption = base64.b64encode(block.image("svg")).decode(), escape(block.caption)
+            image = f'<img src="data:image/svg+xml;base64,{source}" alt="{caption}" style="max-width:100%">'
+            return f"<figure>{image}<figcaption>{caption}</figcaption></figure>"
         case Paragraph():
             return "<p>" + "<br>".join(map(escape, block.text.split("\n"))) + "</p>"
         case Table():
@@ -37,4 +68,7 @@ def _table(table: Table) -> str:
     head = f"<thead>{row('th', table.header)}</thead>" if any(table.header) else ""
     body = "\n".join(row("td", cells) for cells in table.rows)
     notes = "<p><small>" + "<br>".join(map(escape, table.notes)) + "</small></p>" if table.notes else ""
-    return f"<table>{caption}{head}<tbody>\n{body}\n</tbody></table>{notes}"
+    return (
+        "<div"
+        f' style="overflow-x:auto;margin-top:1em"><table>{caption}{head}<tbody>\n{body}\n</tbody></table></div>{notes}'
+    )

@@ -1,16 +1,51 @@
 """What every result can do."""
 
+import os
+import shutil
 from abc import ABC, abstractmethod
+from pathlib import Path
 
 import pandas as pd
 
 from lineal.display.blocks import Block
-from lineal.display.html import to_html
+from lineal.display.html import to_html, to_page
+from lineal.display.latex import to_latex
+from lineal.display.markdown import to_markdown
+from lineal.display.spreadsheet import to_csv
 from lineal.display.text import to_text
+from lineal.errors import LinealError, listing
+
+SUFFIXES = (".html", ".docx", ".pdf", ".md", ".tex", ".csv", ".txt")
+
+
+def checked_target(path: str | os.PathLike[str]) -> Path:
+    target = Path(path).expanduser()
+    if target.suffix.lower() not in SUFFIXES:
+        raise LinealError(f"Cannot tell the format of '{target}'. End its name with one of {listing(SUFFIXES)}.")
+    if not target.parent.is_dir():
+        raise LinealError(f"Cannot write '{target}': there is no folder '{target.parent}'. Make it first.")
+    return target
+
+
+def replace_file(target: Path, content: bytes) -> None:
+    """The old file stays as it was unless the new one is whole."""
+    real = target.resolve()
+    draft = real.with_name(f".{real.name}.{os.getpid()}.part")
+    try:
+        draft.write_bytes(content)
+        if real.exists():
+            shutil.copymode(real, draft)
+        draft.replace(real)
+    except OSError as error:
+        raise LinealError(
+            f"Cannot write '{target}': {error.strerror}. Close it if it is open, or choose another."
+        ) from None
+    finally:
+        draft.unlink(missing_ok=True)
 
 
 class Result(ABC):
-    """A result describes itself once, in `blocks`; the terminal and the notebook both show that."""
+    """A result describes itself once, in `blocks`; the terminal, the notebook and every file format show that."""
 
     @abstractmethod
     def blocks(self) -> list[Block]:
@@ -20,8 +55,46 @@ class Result(ABC):
     def tidy(self) -> pd.DataFrame:
         """The result's main table, at full precision."""
 
-    def __repr__(self) -> str:
+    def to_text(self) -> str:
         return to_text(self.blocks())
 
-    def _repr_html_(self) -> str:
+    def to_markdown(self) -> str:
+        return to_markdown(self.blocks())
+
+    def to_html(self) -> str:
         return to_html(self.blocks())
+
+    def to_latex(self) -> str:
+        return to_latex(self.blocks())
+
+    def to_csv(self) -> str:
+        return to_csv(self.tidy())
+
+    def save(self, path: str | os.PathLike[str]) -> None:
+        """Write the result as .docx, .html, .pdf, .md, .tex, .csv or .txt, by the end of the name."""
+        target = checked_target(path)
+        match target.suffix.lower():
+            case ".docx":
+                from lineal.display.word import to_word
+
+                content = to_word(self.blocks())
+            case ".pdf":
+                from lineal.display.pdf import to_pdf
+
+                content = to_pdf(self.blocks())
+            case ".html":
+                content = to_page(self.blocks()).encode()
+            case ".csv":
+                content = self.to_csv().encode("utf-8-sig")  # Excel needs the mark to read UTF-8.
+            case suffix:
+                content = {".md": self.to_markdown, ".tex": self.to_latex, ".txt": self.to_text}[suffix]().encode()
+        replace_file(target, content)
+
+    def __repr__(self) -> str:
+        return self.to_text()
+
+    def _repr_html_(self) -> str:
+        return self.to_html()
+
+    def _repr_markdown_(self) -> str:
+        return self.to_markdown()

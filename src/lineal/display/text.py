@@ -4,7 +4,7 @@ import textwrap
 import unicodedata
 from collections.abc import Iterable
 
-from lineal.display.blocks import Block, Heading, Paragraph, Table
+from lineal.display.blocks import Block, Code, Heading, Paragraph, Picture, Table, printable
 
 _WIDTH = 100
 
@@ -16,21 +16,20 @@ def to_text(blocks: Iterable[Block]) -> str:
 def _block(block: Block) -> str:
     match block:
         case Heading():
-            return _printable(block.text)
+            return printable(block.text) + ("\n" + " =-"[block.level] * len(block.text)) * bool(block.level)
+        case Code():
+            return "\n".join("    " + printable(line) for line in block.text.split("\n"))
+        case Picture():
+            return _wrapped(f"[Figure: {block.caption}]")
         case Paragraph():
             return _wrapped(block.text)
         case Table():
             return _table(block)
 
 
-def _printable(text: str) -> str:
-    """A label must not break a line or steer the terminal."""
-    return text if text.isprintable() else "".join(" " if unicodedata.category(c) == "Cc" else c for c in text)
-
-
 def _wrapped(text: str) -> str:
     lines = (
-        textwrap.fill(_printable(line), _WIDTH, break_long_words=False, break_on_hyphens=False)
+        textwrap.fill(printable(line), _WIDTH, break_long_words=False, break_on_hyphens=False)
         for line in text.split("\n")
     )
     return "\n".join(lines)
@@ -45,7 +44,7 @@ def _width(text: str) -> int:
 def _table(table: Table) -> str:
     padded = []
     for i, (heading, column) in enumerate(zip(table.header, table.columns, strict=True)):
-        cells = [_printable(cell) for cell in (heading, *column)]
+        cells = [printable(cell) for cell in (heading, *column)]
         width = max(map(_width, cells))
         gaps = (" " * (width - _width(cell)) for cell in cells)
         padded.append([cell + gap if i in table.left else gap + cell for cell, gap in zip(cells, gaps, strict=True)])

@@ -17,7 +17,7 @@ from lineal.formula.evaluate import Memory, Scope
 from lineal.formula.model_frame import ModelFrame, complete_rows, refuse_spoilt_numbers
 from lineal.formula.operators import numbers
 from lineal.formula.syntax import Node
-from lineal.formula.terms import Term, Terms
+from lineal.formula.terms import OFFSET_COLUMN, Term, Terms
 from lineal.numerics.arrays import Array
 from lineal.numerics.implicit import ONES, ImplicitMatrix, Part
 
@@ -113,6 +113,10 @@ class Design:
 
     def on(self, frame: Frame) -> tuple[ImplicitMatrix, Array | None]:
         """The matrix of new data's complete rows, and their offset."""
+        if OFFSET_COLUMN in self.memory and OFFSET_COLUMN not in frame:
+            raise LinealError(
+                "The fit's offset was an array, so new rows have none. Refit with offset= a column's name."
+            )
         scope = Scope(frame, self.memory)
         variables = {node: scope.variable(node) for node in (*self.terms.predictors, *self.terms.offsets)}
         rows, _ = complete_rows(frame, variables, {})

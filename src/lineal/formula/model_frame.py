@@ -37,6 +37,10 @@ class ModelFrame:
         return self.frame.n_rows if self.rows is None else len(self.rows)
 
     @property
+    def n_given(self) -> int:
+        return self.frame.n_rows
+
+    @property
     def positions(self) -> Array:
         return np.arange(self.n_rows) if self.rows is None else self.rows
 

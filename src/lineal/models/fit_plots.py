@@ -19,8 +19,10 @@ _DEFAULT = ("residuals", "qq", "scale_location", "leverage")
 
 
 def leftovers(fit: "Regression") -> diagnostics.Leftovers:
-    if not fit.df_residual:
-        raise LinealError("The fit is exact, so it has no residuals to look at. Use fewer terms.")
+    if not fit.df_residual or not fit.solution.rank:
+        raise LinealError(
+            "These plots need a model with some coefficients, and more rows than those. Change its terms."
+        )
     values = (fit.eta, fit.pearson_residuals, fit.standardised_residuals, fit.hat, fit.cooks_distances)
     fitted, residuals, standardised, hat, cooks = (each[fit.counted] for each in values)
     index = fit.problem.model.index[fit.counted]

@@ -29,7 +29,7 @@ from lineal.models.regression import Regression, new_frame
 from lineal.models.scales import Scale, link_scale
 from lineal.numerics.arrays import Array
 from lineal.numerics.distributions import chisq_p_value, t_critical
-from lineal.numerics.families import Family, NegativeBinomial, Poisson
+from lineal.numerics.families import Binomial, Family, NegativeBinomial, Poisson
 from lineal.numerics.irls import Likelihood, Outcome
 from lineal.numerics.least_squares import solve
 from lineal.numerics.links import Link
@@ -94,7 +94,7 @@ class GeneralisedModel(Regression):
     likelihood: Likelihood
     outcome: Outcome
     doubts: tuple[str, ...]
-    is_generalised = True
+    is_generalised, function = True, "glm"
 
     @classmethod
     def fitted_to(cls, problem: Problem, vcov_kind: str, settings: Settings) -> Self:
@@ -134,6 +134,11 @@ class GeneralisedModel(Regression):
 
     def refit(self, problem: Problem) -> Self:
         return self.fitted_to(problem, self.vcov_kind, self.settings)
+
+    def own_arguments(self) -> dict[str, str]:
+        settings = self.settings
+        given = {"family": settings.family.name.replace(" ", "_"), "link": settings.link.name, "theta": settings.theta}
+        return {name: repr(value) for name, value in (given | {"method": "firth" * settings.firth}).items() if value}
 
     @property
     def family(self) -> Family:
@@ -258,9 +263,16 @@ class GeneralisedModel(Regression):
             )
             deviances = np.where(np.isnan(deviances), np.inf, deviances)  # The null mean may be impossible.
             null_deviance = float(deviances.sum() if self.prior_weights is None else self.prior_weights @ deviances)
-            cox_snell = -np.expm1(2 * (null_log_lik - self.log_lik) / self.n)
+            # Weights count as cases, and a binomial's as single trials, so that grouping the rows changes nothing.
+            cases = self.n if self.family.has_scale or self.prior_weights is None else self.prior_weights.sum()
+            gain = self.log_lik - null_log_lik
+            if isinstance(self.family, Binomial):
+                null_log_lik = np.float64(
+                    self.family.trials_log_lik(self.response, self._null_means, self.prior_weights)
+                )
+            cox_snell = -np.expm1(-2 * gain / cases)
             discrete = math.nan if self.family.has_scale else 1.0  # A density has no ceiling to scale by.
-            nagelkerke, mcfadden = cox_snell / -np.expm1(2 * null_log_lik / self.n), 1 - self.log_lik / null_log_lik
+            nagelkerke, mcfadden = cox_snell / -np.expm1(2 * null_log_lik / cases), -gain / null_log_lik
         intercept = int(self.problem.design.terms.intercept)
         df, statistic = self.solution.rank - intercept, (null_deviance - self.deviance) / self.dispersion
         if self.settings.firth and df:

@@ -57,6 +57,7 @@ class VarianceModel(LinearModel):
     theta: Array
     centre: float
     weights: Array | None
+    function = "gls"
 
     @classmethod
     def estimated(cls, problem: Problem, variance: VarianceFunction | None, method: str) -> Self:
@@ -85,6 +86,10 @@ class VarianceModel(LinearModel):
 
     def refit(self, problem: Problem) -> Self:
         return self.estimated(problem, self.variance, self.method)
+
+    def own_arguments(self) -> dict[str, str]:
+        variance = f"li.var_{self.variance.kind}({self.variance.of!r})" if self.variance else "None"
+        return {"variance": variance, "method": repr(self.method)}
 
     @property
     def working_weights(self) -> Array | None:

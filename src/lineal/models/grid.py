@@ -5,7 +5,7 @@ import math
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 import pandas as pd
@@ -18,6 +18,9 @@ from lineal.errors import LinealError, listing, require_choice, suggestion
 from lineal.formula.evaluate import Scope
 from lineal.models.problem import Problem
 from lineal.numerics.arrays import Array
+
+if TYPE_CHECKING:
+    from lineal.models.regression import Regression
 
 MOST_GRID_CELLS = 50_000_000
 Settings = Mapping[str, Array]  # for each variable, a value on each row: a number, or the position of a level
@@ -147,9 +150,10 @@ class Grid:
     `at` replaces those values. A row of the grid ends with its offset.
     """
 
-    def __init__(self, problem: Problem, at: Mapping[str, Any] | None = None, weights: str = "equal") -> None:
+    def __init__(self, fit: "Regression", at: Mapping[str, Any] | None = None, weights: str = "equal") -> None:
         require_choice("weights", weights, ("equal", "proportional"))
-        self.problem, self.weights, terms = problem, weights, problem.design.terms
+        problem, terms = fit.problem, fit.problem.design.terms
+        self.problem, self.weights, self.row_weights = problem, weights, fit.prior_weights
         names = (name for node in (*terms.predictors, *terms.offsets) for name in node.names())
         self.variables = {name: Variable(name, problem) for name in dict.fromkeys(names) if name in problem.model.frame}
         self.given = {self.variable(key).name: self.variable(key).encode(value) for key, value in (at or {}).items()}
@@ -224,7 +228,7 @@ class Grid:
         codes = np.broadcast_arrays(
             np.zeros(self.problem.model.n_rows, np.intp), *(levels.codes if levels else 0 for levels in counted)
         )
-        tally = np.bincount(np.ravel_multi_index(codes[1:], shape, mode="clip"), self.problem.weights, math.prod(shape))
+        tally = np.bincount(np.ravel_multi_index(codes[1:], shape, mode="clip"), self.row_weights, math.prod(shape))
         shares = np.broadcast_to(tally.reshape(shape), sizes).ravel(order="F")
         return np.asarray(shares / shares.sum())
 

@@ -3,18 +3,22 @@
 from collections.abc import Callable
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import Self
+from typing import TYPE_CHECKING, Any, Self
 
 import pandas as pd
 
 from lineal.data.columns import Matrix, Numeric
 from lineal.data.frame import Data
 from lineal.display.blocks import Block
+from lineal.errors import require_choice
 from lineal.formula import syntax
 from lineal.formula.design import response_column
 from lineal.models.fit import Fit
 from lineal.models.lm import LinearModel, least_squares
 from lineal.models.problem import Problem
+
+if TYPE_CHECKING:
+    from matplotlib.figure import Figure
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -81,6 +85,11 @@ class MultivariateModel(Fit):
     def predict(self, new: Data = None, *, interval: str | None = None, level: float = 0.95) -> pd.DataFrame:
         """The rows of `new`, once for each response."""
         return self._stacked(lambda fit: fit.predict(new, interval=interval, level=level))
+
+    def plot(self, response: str | None = None, which: Any = None) -> "Figure":
+        """One response's diagnostic panels; the first's by default."""
+        require_choice("response", response, (None, *self.models))
+        return self.models[response or next(iter(self.models))].plot(which)
 
     def apa(self) -> str:
         return "\n".join(fit.apa() for fit in self.models.values())

@@ -85,7 +85,10 @@ class Predictions(Result):
     def of(cls, fit: "Regression", grid: Grid, names: Sequence[str], scale: Scale, level: float) -> "Predictions":
         variables = [grid.variable(name) for name in names]
         if not 1 <= len(variables) <= 3 or len(set(variables)) < len(variables):
-            raise LinealError(f"Effects are over one to three different variables, not {listing(names)}. Name fewer.")
+            raise LinealError(
+                f"Effects are over one to three different variables, not {listing(names) or 'none'}. Name some of the"
+                " model's."
+            )
         values, focal = {v.name: moderator_values(grid, v) for v in variables}, variables[0]
         if focal.levels is None and focal.name not in grid.given:
             values[focal.name] = np.linspace(*focal.range, CURVE_POINTS)
@@ -118,7 +121,11 @@ class Predictions(Result):
         """A sentence for each level, or for the ends and the middle of a curve."""
         return "\n".join(
             f"At {setting_words(self.grid, list(self.values), row)}, the predicted {self.label} was "
-            f"{apa.value(row['estimate'])}, {apa.interval(row['conf_low'], row['conf_high'], self.level)}."
+            + (
+                "not estimable."
+                if np.isnan(row["estimate"])
+                else f"{apa.value(row['estimate'])}, {apa.interval(row['conf_low'], row['conf_high'], self.level)}."
+            )
             for row in self._some(3).to_dict("records")
         )
 

@@ -35,6 +35,7 @@ class Regression(Fit):
 
     vcov_kind: str
     is_generalised: ClassVar[bool] = False
+    function: ClassVar[str] = "lm"
 
     @property
     @abstractmethod
@@ -84,6 +85,21 @@ class Regression(Fit):
     @abstractmethod
     def model_words(self) -> str:
         """The test of the whole model, in APA style."""
+
+    def own_arguments(self) -> dict[str, str]:
+        """As code, those that only this kind of model takes."""
+        return {}
+
+    @property
+    def call(self) -> str:
+        """The code that gives this fit."""
+        options = {
+            role: repr(value) if isinstance(value, str) else "..." for role, value in self.problem.options.items()
+        }
+        options |= {"vcov": repr(self.vcov_kind)} if self.robust else {}
+        options |= {"contrasts": repr(self.problem.contrasts)} if self.problem.contrasts else {}
+        written = "".join(f", {name}={value}" for name, value in (options | self.own_arguments()).items())
+        return f"li.{self.function}({self.formula!r}, data{written})"
 
     @property
     def means(self) -> Array:
@@ -201,6 +217,12 @@ class Regression(Fit):
         tested = np.eye(self.solution.rank)[:, self.problem.design.terms.intercept :]
         return self.covariance.wald(tested, self.effects) if tested.size else math.nan
 
+    @property
+    def _untestable(self) -> bool:
+        return (
+            self.robust and self.solution.rank > self.problem.design.terms.intercept and math.isnan(self.overall_wald())
+        )
+
     def information_criteria(self, n: int | None = None) -> dict[str, float]:
         log_lik, count = self.log_lik, self.parameter_count
         return {"log_lik": log_lik, "aic": 2 * (count - log_lik), "bic": math.log(n or self.n) * count - 2 * log_lik}
@@ -225,7 +247,11 @@ class Regression(Fit):
             if term not in rows:
                 raise LinealError(f"The model has no coefficient '{term}'. {suggestion(term, rows)}")
             return self.estimate_words(rows[term], level)
-        lines = [f"The model of {self.response_label}: {self.model_words()}."] if self.figures["df"] else []
+        lines = (
+            [f"The model of {self.response_label}: {self.model_words()}."]
+            if not math.isnan(self.figures["p_value"])
+            else []
+        )
         shown = list(rows)[self.problem.design.terms.intercept and len(rows) > 1 :]
         return "\n".join(lines + [f"{name}: {self.estimate_words(rows[name], level)}." for name in shown])
 
@@ -249,7 +275,7 @@ class Regression(Fit):
         from lineal.models import fit_plots
 
         if which == "curve" or (which is None and x is not None):
-            grid = Grid(self.problem, weights="proportional")
+            grid = Grid(self, weights="proportional")
             names = [x] if isinstance(x, str) else list(x or list(grid.variables)[:1])
             return Predictions.of(self, grid, names + ([by] if by else []), self.scale, 0.95).plot()
         if which in ("added_variable", "component_residual"):
@@ -286,7 +312,12 @@ class Regression(Fit):
         return values[0], values[1], index
 
     def notes(self) -> list[str]:
-        return super().notes() + ([f"Tests use {self.covariance.description}."] if self.robust else [])
+        robust = [f"Tests use {self.covariance.description}."] * self.robust
+        return (
+            super().notes()
+            + robust
+            + ["There are too few clusters or rows to test the whole model."] * self._untestable
+        )
 
     def coefficient_table(self) -> Table:
         letter = "z" if self.covariance.df == np.inf else "t"

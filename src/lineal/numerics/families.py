@@ -60,8 +60,13 @@ class Binomial(Family):
             return -2 * np.log(np.abs(1 - y - mu) if mu.min(initial=1) > 1e-4 else np.where(y == 1, mu, 1 - mu))
         return 2 * (_y_log_ratio(y, mu) + _y_log_ratio(1 - y, 1 - mu))
 
+    def trials_log_lik(self, y: Array, mu: Array, weights: Array | None) -> float:
+        """Of the single trials, without the ways in which they could be ordered."""
+        rows = y * np.log(mu) + (1 - y) * np.log1p(-mu)
+        return float(rows.sum() if weights is None else weights @ rows)
+
     def log_lik(self, y: Array, mu: Array, weights: Array, trials: Array | None) -> float:
-        kernel, mixed = weights @ (y * np.log(mu) + (1 - y) * np.log1p(-mu)), (y > 0) & (y < 1) & (weights > 0)
+        kernel, mixed = self.trials_log_lik(y, mu, weights), (y > 0) & (y < 1) & (weights > 0)
         m, y = (weights if trials is None else trials)[mixed], y[mixed]
         return float(kernel - weights[mixed] / m @ (np.log1p(m) + special.betaln(m * y + 1, m * (1 - y) + 1)))
 

@@ -62,7 +62,7 @@ def average_gains(rss: Array, before: Array, after: Array) -> Array:
     for bit in range(len(before).bit_length() - 1):
         without, within = _halves(rss, bit)
         gains.append(np.einsum("...ij,ij->...", without - within, _halves(before, bit)[0] * _halves(after, bit)[1]))
-    return np.moveaxis(np.array(gains) / after[0], 0, -1)
+    return np.asarray(np.moveaxis(np.array(gains) / after[0], 0, -1))
 
 
 def sampled_gains(

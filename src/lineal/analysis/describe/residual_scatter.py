@@ -12,7 +12,7 @@ from lineal.numerics.summary import summarise
 def residual_scatter(matrix: ImplicitMatrix, names: list[str], covariates: list[str], *, invertible: bool) -> Solution:
     """The named columns are the matrix's last. Each must keep some variation, and if `invertible`, some of its own."""
     first = matrix.width - len(names)
-    needed = matrix.width + 1 if invertible else first + 3
+    needed = matrix.width if invertible else first + 2
     if matrix.n_rows < needed:
         raise LinealError(f"There are {matrix.n_rows} complete rows, and {needed} are needed. Use fewer columns.")
     summary = summarise(matrix)

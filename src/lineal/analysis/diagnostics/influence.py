@@ -42,6 +42,7 @@ class Influence(Result):
         """The residual SD with each row left out."""
         fit = self.fit
         left = fit.deviance - fit.deviance_residuals**2 / np.nan_to_num(fit.unexplained, nan=np.inf)
+        left[left < -1e-9 * fit.deviance] = np.nan  # A glm's one-step approximation has failed.
         sigma: Array = np.sqrt(np.maximum(left, 1e-30 * fit.deviance) / (fit.df_residual - 1))
         return sigma
 
@@ -98,7 +99,7 @@ class Influence(Result):
         k, df, measures, changes = self.fit.solution.rank, self.fit.df_residual, self.measures, self.dfbetas.to_numpy()
         flags = {
             "dfbetas": (changes.max(axis=1) > 1) | (changes.min(axis=1) < -1),
-            "dffits": np.abs(measures["dffits"]) > 3 * math.sqrt(k / df),
+            "dffits": ~(np.abs(measures["dffits"]) <= 3 * math.sqrt(k / df)),
             "covratio": np.abs(1 - measures["covratio"]) > 3 * k / df,
             "cooks_d": measures["cooks_d"] > special.fdtri(k, df, 0.5),
             "hat": (measures["hat"] > 3 * k / self.fit.n) | (measures["hat"] == 1),

@@ -28,7 +28,7 @@ def effects(
     [23.8, 20.1, 28.1, 19.0]
     """
     model = regression(fit, "effects")
-    grid = Grid(model.problem, at, weights)
+    grid = Grid(model, at, weights)
     return Predictions.of(
         model, grid, variable_names(grid, x) + variable_names(grid, by), chosen_scale(model, scale), level
     )

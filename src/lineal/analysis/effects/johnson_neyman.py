@@ -259,7 +259,7 @@ def johnson_neyman(
     require_choice("adjust", adjust, ("none", "fdr"))
     require_proportion("level", level)
     model = regression(fit, "johnson_neyman")
-    grid = Grid(model.problem, at)
+    grid = Grid(model, at)
     effect, moderator = ConditionalEffect(model, grid, grid.variable(x)), grid.variable(by)
     effect.require_moderator(moderator)
     if moderator.levels is not None:

@@ -134,7 +134,7 @@ def simple_slopes(
         at, percentiles = None, (16, 50, 84)
     if at is not None and not isinstance(at, Mapping):
         at = {by if isinstance(by, str) else by[0]: at}
-    grid = Grid(model.problem, at)
+    grid = Grid(model, at)
     effect, names, values = ConditionalEffect(model, grid, grid.variable(x)), variable_names(grid, by), {}
     if not 1 <= len(names) <= 2:
         raise LinealError(f"by= takes one or two moderators, not {listing(names) or 'none'}. Fix others with at=.")

@@ -94,7 +94,7 @@ def turning_points(
     """
     require_proportion("level", level)
     model = regression(fit, "turning_points")
-    grid = Grid(model.problem, at, "proportional")
+    grid = Grid(model, at, "proportional")
     effect = ConditionalEffect(model, grid, grid.variable(x))
     effect.require_moderator(effect.x)
     settings: list[Settings] = [{}]

@@ -28,6 +28,10 @@ def chosen_test(fit: Regression, test: str | None) -> str:
         allowed = ("LR", "Wald", "F") if fit.family.free_dispersion else ("LR", "Wald")
     else:
         allowed = ("F",)
+    if test == "F" and "F" not in allowed:
+        raise LinealError(
+            "test='F' needs an estimated dispersion and classical errors. Use a quasi family, or leave it out."
+        )
     require_choice("test", test or allowed[0], allowed)
     return "Wald" if fit.robust else test or allowed[0]
 
@@ -37,7 +41,7 @@ def tested(
 ) -> tuple[str, dict[str, Array]]:
     """The statistic's symbol, and its columns."""
     df = np.where(df != 0, np.abs(df), np.nan)
-    if fit.is_generalised and test != "F":
+    if fit.is_generalised and test != "F" and not ("cluster" in fit.problem.options and fit.covariance.df < np.inf):
         return "χ²", {"statistic": chi_squared + 0 * df, "p_value": chisq_p_value(chi_squared, df)}
     below = fit.covariance.df if df_residual is None else df_residual
     return "F", {"statistic": chi_squared / df, "p_value": f_p_value(chi_squared / df, df, below)}

@@ -134,15 +134,17 @@ def _whole_polynomials(count: int) -> Array:
     return np.array(rows, float)
 
 
-def family_columns(estimate: Array, error: Array, df: float, level: float, adjust: str, means: int) -> dict[str, Array]:
+def family_columns(estimate: Array, error: Array, df: float, level: float, adjust: str) -> dict[str, Array]:
     """Tests and simultaneous intervals. Holm's and the FDR method have none of their own, and get Bonferroni's."""
     columns = wald_columns(estimate, error, df, level)
+    count = max(int(np.isfinite(estimate).sum()), 1)
+    means = math.ceil((1 + math.sqrt(1 + 8 * count)) / 2)  # The fewest that have so many pairs.
     if adjust == "tukey" and means > 2 and df > 0:
         columns["p_value"] = range_p_value(np.abs(columns["statistic"]) * math.sqrt(2), means, df)
         reach = range_critical(level, means, df) / math.sqrt(2)
     else:
         columns["p_value"] = adjusted(columns["p_value"], adjust)
-        reach = t_critical(1 - (1 - level) / (1 if adjust == "none" else max(np.isfinite(estimate).sum(), 1)), df)
+        reach = t_critical(1 - (1 - level) / (1 if adjust == "none" else count), df)
     return columns | {
         "conf_low": estimate - reach * error,
         "conf_high": estimate + reach * error,
@@ -186,12 +188,8 @@ def compared(
         notes = [f"Estimates are on the {fit.scale.name} scale.", *notes]
     runs = rows.reshape(-1, len(names), rows.shape[1])
     plain = estimated(fit, (weights @ runs).reshape(-1, rows.shape[1]), level, "comparison")
-    families = [
-        family_columns(estimate, error, fit.estimates.df, level, adjust, len(names))
-        for estimate, error in zip(
-            *(plain[key].reshape(len(runs), -1) for key in ("estimate", "std_error")), strict=True
-        )
-    ]
+    estimates, errors = (plain[key].reshape(len(runs), -1) for key in ("estimate", "std_error"))
+    families = [family_columns(*pair, fit.estimates.df, level, adjust) for pair in zip(estimates, errors, strict=True)]
     columns = scale.back({key: np.concatenate([family[key] for family in families]) for key in families[0]})
     table = keyed(
         grid,

@@ -83,7 +83,7 @@ def effect_sizes(fit: Any, *, type: int | str = 2, coding: str = "sum", level: f
     [0.564, 0.299]
     """
     require_proportion("level", level)
-    model = linear(fit, "effect_sizes", "Use standardize, or for a glm its odds or rate ratios.", gls=False)
+    model = linear(fit, "effect_sizes", "Other fits have no sums of squares to share out; use standardize.", gls=False)
     require_residuals(model, "effect_sizes", 1)
     tests = anova(model, type=type, coding=coding)
     sumsq, df, statistic = (tests.table[key].to_numpy()[:-1] for key in ("sumsq", "df", "statistic"))

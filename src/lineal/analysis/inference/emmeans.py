@@ -114,7 +114,7 @@ def emmeans(
     ['f - 4', 'r - 4', 'r - f']
     """
     model = regression(fit, "emmeans")
-    grid = Grid(model.problem, at, weights)
+    grid = Grid(model, at, weights)
     groups = variable_names(grid, by)
     names = [name for name in variable_names(grid, term) if name not in groups]
     if not names:

@@ -25,7 +25,7 @@ def tukey_hsd(fit: Any, term: str | None = None, *, means: str = "adjusted", lev
     """
     require_choice("means", means, ("adjusted", "sequential"))
     model = regression(fit, "tukey_hsd")
-    grid = Grid(model.problem)
+    grid = Grid(model)
     factors = [name for name, variable in grid.variables.items() if variable.levels is not None]
     names = variable_names(grid, term) or factors
     if (term is None and len(factors) != 1) or not set(names) <= set(factors):
@@ -61,9 +61,7 @@ def _sequential(fit: Any, grid: Grid, names: list[str], level: float) -> Compari
         weights @ (np.bincount(cells.codes, projection) / sizes),
         np.sqrt(weights**2 @ (model.dispersion / sizes)),
     )
-    table = tidy_frame(
-        {"contrast": labels, **family_columns(estimate, error, model.df_residual, level, "tukey", len(sizes))}
-    )
+    table = tidy_frame({"contrast": labels, **family_columns(estimate, error, model.df_residual, level, "tukey")})
     notes = [adjustment_note("tukey", level, len(labels)), "Means are adjusted only for earlier terms.", *model.notes()]
     return Comparisons(
         f"Comparisons of {model.response_label} by {', '.join(names)}", table, grid, [], "", level, notes

@@ -75,7 +75,7 @@ class Roc(Result):
 
     def glance(self) -> pd.DataFrame:
         low, high = np.clip(self.auc + np.array([-1, 1]) * t_critical(self.level, math.inf) * self.std_error, 0, 1)
-        counts = {"n": len(self.places), "n_events": float(self.data.events.sum())}
+        counts = {"n": float(np.sum(self.data.events + self.data.others)), "n_events": float(self.data.events.sum())}
         return one_row({"auc": self.auc, "std_error": self.std_error, "conf_low": low, "conf_high": high, **counts})
 
     def best(self, method: str = "youden") -> pd.DataFrame:

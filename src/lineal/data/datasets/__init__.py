@@ -33,4 +33,5 @@ def dataset(name: str) -> pd.DataFrame:
     for column in entry.get("factors", ()):
         table[column] = table[column].astype("category")
     table.attrs = {key: entry[key] for key in ("title", "source", "licence")} | {"columns": dict(entry["columns"])}
+    table.attrs["call"] = f"li.dataset({name!r})"
     return table.copy()  # The copy gathers columns of one type, which makes snapshots quicker.

@@ -2,6 +2,7 @@
 
 import os
 from collections.abc import Collection, Mapping, Sequence
+from dataclasses import fields
 from pathlib import Path
 from typing import Any
 
@@ -111,8 +112,23 @@ def read_with(path: str | os.PathLike[str], options: Options, kind: str | None =
     if options.na and kind in ("text", "excel", "parquet", "feather"):
         for name in table.columns:
             table[name] = without_codes(name, table[name], options)
-    table.attrs |= {"file": file.name, "assumed": options.assumed}
+    table.attrs |= {"file": file.name, "assumed": options.assumed, "call": _call(file, options)}
     return table
+
+
+def _call(file: Path, options: Options) -> str:
+    """For a report to show."""
+    given = {
+        field.name: getattr(options, field.name)
+        for field in fields(options)
+        if field.name not in ("wanted", "assumed", "unread")
+    }
+    shown = (
+        f", {name}={sorted(value) if isinstance(value, frozenset) else value!r}"
+        for name, value in given.items()
+        if value or (value is False and name != "fill")
+    )
+    return f"li.read({file.name!r}{''.join(shown)})"
 
 
 def _read_format(content: Any, path: Path, suffix: str, kind: str, options: Options) -> pd.DataFrame:

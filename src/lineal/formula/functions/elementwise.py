@@ -1,5 +1,6 @@
 """Functions that work row by row."""
 
+import math
 from collections.abc import Callable
 from functools import reduce
 from typing import Any
@@ -34,7 +35,7 @@ def _mathematical(function: Callable[[Array], Any]) -> Function:
 
 
 def _log(call: Arguments) -> Numeric:
-    x, base = call.numbers(), call.scalar("base", np.e)
+    x, base = call.numbers(), call.scalar("base", math.e)
     return Numeric(np.log10(x) if base == 10 else np.log2(x) if base == 2 else np.log(x) / np.log(base))
 
 

@@ -1,0 +1,175 @@
+"""The commands."""
+
+from typing import Annotated, Any
+
+import typer
+
+import lineal as li
+from lineal.cli import options as o
+
+app = typer.Typer(add_completion=False, no_args_is_help=True, rich_markup_mode=None, pretty_exceptions_enable=False)
+
+
+def _version(asked: bool) -> None:
+    if asked:
+        from importlib.metadata import version
+
+        print(version("lineal"))
+        raise typer.Exit
+
+
+@app.callback()
+def _lineal(
+    version: Annotated[bool, typer.Option("--version", callback=_version, help="Print the version.")] = False,
+) -> None:
+    """Applied linear modelling with R's formulas and R's answers.
+
+    Try: lineal report epi_bfi "bdi ~ epiNeur * stateanx" -o analysis.docx
+    """
+
+
+@app.command()
+def describe(
+    data: o.Data,
+    columns: Annotated[list[str] | None, typer.Argument(help="The columns to describe; all by default.")] = None,
+    by: Annotated[list[str] | None, typer.Option(help="A column of groups. Repeat it to cross several.")] = None,
+    read: o.Read = None,
+    form: o.Format = o.Form.text,
+    output: o.Output = None,
+) -> None:
+    """Print descriptive statistics, counts of categories and patterns of missing values."""
+    o.emit([li.describe(o.source(data, read), columns, by=by)], form, output, data)
+
+
+@app.command()
+def fit(
+    data: o.Data,
+    formula: o.Formula,
+    family: o.Family = None,
+    link: o.Link = None,
+    weights: o.Weights = None,
+    vcov: o.Vcov = None,
+    cluster: o.Cluster = None,
+    contrasts: o.Contrasts = None,
+    anova: Annotated[int | None, typer.Option(min=1, max=3, help="Add the ANOVA table of this type.")] = None,
+    check: Annotated[bool, typer.Option("--check", help="Add the checks of the model's assumptions.")] = False,
+    read: o.Read = None,
+    form: o.Format = o.Form.text,
+    output: o.Output = None,
+) -> None:
+    """Fit a model and print its summary."""
+    model = o.fitted(
+        formula, o.source(data, read), family, link, weights=weights, vcov=vcov, cluster=cluster, contrasts=contrasts
+    )
+    results = [model, *([li.anova(model, type=anova)] if anova else []), *([li.check(model)] if check else [])]
+    o.emit(results, form, output, data)
+
+
+@app.command()
+def compare(
+    data: o.Data,
+    formulas: Annotated[list[str], typer.Argument(help="Two or more formulas, each in quotes.")],
+    family: o.Family = None,
+    link: o.Link = None,
+    weights: o.Weights = None,
+    vcov: o.Vcov = None,
+    cluster: o.Cluster = None,
+    read: o.Read = None,
+    form: o.Format = o.Form.text,
+    output: o.Output = None,
+) -> None:
+    """Set models side by side on the rows complete for all, and test them if they are nested."""
+    from lineal.models.common_rows import on_common_rows
+
+    if len(formulas) < 2:
+        raise typer.BadParameter("give at least two.", param_hint="FORMULAS")
+    table = o.source(data, read)
+    fits = on_common_rows(
+        [o.fitted(each, table, family, link, weights=weights, vcov=vcov, cluster=cluster) for each in formulas]
+    )
+    results: list[Any] = [li.table(*fits)]
+    try:
+        results += [li.anova(*fits)] * (form != o.Form.csv and not (output or "").endswith(".csv"))
+    except li.LinealError as error:
+        typer.echo(f"No test: {error}", err=True)
+    o.emit(results, form, output, data)
+
+
+@app.command()
+def mediate(
+    data: o.Data,
+    x: Annotated[str, typer.Option("--x", "-x", help="The predictor.")],
+    m: Annotated[list[str], typer.Option("--m", "-m", help="A mediator. Repeat it for several.")],
+    y: Annotated[str, typer.Option("--y", "-y", help="The outcome.")],
+    covariate: Annotated[list[str] | None, typer.Option("--covariate", "-c", help="Repeat it for several.")] = None,
+    serial: Annotated[bool, typer.Option("--serial", help="Each mediator also acts on those after it.")] = False,
+    moderator: Annotated[str | None, typer.Option(help="A column that moderates a stage.")] = None,
+    stage: Annotated[str, typer.Option(help="first, second or both.")] = "first",
+    bootstrap: Annotated[int, typer.Option(min=0, help="Replicates; 0 for Sobel's intervals.")] = 5000,
+    seed: Annotated[int | None, typer.Option(min=0, help="Fixes the resampling.")] = None,
+    read: o.Read = None,
+    form: o.Format = o.Form.text,
+    output: o.Output = None,
+) -> None:
+    """Split an effect into its direct and indirect parts. A .docx, .html or .pdf file gets the diagram too."""
+    result = li.mediate(
+        o.source(data, read),
+        x=x,
+        m=m,
+        y=y,
+        covariates=covariate,
+        serial=serial,
+        moderator=moderator,
+        stage=stage,
+        bootstrap=bootstrap,
+        seed=seed,
+    )
+    o.emit(
+        [result, *([result.plot()] if (output or "").endswith((".docx", ".html", ".pdf")) else [])], form, output, data
+    )
+
+
+@app.command()
+def report(
+    data: o.Data,
+    formula: o.Formula,
+    output: o.Output = None,
+    title: Annotated[str | None, typer.Option(help="The report's title.")] = None,
+    family: o.Family = None,
+    link: o.Link = None,
+    weights: o.Weights = None,
+    vcov: o.Vcov = None,
+    cluster: o.Cluster = None,
+    read: o.Read = None,
+    form: o.Format = o.Form.text,
+) -> None:
+    """Write the whole analysis of a model: results, tables, plots and checks."""
+    model = o.fitted(formula, o.source(data, read), family, link, weights=weights, vcov=vcov, cluster=cluster)
+    o.emit([li.report(model, title=title)], form, output, data)
+
+
+@app.command()
+def show(
+    data: o.Data,
+    rows: Annotated[int, typer.Option(min=1, help="How many rows to show.")] = 10,
+    read: o.Read = None,
+) -> None:
+    """Show how a file is read: what was assumed, each column's type, and the first rows."""
+    from lineal.analysis.describe.preview import preview
+    from lineal.display.text import to_text
+
+    print(to_text(preview(o.loaded(data, read), rows)))
+
+
+@app.command()
+def datasets(name: Annotated[str | None, typer.Argument(help="A data set to describe.")] = None) -> None:
+    """List the bundled data sets, or give one's source, licence and columns."""
+    from lineal.data.datasets import catalogue
+
+    if name is None:
+        lines = {key: entry["title"] for key, entry in catalogue().items()}
+    else:
+        about = li.dataset(name).attrs
+        print(f"{about['title']}\nSource: {about['source']}\nLicence: {about['licence']}\n")
+        lines = about["columns"]
+    print("\n".join(f"{key:14} {meaning}" for key, meaning in lines.items()))

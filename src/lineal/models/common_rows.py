@@ -1,0 +1,17 @@
+"""Several fits of the same data, on the rows that all of them can use."""
+
+from functools import reduce
+
+import numpy as np
+
+from lineal.models.regression import Regression
+
+
+def on_common_rows(fits: list[Regression]) -> list[Regression]:
+    if all(fit.problem.model.n_rows == fit.problem.model.n_given for fit in fits):
+        return fits
+    rows = reduce(np.intersect1d, (fit.problem.model.positions for fit in fits))
+    return [
+        fit if fit.problem.model.n_rows == len(rows) else fit.refit(fit.problem.updated(". ~ .", within=rows))
+        for fit in fits
+    ]

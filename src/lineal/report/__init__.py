@@ -1,0 +1,1 @@
+"""Choosing and assembling what goes into a paper."""
