@@ -34,11 +34,12 @@ def describe(
     columns: Annotated[list[str] | None, typer.Argument(help="The columns to describe; all by default.")] = None,
     by: Annotated[list[str] | None, typer.Option(help="A column of groups. Repeat it to cross several.")] = None,
     read: o.Read = None,
+    scheduler: o.Scheduler = None,
     form: o.Format = o.Form.text,
     output: o.Output = None,
 ) -> None:
     """Print descriptive statistics, counts of categories and patterns of missing values."""
-    o.emit([li.describe(o.source(data, read), columns, by=by)], form, output, data)
+    o.emit([li.describe(o.source(data, read, scheduler), columns, by=by)], form, output, data)
 
 
 @app.command()
@@ -54,12 +55,20 @@ def fit(
     anova: Annotated[int | None, typer.Option(min=1, max=3, help="Add the ANOVA table of this type.")] = None,
     check: Annotated[bool, typer.Option("--check", help="Add the checks of the model's assumptions.")] = False,
     read: o.Read = None,
+    scheduler: o.Scheduler = None,
     form: o.Format = o.Form.text,
     output: o.Output = None,
 ) -> None:
     """Fit a model and print its summary."""
     model = o.fitted(
-        formula, o.source(data, read), family, link, weights=weights, vcov=vcov, cluster=cluster, contrasts=contrasts
+        formula,
+        o.source(data, read, scheduler),
+        family,
+        link,
+        weights=weights,
+        vcov=vcov,
+        cluster=cluster,
+        contrasts=contrasts,
     )
     results = [model, *([li.anova(model, type=anova)] if anova else []), *([li.check(model)] if check else [])]
     o.emit(results, form, output, data)
@@ -75,6 +84,7 @@ def compare(
     vcov: o.Vcov = None,
     cluster: o.Cluster = None,
     read: o.Read = None,
+    scheduler: o.Scheduler = None,
     form: o.Format = o.Form.text,
     output: o.Output = None,
 ) -> None:
@@ -83,7 +93,7 @@ def compare(
 
     if len(formulas) < 2:
         raise typer.BadParameter("give at least two.", param_hint="FORMULAS")
-    table = o.source(data, read)
+    table = o.source(data, read, scheduler)
     fits = on_common_rows(
         [o.fitted(each, table, family, link, weights=weights, vcov=vcov, cluster=cluster) for each in formulas]
     )
@@ -141,10 +151,13 @@ def report(
     vcov: o.Vcov = None,
     cluster: o.Cluster = None,
     read: o.Read = None,
+    scheduler: o.Scheduler = None,
     form: o.Format = o.Form.text,
 ) -> None:
     """Write the whole analysis of a model: results, tables, plots and checks."""
-    model = o.fitted(formula, o.source(data, read), family, link, weights=weights, vcov=vcov, cluster=cluster)
+    model = o.fitted(
+        formula, o.source(data, read, scheduler), family, link, weights=weights, vcov=vcov, cluster=cluster
+    )
     o.emit([li.report(model, title=title)], form, output, data)
 
 

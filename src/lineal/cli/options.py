@@ -1,5 +1,6 @@
 """Arguments and options that the commands share."""
 
+import atexit
 import inspect
 import json
 from enum import StrEnum
@@ -9,7 +10,7 @@ from typing import Annotated, Any
 import typer
 
 import lineal as li
-from lineal.errors import suggestion
+from lineal.errors import extra, suggestion
 
 
 class Form(StrEnum):
@@ -20,7 +21,7 @@ class Form(StrEnum):
     csv = "csv"
 
 
-Data = Annotated[str, typer.Argument(metavar="DATA", help="A data file, or the name of a bundled data set.")]
+Data = Annotated[str, typer.Argument(metavar="DATA", help="A data file, a glob in quotes, or a bundled data set.")]
 Formula = Annotated[str, typer.Argument(help='An R formula in quotes, such as "y ~ x * group".')]
 Read = Annotated[
     list[str] | None,
@@ -38,6 +39,9 @@ Link = Annotated[str | None, typer.Option(help="The glm's link, such as probit o
 Weights = Annotated[str | None, typer.Option(help="A column or expression of weights.")]
 Vcov = Annotated[str | None, typer.Option(help="Robust errors: HC0, HC1, HC2 or HC3.")]
 Cluster = Annotated[str | None, typer.Option(help="A column by which to cluster the errors.")]
+Scheduler = Annotated[
+    str | None, typer.Option(metavar="ADDRESS", help="A Dask scheduler whose workers read the files.")
+]
 Contrasts = Annotated[str | None, typer.Option(help="treatment, sum, helmert or poly.")]
 
 
@@ -62,9 +66,24 @@ def emit(results: list[Any], form: Form, output: str | None, data: str) -> None:
     print(f"Wrote {output}")
 
 
-def source(data: str, settings: list[str] | None) -> Any:
+def source(data: str, settings: list[str] | None, scheduler: str | None = None) -> Any:
     """A bare path is passed on, so that only the columns needed are read."""
-    return data if not settings and Path(data).suffix else loaded(data, settings)
+    if scheduler is not None:
+        return _on_cluster(data, scheduler)
+    return data if not settings and (Path(data).exists() or not data.isidentifier()) else loaded(data, settings)
+
+
+def _on_cluster(data: str, address: str) -> Any:
+    from lineal.data.streams.files import Files
+    from lineal.data.streams.source import as_source
+
+    files = as_source(data)
+    paths = files.paths if isinstance(files, Files) else [Path(data)]
+    try:
+        atexit.register(extra("distributed", "dask", "--scheduler").Client(address, timeout=10).close)
+    except (OSError, ValueError) as error:
+        raise li.LinealError(f"Cannot use the scheduler at {address}: {error}") from None
+    return Files(paths, on_cluster=True)
 
 
 def loaded(data: str, settings: list[str] | None) -> Any:

@@ -12,6 +12,7 @@ import pandas as pd
 from lineal.data.columns import Factor, Numeric
 from lineal.data.convert import to_column
 from lineal.data.files.options import Options, assumptions_note
+from lineal.data.streams.source import as_source, needs_memory
 from lineal.errors import LinealError, suggestion
 
 Data: TypeAlias = Any  # a pandas, Polars or Arrow table, a dict of columns, or a path
@@ -27,6 +28,7 @@ class Frame:
 
     def __init__(self, table: pd.DataFrame, partly_read: Path | None = None) -> None:
         self.partly_read = partly_read
+        self.is_head = False  # only the first rows of streamed data
         self.source_code: str = table.attrs.get("call", "")
         self.reading_note = assumptions_note(table.attrs.get("file", ""), table.attrs.get("assumed", {}))
         self.table = pd.DataFrame(table)
@@ -106,6 +108,8 @@ def as_frame(data: Data, needed: Collection[str] | None = None) -> Frame:
     if isinstance(data, Frame):
         lacking = needed is None or not all(name in data for name in needed)
         return _from_file(data.partly_read, needed) if data.partly_read and lacking else data
+    if as_source(data) is not None:
+        raise needs_memory()
     if isinstance(data, str | os.PathLike):
         return _from_file(Path(data), needed)
     if isinstance(data, pd.Series):

@@ -1,12 +1,12 @@
 """What every result can do."""
 
 import os
-import shutil
 from abc import ABC, abstractmethod
 from pathlib import Path
 
 import pandas as pd
 
+from lineal.data.files.writing import replacing
 from lineal.display.blocks import Block
 from lineal.display.html import to_html, to_page
 from lineal.display.latex import to_latex
@@ -25,23 +25,6 @@ def checked_target(path: str | os.PathLike[str]) -> Path:
     if not target.parent.is_dir():
         raise LinealError(f"Cannot write '{target}': there is no folder '{target.parent}'. Make it first.")
     return target
-
-
-def replace_file(target: Path, content: bytes) -> None:
-    """The old file stays as it was unless the new one is whole."""
-    real = target.resolve()
-    draft = real.with_name(f".{real.name}.{os.getpid()}.part")
-    try:
-        draft.write_bytes(content)
-        if real.exists():
-            shutil.copymode(real, draft)
-        draft.replace(real)
-    except OSError as error:
-        raise LinealError(
-            f"Cannot write '{target}': {error.strerror}. Close it if it is open, or choose another."
-        ) from None
-    finally:
-        draft.unlink(missing_ok=True)
 
 
 class Result(ABC):
@@ -88,7 +71,8 @@ class Result(ABC):
                 content = self.to_csv().encode("utf-8-sig")  # Excel needs the mark to read UTF-8.
             case suffix:
                 content = {".md": self.to_markdown, ".tex": self.to_latex, ".txt": self.to_text}[suffix]().encode()
-        replace_file(target, content)
+        with replacing(target) as draft:
+            draft.write_bytes(content)
 
     def __repr__(self) -> str:
         return self.to_text()

@@ -1,6 +1,7 @@
 """The value of an expression on a frame, with what was learnt from the fitted data remembered for new data."""
 
 import math
+from collections.abc import Callable
 from dataclasses import replace
 from typing import Any
 
@@ -11,6 +12,7 @@ from lineal.data.frame import Frame
 from lineal.errors import LinealError, listing, suggestion
 from lineal.formula.functions import FUNCTIONS
 from lineal.formula.functions.arguments import Arguments
+from lineal.formula.functions.observed import Observed
 from lineal.formula.operators import apply_binary, apply_unary, as_time
 from lineal.formula.syntax import Node
 
@@ -32,10 +34,18 @@ _BUILT_IN |= {"T": _BUILT_IN["TRUE"], "F": _BUILT_IN["FALSE"]}
 class Scope:
     """`memory` maps an expression's text to what it learnt: a column's kind and levels, a mean, a set of knots."""
 
-    def __init__(self, frame: Frame, memory: Memory | None = None) -> None:
-        self.frame = frame
+    def __init__(
+        self,
+        frame: Frame,
+        memory: Memory | None = None,
+        *,
+        known: Memory | None = None,
+        observe: Callable[[str, Node, Any], Observed] | None = None,
+    ) -> None:
+        """Without a `memory`, it learns all but what is `known`; `observe` lets it learn from more than the frame."""
+        self.frame, self.observe = frame, observe
         self.learning = memory is None
-        self.memory: Memory = dict(memory or {})
+        self.memory: Memory = dict(memory or known or {})
 
     def variable(self, node: Node) -> Column:
         """An expression that must have a value for each row."""
@@ -84,7 +94,7 @@ class Scope:
                 + suggestion(name.removeprefix("np."), FUNCTIONS)
             )
         function = FUNCTIONS[name]
-        return function.compute(Arguments(node, function.parameters, self.value, self.memory))
+        return function.compute(Arguments(node, function.parameters, self))
 
 
 def _like(column: Numeric | Factor, fitted: Numeric | Factor, name: str) -> Numeric | Factor:

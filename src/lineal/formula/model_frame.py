@@ -53,23 +53,21 @@ class ModelFrame:
         return values if self.rows is None else values[self.rows]
 
     def dropped_note(self) -> list[str]:
-        """A sentence on the dropped rows, if there are any."""
-        dropped = self.frame.n_rows - self.n_rows
-        if not dropped:
-            return []
-        where = ", ".join(f"{name}: {count:,}" for name, count in list(self.incomplete.items())[:8])
-        more = ", …" if len(self.incomplete) > 8 else ""
-        return [
-            f"{dropped:,} of {self.frame.n_rows:,} rows dropped for missing values"
-            + (f" ({where}{more})." if where else ".")
-        ]
+        return dropped_note(self.n_given, self.n_rows, self.incomplete)
 
 
-def load_frame(formulas: Iterable[Formula], data: Data, extras: Iterable[Any] = ()) -> Frame:
-    """The data as a frame; of a file, only the columns that may be needed."""
-    if isinstance(data, pd.DataFrame):
-        return Frame(data)
-    formulas = list(formulas)
+def dropped_note(given: int, used: int, incomplete: Mapping[str, int]) -> list[str]:
+    """A sentence on the dropped rows, if there are any."""
+    where = ", ".join(f"{name}: {count:,}" for name, count in list(incomplete.items())[:8]) + ", …" * (
+        len(incomplete) > 8
+    )
+    return [f"{given - used:,} of {given:,} rows dropped for missing values{f' ({where})' * bool(where)}."] * (
+        given > used
+    )
+
+
+def needed_columns(formulas: list[Formula], extras: Iterable[Any] = ()) -> set[str] | None:
+    """The columns that may be needed, or None for all."""
     needed = {name for formula in formulas for name in formula.names()}
     for text in (extra for extra in extras if isinstance(extra, str)):
         needed.add(text)
@@ -77,7 +75,11 @@ def load_frame(formulas: Iterable[Formula], data: Data, extras: Iterable[Any] = 
             needed.update(parse_expression(text).names())
         except LinealError:
             continue  # A column's own name need not parse.
-    return as_frame(data, None if any(map(has_dot, formulas)) else needed)
+    return None if any(map(has_dot, formulas)) else needed
+
+
+def load_frame(formulas: list[Formula], data: Data, extras: Iterable[Any] = ()) -> Frame:
+    return Frame(data) if isinstance(data, pd.DataFrame) else as_frame(data, needed_columns(formulas, extras))
 
 
 def model_frame(
@@ -114,7 +116,12 @@ def per_row(value: Any, role: str, scope: Scope) -> Column:
 
 
 def complete_rows(
-    frame: Frame, variables: Mapping[Node, Column], extras: Mapping[str, Column], within: Array | None = None
+    frame: Frame,
+    variables: Mapping[Node, Column],
+    extras: Mapping[str, Column],
+    within: Array | None = None,
+    *,
+    quietly: bool = False,
 ) -> tuple[Array | None, dict[str, int]]:
     """The rows with nothing missing, and each incomplete variable's count. An infinite value on one is an error."""
     named: list[tuple[Node | str, Column]] = [*variables.items(), *extras.items()]
@@ -130,7 +137,7 @@ def complete_rows(
         if count := int(np.count_nonzero(missing)):
             incomplete[key if isinstance(key, str) else key.label] = count
             complete &= ~missing
-            if isinstance(key, Node):
+            if isinstance(key, Node) and not quietly:
                 _warn_if_undefined(key, missing, frame)
     for key, column in suspect:
         for values in _arrays(column):

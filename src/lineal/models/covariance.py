@@ -1,6 +1,8 @@
 """The covariance of a fit's coefficients: classical, robust or clustered."""
 
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
+from typing import TYPE_CHECKING
 
 import numpy as np
 
@@ -8,7 +10,11 @@ from lineal.errors import LinealError, require_choice, warn
 from lineal.models.problem import Problem
 from lineal.numerics.arrays import Array
 from lineal.numerics.least_squares import Solution
-from lineal.numerics.sandwich import cluster_meat, row_meat
+from lineal.numerics.sandwich import cluster_sums, row_meat
+from lineal.numerics.triangular import triangular_factor
+
+if TYPE_CHECKING:
+    from lineal.models.regression import Regression
 
 KINDS = ("classical", "HC0", "HC1", "HC2", "HC3")
 FULL_LEVERAGE = 1 - 1e-10
@@ -64,37 +70,54 @@ def leverage(problem: Problem, solution: Solution, weights: Array | None) -> Arr
     return hat
 
 
-def sandwich(
-    kind: str, problem: Problem, solution: Solution, weights: Array | None, residuals: Array, df: float
-) -> Covariance:
+@dataclass(frozen=True)
+class Meat:
+    """One part's share of a sandwich: a root of its scores' cross-products, or each named cluster's sum of scores."""
+
+    rows: Array
+    clusters: Sequence[str] = ()
+
+
+def meat_of(fit: "Regression") -> Meat:
+    problem, weights, right = fit.problem, fit.working_weights, whitener(fit.problem, fit.solution)
+    scores = fit.working_residuals if weights is None else fit.working_residuals * weights
+    if "cluster" in problem.options:
+        clusters = problem.groups("cluster")
+        sums, met = (
+            cluster_sums(problem.matrix, scores, right, clusters.codes, len(clusters.levels)),
+            np.unique(clusters.codes[fit.counted]),
+        )
+        return Meat(sums[met], [clusters.levels[code] for code in met.tolist()])
+    if fit.vcov_kind in ("HC2", "HC3"):
+        if (fit.hat == 1).any():
+            raise LinealError(
+                f"{fit.vcov_kind} is undefined, as the row at index {problem.model.index[int(fit.hat.argmax())]} has "
+                "leverage 1: it alone fixes a coefficient. Merge its level with another, drop it, or use vcov='HC1'."
+            )
+        scores = scores / (np.sqrt(1 - fit.hat) if fit.vcov_kind == "HC2" else 1 - fit.hat)
+    return Meat(row_meat(problem.matrix, scores, right))
+
+
+def sandwich(fit: "Regression", parts: Iterable[Meat]) -> Covariance:
     """The estimators of White (1980), MacKinnon and White (1985) and, with clusters, Liang and Zeger (1986)."""
-    n, rank = len(residuals) if weights is None else int(np.count_nonzero(weights)), solution.rank
+    kind, n, rank, df = fit.vcov_kind, fit.n, fit.solution.rank, fit.classical_df
     if n == rank:
         raise LinealError("Robust errors need more rows than coefficients. Use a smaller model.")
-    scores = residuals if weights is None else residuals * weights
-    if "cluster" in problem.options:
-        return _clustered(kind, problem, solution, scores, df)
-    if kind in ("HC2", "HC3"):
-        hat = leverage(problem, solution, weights)
-        if (hat == 1).any():
-            raise LinealError(
-                f"{kind} is undefined, as the row at index {problem.model.index[int(hat.argmax())]} has leverage 1: it "
-                "alone fixes a coefficient. Merge its level with another, drop it, or use vcov='HC1'."
-            )
-        scores = scores / (np.sqrt(1 - hat) if kind == "HC2" else 1 - hat)
-    meat = row_meat(problem.matrix, scores, whitener(problem, solution))
-    return Covariance(n / (n - rank) if kind == "HC1" else 1.0, df, meat, f"{kind} robust standard errors")
-
-
-def _clustered(kind: str, problem: Problem, solution: Solution, scores: Array, df: float) -> Covariance:
-    clusters, source = problem.groups("cluster"), problem.options["cluster"]
-    count = len(clusters.used_levels(None if problem.weights is None else problem.weights > 0))
+    rows, places = np.zeros((0, rank)), dict[str, int]()
+    for part in parts:
+        if "cluster" in fit.problem.options:
+            where = [places.setdefault(name, len(places)) for name in part.clusters]
+            rows = np.vstack([rows, np.zeros((len(places) - len(rows), rank))]) if len(places) > len(rows) else rows
+            rows[where] += part.rows
+        else:
+            rows = triangular_factor(np.vstack([rows, part.rows]))
+    if "cluster" not in fit.problem.options:
+        return Covariance(n / (n - rank) if kind == "HC1" else 1.0, df, rows, f"{kind} robust standard errors")
+    count, source = len(places), fit.problem.options["cluster"]
     if count < 2:
         raise LinealError("cluster has only one group. Clustered errors need several; name another column.")
     if count < 10:
         warn(f"With only {count} clusters, clustered errors tend to be too small. Treat the tests with caution.")
-    meat = cluster_meat(problem.matrix, scores, whitener(problem, solution), clusters.codes, len(clusters.levels))
-    factor = count / (count - 1) * ((problem.n - 1) / (problem.n - solution.rank) if kind == "HC1" else 1)
-    named = f" by {source}" if isinstance(source, str) else ""
-    df = df if df == np.inf else count - 1
-    return Covariance(factor, df, meat, f"standard errors clustered{named} ({count:,} clusters)")
+    factor = count / (count - 1) * ((n - 1) / (n - rank) if kind == "HC1" else 1)
+    words = f"standard errors clustered{f' by {source}' if isinstance(source, str) else ''} ({count:,} clusters)"
+    return Covariance(factor, df if df == np.inf else count - 1, triangular_factor(rows), words)

@@ -16,7 +16,7 @@ from lineal.display.tidy import one_row, tidy_frame
 from lineal.errors import LinealError, require_choice, suggestion
 from lineal.formula.contrasts import Contrasts
 from lineal.formula.design import Design
-from lineal.models.folds import assign_folds, fold_error, fold_rows
+from lineal.models.folds import fold_error
 from lineal.models.glm_response import family_and_link
 from lineal.models.penalised_data import PenalisedData
 from lineal.models.problem import pose
@@ -193,13 +193,16 @@ def elastic_net(
     if not alphas or not all(0 <= each <= 1 for each in alphas) or (len(alphas) > 1 and folds is None):
         raise LinealError("alpha must lie from 0 (ridge) to 1 (lasso), and a list of them needs folds= to choose by.")
     grid = None if lambdas is None else _checked_lambdas(lambdas)
-    problem = pose(formula, data, {"weights": weights}, contrasts=contrasts, most_columns=MOST_PENALISED_COLUMNS)
-    seed, notes = chosen_seed(seed), problem.notes()
-    held = [] if folds is None else fold_rows(assign_folds(problem.model, folds, np.random.default_rng(seed)))
-    notes += [f"{len(held)}-fold cross-validation" + (f", seed={seed}." if isinstance(folds, int) else ".")] * bool(
-        held
+    options = {"weights": weights, "folds": folds if isinstance(folds, str) and folds != "loo" else None}
+    problem, seed = (
+        pose(formula, data, options, contrasts=contrasts, most_columns=MOST_PENALISED_COLUMNS),
+        chosen_seed(seed),
     )
-    source = PenalisedData(problem, *family_and_link(family, None), _penalty_factors(problem.design, unpenalized), held)
+    source = PenalisedData(
+        problem, *family_and_link(family, None), _penalty_factors(problem.design, unpenalized), folds, seed
+    )
+    sizes, held, notes = source.sizes, len(source.sizes), problem.notes()
+    notes += [f"{held}-fold cross-validation" + (f", seed={seed}." if isinstance(folds, int) else ".")] * bool(held)
     notes += [f"The event is {source.response.event}."] * bool(source.response.event)
 
     def run(fold: int | None) -> list[tuple[Path, Array]]:
@@ -210,13 +213,12 @@ def elastic_net(
         ]
 
     try:
-        whole, *parts = tracked(in_parallel(run, [None, *range(len(held))]), len(held) + 1, "Folds")
+        whole, *parts = tracked(in_parallel(run, [None, *range(held)]), held + 1, "Folds")
     except ArithmeticError:
         raise LinealError(
             "The fit did not converge: at so small a λ the data is separated. Use larger lambdas."
         ) from None
     cv: dict[str, list[Any]] = {key: [] for key in ("alpha", "lambda_", "loss", "std_error", "n_nonzero")}
-    sizes = np.array([source.weights[rows].sum() for rows in held])
     for i, (path, _) in enumerate(whole if held else ()):
         losses = np.array(
             [source.loss(k, part[i][0].weights_at(path.lambdas) @ part[i][1]) for k, part in enumerate(parts)]

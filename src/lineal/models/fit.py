@@ -2,6 +2,7 @@
 
 from abc import abstractmethod
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any, Self
 
 import numpy as np
@@ -30,7 +31,7 @@ class Fit(Result):
     def formula(self) -> str:
         return self.problem.model.terms.formula.text
 
-    @property
+    @cached_property
     def n(self) -> int:
         """The rows used, less any of zero weight."""
         return self.problem.n

@@ -3,12 +3,13 @@
 import math
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import Any, Self
+from typing import Any, Self, cast
 
 import numpy as np
 import pandas as pd
 
 from lineal.data.frame import Data
+from lineal.data.streams.source import needs_memory
 from lineal.display import apa, numbers
 from lineal.display.blocks import Block, Heading, Paragraph
 from lineal.errors import LinealError, require_choice, require_proportion, warn
@@ -17,6 +18,7 @@ from lineal.models.covariance import checked_kind
 from lineal.models.glm_fitting import (
     MOST_THETA,
     fit_independent,
+    likelihood_of,
     reached,
     separation_message,
     supports_firth,
@@ -29,11 +31,10 @@ from lineal.models.regression import Regression, new_frame
 from lineal.models.scales import Scale, link_scale
 from lineal.numerics.arrays import Array
 from lineal.numerics.distributions import chisq_p_value, t_critical
-from lineal.numerics.families import Binomial, Family, NegativeBinomial, Poisson
+from lineal.numerics.families import Family, NegativeBinomial, Poisson
 from lineal.numerics.irls import Likelihood, Outcome
 from lineal.numerics.least_squares import solve
 from lineal.numerics.links import Link
-from lineal.numerics.summary import choose_shift
 
 
 def glm(
@@ -98,7 +99,7 @@ class GeneralisedModel(Regression):
 
     @classmethod
     def fitted_to(cls, problem: Problem, vcov_kind: str, settings: Settings) -> Self:
-        response, design, doubts = response_for(problem, settings.family), problem.design, []
+        response, design, doubts = response_for(problem.head, settings.family), problem.design, []
         family = (
             Poisson()
             if settings.estimates_theta
@@ -106,9 +107,9 @@ class GeneralisedModel(Regression):
             if settings.theta
             else settings.family
         )
-        offset = None if problem.offset is None else problem.model.used(problem.offset)
-        shift = choose_shift(problem.matrix, response.weights)
-        likelihood = Likelihood(problem.matrix, shift, response.y, response.weights, offset, family, settings.link)
+        likelihood = likelihood_of(problem, family, settings.link)
+        if settings.firth and problem.streamed:
+            raise needs_memory("Firth's method")
         if settings.firth and (settings.estimates_theta or not supports_firth(likelihood) or vcov_kind != "classical"):
             raise LinealError("method='firth' is for the binomial logit and Poisson log models, without robust errors.")
         free, floors, outcome = fit_independent(likelihood, design)
@@ -125,7 +126,7 @@ class GeneralisedModel(Regression):
             doubts.append(separation_message(likelihood, design, free, outcome.escape))
         for doubt in doubts:
             warn(doubt)
-        is_free, responses = np.isin(design.columns, free), np.array([problem.matrix.width])
+        is_free, responses = np.isin(design.columns, free), np.array([problem.width])
         solution = solve(outcome.summary, design.columns, responses, np.where(is_free, 0, np.inf))
         solution = replace(solution, coef=outcome.point.coef[design.columns, None], floors=floors)
         fit = cls(problem, solution, vcov_kind, settings, response, likelihood, outcome, tuple(doubts))
@@ -134,6 +135,29 @@ class GeneralisedModel(Regression):
 
     def refit(self, problem: Problem) -> Self:
         return self.fitted_to(problem, self.vcov_kind, self.settings)
+
+    def on(self, part: Problem) -> Self:
+        events, settings = self.observed.levels, self.settings
+        likelihood = likelihood_of(part, self.family, settings.link, self.likelihood.shift, events)
+        return replace(self, problem=part, observed=response_for(part, self.family, events), likelihood=likelihood)
+
+    def detached(self) -> Self:
+        none, nothing = np.zeros(0), cast("Any", None)
+        likelihood = replace(
+            self.likelihood, matrix=nothing, y=none, weights=None, offset=None, trials=None, parts=None
+        )
+        return replace(
+            self,
+            problem=nothing,
+            observed=replace(self.observed, y=none, weights=None, trials=None),
+            likelihood=likelihood,
+        )
+
+    @property
+    def _rows(self) -> Likelihood:
+        if self.problem.streamed:
+            raise needs_memory()
+        return self.likelihood
 
     def own_arguments(self) -> dict[str, str]:
         settings = self.settings
@@ -158,8 +182,7 @@ class GeneralisedModel(Regression):
 
     @cached_property
     def n(self) -> int:
-        weights = self.observed.weights
-        return len(self.observed.y) if weights is None else int(np.count_nonzero(weights))
+        return self.likelihood.totals[0]
 
     @property
     def deviance(self) -> float:
@@ -183,7 +206,7 @@ class GeneralisedModel(Regression):
 
     @cached_property
     def eta(self) -> Array:
-        return self.likelihood.eta(self.outcome.point)
+        return self._rows.eta(self.outcome.point)
 
     @cached_property
     def _working(self) -> tuple[Array, Array, Array]:
@@ -203,11 +226,11 @@ class GeneralisedModel(Regression):
 
     @property
     def response(self) -> Array:
-        return self.observed.y
+        return self._rows.y
 
     @property
     def prior_weights(self) -> Array | None:
-        return self.observed.weights
+        return self._rows.weights
 
     @cached_property
     def deviance_residuals(self) -> Array:
@@ -231,24 +254,17 @@ class GeneralisedModel(Regression):
         return reached(self.likelihood, self.problem.design.columns[coefficients])
 
     @cached_property
-    def _null_means(self) -> Array:
-        if self.problem.design.terms.intercept and self.likelihood.offset is None:
-            return np.full(len(self.response), np.average(self.response, weights=self.prior_weights))
-        plain, width = replace(self.likelihood, penalised=None), self.problem.matrix.width
-        point = (
-            reached(plain, np.arange(1)).point if self.problem.design.terms.intercept else plain.point(np.zeros(width))
-        )
-        return np.asarray(self.settings.link.inverse(plain.eta(point)))
-
-    def _log_lik(self, means: Array) -> float:
-        weights = np.ones(len(means)) if self.prior_weights is None else self.prior_weights
-        return (
-            math.nan if self.family.quasi else self.family.log_lik(self.response, means, weights, self.observed.trials)
+    def _null_fit(self) -> tuple[float, float, float]:
+        plain, intercept = replace(self.likelihood, penalised=None), self.problem.design.terms.intercept
+        if intercept and plain.offset is not None:
+            return plain.fit_at(reached(plain, np.arange(1)).point)
+        return plain.fit_at(
+            plain.level(self.settings.link.forward(np.array(self.likelihood.totals[2])) if intercept else 0)
         )
 
     @cached_property
     def log_lik(self) -> float:
-        return self._log_lik(self.means)
+        return self.likelihood.fit_at(self.outcome.point)[1]
 
     @property
     def parameter_count(self) -> int:
@@ -256,20 +272,11 @@ class GeneralisedModel(Regression):
 
     @cached_property
     def figures(self) -> dict[str, Any]:
+        null_deviance, null_log_lik, of_trials = self._null_fit
         with np.errstate(all="ignore"):
-            deviances, null_log_lik = (
-                self.family.deviances(self.response, self._null_means),
-                np.float64(self._log_lik(self._null_means)),
-            )
-            deviances = np.where(np.isnan(deviances), np.inf, deviances)  # The null mean may be impossible.
-            null_deviance = float(deviances.sum() if self.prior_weights is None else self.prior_weights @ deviances)
             # Weights count as cases, and a binomial's as single trials, so that grouping the rows changes nothing.
-            cases = self.n if self.family.has_scale or self.prior_weights is None else self.prior_weights.sum()
-            gain = self.log_lik - null_log_lik
-            if isinstance(self.family, Binomial):
-                null_log_lik = np.float64(
-                    self.family.trials_log_lik(self.response, self._null_means, self.prior_weights)
-                )
+            cases = self.n if self.family.has_scale else self.likelihood.totals[1]
+            gain, null_log_lik = np.float64(self.log_lik - null_log_lik), of_trials
             cox_snell = -np.expm1(-2 * gain / cases)
             discrete = math.nan if self.family.has_scale else 1.0  # A density has no ceiling to scale by.
             nagelkerke, mcfadden = cox_snell / -np.expm1(2 * null_log_lik / cases), -gain / null_log_lik
@@ -325,6 +332,10 @@ class GeneralisedModel(Regression):
         require_choice("scale", scale, ("response", "link"))
         require_choice("interval", interval, (None, "confidence"))
         require_proportion("level", level)
+        if (
+            lazy := self.lazily(new, lambda fit, part: fit.predict(part, scale=scale, interval=interval, level=level))
+        ) is not None:
+            return cast("pd.DataFrame", lazy)
         estimate, error, index = self.predicted(new_frame(new))
         columns, reach = {"estimate": estimate, "std_error": error}, t_critical(level, self.covariance.df) * error
         columns |= {"conf_low": estimate - reach, "conf_high": estimate + reach} if interval else {}

@@ -1,21 +1,64 @@
 """Reaching a generalised linear model's maximum, or saying why there is none."""
 
+from collections.abc import Callable, Iterator
 from dataclasses import replace
+from functools import partial
+from typing import Any
 
 import numpy as np
 from scipy import special
 
+from lineal.data.streams.source import needs_memory
 from lineal.errors import LinealError, listing
 from lineal.formula.design import Design
+from lineal.models.glm_response import Events, response_for
+from lineal.models.problem import Problem
 from lineal.numerics.arrays import Array, column_norms
-from lineal.numerics.families import Binomial, NegativeBinomial, Poisson
+from lineal.numerics.families import Binomial, Family, NegativeBinomial, Poisson
 from lineal.numerics.irls import Likelihood, Outcome, Point, maximise, pilot
 from lineal.numerics.least_squares import alias_floors, solve
+from lineal.numerics.links import Link
 from lineal.numerics.roots import crossing
-from lineal.numerics.summary import summarise
+from lineal.numerics.summary import Summary, choose_shift, merged, summarise
 
 MOST_THETA = 1e8
 _MOST_SINGLE_TERM_WORK = 2_000_000
+
+
+def plain_summary(likelihood: Likelihood) -> Summary:
+    return merged(likelihood.each(lambda part: summarise(part.matrix, part.weights)))
+
+
+def likelihood_of(
+    problem: Problem, family: Family, link: Link, shift: Array | None = None, events: Events = ()
+) -> Likelihood:
+    head = problem.head
+    response = response_for(head, family, events)
+    shift = choose_shift(head.matrix, response.weights) if shift is None else shift
+    offset = None if head.offset is None else head.model.used(head.offset)
+    levels = response.levels
+
+    def parts(work: Callable[[Likelihood], Any]) -> Iterator[Any]:
+        return problem.each(partial(_on_likelihood, work, family, link, shift, levels))
+
+    return Likelihood(
+        head.matrix,
+        shift,
+        response.y,
+        response.weights,
+        offset,
+        family,
+        link,
+        None,
+        response.trials,
+        parts if problem.streamed else None,
+    )
+
+
+def _on_likelihood(
+    work: Callable[[Likelihood], Any], family: Family, link: Link, shift: Array, events: Events, part: Problem
+) -> Any:
+    return work(likelihood_of(part, family, link, shift, events))
 
 
 def fit_independent(likelihood: Likelihood, design: Design) -> tuple[Array, Array, Outcome]:
@@ -23,7 +66,7 @@ def fit_independent(likelihood: Likelihood, design: Design) -> tuple[Array, Arra
     columns, start = design.columns, pilot(likelihood, design.columns)
     # Aliasing is judged without working weights, which separation drives to zero.
     for sample in (True, False) if start else (False,):
-        summary = start.summary if start and sample else summarise(likelihood.matrix, likelihood.weights)
+        summary = start.summary if start and sample else plain_summary(likelihood)
         floors = alias_floors(summary, columns, design.derived)
         free = columns[solve(summary, columns, columns[:0], floors).kept]
         if len(free) == len(columns):
@@ -49,6 +92,8 @@ def reached(likelihood: Likelihood, free: Array, start: Point | None = None) -> 
 
 def with_best_theta(likelihood: Likelihood, free: Array, poisson: Outcome) -> tuple[Likelihood, Outcome]:
     """Alternate between the coefficients and the negative binomial's θ, which are orthogonal."""
+    if likelihood.parts:
+        raise needs_memory("Estimating theta, unless theta= is given,")
     y, outcome, theta = likelihood.y, poisson, 1.0
     weights = np.ones(len(y)) if likelihood.weights is None else likelihood.weights
     counts, position = np.unique(y, return_inverse=True)
@@ -72,11 +117,11 @@ def with_best_theta(likelihood: Likelihood, free: Array, poisson: Outcome) -> tu
 
 def separation_message(likelihood: Likelihood, design: Design, free: Array, escape: Point) -> str:
     """Name the terms that move as the fit escapes, or those that separate the response on their own."""
-    spreads = column_norms(summarise(likelihood.matrix).root[1:]) / np.sqrt(len(likelihood.y))
+    spreads = column_norms(plain_summary(likelihood).root[1:])
     movement = (np.abs(escape.coef) * spreads)[design.columns]
     sizes = {label: movement[span].max() for label, span in zip(design.terms.labels, design.term_columns, strict=True)}
     terms = [label for label in sorted(sizes, key=lambda t: -sizes[t]) if sizes[label] > 1e-3 * max(sizes.values())]
-    if 1 < len(terms) < _MOST_SINGLE_TERM_WORK / len(likelihood.y) / len(free):
+    if 1 < len(terms) < _MOST_SINGLE_TERM_WORK / likelihood.totals[0] / len(free):
         spans = dict(zip(design.terms.labels, design.term_columns, strict=True))
         alone = {t: maximise(likelihood, np.union1d(0, np.intersect1d(design.columns[spans[t]], free))) for t in terms}
         terms = [term for term, fit in alone.items() if fit and fit.escape] or terms

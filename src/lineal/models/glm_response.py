@@ -13,6 +13,8 @@ from lineal.numerics.arrays import Array
 from lineal.numerics.families import Binomial, Family, Gamma, Gaussian, NegativeBinomial, Poisson
 from lineal.numerics.links import LINKS, Link
 
+Events = tuple[str, ...]  # a two-level response's levels, the event second
+
 _FAMILIES: dict[str, Family] = {
     "binomial": Binomial(),
     "quasibinomial": Binomial(quasi=True),
@@ -40,16 +42,17 @@ class Response:
     weights: Array | None
     trials: Array | None = None
     event: str = ""
+    levels: Events = ()
 
 
-def binary_outcome(name: str, column: Column, rows: Array | None = None) -> tuple[Array, str]:
+def binary_outcome(name: str, column: Column, rows: Array | None = None, levels: Events = ()) -> tuple[Array, str]:
     """Numbers as they are, or 1 for the second of two levels; and the event's name."""
     assert not isinstance(column, Matrix)
     column = column if rows is None else column.take(rows)
     if isinstance(column, Numeric):
         return column.floats, "TRUE" if column.kind == "logical" else "1"
     refuse_spoilt_numbers(name, column)
-    levels = column.used_levels()
+    levels = tuple(dict.fromkeys(levels + column.used_levels()))
     if len(levels) != 2:
         raise LinealError(
             f"'{name}' must have two levels, but has {len(levels)}: {listing(levels)}. Name the event, as in "
@@ -58,16 +61,16 @@ def binary_outcome(name: str, column: Column, rows: Array | None = None) -> tupl
     return column.with_levels(levels).lookup(np.array([0.0, 1.0])), levels[1]
 
 
-def response_for(problem: Problem, family: Family) -> Response:
+def response_for(problem: Problem, family: Family, events: Events = ()) -> Response:
     (node, column), model = response_column(problem.model), problem.model
     if isinstance(family, Binomial):
-        response = _binomial(problem, node.label, column, family)
+        response = _binomial(problem, node.label, column, family, events)
     else:
         numeric = numeric_response(model)
         if isinstance(numeric, Matrix):
             raise LinealError(f"'{node.text}' has two columns, which only suits family='binomial'. Give one response.")
         response = Response(model.used(numeric.floats), problem.weights)
-    y, low = response.y, response.y.min()
+    y, low = response.y, response.y.min(initial=1)
     if isinstance(family, Gamma | Poisson) and (low < 0 or (low == 0 and isinstance(family, Gamma))):
         need = "positive" if isinstance(family, Gamma) else "zero or more"
         raise LinealError(
@@ -79,16 +82,16 @@ def response_for(problem: Problem, family: Family) -> Response:
             "rate, give the count and offset(log(exposure)); otherwise use family='quasipoisson'."
         )
     used = y if response.weights is None else y[response.weights > 0]
-    if not len(used) or (np.ptp(used) == 0 and used[0] in family.bounds):
+    if not problem.is_part and (not len(used) or (np.ptp(used) == 0 and used[0] in family.bounds)):
         raise LinealError(f"'{node.label}' is the same in every row, so there is nothing to model. Check the data.")
     return response
 
 
-def _binomial(problem: Problem, name: str, column: Column, family: Family) -> Response:
+def _binomial(problem: Problem, name: str, column: Column, family: Family, events: Events = ()) -> Response:
     weights, trials = problem.weights, None
     if isinstance(column, Matrix):
         counts = [problem.model.used(values).astype(float) for values in column.columns]
-        if len(counts) != 2 or min(values.min() for values in counts) < 0:
+        if len(counts) != 2 or min(values.min(initial=0) for values in counts) < 0:
             raise LinealError(
                 f"'{name}' must be cbind(successes, failures), with neither negative. Check both columns."
             )
@@ -96,9 +99,11 @@ def _binomial(problem: Problem, name: str, column: Column, family: Family) -> Re
         y, event = counts[0] / np.where(trials > 0, trials, 1), f"a success, the first column of {name}"
         weights = trials if weights is None else weights * trials
     else:
-        y, level = binary_outcome(name, column, problem.model.rows)
+        if isinstance(column, Factor):
+            events = events or column.used_levels(None if problem.is_part else problem.model.rows)
+        y, level = binary_outcome(name, column, problem.model.rows, events)
         event = f"{name} = {level}"
-    if y.min() < 0 or y.max() > 1:
+    if y.min(initial=0) < 0 or y.max(initial=0) > 1:
         raise LinealError(
             f"'{name}' must lie from 0 to 1 for the {family.name} family, but runs from {y.min():g} to {y.max():g}. "
             f"Use factor({name}) for two categories, or cbind(successes, failures) for counts."
@@ -116,4 +121,4 @@ def _binomial(problem: Problem, name: str, column: Column, family: Family) -> Re
             )
         if broken.any():
             warn(f"'{name}' times its weights is not whole successes. For sampling weights, add vcov='HC0'.")
-    return Response(y, weights, trials, event)
+    return Response(y, weights, trials, event, events)

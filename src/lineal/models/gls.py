@@ -9,6 +9,7 @@ import pandas as pd
 
 from lineal.data.columns import Factor, Numeric, as_factor
 from lineal.data.frame import Data, Frame
+from lineal.data.streams.source import needs_memory
 from lineal.display import apa, numbers
 from lineal.display.blocks import Block, Heading, Paragraph, tabulate
 from lineal.display.tidy import tidy_frame
@@ -45,6 +46,8 @@ def gls(
     if variance is not None and not isinstance(variance, VarianceFunction):
         raise LinealError("variance= takes li.var_power(...), li.var_exp(...) or li.var_ident(...).")
     problem = pose(formula, data, {"variance": variance.of if variance else None}, contrasts=contrasts)
+    if problem.streamed:
+        raise needs_memory("gls")
     return VarianceModel.estimated(problem, variance, method.upper())
 
 
@@ -102,7 +105,7 @@ class VarianceModel(LinearModel):
     @property
     def log_lik(self) -> float:
         restriction = np.log(np.abs(self.solution.factor.diagonal())).sum() if self.method == "REML" else 0
-        return normal_log_lik(self.deviance, self.likelihood_rows, None) - float(restriction)
+        return normal_log_lik(self.deviance, self.likelihood_rows, 0) - float(restriction)
 
     @property
     def parameter_count(self) -> int:

@@ -16,6 +16,7 @@ from lineal.data.frame import Frame
 from lineal.data.labels import number_label
 from lineal.errors import LinealError, listing, require_choice, suggestion
 from lineal.formula.evaluate import Scope
+from lineal.formula.operators import numbers
 from lineal.models.problem import Problem
 from lineal.numerics.arrays import Array
 
@@ -38,7 +39,8 @@ class Levels:
 class Variable:
     """A column of the data as the model uses it, whatever the formula wraps it in."""
 
-    def __init__(self, name: str, problem: Problem) -> None:
+    def __init__(self, name: str, whole: Problem) -> None:
+        self.whole, self.exact, problem = whole, whole.column_moments.get(name), whole.sample
         self.name, self.problem, self.label = name, problem, problem.model.frame.label(name)
         self.column = problem.model.frame.column(name)
 
@@ -49,16 +51,29 @@ class Variable:
 
     @cached_property
     def mean(self) -> float:
-        mean = float(self.values.mean())
+        mean = self.exact.mean if self.exact else float(self.values.mean())
         return float(np.nanmean(self.values)) if math.isnan(mean) else mean
 
     @cached_property
     def sd(self) -> float:
+        if self.exact:
+            return math.sqrt(self.exact.variance)
         return float(np.nanstd(self.values, ddof=1)) if np.isnan(sd := self.values.std(ddof=1)) else float(sd)
 
     @cached_property
     def range(self) -> tuple[float, float]:
+        if self.exact:
+            return self.exact.low, self.exact.high
         return float(np.fmin.reduce(self.values)), float(np.fmax.reduce(self.values))
+
+    def shares_below(self, bounds: Array) -> Array:
+        name = self.name
+
+        def counts(part: Problem) -> Array:
+            values = part.model.used(numbers(part.model.frame.column(name), name))
+            return np.array([np.count_nonzero(values < bound) for bound in bounds])
+
+        return np.asarray(sum(self.whole.each(counts)) / self.whole.model.n_rows)
 
     @cached_property
     def levels(self) -> Levels | None:
@@ -73,7 +88,11 @@ class Variable:
         most = max(
             [2 * any(not node.calls("offset") for node in uses), *(len(design.codings[node].levels) for node in own)]
         )
-        if len(set(self.values[:200].tolist())) > most or len(pd.unique(self.values)) > most:
+        if (
+            (self.exact and len(self.exact.few) > most)
+            or len(set(self.values[:200].tolist())) > most
+            or len(pd.unique(self.values)) > most
+        ):
             return None
         levels = self._levels_of(as_factor(self.column))
         return Levels(self.column.values[levels.rows].tolist(), levels.rows, levels.codes)
@@ -152,10 +171,13 @@ class Grid:
 
     def __init__(self, fit: "Regression", at: Mapping[str, Any] | None = None, weights: str = "equal") -> None:
         require_choice("weights", weights, ("equal", "proportional"))
-        problem, terms = fit.problem, fit.problem.design.terms
-        self.problem, self.weights, self.row_weights = problem, weights, fit.prior_weights
+        problem, terms = fit.problem.sample, fit.problem.design.terms
+        self.shown = fit.on(problem) if fit.problem.streamed else fit  # the fit on the rows that pictures show
+        self.problem, self.weights, self.row_weights = problem, weights, self.shown.prior_weights
         names = (name for node in (*terms.predictors, *terms.offsets) for name in node.names())
-        self.variables = {name: Variable(name, problem) for name in dict.fromkeys(names) if name in problem.model.frame}
+        self.variables = {
+            name: Variable(name, fit.problem) for name in dict.fromkeys(names) if name in problem.model.frame
+        }
         self.given = {self.variable(key).name: self.variable(key).encode(value) for key, value in (at or {}).items()}
 
     def variable(self, key: str) -> Variable:
@@ -259,8 +281,9 @@ class Grid:
             if name not in focal and (not only_with or self.together(name, only_with))
         ]
         fixed = [f"{v.name} = {v.written(self.typical(v))[0]}" for v in rest if len(self.typical(v)) == 1]
+        sampled = " from a sample" * (self.problem.is_part and self.weights == "proportional")
         averaged = [v.name for v in rest if len(self.typical(v)) > 1]
         return [
             *([f"Held at {', '.join(itertools.islice(fixed, 12))}{', …' * (len(fixed) > 12)}."] if fixed else []),
-            *([f"Averaged over {', '.join(averaged)}, with {self.weights} weights."] if averaged else []),
+            *([f"Averaged over {', '.join(averaged)}, with {self.weights} weights{sampled}."] if averaged else []),
         ]

@@ -3,7 +3,7 @@
 import math
 from dataclasses import dataclass
 from functools import cached_property
-from typing import TYPE_CHECKING, Any, Self
+from typing import TYPE_CHECKING, Any, Self, cast
 
 import numpy as np
 import pandas as pd
@@ -28,7 +28,8 @@ from lineal.numerics.distributions import f_p_value, t_critical
 from lineal.numerics.families import normal_log_lik
 from lineal.numerics.implicit import ImplicitMatrix
 from lineal.numerics.least_squares import Solution, alias_floors, refined, solve
-from lineal.numerics.summary import summarise
+from lineal.numerics.refinement import Products, added, residual_products
+from lineal.numerics.summary import merged, summarise
 
 if TYPE_CHECKING:
     from lineal.models.multivariate import MultivariateModel
@@ -57,7 +58,7 @@ def lm(
     """
     kind = checked_kind(vcov, cluster is not None)
     problem = pose(formula, data, {"weights": weights, "cluster": cluster}, offset=offset, contrasts=contrasts)
-    if isinstance(numeric_response(problem.model), Matrix):
+    if isinstance(numeric_response(problem.head.model), Matrix):
         from lineal.models.multivariate import MultivariateModel
 
         return MultivariateModel.fitted_to(problem, kind)
@@ -71,15 +72,21 @@ def with_responses(problem: Problem) -> ImplicitMatrix:
     return problem.matrix.with_columns([y if problem.offset is None else y - problem.offset for y in columns])
 
 
-def least_squares(problem: Problem, weights: Array | None) -> Solution:
-    matrix, design = with_responses(problem), problem.design
-    summary = summarise(matrix, weights)
+def least_squares(problem: Problem, weights: Array | None = None) -> Solution:
+    """`weights` take the place of the problem's own."""
+    design = problem.design
+
+    def chosen(part: Problem) -> Array | None:
+        return part.weights if weights is None else weights
+
+    def products(combination: Array) -> Products:
+        return added(problem.each(lambda part: residual_products(with_responses(part), combination, chosen(part))))
+
+    summary = merged(problem.each(lambda part: summarise(with_responses(part), chosen(part))))
     if not np.abs(summary.root).max() < 1e150:
         raise LinealError("The data holds numbers too large to square (beyond 1e150). Rescale those columns.")
     floors = alias_floors(summary, design.columns, design.derived)
-    return refined(
-        solve(summary, design.columns, np.arange(problem.matrix.width, matrix.width), floors), matrix, weights
-    )
+    return refined(solve(summary, design.columns, np.arange(problem.width, len(summary.root)), floors), products)
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -88,7 +95,7 @@ class LinearModel(Regression):
 
     @classmethod
     def fitted_to(cls, problem: Problem, vcov_kind: str) -> Self:
-        fit = cls(problem, least_squares(problem, problem.weights), vcov_kind)
+        fit = cls(problem, least_squares(problem), vcov_kind)
         if len(fit.solution.responses) > 1:
             raise LinealError("A fit of one response cannot be updated to several. Call lm with the new formula.")
         response = fit.solution.summary.root[:, -1]
@@ -136,7 +143,7 @@ class LinearModel(Regression):
 
     @cached_property
     def _scale_and_response(self) -> tuple[Scale, Node]:
-        model = self.problem.model
+        model = self.problem.head.model
         return response_scale(
             response_column(model)[0], lambda n: operators.numbers(Scope(model.frame).value(n), "")[0]
         )
@@ -161,7 +168,7 @@ class LinearModel(Regression):
 
     @property
     def log_lik(self) -> float:
-        return normal_log_lik(self.deviance, self.n, self.working_weights)
+        return normal_log_lik(self.deviance, self.n, self.problem.log_weights)
 
     @property
     def figures(self) -> dict[str, Any]:
@@ -199,6 +206,12 @@ class LinearModel(Regression):
         """
         require_choice("interval", interval, (None, "confidence", "prediction"))
         require_proportion("level", level)
+        if (
+            lazy := self.lazily(
+                new, lambda fit, part: fit.predict(part, interval=interval, level=level, weights=weights)
+            )
+        ) is not None:
+            return cast("pd.DataFrame", lazy)
         frame = new_frame(new)
         estimate, error, index = self.predicted(frame)
         columns = {"estimate": estimate, "std_error": error}
@@ -211,7 +224,7 @@ class LinearModel(Regression):
 
     def row_variances(self, frame: Frame | None, estimate: Array, given: Any) -> Array | float:
         """Of new responses about their means."""
-        model, source = self.problem.model, self.problem.options.get("weights") if given is None else given
+        model, source = self.problem.head.model, self.problem.options.get("weights") if given is None else given
         if source is None:
             return self.dispersion
         if isinstance(source, int | float):
@@ -250,10 +263,10 @@ class LinearModel(Regression):
                 f"{'Wald ' * self.robust}F-statistic: {shown['statistic']} on {figures['df']} and "
                 f"{self.covariance.df} DF, p-value: {numbers.p_value(figures['p_value'], 4)}"
             )
-        title = "Residuals:" if self.problem.weights is None else "Weighted residuals:"
+        title = "Weighted residuals:" if "weights" in self.problem.options else "Residuals:"
         return [
             Heading(f"Linear model: {self.formula}"),
-            self.residual_table(self.pearson_residuals, title),
+            *([] if self.problem.streamed else [self.residual_table(self.pearson_residuals, title)]),
             self.coefficient_table(),
             Paragraph("\n".join(lines + self.notes())),
         ]

@@ -29,7 +29,7 @@ class MultivariateModel(Fit):
 
     @classmethod
     def fitted_to(cls, problem: Problem, vcov_kind: str) -> Self:
-        return cls(problem, least_squares(problem, problem.weights), vcov_kind)
+        return cls(problem, least_squares(problem), vcov_kind)
 
     def refit(self, problem: Problem) -> Self:
         return self.fitted_to(problem, self.vcov_kind)

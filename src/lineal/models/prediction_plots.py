@@ -28,7 +28,7 @@ def _nearest(variable: Variable, settings: Array) -> Array:
 
 def _observed(predictions: "Predictions") -> Array | None:
     """The response on the predictions' scale, where it has one."""
-    fit = predictions.fit
+    fit = predictions.grid.shown
     if fit.is_generalised:
         return fit.response if predictions.scale == fit.scale and fit.problem.offset is None else None
     return predictions.scale.inverse(fit.response)

@@ -1,14 +1,15 @@
 """A formula met with data: the rows, design and weights that every kind of regression starts from."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import Any
+from typing import Any, ClassVar
 
 import numpy as np
 
 from lineal.data.columns import Column, Factor, Numeric, as_factor
 from lineal.data.frame import Data, Frame, as_frame
+from lineal.data.streams.source import Outcome, as_source
 from lineal.errors import LinealError, counted
 from lineal.formula.contrasts import Contrasts
 from lineal.formula.design import MOST_COLUMNS, Design, build_design, factors_named
@@ -16,9 +17,10 @@ from lineal.formula.model_frame import ModelFrame, load_frame, model_frame
 from lineal.formula.operators import numbers
 from lineal.formula.parse import parse_expression, parse_formula
 from lineal.formula.syntax import quoted
-from lineal.formula.terms import OFFSET_COLUMN, updated
+from lineal.formula.terms import OFFSET_COLUMN, Terms, updated
 from lineal.numerics.arrays import Array
 from lineal.numerics.implicit import ImplicitMatrix
+from lineal.numerics.running import Moments
 
 _SCHEME_NAMES = {"poly": "polynomial", "helmert": "Helmert", "given": "the given"}
 
@@ -32,6 +34,35 @@ class Problem:
     options: Mapping[str, str | Column]
     contrasts: Contrasts
     caveat: str = ""
+    is_part: bool = False  # of streamed data, so that what must hold of the whole need not hold here
+    streamed: ClassVar[bool] = False
+
+    def each(self, work: "Callable[[Problem], Outcome]") -> Iterator[Outcome]:
+        """One pass over the rows, part by part. In memory there is one part."""
+        yield work(self)
+
+    @property
+    def head(self) -> "Problem":
+        """Rows enough to show what kind each variable is."""
+        return self
+
+    @property
+    def sample(self) -> "Problem":
+        """Rows enough for a picture, with every level among them."""
+        return self
+
+    @property
+    def column_moments(self) -> Mapping[str, Moments]:
+        """Those of the numeric columns that the sample cannot give."""
+        return {}
+
+    @property
+    def width(self) -> int:
+        return 1 + sum(self.design.widths)
+
+    @property
+    def log_weights(self) -> float:
+        return 0.0 if self.weights is None else float(np.log(self.weights[self.weights > 0]).sum())
 
     @cached_property
     def matrix(self) -> ImplicitMatrix:
@@ -48,7 +79,7 @@ class Problem:
             raise LinealError(
                 f"weights is negative in {counted(len(negative), 'row')} (first at index {first}). Use zero or more."
             )
-        if not weights.any():
+        if not weights.any() and not self.is_part:
             raise LinealError("All weights are zero, so no rows are left. Give some rows a positive weight.")
         return weights
 
@@ -57,7 +88,7 @@ class Problem:
         """On all the data's rows."""
         return self.design.offset(self.model.variables)
 
-    @cached_property
+    @property
     def n(self) -> int:
         """A row of zero weight does not count."""
         return self.model.n_rows if self.weights is None else int(np.count_nonzero(self.weights))
@@ -71,21 +102,21 @@ class Problem:
     def with_design(self, design: Design) -> "Problem":
         return replace(self, design=design)
 
-    def updated(self, change: str, data: Data = None, within: Array | None = None) -> "Problem":
+    def updated(self, change: str, data: Data = None, within: Any = None) -> "Problem":
         """Another formula or other data under the same options."""
         formula = updated(self.model.terms, change)
         if data is not None and (arrays := [role for role, v in self.options.items() if not isinstance(v, str)]):
             raise LinealError(f"{arrays[0]} was given as an array, which belongs to the old data. Fit the model anew.")
+        if as_source(data):
+            return pose(formula, data, self.options, contrasts=self.contrasts)
         model = model_frame(formula, self.model.frame if data is None else data, self.options, within)
-        contrasts = self.contrasts
-        if isinstance(contrasts, Mapping):
-            contrasts = {key: value for key, value in contrasts.items() if factors_named(key, model.terms.predictors)}
+        contrasts = kept_contrasts(self.contrasts, model.terms)
         return Problem(model, build_design(model, contrasts, saturated=True), self.options, contrasts, self.caveat)
 
     def notes(self) -> list[str]:
         """What a reader must know of the rows and the coding."""
         notes = self.model.frame.reading_note + self.model.dropped_note()
-        if self.weights is not None:
+        if "weights" in self.options:
             source, zeros = self.options["weights"], self.model.n_rows - self.n
             named = f" by {source}" if isinstance(source, str) else ""
             notes.append(
@@ -94,10 +125,17 @@ class Problem:
         for node, coding in self.design.codings.items():
             if coding.scheme != "treatment":
                 notes.append(f"{node.label} has {_SCHEME_NAMES.get(coding.scheme, coding.scheme)} contrasts.")
-        for node, column in self.model.variables.items():
+        for node, column in self.head.model.variables.items():
             if isinstance(column, Numeric) and column.is_time:
                 notes.append(f"{node.label} is measured in {column.kind} (since 1970, for a date).")
         return notes + [self.caveat] * bool(self.caveat)
+
+
+def kept_contrasts(contrasts: Contrasts, terms: Terms) -> Contrasts:
+    """Without those of factors that are no longer in the model."""
+    if not isinstance(contrasts, Mapping):
+        return contrasts
+    return {key: value for key, value in contrasts.items() if factors_named(key, terms.predictors)}
 
 
 def pose(
@@ -110,6 +148,12 @@ def pose(
     most_columns: int = MOST_COLUMNS,
     saturated: bool = False,
 ) -> Problem:
+    if source := as_source(data):
+        from lineal.models.streamed.problem import pose_streamed
+
+        if isinstance(offset, str):
+            formula, offset = f"{parse_formula(formula).text} + offset({offset})", None
+        return pose_streamed(formula, source, {**options, "offset": offset}, contrasts)
     if offset is not None:
         formula, data = _with_offset(formula, data, offset)
     model = model_frame(formula, data, options)

@@ -2,25 +2,27 @@
 
 import math
 from abc import abstractmethod
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import TYPE_CHECKING, Any, ClassVar
+from typing import TYPE_CHECKING, Any, ClassVar, Self, cast
 
 import numpy as np
 import pandas as pd
 
 from lineal.data.frame import Data, Frame, as_frame
+from lineal.data.streams.source import Outcome, as_source
 from lineal.display import apa
 from lineal.display.blocks import Table, tabulate
 from lineal.display.tidy import one_row, tidy_frame
 from lineal.errors import LinealError, counted, listing, suggestion, warn
 from lineal.formula.design import response_column
-from lineal.models.covariance import Covariance, leverage, sandwich
+from lineal.models.covariance import Covariance, leverage, meat_of, sandwich
 from lineal.models.estimates import ESTIMABLE, Estimates, wald_columns
 from lineal.models.fit import Fit
 from lineal.models.grid import Grid
 from lineal.models.predictions import Predictions
+from lineal.models.problem import Problem
 from lineal.models.scales import Scale
 from lineal.numerics.arrays import Array, row_norms
 from lineal.numerics.implicit import ImplicitMatrix
@@ -150,7 +152,7 @@ class Regression(Fit):
 
     @property
     def response_label(self) -> str:
-        return self.problem.model.frame.label(response_column(self.problem.model)[0].label)
+        return self.problem.model.frame.label(response_column(self.problem.head.model)[0].label)
 
     @property
     def plain_response_label(self) -> str:
@@ -169,8 +171,45 @@ class Regression(Fit):
     def covariance(self) -> Covariance:
         if not self.robust:
             return Covariance(self.dispersion, self.classical_df)
-        weights, residuals = self.working_weights, self.working_residuals
-        return sandwich(self.vcov_kind, self.problem, self.solution, weights, residuals, self.classical_df)
+        return sandwich(self, self.each(meat_of))
+
+    def on(self, part: Problem) -> Self:
+        """The same coefficients beside some rows, as if those were the fit's own."""
+        return replace(self, problem=part)
+
+    def detached(self) -> Self:
+        """Light enough to send to each part of streamed data, and of use only for `on`."""
+        return replace(self, problem=cast("Problem", None))
+
+    def each(self, work: "Callable[[Self], Outcome]") -> Iterator[Outcome]:
+        """One pass over the fit's rows, part by part."""
+        if not self.problem.streamed:
+            return iter([work(self)])
+        light = self.detached()
+        return self.problem.each(lambda part: work(light.on(part)))
+
+    @cached_property
+    def on_sample(self) -> Self:
+        """The fit itself, or for streamed data a refit to a sample."""
+        return self.refit(self.problem.sample) if self.problem.streamed else self
+
+    def lazily(self, new: Data, make: Callable[[Self, Frame | None], pd.DataFrame]) -> Any:
+        """A table for each part of streamed new data, or of the fit's own streamed rows; None if there are no parts."""
+        source, problem = as_source(new), self.problem
+        if source is None and not (new is None and problem.streamed):
+            return None
+        light, whole = self.detached(), {"n": self.n, "covariance": self.covariance}
+        recipe: Any = getattr(problem, "recipe", None)
+        stand_in = problem.head if source else None
+
+        def table(frame: Frame) -> pd.DataFrame:
+            local = light.on(stand_in or recipe.on(frame))
+            vars(local).update(whole)  # What the whole fit knows, where this one would work it out from its part.
+            return make(local, frame if source else None)
+
+        return (source or cast("Any", problem.model).source).lazily(
+            table, None if source else problem.model.frame.names
+        )
 
     @cached_property
     def estimates(self) -> Estimates:
@@ -237,6 +276,8 @@ class Regression(Fit):
 
     def augment(self) -> pd.DataFrame:
         """The rows used, with fitted values, residuals, leverage, standardised residuals and Cook's distance."""
+        if (lazy := self.lazily(None, lambda fit, _: fit.augment())) is not None:
+            return cast("pd.DataFrame", lazy)
         columns = {"fitted": self.means, "resid": self.raw_residuals, "hat": self.hat}
         return self.with_data(columns | {"std_resid": self.standardised_residuals, "cooks_d": self.cooks_distances})
 

@@ -4,7 +4,7 @@ from typing import Any
 
 import numpy as np
 
-from lineal.numerics.arrays import Array
+from lineal.numerics.arrays import Array, present
 from lineal.numerics.cross_products import cross_products
 from lineal.numerics.distributions import t_critical, t_p_value
 from lineal.numerics.implicit import ONES, ImplicitMatrix
@@ -14,8 +14,15 @@ def column_matrix(columns: list[Array], rows: Array | None = None) -> ImplicitMa
     return ImplicitMatrix([ONES], len(columns[0] if rows is None else rows), rows).with_columns(columns)
 
 
-def pairwise_moments(matrix: ImplicitMatrix, shift: Array, *, complete: bool) -> tuple[Array, Array, Array]:
-    """For each pair of columns, on the rows that have both: the count, the covariance and the correlation."""
+def rough_centres(columns: list[Array]) -> Array:
+    """A shift for `column_matrix`, from a few of each column's values."""
+    step = max(1, len(columns[0]) // 256)
+    samples = (sample if len(sample := present(values[::step])) else present(values) for values in columns)
+    return np.array([0, *(sample.mean(dtype=float) if len(sample) else 0 for sample in samples)])
+
+
+def pairwise_sums(matrix: ImplicitMatrix, shift: Array, *, complete: bool) -> Array:
+    """For each pair of columns, on the rows that have both: the count, and the sums of x, x² and xy."""
 
     def span_sums(span: slice) -> Array:
         block = matrix.block(span, shift)[1:]
@@ -29,13 +36,15 @@ def pairwise_moments(matrix: ImplicitMatrix, shift: Array, *, complete: bool) ->
             ]
         )
 
-    if complete:
-        gram = cross_products(matrix, shift)
-        n, sums, squares, products = np.broadcast_arrays(
-            gram[0, 0], gram[1:, :1], gram.diagonal()[1:, None], gram[1:, 1:]
-        )
-    else:
-        n, sums, squares, products = np.asarray(sum(matrix.each_span(span_sums, 2 * matrix.width)))
+    if not complete:
+        return np.asarray(sum(matrix.each_span(span_sums, 2 * matrix.width)))
+    gram = cross_products(matrix, shift)
+    return np.array(np.broadcast_arrays(gram[0, 0], gram[1:, :1], gram.diagonal()[1:, None], gram[1:, 1:]))
+
+
+def pairwise_moments(totals: Array) -> tuple[Array, Array, Array]:
+    """The counts, covariances and correlations."""
+    n, sums, squares, products = totals
     with np.errstate(divide="ignore", invalid="ignore"):
         about_means, spread = products - sums * sums.T / n, squares - sums**2 / n
         spread = np.sqrt(np.where(spread > 1e-13 * squares, spread, np.nan))

@@ -6,8 +6,8 @@ import math
 import numpy as np
 
 from lineal.numerics.arrays import Array
-from lineal.numerics.parallel import spans
 from lineal.numerics.ranks import run_lengths
+from lineal.numerics.running import Moments
 
 STATISTICS = (
     *("mean", "sd", "variance", "variance_ml", "median", "mode", "trimmed", "mad"),
@@ -15,17 +15,12 @@ STATISTICS = (
 )
 
 
-def moments(values: Array) -> tuple[float, float, float, float]:
-    """The mean, the sample variance, and skew and excess kurtosis on that variance (Joanes and Gill's type 3)."""
-    n, mean, sums = len(values), float(values.mean()), np.zeros(3)
-    for span in spans(n, 32_768):
-        deviations = values[span] - mean
-        squares = deviations * deviations
-        sums += squares.sum(), np.einsum("i,i", squares, deviations), np.einsum("i,i", squares, squares)
-    variance = sums[0] / (n - 1) if n > 1 else math.nan
-    if not variance > 1e-30 * mean**2:
-        return mean, variance * 0, math.nan, math.nan
-    return mean, variance, sums[1] / n / variance**1.5, sums[2] / n / variance**2 - 3
+def moment_figures(moments: Moments) -> dict[str, float]:
+    """The statistics that need no sorting."""
+    n, variance, (skew, kurtosis) = moments.n or math.nan, moments.variance, moments.shape
+    spread = {"sd": math.sqrt(variance), "variance": variance, "variance_ml": moments.sums[0] / n}
+    ends = {"min": moments.low + 0 * n, "max": moments.high + 0 * n, "range": moments.high - moments.low + 0 * n}
+    return {"mean": moments.mean, **spread, **ends, "skew": skew, "kurtosis": kurtosis, "se": math.sqrt(variance / n)}
 
 
 def descriptives(values: Array) -> dict[str, float]:
@@ -35,7 +30,6 @@ def descriptives(values: Array) -> dict[str, float]:
     n = len(ordered)
     if not n:
         return {"n": 0} | dict.fromkeys(STATISTICS, math.nan)
-    mean, variance, skew, kurtosis = moments(ordered)
     median, cut, mode = _quantile(ordered, 0.5), n // 10, math.nan
     if (ordered[1:] == ordered[:-1]).any():
         runs = run_lengths(ordered)
@@ -43,22 +37,13 @@ def descriptives(values: Array) -> dict[str, float]:
     middle_deviations = (_deviation(ordered, median, k) for k in ((n + 1) // 2, n // 2 + 1))
     return {
         "n": n,
-        "mean": mean,
-        "sd": math.sqrt(variance),
-        "variance": variance,
-        "variance_ml": variance * (n - 1) / n if n > 1 else 0,
+        **moment_figures(Moments.of(ordered)),
         "median": median,
         "mode": mode,
         "trimmed": ordered[cut : n - cut].mean(),
         "mad": 1.4826 * sum(middle_deviations) / 2,
-        "min": ordered[0],
         "q1": _quantile(ordered, 0.25),
         "q3": _quantile(ordered, 0.75),
-        "max": ordered[-1],
-        "range": ordered[-1] - ordered[0],
-        "skew": skew,
-        "kurtosis": kurtosis,
-        "se": math.sqrt(variance / n),
     }
 
 

@@ -42,7 +42,8 @@ class Family(ABC):
         """Each row's deviance at weight 1."""
 
     @abstractmethod
-    def log_lik(self, y: Array, mu: Array, weights: Array, trials: Array | None) -> float: ...
+    def log_lik(self, y: Array, mu: Array, weights: Array, trials: Array | None, scale: float) -> float:
+        """A sum over the rows, at the dispersion `scale` if the family has one."""
 
     def start(self, y: Array, weights: Array | float) -> Any:
         """Means near the data that every link can take."""
@@ -65,7 +66,7 @@ class Binomial(Family):
         rows = y * np.log(mu) + (1 - y) * np.log1p(-mu)
         return float(rows.sum() if weights is None else weights @ rows)
 
-    def log_lik(self, y: Array, mu: Array, weights: Array, trials: Array | None) -> float:
+    def log_lik(self, y: Array, mu: Array, weights: Array, trials: Array | None, scale: float) -> float:
         kernel, mixed = self.trials_log_lik(y, mu, weights), (y > 0) & (y < 1) & (weights > 0)
         m, y = (weights if trials is None else trials)[mixed], y[mixed]
         return float(kernel - weights[mixed] / m @ (np.log1p(m) + special.betaln(m * y + 1, m * (1 - y) + 1)))
@@ -83,7 +84,7 @@ class Poisson(Family):
     def deviances(self, y: Array, mu: Array) -> Any:
         return 2 * (_y_log_ratio(y, mu) - (y - mu))
 
-    def log_lik(self, y: Array, mu: Array, weights: Array, trials: Array | None) -> float:
+    def log_lik(self, y: Array, mu: Array, weights: Array, trials: Array | None, scale: float) -> float:
         return float(weights @ (y * np.log(mu) - mu - special.gammaln(y + 1)))
 
     def start(self, y: Array, weights: Array | float) -> Any:
@@ -101,7 +102,7 @@ class NegativeBinomial(Poisson):
     def deviances(self, y: Array, mu: Array) -> Any:
         return 2 * (_y_log_ratio(y, mu) - (y + self.theta) * np.log1p((y - mu) / (mu + self.theta)))
 
-    def log_lik(self, y: Array, mu: Array, weights: Array, trials: Array | None) -> float:
+    def log_lik(self, y: Array, mu: Array, weights: Array, trials: Array | None, scale: float) -> float:
         theta = self.theta
         choices = -np.log(y + theta) - special.betaln(y + 1, theta)
         return float(weights @ (choices + y * np.log(mu / (mu + theta)) - theta * np.log1p(mu / theta)))
@@ -116,8 +117,8 @@ class Gamma(Family):
     def deviances(self, y: Array, mu: Array) -> Any:
         return 2 * ((y - mu) / mu - np.log(y / mu))
 
-    def log_lik(self, y: Array, mu: Array, weights: Array, trials: Array | None) -> float:
-        shape = weights.sum() / (weights @ self.deviances(y, mu))
+    def log_lik(self, y: Array, mu: Array, weights: Array, trials: Array | None, scale: float) -> float:
+        shape = 1 / scale
         return float(weights @ (shape * (np.log(shape * y / mu) - y / mu) - np.log(y) - special.gammaln(shape)))
 
 
@@ -130,11 +131,11 @@ class Gaussian(Family):
     def deviances(self, y: Array, mu: Array) -> Any:
         return (y - mu) ** 2
 
-    def log_lik(self, y: Array, mu: Array, weights: Array, trials: Array | None) -> float:
-        return normal_log_lik(float(weights @ (y - mu) ** 2), int(np.count_nonzero(weights)), weights)
+    def log_lik(self, y: Array, mu: Array, weights: Array, trials: Array | None, scale: float) -> float:
+        precisions = weights[weights > 0] / scale
+        return float(np.log(precisions / (2 * np.pi)).sum() - weights @ (y - mu) ** 2 / scale) / 2
 
 
-def normal_log_lik(rss: float, n: int, weights: Array | None) -> float:
+def normal_log_lik(rss: float, n: int, log_weights: float) -> float:
     """At the variance rss / n."""
-    from_weights = 0.0 if weights is None else float(np.log(weights[weights > 0]).sum())
-    return (from_weights - n * (math.log(2 * math.pi) + 1 + (math.log(rss / n) if rss else -math.inf))) / 2
+    return (log_weights - n * (math.log(2 * math.pi) + 1 + (math.log(rss / n) if rss else -math.inf))) / 2

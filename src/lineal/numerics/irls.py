@@ -1,17 +1,19 @@
 """Fisher scoring for generalised linear models. Each step is the usual pass over the rows, with working weights."""
 
 import math
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
-from functools import cached_property
+from functools import cached_property, partial
+from typing import Any
 
 import numpy as np
 
 from lineal.numerics.arrays import Array
-from lineal.numerics.families import Family
+from lineal.numerics.families import Binomial, Family, Gamma
 from lineal.numerics.implicit import ImplicitMatrix
 from lineal.numerics.least_squares import Solution, solve
 from lineal.numerics.links import Link
-from lineal.numerics.summary import Summary, summarise_shifted
+from lineal.numerics.summary import Summary, merged, summarise_shifted
 
 MOST_STEPS = 200
 _PILOT_ROWS = 25_000  # A fit to this many rows gives a large problem its start.
@@ -55,6 +57,49 @@ class Likelihood:
     family: Family
     link: Link
     penalised: Array | None = None
+    trials: Array | None = None
+    parts: "Callable[[Callable[[Likelihood], Any]], Iterator[Any]] | None" = None
+
+    def each(self, work: "Callable[[Likelihood], Any]") -> Iterator[Any]:
+        """One pass. With `parts`, the rows here are the first few, and the work goes to a likelihood of each part."""
+        if self.parts is None:
+            return iter([work(self)])
+        family = self.family
+        return self.parts(lambda part: work(replace(part, family=family)))
+
+    @property
+    def prior(self) -> Array:
+        return np.ones(len(self.y)) if self.weights is None else self.weights
+
+    @cached_property
+    def totals(self) -> tuple[int, float, float]:
+        """The rows that count, their total weight and their mean response."""
+        parts = self.each(lambda part: (np.count_nonzero(w := part.prior), w.sum(), w @ part.y))
+        n, weight, events = np.sum(list(parts), axis=0)
+        return int(n), float(weight), float(events / (weight or 1))
+
+    def level(self, eta: float) -> Point:
+        return self.point(np.eye(1, self.matrix.width)[0] * eta)
+
+    def fit_at(self, point: Point) -> tuple[float, float, float]:
+        """The deviance, the log-likelihood, and that of a binomial's single trials."""
+
+        def sums(scale: float, part: Likelihood) -> Array:
+            family, weights = part.family, part.prior
+            with np.errstate(all="ignore"):
+                mu = part.link.inverse(part.eta(point))
+                log_lik = (
+                    math.nan if family.quasi else family.log_lik(part.y, mu, weights, part.trials, np.float64(scale))
+                )
+                trials = family.trials_log_lik(part.y, mu, weights) if isinstance(family, Binomial) else log_lik
+                return np.array(
+                    [np.nan_to_num(weights @ family.deviances(part.y, mu), nan=np.inf, posinf=np.inf), log_lik, trials]
+                )
+
+        found = np.asarray(sum(self.each(partial(sums, 1))))
+        if self.family.has_scale:  # The dispersion is the mean deviance, by row or for the gamma by weight, as in R.
+            found = np.asarray(sum(self.each(partial(sums, found[0] / self.totals[isinstance(self.family, Gamma)]))))
+        return float(found[0]), float(found[1]), float(found[2])
 
     def point(self, coef: Array) -> Point:
         shifted = coef.copy()
@@ -76,6 +121,9 @@ class Likelihood:
 
         There is no summary if a mean is out of range. `hat` adds Firth's adjustment to the score.
         """
+        if self.parts is not None:
+            summaries, found = zip(*self.each(lambda part: part.summarise(point, fresh=fresh)), strict=True)
+            return (merged(summaries) if all(summaries) else None), sum(found)
         shift, family, link = np.append(self.shift, 0), self.family, self.link
         multiply, deviances = self._with_residual.multiplier(np.append(point.shifted, 0)[:, None], shift), {}
 
@@ -137,22 +185,28 @@ class Likelihood:
         rows = np.arange(0, self.matrix.n_rows, every)
         rows = np.minimum(rows + np.random.default_rng(0).integers(0, every, len(rows)), self.matrix.n_rows - 1)
         weights, offset = (None if values is None else values[rows] for values in (self.weights, self.offset))
-        return replace(self, matrix=self.matrix.subset(rows), y=self.y[rows], weights=weights, offset=offset)
+        return replace(
+            self, matrix=self.matrix.subset(rows), y=self.y[rows], weights=weights, offset=offset, trials=None
+        )
 
     def escapes(self, step: Point) -> bool:
         """Whether going on along a step forever would worsen no row: the mark of separation."""
-        change = self.matrix.times(step.shifted, self.shift)
-        used = slice(None) if self.weights is None else self.weights > 0
-        change, y = change[used], self.y[used]
-        moving = np.abs(change) > 1e-4 * np.abs(change).max()
-        ends = np.where(change > 0, self.family.bounds[1], self.family.bounds[0])
-        return bool(np.abs(change).max() > 1e-3 and (y == ends)[moving].all())
+
+        def moves(part: Likelihood) -> tuple[float, float]:
+            used = slice(None) if part.weights is None else part.weights > 0
+            change = part.matrix.times(step.shifted, part.shift)[used]
+            ends = np.where(change > 0, part.family.bounds[1], part.family.bounds[0])
+            return np.abs(change).max(initial=0), np.abs(change[part.y[used] != ends]).max(initial=0)
+
+        largest, harmful = np.max(list(self.each(moves)), axis=0)
+        return bool(largest > 1e-3 and harmful <= 1e-4 * largest)
 
 
 def pilot(likelihood: Likelihood, free: Array) -> Outcome | None:
     """A fit to a sample, if the problem is large and the sample shows every column to be independent."""
     every = likelihood.matrix.n_rows // max(_PILOT_ROWS, 100 * likelihood.matrix.width)
-    outcome = maximise(likelihood.thinned(every), free, most_steps=12, tolerance=1e-2) if every >= 4 else None
+    sample = replace(likelihood, parts=None) if likelihood.parts else likelihood.thinned(every) if every >= 4 else None
+    outcome = maximise(sample, free, most_steps=12, tolerance=1e-2) if sample and len(sample.y) > len(free) else None
     return outcome if outcome and outcome.converged and np.abs(outcome.point.shifted).max() < 1e6 else None
 
 
@@ -180,7 +234,7 @@ def maximise(
     summary, stepping, deviance, objective = likelihood.evaluate(point)
     if summary is None and free[:1].tolist() == [0]:  # Fall back on the overall mean, which is always in range.
         level = np.where(np.isin(np.arange(len(point.coef)), free), 0, point.coef)
-        level[0] = likelihood.link.forward(np.average(likelihood.y, weights=likelihood.weights))
+        level[0] = likelihood.link.forward(np.array(likelihood.totals[2]))
         point = likelihood.point(level)
         summary, stepping, deviance, objective = likelihood.evaluate(point)
     if summary is None or stepping is None:
@@ -189,7 +243,7 @@ def maximise(
     for steps in range(1, most_steps + 1):
         step, gain = likelihood.step(stepping, free)
         pearson = float(summary.root[:, -1] @ summary.root[:, -1])
-        scale = pearson / len(likelihood.y) if likelihood.family.has_scale else 1.0
+        scale = pearson / likelihood.totals[0] if likelihood.family.has_scale else 1.0
         stalled = gain < _FLAT * scale and gain > before / 100
         if stalled and likelihood.penalised is None and likelihood.escapes(step):
             return Outcome(point, summary, deviance, objective, steps, False, step)

@@ -1,12 +1,12 @@
 """Least squares from a summary, refined on the rows only where an error estimate asks for it."""
 
+from collections.abc import Callable
 from dataclasses import dataclass, replace
 
 import numpy as np
 
 from lineal.numerics.arrays import EPSILON, Array, column_norms, row_norms
-from lineal.numerics.implicit import ImplicitMatrix
-from lineal.numerics.refinement import residual_products
+from lineal.numerics.refinement import Products
 from lineal.numerics.summary import Summary
 from lineal.numerics.triangular import independent_columns, invert_upper, triangular_factor
 
@@ -116,7 +116,7 @@ def solve(summary: Summary, predictors: Array, responses: Array, floors: Array) 
     return Solution(summary, predictors, responses, floors, kept, upper, inverse, effects, factor[rank:, rank:], coef)
 
 
-def refined(solution: Solution, matrix: ImplicitMatrix, weights: Array | None) -> Solution:
+def refined(solution: Solution, products: Callable[[Array], Products]) -> Solution:
     """Iterate β += (R'R)⁻¹ X'Wr with exact residuals, for each response whose estimated error is too large."""
     doubtful = _doubtful(solution)
     if not doubtful.any():
@@ -124,12 +124,12 @@ def refined(solution: Solution, matrix: ImplicitMatrix, weights: Array | None) -
     coef, residual_root = solution.coef.copy(), solution.residual_root.copy()
     columns, inverse = solution.predictors[solution.kept], solution.inverse
     for j in np.flatnonzero(doubtful):
-        combination = np.zeros(matrix.width)
+        combination = np.zeros(len(solution.summary.root))
         combination[solution.responses[j]], combination[columns] = 1, -coef[solution.kept, j]
         previous = np.inf
         for _ in range(_MOST_REFINEMENTS):
-            gradient, rss = residual_products(matrix, combination, weights)
-            explained = gradient[columns] @ inverse
+            high, low, rss = products(combination)
+            explained = (high + low)[columns] @ inverse
             step, gain = inverse @ explained, float(explained @ explained)
             combination[columns] -= step
             # Each step shrinks the error about as much as the first solve did, so a small one is the last needed.

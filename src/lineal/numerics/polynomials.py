@@ -28,6 +28,14 @@ class OrthogonalPolynomials:
             before, current = current, following / lengths[-1]
         return cls(centre, means, lengths)
 
+    @classmethod
+    def from_root(cls, root: Array, centre: float, scale: float) -> "OrthogonalPolynomials":
+        """From the triangular factor of the powers of (x − centre) / scale (Golub and Welsch, 1969)."""
+        pivots, ratios = np.abs(root.diagonal()), root.diagonal(1) / root.diagonal()[:-1]
+        return cls(
+            centre, (scale * np.diff(ratios, prepend=0)).tolist(), [pivots[0], *(scale * pivots[1:] / pivots[:-1])]
+        )
+
     def __call__(self, x: Array) -> list[Array]:
         """The polynomials of degree 1 and up."""
         u, columns = x - self.centre, []

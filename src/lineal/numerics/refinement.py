@@ -4,6 +4,8 @@ Numbers are split into pieces of so few bits, on a common grid, that BLAS multip
 (Ozaki, Ogita, Oishi and Rump, 2012). Only the small remainders are rounded.
 """
 
+from collections.abc import Iterable
+
 import numpy as np
 
 from lineal.numerics.arrays import Array
@@ -15,10 +17,21 @@ _VECTOR_BITS = 13  # With the matrix's bits, this leaves room for sums of `_MOST
 _MOST_TERMS = 8192
 
 
-def residual_products(matrix: ImplicitMatrix, combination: Array, weights: Array | None) -> tuple[Array, float]:
-    """X'Wr and r'Wr, where r = X @ combination."""
+Products = tuple[Array, Array, float]  # X'Wr as the sum of two arrays, and r'Wr
 
-    def span_products(span: slice) -> tuple[Array, Array, float]:
+
+def added(parts: Iterable[Products]) -> Products:
+    total, carried, rss = np.zeros(1), np.zeros(1), 0.0
+    for high, low, squares in parts:
+        total, error = _two_sum(total, high)
+        carried, rss = carried + error + low, rss + squares
+    return total, carried, rss
+
+
+def residual_products(matrix: ImplicitMatrix, combination: Array, weights: Array | None) -> Products:
+    """For r = X @ combination."""
+
+    def span_products(span: slice) -> Products:
         block = matrix.block(span)
         scale = _power_of_two_above(np.maximum(block.max(axis=1), -block.min(axis=1)))
         block /= scale[:, None]
@@ -30,13 +43,8 @@ def residual_products(matrix: ImplicitMatrix, combination: Array, weights: Array
         low += np.dot(head, remainder * weight)
         return high * scale, low * scale, float(np.dot(residual, residual * weight))
 
-    total, carried, rss = np.zeros(matrix.width), np.zeros(matrix.width), 0.0
     size = min(_MOST_TERMS, max(BLOCK_CELLS // matrix.width, 256))
-    for high, low, squares in in_parallel(span_products, spans(matrix.n_rows, size)):
-        total, error = _two_sum(total, high)
-        carried += error + low
-        rss += squares
-    return total + carried, rss
+    return added(in_parallel(span_products, spans(matrix.n_rows, size)))
 
 
 def _power_of_two_above(values: Array) -> Array:

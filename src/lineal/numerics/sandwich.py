@@ -5,7 +5,6 @@ import numpy as np
 from lineal.numerics.arrays import Array
 from lineal.numerics.implicit import ImplicitMatrix
 from lineal.numerics.summary import summarise
-from lineal.numerics.triangular import triangular_factor
 
 
 def row_meat(matrix: ImplicitMatrix, scores: Array, whitener: Array) -> Array:
@@ -14,8 +13,8 @@ def row_meat(matrix: ImplicitMatrix, scores: Array, whitener: Array) -> Array:
     return meat
 
 
-def cluster_meat(matrix: ImplicitMatrix, scores: Array, whitener: Array, clusters: Array, count: int) -> Array:
-    """Scores are added within each cluster first."""
+def cluster_sums(matrix: ImplicitMatrix, scores: Array, whitener: Array, clusters: Array, count: int) -> Array:
+    """Each cluster's sum of scores."""
     from scipy.sparse import csr_array
 
     multiply = matrix.multiplier(whitener)
@@ -28,4 +27,4 @@ def cluster_meat(matrix: ImplicitMatrix, scores: Array, whitener: Array, cluster
     totals = np.zeros((count, whitener.shape[1]))
     for met, sums in matrix.each_span(span_sums, matrix.width):
         totals[met] += sums
-    return triangular_factor(totals)
+    return totals

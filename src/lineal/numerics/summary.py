@@ -1,5 +1,6 @@
 """All that least squares needs of the rows: the triangular factor of [1 X y]."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass
 
 import numpy as np
@@ -41,6 +42,18 @@ def summarise(matrix: ImplicitMatrix, weights: Array | None = None) -> Summary:
         block -= shift[:, None]
         return _summary(_block_factor(block, weights), shift, by_qr=True)
     return summarise_shifted(matrix, choose_shift(matrix, weights), weights)
+
+
+def merged(summaries: Iterable[Summary]) -> Summary:
+    """Of all the parts' rows together, about the first part's shift."""
+    parts = iter(summaries)
+    total = next(parts)
+    for part in parts:
+        roots = []
+        for each in (total, part):
+            roots += [each.root[0, 0] * (each.drift + (each.shift - total.shift))[None], each.root[1:]]
+        total = _summary(triangular_factor(np.vstack(roots)), total.shift, by_qr=total.by_qr or part.by_qr)
+    return total
 
 
 def choose_shift(matrix: ImplicitMatrix, weights: Array | None) -> Array:

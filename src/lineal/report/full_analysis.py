@@ -74,7 +74,7 @@ def full_analysis(fit: Regression) -> list[Block]:
         *_section("Model", *coefficients),
         *_section("Tests of terms", *term_tests),
         *_section("Effects", *shown),
-        *_section("Classification", *[partial(_classification, fit)] * binomial),
+        *_section("Classification", *[lambda: _classification(fit.on_sample)] * binomial),
         *_section("Checks", lambda: _checks(checks) + about_checks),
         *_section("Reproducing this report", partial(_reproduction, fit)),
     ]
@@ -99,7 +99,7 @@ def _without_repeats(blocks: list[Block], notes: set[str]) -> list[Block]:
 
 
 def _data(fit: Regression, grid: Grid) -> list[Block]:
-    model, frame, response = fit.problem.model, fit.problem.model.frame, fit.problem.model.terms.formula.response
+    model, frame, response = grid.problem.model, grid.problem.model.frame, fit.problem.model.terms.formula.response
     names = [
         name for name in dict.fromkeys([*(response.names() if response else ()), *grid.variables]) if name in frame
     ]
@@ -117,13 +117,15 @@ def _data(fit: Regression, grid: Grid) -> list[Block]:
     used = used.astype(coded | {name: "category" for name in binary if used[name].dtype.kind in "fiu"})
     used.attrs["labels"] = frame.labels
     numeric = [str(name) for name in used if used[name].dtype.kind in "fiu"]
-    dropped = model.dropped_note() or [f"All {counted(model.n_rows, 'row')} were complete."]
+    dropped = fit.problem.model.dropped_note() or [f"All {counted(fit.problem.model.n_rows, 'row')} were complete."]
     lines = [
         *frame.reading_note,
         *dropped,
-        "The tables describe the rows used" + ", unweighted." * (fit.prior_weights is not None),
+        f"The tables describe the rows used{', unweighted' * (grid.row_weights is not None)}.",
     ]
-    lines[-1] += "." * (fit.prior_weights is None)
+    lines += [
+        f"These tables, the plotted points, the ROC curve and the checks: {grid.problem.caveat}"
+    ] * fit.problem.streamed
     described = [block for block in describe(Frame(used)).blocks() if not isinstance(block, Paragraph)]
     return [
         Paragraph(" ".join(lines)),

@@ -9,7 +9,7 @@ from lineal.analysis.classical.samples import Samples, samples_of
 from lineal.data.frame import Data
 from lineal.display import apa, numbers
 from lineal.errors import LinealError
-from lineal.numerics.descriptives import moments
+from lineal.numerics.running import Moments
 
 MOST_SHAPIRO_ROWS = 5_000
 
@@ -41,8 +41,9 @@ def shapiro_test(x: Any, data: Data = None) -> HypothesisTest:
             f"The Shapiro-Wilk p-value holds up to {MOST_SHAPIRO_ROWS:,} rows, and '{name}' has {len(values):,}. With"
             " so many, any departure is significant: judge its size from describe(...).plot('qq')."
         )
-    mean, variance, skew, kurtosis = moments(values)
-    statistic, p_value = map(float, stats.shapiro((values - mean) / variance**0.5))
+    moments = Moments.of(values)
+    skew, kurtosis = moments.shape
+    statistic, p_value = map(float, stats.shapiro((values - moments.mean) / moments.variance**0.5))
     verdict = apa.significantly(p_value, 0.95, "departed", "did not depart")
     shape = f"skew = {numbers.fixed(skew, 2)}, excess kurtosis = {numbers.fixed(kurtosis, 2)}"
     return HypothesisTest(

@@ -3,25 +3,29 @@
 import itertools
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, cast
 
 import numpy as np
 import pandas as pd
 
 from lineal.analysis.describe.selection import Names, chosen, numeric_columns, require_variation, shared_rows
+from lineal.analysis.describe.streamed import streamed_sums
 from lineal.data.frame import Data, Frame
+from lineal.data.streams.source import as_source, needs_memory
 from lineal.display import apa, numbers
 from lineal.display.blocks import Block, Heading, Table, tabulate
 from lineal.display.result import Result
 from lineal.display.tidy import tidy_frame
 from lineal.errors import LinealError, require_choice, require_proportion, warn
-from lineal.numerics.arrays import Array, present
+from lineal.numerics.arrays import Array
 from lineal.numerics.correlation import (
     column_matrix,
     correlation_test,
     fisher_interval,
     fisher_variance,
     pairwise_moments,
+    pairwise_sums,
+    rough_centres,
 )
 from lineal.numerics.multiplicity import ADJUSTMENTS, adjusted
 from lineal.numerics.parallel import in_parallel
@@ -118,7 +122,10 @@ class Correlations(Result):
 
         require_choice("kind", kind, ("heatmap", "pairs"))
         if kind == "pairs":
-            return describe(self.frame, self.names).plot("pairs")
+            if self.frame.is_head:
+                raise needs_memory("A scatterplot matrix")
+            described: Any = describe(self.frame, self.names)
+            return cast("Figure", described.plot("pairs"))
         labels = [self.frame.label(name) for name in self.names]
         return heat_map(
             self._square("estimate", 1.0), self._square("p_value", 1.0), labels, self.title, cluster=cluster
@@ -151,22 +158,32 @@ def correlate(
     require_choice("rows", rows, ("pairwise", "complete"))
     require_choice("adjust", adjust, ADJUSTMENTS)
     require_proportion("level", level)
-    frame, names = chosen(data, columns)
+    source = as_source(data)
+    if source and method != "pearson":
+        raise needs_memory("A rank correlation")
+    frame, names = chosen(source.head(None) if source else data, columns)
     if len(names) > MOST_CORRELATED:
         raise LinealError(
             f"{len(names):,} columns are too many to correlate (the limit is {MOST_CORRELATED:,}). Name fewer."
         )
     found, notes = numeric_columns(frame, names, named=columns is not None, ranks=method != "pearson")
-    complete = shared_rows(frame, found)
-    if rows == "complete" and complete is not None:
-        notes.append(f"{frame.n_rows - len(complete):,} incomplete rows dropped.")
-        found, complete = {name: values[complete] for name, values in found.items()}, None
-    for name, values in found.items():
-        require_variation(name, values)
-        if complete is not None and np.isinf(values).any():
-            raise LinealError(f"'{name}' has infinite values. Drop or recode them.")
     names, pairs = list(found), np.triu_indices(len(found), 1)
-    figures, covariances = _pair_figures(list(found.values()), method, complete is None)
+    covariances: Array | None
+    if source:
+        counts, covariances, correlations = pairwise_moments(
+            streamed_sums(source, found, whole_rows=rows == "complete")
+        )
+        figures, frame.is_head = _figures(correlations[pairs], counts[pairs]), True
+    else:
+        complete = shared_rows(frame, found)
+        if rows == "complete" and complete is not None:
+            notes.append(f"{frame.n_rows - len(complete):,} incomplete rows dropped.")
+            found, complete = {name: values[complete] for name, values in found.items()}, None
+        for name, values in found.items():
+            require_variation(name, values)
+            if complete is not None and np.isinf(values).any():
+                raise LinealError(f"'{name}' has infinite values. Drop or recode them.")
+        figures, covariances = _pair_figures(list(found.values()), method, complete is None)
     if np.isnan(figures["estimate"]).any():
         x, y = (names[side[np.isnan(figures["estimate"]).argmax()]] for side in pairs)
         warn(f"'{x}' and '{y}' share too few rows, or one is constant on those, so their correlation is NaN.")
@@ -196,10 +213,7 @@ def kendall(x: Array, y: Array) -> tuple[float, float, float]:
 
 
 def pearson(columns: list[Array], complete: bool = True) -> tuple[Array, Array, Array]:
-    step = max(1, len(columns[0]) // 256)
-    centres = (sample if len(sample := present(values[::step])) else present(values) for values in columns)
-    shift = np.array([0, *(sample.mean(dtype=float) for sample in centres)])
-    return pairwise_moments(column_matrix(columns), shift, complete=complete)
+    return pairwise_moments(pairwise_sums(column_matrix(columns), rough_centres(columns), complete=complete))
 
 
 def _pair_figures(columns: list[Array], method: str, complete: bool) -> tuple[dict[str, Array], Array | None]:
@@ -221,8 +235,11 @@ def _pair_figures(columns: list[Array], method: str, complete: bool) -> tuple[di
         n, r = counts[upper], correlations[upper]
     else:  # Ranks depend on which rows a pair shares.
         n, r, statistic, p_value = np.array(list(in_parallel(one_pair, list(itertools.combinations(columns, 2))))).T
-    df = np.full(len(n), np.nan) if method == "kendall" else n - 2
-    if method != "kendall":
-        statistic, p_value = correlation_test(r, df)
-    figures = {"estimate": r, "n": n.astype(int), "statistic": statistic, "df": df, "p_value": p_value}
-    return figures, covariances if method == "pearson" else None
+        if method == "kendall":
+            return _figures(r, n) | {"statistic": statistic, "df": n * np.nan, "p_value": p_value}, None
+    return _figures(r, n), covariances if method == "pearson" else None
+
+
+def _figures(r: Array, n: Array) -> dict[str, Array]:
+    statistic, p_value = correlation_test(r, n - 2)
+    return {"estimate": r, "n": n.astype(int), "statistic": statistic, "df": n - 2, "p_value": p_value}

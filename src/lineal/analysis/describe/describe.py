@@ -9,8 +9,10 @@ import pandas as pd
 
 from lineal.analysis.describe.groups import Cells
 from lineal.analysis.describe.selection import Names, as_list, chosen
+from lineal.analysis.describe.streamed import StreamedDescription, describe_streamed
 from lineal.data.columns import Factor, Numeric, as_factor, missing_rows
 from lineal.data.frame import Data, Frame
+from lineal.data.streams.source import as_source
 from lineal.display import numbers
 from lineal.display.blocks import Block, Heading, Paragraph, Table, tabulate
 from lineal.display.result import Result
@@ -37,7 +39,7 @@ _SHOWN = {
 }
 
 
-def describe(data: Data, columns: Names = None, *, by: Names = None) -> "Description":
+def describe(data: Data, columns: Names = None, *, by: Names = None) -> "Description | StreamedDescription":
     """Describe each column, in all the rows or `by` groups. The statistics are defined as in R's psych.
 
     >>> iris = li.describe(li.dataset("iris"), "Petal.Width", by="Species")
@@ -48,6 +50,8 @@ def describe(data: Data, columns: Names = None, *, by: Names = None) -> "Descrip
     2   virginica  50  2.03  0.27
     """
     groups = as_list(by)
+    if source := as_source(data):
+        return describe_streamed(source, *chosen(source.head(None), columns, groups), groups)
     frame, names = chosen(data, columns, groups)
     if not names:
         raise LinealError("There is no column to describe besides the groups. Name some.")

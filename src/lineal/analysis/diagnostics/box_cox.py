@@ -52,7 +52,7 @@ class BoxCox(Result):
         summary, kept = summarise(fit.problem.matrix.with_values([transformed]), fit.prior_weights), fit.solution.kept
         rss = solve(summary, fit.solution.predictors[kept], fit.solution.responses, np.zeros(len(kept))).rss[0]
         jacobian = -centre if fit.problem.design.terms.intercept else (power - 1) * centre
-        return normal_log_lik(float(rss), fit.n, fit.prior_weights) + fit.n * jacobian
+        return normal_log_lik(float(rss), fit.n, fit.problem.log_weights) + fit.n * jacobian
 
     @cached_property
     def figures(self) -> dict[str, float]:

@@ -61,6 +61,7 @@ class Checks(Result):
             for f in self.findings
         ]
         few = [f"With {self.fit.n} rows, only gross faults can show."] if self.fit.n < _FEW_ROWS else []
+        few += [self.fit.problem.caveat] * self.fit.problem.is_part
         return [Heading(f"Checks of {self.fit.formula}"), table, *map(Paragraph, words + few)]
 
     def plot(self) -> "Figure":
@@ -81,7 +82,7 @@ def check(fit: Any) -> Checks:
            check  verdict
     0  linearity  problem
     """
-    model = regression(fit, "check")
+    model = regression(fit, "check").on_sample
     require_residuals(model, "check", 3)
     if isinstance(model, GeneralisedModel):
         if not model.converged:
@@ -94,4 +95,5 @@ def check(fit: Any) -> Checks:
         findings = [linearity(model), binned_residuals(model), *spread]
     else:
         findings = [linearity(model), constant_variance(model), normality(model)]
-    return Checks(model, [*findings, independence(model), collinearity(model), influential_rows(model)])
+    findings += [] if model.problem.is_part else [independence(model)]  # A sample has no neighbours.
+    return Checks(model, [*findings, collinearity(model), influential_rows(model)])

@@ -13,9 +13,9 @@ from lineal.analysis.diagnostics.ncv import regressed
 from lineal.models.glm import GeneralisedModel
 from lineal.models.regression import Regression
 from lineal.numerics.correlation import column_matrix
-from lineal.numerics.descriptives import moments
 from lineal.numerics.distributions import chisq_p_value, f_p_value
 from lineal.numerics.families import Binomial
+from lineal.numerics.running import Moments
 
 _SERIAL_TEST_ROWS = 50_000
 
@@ -64,7 +64,7 @@ def normality(fit: Regression) -> Finding:
 
     values = fit.standardised_residuals[fit.counted]
     values = values[np.isfinite(values)]
-    _, _, skew, kurtosis = moments(values)
+    skew, kurtosis = Moments.of(values).shape
     sample = (
         values
         if len(values) <= MOST_SHAPIRO_ROWS

@@ -77,18 +77,18 @@ class _Curve:
 
     @cached_property
     def regions(self) -> list[dict[str, Any]]:
-        (low, high), values = self.moderator.range, self.moderator.values
+        low, high = self.moderator.range
         edges = [low, *self.bounds, high] if self.terms is None else [-math.inf, *self.bounds, math.inf]
         reach = max(high - low, np.abs(self.bounds - low).max(initial=0))
         stops = np.clip(edges, low - 2 * reach, high + 2 * reach)
         probes = (stops[1:] + stops[:-1]) / 2
-        below = np.array([0, *(np.count_nonzero(values < bound) for bound in self.bounds), len(values)])
+        below = np.array([0, *self.moderator.shares_below(self.bounds), 1])
         return [
             {
                 "from": start,
                 "to": stop,
                 "effect": "none" if margin <= 0 else "positive" if estimate > 0 else "negative",
-                "share": count / len(values),
+                "share": count,
             }
             for (start, stop), margin, estimate, count in zip(
                 itertools.pairwise(edges), self.margin(probes), self.at(probes)[0], np.diff(below), strict=True

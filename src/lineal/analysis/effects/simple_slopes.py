@@ -11,6 +11,7 @@ from lineal.analysis.effects.conditional import ConditionalEffect
 from lineal.analysis.fits import regression
 from lineal.analysis.inference.contrasts import Comparisons, compared
 from lineal.analysis.inference.emmeans import cell_names, variable_names
+from lineal.data.streams.source import needs_memory
 from lineal.display import apa, numbers
 from lineal.display.blocks import Block, Heading, tabulate
 from lineal.display.result import Result
@@ -143,6 +144,8 @@ def simple_slopes(
     for variable in (grid.variables[name] for name in names):
         effect.require_moderator(variable)
         ranked = percentiles is not None and variable.levels is None and variable.name not in grid.given
+        if ranked and model.problem.streamed:
+            raise needs_memory("Finding percentiles")
         values[variable.name] = (
             np.nanpercentile(variable.values, percentiles or ()) if ranked else moderator_values(grid, variable)
         )

@@ -53,7 +53,9 @@ def _difference(freer: StructuralModel, tighter: StructuralModel) -> float:
     if set(names) != set(tighter.roles.observed):
         raise LinealError("The models have different variables. Keep each in both, with a path fixed to zero: y ~ 0*x.")
     order = [tighter.roles.observed.index(name) for name in names]
-    if not np.array_equal(large.sample.columns, small.sample.columns[order]):
+    if large.sample.n != small.sample.n or not np.allclose(
+        large.covariance, small.covariance[np.ix_(order, order)], 1e-9, 0
+    ):
         raise LinealError("The models are fitted to different rows. Fit both to the same data.")
     # The freer model must reproduce the tighter one's moments exactly (Bentler and Satorra, 2010).
     if isinstance(large, WeightedSquares) and isinstance(small, WeightedSquares) and names == tighter.roles.observed:

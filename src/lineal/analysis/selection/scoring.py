@@ -2,12 +2,11 @@
 
 import math
 from collections.abc import Sequence
-from dataclasses import replace
 
 import numpy as np
 
 from lineal.models.glm import GeneralisedModel
-from lineal.models.glm_fitting import reached, with_best_theta
+from lineal.models.glm_fitting import likelihood_of, plain_summary, reached, with_best_theta
 from lineal.models.lm import least_squares
 from lineal.models.problem import Problem
 from lineal.models.regression import Regression
@@ -15,7 +14,6 @@ from lineal.numerics.arrays import Array, column_norms, row_norms
 from lineal.numerics.families import normal_log_lik
 from lineal.numerics.least_squares import Solution, alias_floors, solve
 from lineal.numerics.parallel import in_parallel
-from lineal.numerics.summary import choose_shift, summarise
 
 Score = tuple[float, int]
 
@@ -26,12 +24,11 @@ class Scorer:
     def __init__(self, upper: Problem, start: Regression) -> None:
         self.design, self.start = upper.design, start
         if isinstance(start, GeneralisedModel):
-            self.summary = summarise(upper.matrix, start.prior_weights)
-            shift = choose_shift(upper.matrix, start.prior_weights)
-            self.likelihood = replace(start.likelihood, matrix=upper.matrix, shift=shift)
+            self.likelihood = likelihood_of(upper, start.family, start.settings.link)
+            self.summary = plain_summary(self.likelihood)
         else:
-            self.summary = (start.solution if upper is start.problem else least_squares(upper, upper.weights)).summary
-            self.constant = -2 * normal_log_lik(start.n, start.n, upper.weights)
+            self.summary = (start.solution if upper is start.problem else least_squares(upper)).summary
+            self.constant = -2 * normal_log_lik(start.n, start.n, upper.log_weights)
         self.floors = np.append(alias_floors(self.summary, self.design.columns, self.design.derived), 0)
         self.of_factors = [all(node in self.design.codings for node in term) for term in self.design.terms.terms]
 
@@ -58,9 +55,7 @@ class Scorer:
         if start.settings.estimates_theta:
             likelihood, outcome = with_best_theta(likelihood, free, outcome)
         if start.settings.estimates_theta or likelihood.family.has_scale:
-            weights = np.ones(len(likelihood.y)) if likelihood.weights is None else likelihood.weights
-            means = likelihood.link.inverse(likelihood.eta(outcome.point))
-            return -2 * likelihood.family.log_lik(likelihood.y, means, weights, None), solution.rank
+            return -2 * likelihood.fit_at(outcome.point)[1], solution.rank
         return outcome.deviance - start.deviance - 2 * start.log_lik, solution.rank
 
     def neighbours(self, terms: list[int], moves: list[int]) -> list[Score]:
@@ -88,6 +83,10 @@ class Scorer:
                 t: (self._of_rss(v), base.rank + n) for t, v, n in zip(adds, after.tolist(), new.tolist(), strict=True)
             }
         slow = [t for t in moves if t not in quick]
-        run = in_parallel if self.start.is_generalised and self.start.n > 5000 else map
+        run = (
+            in_parallel
+            if self.start.is_generalised and self.start.n > 5000 and not self.start.problem.streamed
+            else map
+        )
         quick |= zip(slow, run(self.score, [sorted(set(terms) ^ {t}) for t in slow]), strict=True)
         return [quick[t] for t in moves]

@@ -5,7 +5,8 @@ import gzip
 import io
 import lzma
 import zipfile
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from pathlib import Path
 from typing import IO, Any
 
@@ -63,8 +64,19 @@ _UNPACKERS: dict[str, Callable[[Path], Any]] = {
     ".bz2": bz2.open,
     ".xz": lzma.open,
     ".zip": _only_member,
-    ".zst": pa.input_stream,
+    ".zst": lambda path: io.BufferedReader(pa.input_stream(path)),
 }
+
+
+@contextmanager
+def opened(path: Path) -> Iterator[tuple[Any, str]]:
+    """A stream of the unpacked bytes, and the suffix that names their format."""
+    outer = path.suffix.lower()
+    with _UNPACKERS[outer](path) if outer in _UNPACKERS else path.open("rb") as stream:
+        yield (
+            stream,
+            Path(stream.name if outer == ".zip" else path.stem if outer in _UNPACKERS else path).suffix.lower(),
+        )
 
 
 def open_file(path: Path) -> tuple[Any, str]:
@@ -82,12 +94,11 @@ def open_file(path: Path) -> tuple[Any, str]:
     if path.suffix.lower() not in _UNPACKERS:
         return pa.memory_map(str(path)).read_buffer(), path.suffix.lower()
     unpacked = io.BytesIO()
-    with _UNPACKERS[path.suffix.lower()](path) as stream:
-        inner = Path(stream.name if path.suffix.lower() == ".zip" else path.stem)
+    with opened(path) as (stream, suffix):
         while chunk := stream.read(1 << 24):
             if unpacked.write(chunk) and unpacked.tell() > MOST_UNPACKED_BYTES:
                 raise LinealError(f"It unpacks to over {MOST_UNPACKED_BYTES >> 30} GB. Unpack it first.")
-    return pa.py_buffer(unpacked.getbuffer()), inner.suffix.lower()
+    return pa.py_buffer(unpacked.getbuffer()), suffix
 
 
 def format_of(content: Any, suffix: str) -> str:

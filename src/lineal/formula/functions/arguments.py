@@ -2,15 +2,19 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
-from typing import Any, TypeVar
+from typing import TYPE_CHECKING, TypeVar
 
 import numpy as np
 
 from lineal.data.columns import Column, Factor, Matrix, Numeric, as_factor
 from lineal.errors import LinealError, listing
+from lineal.formula.functions.observed import Observed
 from lineal.formula.operators import numbers
 from lineal.formula.syntax import Node
-from lineal.numerics.arrays import Array, present
+from lineal.numerics.arrays import Array
+
+if TYPE_CHECKING:
+    from lineal.formula.evaluate import Scope
 
 State = TypeVar("State")
 
@@ -18,10 +22,8 @@ State = TypeVar("State")
 class Arguments:
     """Keywords match whole or by a unique beginning, then the rest by position. `...` gathers what is left over."""
 
-    def __init__(
-        self, call: Node, parameters: tuple[str, ...], evaluate: Callable[[Node], Column], memory: dict[str, Any]
-    ) -> None:
-        self.text, self.evaluate, self._memory = call.text, evaluate, memory
+    def __init__(self, call: Node, parameters: tuple[str, ...], scope: "Scope") -> None:
+        self.text, self.evaluate, self._memory, self._observe = call.text, scope.value, scope.memory, scope.observe
         self.nodes: dict[str, Node] = {}
         self.rest: list[tuple[str, Node]] = []
         leading = parameters[: parameters.index("...")] if "..." in parameters else parameters
@@ -69,12 +71,11 @@ class Arguments:
     def numbers(self, parameter: str = "x") -> Array:
         return numbers(self.column(parameter), self.text)
 
-    def observed(self, values: Array) -> Array:
-        """The values that there are to learn from."""
-        values = present(values)
-        if not len(values) or not np.isfinite(values).all():
-            raise self.error("the values are all missing, or some are infinite. Mend or drop those rows")
-        return values
+    def observed(self, values: Array, node: Node | None = None) -> Observed:
+        """What there is to learn from of the argument x, or of another, whose values here are given."""
+        return (
+            self._observe(self.text, node or self.nodes["x"], values) if self._observe else Observed(self.text, values)
+        )
 
     def scalar(self, parameter: str, default: float | None = None) -> float:
         if parameter not in self and default is not None:

@@ -8,8 +8,10 @@ import numpy as np
 from lineal.data.columns import Column
 from lineal.errors import warn
 from lineal.formula.functions.arguments import Arguments, Function
+from lineal.formula.functions.observed import Observed
 from lineal.formula.functions.vectors import as_columns
 from lineal.formula.operators import numbers, require_same_length
+from lineal.formula.syntax import Node
 from lineal.numerics.arrays import Array
 from lineal.numerics.polynomials import OrthogonalPolynomials
 from lineal.numerics.splines import b_spline, natural_spline
@@ -18,11 +20,11 @@ MOST_DEGREE = 30
 MOST_BASIS_COLUMNS = 500
 
 
-def _orthogonal(call: Arguments, x: Array, degree: int) -> OrthogonalPolynomials:
-    values = call.observed(x)
-    if len(np.unique(values[:1000])) <= degree and (distinct := len(np.unique(values))) <= degree:
-        raise call.error(f"the degree must be less than the number of distinct values, {distinct}. Lower it")
-    return OrthogonalPolynomials.on(values, degree)
+def _orthogonal(call: Arguments, x: Array, node: Node, degree: int) -> OrthogonalPolynomials:
+    polynomials = call.observed(x, node).polynomials(degree)
+    if polynomials is None:
+        raise call.error("the degree must be less than the number of distinct values. Lower it")
+    return polynomials
 
 
 def _poly(call: Arguments) -> Column:
@@ -40,7 +42,8 @@ def _poly(call: Arguments) -> Column:
     if call.flag("raw"):
         powers = [[x**k for k in range(1, degree + 1)] for x in variables]
     else:
-        bases = call.learnt(lambda: [_orthogonal(call, x, degree) for x in variables])
+        nodes = [call.nodes["x"], *(node for _, node in call.rest)]
+        bases = call.learnt(lambda: [_orthogonal(call, *each, degree) for each in zip(variables, nodes, strict=True)])
         powers = [basis(x) for basis, x in zip(bases, variables, strict=True)]
     if len(variables) == 1:
         return as_columns(tuple(powers[0]))
@@ -52,9 +55,11 @@ def _poly(call: Arguments) -> Column:
 
 def _knots(call: Arguments, x: Array, without_knots: int) -> tuple[Array, Array]:
     """Interior knots at even quantiles unless they are given, and the boundary."""
-    values = call.observed(x)
+    observed = call.observed(x)
     given = "Boundary.knots" in call
-    boundary = np.sort(call.numbers("Boundary.knots")) if given else np.array([values.min(), values.max()])
+    boundary = (
+        np.sort(call.numbers("Boundary.knots")) if given else np.array([observed.moments.low, observed.moments.high])
+    )
     if len(boundary) != 2 or not 0 < boundary[1] - boundary[0] < np.inf:
         raise call.error("a spline needs two distinct boundary knots. Use a column that varies")
     if "knots" in call:
@@ -63,7 +68,10 @@ def _knots(call: Arguments, x: Array, without_knots: int) -> tuple[Array, Array]
             raise call.error(f"give up to {MOST_BASIS_COLUMNS} knots between {boundary[0]:g} and {boundary[1]:g}")
         return interior, boundary
     count = call.whole("df", without_knots, MOST_BASIS_COLUMNS, without_knots) - without_knots
-    inside = call.observed(values[(values >= boundary[0]) & (values <= boundary[1])])
+    if not count:
+        return np.zeros(0), boundary
+    values = observed.values
+    inside = Observed(call.text, values[(values >= boundary[0]) & (values <= boundary[1])]).values
     interior = np.quantile(inside, np.linspace(0, 1, count + 2)[1:-1])
     # Ties can put a quantile on the boundary; it moves an eighth of the way to the next knot.
     for end in boundary:

@@ -89,8 +89,8 @@ def _interaction(call: Arguments) -> Factor:
 def _breaks(call: Arguments, x: Array) -> Array:
     breaks = np.sort(call.numbers("breaks"))
     if len(breaks) == 1:
-        values = call.observed(x)
-        low, high = values.min(), values.max()
+        moments = call.observed(x).moments
+        low, high = moments.low, moments.high
         breaks = np.linspace(low, high, call.whole("breaks", 2, _MOST_LEVELS) + 1)
         breaks[[0, -1]] += np.array([-1, 1]) * (high - low) / 1000
     if not 2 <= len(breaks) <= _MOST_LEVELS + 1 or not (breaks[1:] > breaks[:-1]).all():

@@ -7,24 +7,24 @@ import numpy as np
 
 from lineal.data.columns import Numeric
 from lineal.formula.functions.arguments import Arguments, Function
-from lineal.numerics.arrays import Array
+from lineal.formula.functions.observed import Observed
 
-
-def _variance(values: Array) -> Any:
-    return values.var(ddof=1) if len(values) > 1 else np.nan
-
-
-_LOCATIONS: dict[str, Callable[[Array], Any]] = {"mean": np.mean, "median": np.median, "min": np.min, "max": np.max}
-_OTHERS: dict[str, Callable[[Array], Any]] = {
-    "sd": lambda values: np.sqrt(_variance(values)),
-    "var": _variance,
-    "sum": np.sum,
-    "IQR": lambda values: np.diff(np.quantile(values, [0.25, 0.75])),
-    "range": lambda values: [values.min(), values.max()],
+_LOCATIONS: dict[str, Callable[[Observed], Any]] = {
+    "mean": lambda x: x.moments.mean,
+    "median": lambda x: np.median(x.values),
+    "min": lambda x: x.moments.low,
+    "max": lambda x: x.moments.high,
+}
+_OTHERS: dict[str, Callable[[Observed], Any]] = {
+    "sd": lambda x: np.sqrt(x.moments.variance),
+    "var": lambda x: x.moments.variance,
+    "sum": lambda x: x.moments.n * x.moments.mean if x.each else x.values.sum(),
+    "IQR": lambda x: np.diff(np.quantile(x.values, [0.25, 0.75])),
+    "range": lambda x: [x.moments.low, x.moments.high],
 }
 
 
-def _summary(statistic: Callable[[Array], Any], *, keeps_unit: bool) -> Function:
+def _summary(statistic: Callable[[Observed], Any], *, keeps_unit: bool) -> Function:
     def compute(call: Arguments) -> Numeric:
         def learn() -> Numeric:
             if call.rest:
@@ -45,7 +45,7 @@ def _quantile(call: Arguments) -> Numeric:
         shares = call.numbers("probs") if "probs" in call else np.linspace(0, 1, 5)
         if not ((shares >= 0) & (shares <= 1 + 1e-14)).all():
             raise call.error("'probs' must lie between 0 and 1")
-        return Numeric(np.quantile(call.observed(call.numbers()), np.minimum(shares, 1)))
+        return Numeric(np.quantile(call.observed(call.numbers()).values, np.minimum(shares, 1)))
 
     return call.learnt(learn)
 
@@ -61,9 +61,10 @@ def _scale(call: Arguments) -> Numeric:
         return computed() if value else off
 
     def learn() -> tuple[float, float]:
-        values = call.observed(x)
-        centre = setting("center", 0, lambda: float(values[0] if np.ptp(values) == 0 else values.mean()))
-        spread = setting("scale", 1, lambda: float(np.linalg.norm(values - centre) / np.sqrt(max(len(values) - 1, 1))))
+        moments = call.observed(x).moments
+        centre = setting("center", 0, lambda: moments.mean)
+        squares = moments.sums[0] + moments.n * (moments.mean - centre) ** 2
+        spread = setting("scale", 1, lambda: float(np.sqrt(squares / max(moments.n - 1, 1))))
         if not spread:
             raise call.error("the column is constant, so it cannot be scaled. Take it out of the model")
         return centre, spread
@@ -75,7 +76,7 @@ def _scale(call: Arguments) -> Numeric:
 def _rank(call: Arguments) -> Numeric:
     """Average ranks; a new value ranks where it would fall among the fitted ones."""
     x = call.numbers()
-    ordered = call.learnt(lambda: np.sort(call.observed(x)))
+    ordered = call.learnt(lambda: np.sort(call.observed(x).values))
     return Numeric(np.where(np.isnan(x), np.nan, (ordered.searchsorted(x) + ordered.searchsorted(x, "right") + 1) / 2))
 
 

@@ -27,9 +27,7 @@ class Estimator(ABC):
 
     def __init__(self, model: PathModel, sample: Sample, names: list[str], parameters: list[str]) -> None:
         self.model, self.sample, self.names = model, sample, names
-        self.means = sample.columns.mean(axis=1)
-        self.centred = sample.columns - self.means[:, None]
-        self.covariance = np.dot(self.centred, self.centred.T) / sample.n
+        self.means, self.covariance = sample.means, sample.covariance
         _require_independent(self.covariance, self.means, names, sample.n)
         if model.n_free * model.size**2 > _MOST_SLOPE_CELLS // 10:
             raise LinealError(
@@ -64,6 +62,10 @@ class Estimator(ABC):
     @abstractmethod
     def refitted(self, counts: Array) -> Array:
         """The estimates under each row of counts, NaN where there are none."""
+
+    @cached_property
+    def centred(self) -> Array:
+        return np.asarray(self.sample.columns - self.means[:, None])
 
     @property
     def df(self) -> int:

@@ -8,33 +8,63 @@ import numpy as np
 
 from lineal.data.columns import Factor, Numeric, as_factor
 from lineal.data.frame import Data, as_frame
+from lineal.data.streams.source import Source, as_source, needs_memory
 from lineal.errors import LinealError, listing, suggestion
 from lineal.formula.model_frame import model_frame, refuse_spoilt_numbers
 from lineal.formula.syntax import quoted
 from lineal.models.sem.specification import Roles
 from lineal.models.sem.syntax import Syntax
 from lineal.numerics.arrays import Array
+from lineal.numerics.summary import merged, summarise
 
 MOST_LEVELS = 20
 
 
 @dataclass(frozen=True)
 class Sample:
-    """`columns` has the observed variables in rows, ordered ones as codes. `levels` is 0 for the others."""
+    """`covariance` has divisor n. `levels` is 0 for a variable that is not ordered."""
 
-    columns: Array
+    n: int
+    means: Array
+    covariance: Array
+    rows: Array | None
     levels: list[int]
     labels: dict[str, str]
     notes: list[str]
 
     @property
-    def n(self) -> int:
-        return int(self.columns.shape[1])
+    def columns(self) -> Array:
+        """The observed variables in rows, ordered ones as codes."""
+        if self.rows is None:
+            raise needs_memory("A robust, bootstrapped or ordinal sem")
+        return self.rows
+
+
+def _streamed_sample(source: Source, syntax: Syntax, roles: Roles) -> Sample:
+    from lineal.models.streamed.problem import pose_streamed
+
+    terms = [":".join(map(quoted, syntax.products.get(name, [name]))) for name in roles.observed]
+    problem = pose_streamed("~ " + " + ".join(terms), source, {}, None)
+    if problem.design.codings:
+        raise needs_memory(f"A sem with the categories of '{next(iter(problem.design.codings)).label}'")
+    summary, every = merged(problem.each(lambda part: summarise(part.matrix))), problem.design.terms.terms
+    order = [
+        1 + [{node.value for node in term} for term in every].index(set(syntax.products.get(name, [name])))
+        for name in roles.observed
+    ]
+    centred = summary.root[1:, order]
+    return Sample(
+        problem.n, summary.means[order], centred.T @ centred / problem.n, None, [0] * len(order), {}, problem.notes()
+    )
 
 
 def load_sample(data: Data, syntax: Syntax, roles: Roles, ordered: Collection[str] | bool) -> Sample:
     """An ordered categorical counts as ordered without being named."""
     sources = list(dict.fromkeys(part for name in roles.observed for part in syntax.products.get(name, [name])))
+    if source := as_source(data):
+        if ordered:
+            raise needs_memory("An ordinal sem")
+        return _streamed_sample(source, syntax, roles)
     frame = as_frame(data, [*sources, *roles.latent])
     named = roles.dependent if ordered is True else [ordered] if isinstance(ordered, str) else ordered or ()
     if unknown := [name for name in named if name not in roles.observed]:
@@ -63,9 +93,9 @@ def load_sample(data: Data, syntax: Syntax, roles: Roles, ordered: Collection[st
     columns = np.array(
         [math.prod(values[part] for part in syntax.products.get(name, [name])) for name in roles.observed]
     )
-    return Sample(
-        columns, [levels.get(name, 0) for name in roles.observed], {name: frame.label(name) for name in sources}, notes
-    )
+    centred, labels = columns - columns.mean(axis=1, keepdims=True), {name: frame.label(name) for name in sources}
+    moments = model.n_rows, columns.mean(axis=1), np.dot(centred, centred.T) / model.n_rows
+    return Sample(*moments, columns, [levels.get(name, 0) for name in roles.observed], labels, notes)
 
 
 def _check_categories(name: str, factor: Factor, is_ordered: bool, is_dependent: bool) -> None:

@@ -265,6 +265,7 @@ def sem(
         notes.append(f"Errors and percentile intervals are from {total:,} bootstrap replicates, seed={seed}.")
         draws = without_failures(estimator.replicates(total, seed), notes)
     elif robust:
+        _ = estimator.gamma
         notes.append("Standard errors are robust.")
     for doubt in _improprieties(estimator, roles.everything):
         warn(doubt)
