@@ -36,3 +36,14 @@ def test_show_takes_reading_options(tmp_path):
 def test_describe_by_group():
     expected = li.describe(li.dataset("mpg"), ["cty", "class"], by="drv")
     assert lineal("describe", "mpg", "cty", "class", "--by", "drv").stdout == f"{expected}\n"
+
+
+def test_compare_mediate_and_report(tmp_path):
+    assert "Model 2" in lineal("compare", "mtcars", "mpg ~ wt", "mpg ~ wt + hp", "--format", "markdown").stdout
+    assert "ndirect" in lineal("mediate", "mtcars", "--x", "hp", "--m", "wt", "--y", "mpg").stdout
+    assert lineal("report", "mtcars", "mpg ~ wt", "-o", tmp_path / "a.html").returncode == 0
+    assert "Analysis of mpg" in (tmp_path / "a.html").read_text("utf-8")
+
+
+def test_misuse_has_its_own_exit_code():
+    assert lineal("fit", "mtcars").returncode == 2

@@ -61,8 +61,8 @@ if TYPE_CHECKING:
     from lineal.models.variance_functions import var_exp as var_exp
     from lineal.models.variance_functions import var_ident as var_ident
     from lineal.models.variance_functions import var_power as var_power
-    from lineal.report.report import report as report
-    from lineal.report.table import table as table
+    from lineal.reports.report import report as report
+    from lineal.reports.table import table as table
 
 # Each function is imported when first used, so that a command starts quickly.
 _HOMES = {
@@ -104,7 +104,7 @@ _HOMES = {
     "partial_cor": "analysis.describe.partial_cor",
     "read": "data.files.read",
     "relative_importance": "analysis.selection.relative_importance",
-    "report": "report.report",
+    "report": "reports.report",
     "ridge": "models.elastic_net",
     "roc": "analysis.validation.roc",
     "sem": "models.sem.sem",
@@ -113,7 +113,7 @@ _HOMES = {
     "standardize": "analysis.inference.standardize",
     "step": "analysis.selection.step",
     "t_test": "analysis.classical.t_test",
-    "table": "report.table",
+    "table": "reports.table",
     "tukey_hsd": "analysis.inference.tukey",
     "turning_points": "analysis.effects.turning_points",
     "var_exp": "models.variance_functions",

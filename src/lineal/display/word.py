@@ -67,8 +67,8 @@ def _table(document: Any, table: Table) -> None:
         _paragraph(document, table.title, with_next=True).font.italic = True
     rows = [table.header, *table.rows] if any(table.header) else list(table.rows)
     lengths = [min(max(len(row[j].strip()) for row in rows), 36) for j in range(len(table.header))]
-    size = max(min(9, 9 * (_TEXT_WIDTH - 0.22 * len(lengths)) / (0.078 * sum(lengths) or 1)), 6)
-    widths = [0.22 + 0.078 * length * size / 9 for length in lengths]
+    size = max(min(9, 9 * (_TEXT_WIDTH - 0.22 * len(lengths)) / (0.068 * sum(lengths) or 1)), 6)
+    widths = [0.22 + 0.068 * length * size / 9 for length in lengths]
     widths = [Inches(width * min(1, _TEXT_WIDTH / sum(widths))) for width in widths]
     grid = document.add_table(0, len(widths))
     grid.autofit = False

@@ -27,8 +27,8 @@ from lineal.models.glm import GeneralisedModel
 from lineal.models.grid import Grid
 from lineal.models.regression import Regression
 from lineal.numerics.families import Binomial
-from lineal.report.results_words import joined, results_paragraph
-from lineal.report.table import table
+from lineal.reports.results_words import joined, results_paragraph
+from lineal.reports.table import table
 
 Outcome = TypeVar("Outcome")
 _MOST_EFFECTS = 8

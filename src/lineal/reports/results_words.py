@@ -8,7 +8,7 @@ from lineal.display import apa
 from lineal.errors import counted
 from lineal.models.glm import GeneralisedModel
 from lineal.models.regression import Regression
-from lineal.report.table import readable_names
+from lineal.reports.table import readable_names
 
 _MOST_TERMS = 20
 

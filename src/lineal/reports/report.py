@@ -40,7 +40,7 @@ def report(*items: Any, to: str | os.PathLike[str] | None = None, title: str | N
     if not items:
         raise LinealError("There is nothing to report. Give a fit, or results, figures and prose.")
     if len(items) == 1 and isinstance(items[0], Regression):
-        from lineal.report.full_analysis import full_analysis
+        from lineal.reports.full_analysis import full_analysis
 
         title, parts = title or f"Analysis of {items[0].response_label}", full_analysis(items[0])
     else:

@@ -1,1 +1,0 @@
-"""Choosing and assembling what goes into a paper."""

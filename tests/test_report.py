@@ -1,0 +1,85 @@
+import csv
+import html
+import io
+import re
+from pathlib import Path
+
+import docx
+import numpy as np
+import pytest
+from labelled import LABELS, awkward_fit
+
+import lineal as li
+
+
+@pytest.fixture(scope="module")
+def cars():
+    return li.dataset("mtcars")
+
+
+def test_a_table_sets_kinds_of_model_side_by_side(cars):
+    fits = li.lm("mpg ~ wt", cars), li.gls("mpg ~ wt + hp", cars, variance=li.var_power())
+    rows = {row[0]: row[1:] for row in csv.reader(io.StringIO(li.table(*fits, digits=3, stars=False).to_csv()))}
+    errors = fits[1].tidy().set_index("term")["std_error"]
+    assert rows["hp"] == ["", "", f"{fits[1].coef['hp']:.3f}", f"({errors['hp']:.3f})"]
+    assert rows["N"][0] == "32"
+
+
+def test_a_table_gives_odds_ratios_and_labels(cars):
+    fit = li.glm("am ~ wt", cars, family="binomial")
+    text = li.table(fit, exponentiate=True, labels={"wt": "Weight"}, digits=4).to_text()
+    assert re.search(rf"Weight +{np.exp(fit.coef['wt']):.4f}", text)
+
+
+def test_the_paragraph_has_the_fits_numbers_and_hides_no_failed_check():
+    fit = li.lm("bdi ~ epiNeur * stateanx", li.dataset("epi_bfi"))
+    text = " ".join(li.report(fit).to_text().split())
+    assert f"t(227) = {fit.tidy()['statistic'].iloc[-1]:.2f}" in text
+    assert "concerns about constant variance" in text
+    assert not re.search(r"\bcaus", text)
+
+
+@pytest.mark.parametrize(
+    ("make", "parts"),
+    [
+        (lambda d: li.lm("y ~ a + m", d, weights="w", vcov="HC3"), ["dropped", "Tukey", "HC3"]),
+        (lambda d: li.glm("I(y > mean(y)) ~ x + z", d, family="binomial"), ["OR", "ROC"]),
+        (lambda d: li.gls("y ~ x * a", d, variance=li.var_ident("a")), ["slope of x"]),
+    ],
+)
+def test_the_analysis_suits_the_model(d, make, parts):
+    text = li.report(make(d)).to_text()
+    assert [part for part in [*parts, "Type II", "import lineal"] if part not in text] == []
+    assert "Not shown" not in text
+
+
+def test_labels_stay_text(tmp_path):
+    report = li.report(awkward_fit())
+    page = report.to_html()
+    assert "<script>" not in page
+    report.save(tmp_path / "a.docx")
+    cells = " ".join(cell.text for table in docx.Document(tmp_path / "a.docx").tables for cell in table._cells)
+    assert all(html.escape(label) in page and label in cells for label in LABELS)
+
+
+def test_labels_stay_text_in_spreadsheets_and_latex():
+    table = li.table(awkward_fit())
+    assert "'=1+1" in [row[0] for row in csv.reader(io.StringIO(table.to_csv()))]
+    assert r"50\% \& \$x\_1\$" in table.to_latex()
+
+
+def test_labels_stay_text_in_plots():
+    figure = li.effects(awkward_fit(), LABELS[2]).plot()
+    assert (figure.axes[0].get_xlabel(), figure.axes[0].xaxis.label.get_parse_math()) == (LABELS[2], False)
+
+
+def test_a_failed_write_leaves_the_file_as_it_was(cars, tmp_path, monkeypatch):
+    def full_disk(path, content):
+        path.write_text("half")
+        raise OSError(28, "No space left on device")
+
+    (target := tmp_path / "a.html").write_text("before")
+    monkeypatch.setattr(Path, "write_bytes", full_disk)
+    with pytest.raises(li.LinealError, match="No space"):
+        li.report("Prose", cars, to=target)
+    assert ([path.name for path in tmp_path.iterdir()], target.read_text()) == (["a.html"], "before")
