@@ -143,8 +143,9 @@ def _refuse_sums(table: pd.DataFrame, line_of: Callable[[int], int], options: Op
         values = column.to_numpy(float, na_value=np.nan)
         if np.isnan(values[-1]):
             continue
-        if not np.isclose(np.nansum(values[:-1]), values[-1], rtol=1e-6, atol=0):
-            return
+        with np.errstate(over="ignore", invalid="ignore"):
+            if not np.isclose(np.nansum(values[:-1]), values[-1], rtol=1e-6, atol=0):
+                return
         sums += int(np.count_nonzero(np.nan_to_num(values[:-1])) > 3)
     if sums > 1 or (sums and table.iloc[-1].isna().any()):
         _refuse_rows("a row of totals: its numbers are the sums of those above", [len(table) - 1], line_of, options)

@@ -18,12 +18,14 @@ if TYPE_CHECKING:
 
 State = TypeVar("State")
 
+_MOST_SPARE_VALUES = 100_000
+
 
 class Arguments:
     """Keywords match whole or by a unique beginning, then the rest by position. `...` gathers what is left over."""
 
     def __init__(self, call: Node, parameters: tuple[str, ...], scope: "Scope") -> None:
-        self.text, self.evaluate, self._memory, self._observe = call.text, scope.value, scope.memory, scope.observe
+        self.text, self._scope, self._memory, self._observe = call.text, scope, scope.memory, scope.observe
         self.nodes: dict[str, Node] = {}
         self.rest: list[tuple[str, Node]] = []
         leading = parameters[: parameters.index("...")] if "..." in parameters else parameters
@@ -45,6 +47,12 @@ class Arguments:
 
     def error(self, problem: str) -> LinealError:
         return LinealError(f"In {self.text}: {problem}.")
+
+    def evaluate(self, node: Node) -> Column:
+        value = self._scope.value(node)
+        if len(value) > _MOST_SPARE_VALUES + 10 * self._scope.frame.n_rows:
+            raise self.error(f"{node.text} has {len(value):,} values, far more than the data has rows. Use fewer")
+        return value
 
     def __contains__(self, parameter: str) -> bool:
         return parameter in self.nodes and self.nodes[parameter].text != "NULL"

@@ -63,7 +63,7 @@ def _scale(call: Arguments) -> Numeric:
     def learn() -> tuple[float, float]:
         moments = call.observed(x).moments
         centre = setting("center", 0, lambda: moments.mean)
-        squares = moments.sums[0] + moments.n * (moments.mean - centre) ** 2
+        squares = moments.sums[0] + moments.n * np.square(moments.mean - centre)
         spread = setting("scale", 1, lambda: float(np.sqrt(squares / max(moments.n - 1, 1))))
         if not spread:
             raise call.error("the column is constant, so it cannot be scaled. Take it out of the model")

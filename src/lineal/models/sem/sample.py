@@ -18,6 +18,7 @@ from lineal.numerics.arrays import Array
 from lineal.numerics.summary import merged, summarise
 
 MOST_LEVELS = 20
+_MOST_VARIANCE = 1e150  # The variance of a variance is its square.
 
 
 @dataclass(frozen=True)
@@ -90,12 +91,17 @@ def load_sample(data: Data, syntax: Syntax, roles: Roles, ordered: Collection[st
         values[name], levels[name] = factor.codes.astype(float), len(factor.levels) * is_ordered
         if isinstance(column, Factor):
             notes.append(f"{name} is coded {' < '.join(factor.levels)}.")
-    columns = np.array(
-        [math.prod(values[part] for part in syntax.products.get(name, [name])) for name in roles.observed]
-    )
-    centred, labels = columns - columns.mean(axis=1, keepdims=True), {name: frame.label(name) for name in sources}
-    moments = model.n_rows, columns.mean(axis=1), np.dot(centred, centred.T) / model.n_rows
-    return Sample(*moments, columns, [levels.get(name, 0) for name in roles.observed], labels, notes)
+    with np.errstate(over="ignore", invalid="ignore"):
+        columns = np.array(
+            [math.prod(values[part] for part in syntax.products.get(name, [name])) for name in roles.observed]
+        )
+        means = columns.mean(axis=1)
+        centred = columns - means[:, None]
+        covariance = np.dot(centred, centred.T) / model.n_rows
+    if len(huge := np.flatnonzero(~(covariance.diagonal() < _MOST_VARIANCE))):
+        raise LinealError(f"'{roles.observed[huge[0]][:60]}' is too large to compute with. Give it larger units.")
+    counts, labels = [levels.get(name, 0) for name in roles.observed], {name: frame.label(name) for name in sources}
+    return Sample(model.n_rows, means, covariance, columns, counts, labels, notes)
 
 
 def _check_categories(name: str, factor: Factor, is_ordered: bool, is_dependent: bool) -> None:

@@ -43,8 +43,9 @@ _SECTIONS = {
 def delta_errors(function: Callable[[Array], Array], theta: Array, vcov: Array) -> Array:
     """The standard errors of a function that takes parameters in rows."""
     steps = 1e-4 * np.sqrt(vcov.diagonal())
-    slopes = (function(theta + np.diag(steps)) - function(theta - np.diag(steps))).T / (2 * steps)
-    return np.asarray(np.sqrt(np.maximum(np.einsum("ij,ij->i", slopes @ vcov, slopes), 0)))
+    with np.errstate(invalid="ignore", over="ignore"):  # A definition may be infinite, and then has no error.
+        slopes = (function(theta + np.diag(steps)) - function(theta - np.diag(steps))).T / (2 * steps)
+        return np.asarray(np.sqrt(np.maximum(np.einsum("ij,ij->i", slopes @ vcov, slopes), 0)))
 
 
 @dataclass(frozen=True, eq=False, repr=False)

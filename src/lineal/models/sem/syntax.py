@@ -9,6 +9,7 @@ from lineal.formula.syntax import Node
 
 MOST_CHARACTERS = 200_000
 MOST_STATEMENTS = 5_000
+MOST_DEFINITIONS = 2_000
 
 _QUOTED = r"""`[^`]*`|"[^"]*"|'[^']*'"""
 _OPERATOR = re.compile(rf"{_QUOTED}|(=~|<~|~\*~|~~|:=|==|~|<|>|\|)")
@@ -42,6 +43,7 @@ class Syntax:
     definitions: dict[str, tuple[int, Node]] = field(default_factory=dict)
     equalities: list[tuple[int, str, str | float]] = field(default_factory=list)
     products: dict[str, list[str]] = field(default_factory=dict)
+    size: int = 0  # in characters, with each parameter written out
 
 
 def parse_model(text: str) -> Syntax:
@@ -90,11 +92,16 @@ def _read(source: str, line: int, syntax: Syntax) -> None:
         if left.value in syntax.definitions:
             raise LinealError(f"'{left.value}' is defined twice. Rename one.")
         syntax.definitions[left.value] = (line, right)
+        if len(syntax.definitions) > MOST_DEFINITIONS:
+            raise LinealError(f"The model has over {MOST_DEFINITIONS:,} definitions. Use fewer.")
     elif op == "==":
         if right.kind != "name" and _number(right) is None:
             raise LinealError("Constraints other than label == label or label == number are not supported.")
         syntax.equalities.append((line, left.value, right.value if right.kind == "name" else _number(right) or 0))
     else:
+        syntax.size += len(_summands(left)) * len(right.text) + len(_summands(right)) * len(left.text)
+        if syntax.size > 4 * MOST_CHARACTERS:
+            raise LinealError("The model is too long once each left side is paired with each right. Use a smaller one.")
         for lhs in _summands(left):
             for item in _summands(right):
                 _add(syntax, Statement(line, _variable(lhs, syntax), op, ""), item)
@@ -108,7 +115,11 @@ def _number(node: Node) -> float | None:
     if node.kind == "group" or (node.kind == "unary" and node.value != "!"):
         inner = _number(node.children[0])
         return -inner if inner is not None and node.value == "-" else inner
-    return float(node.value) if node.kind == "number" and float(node.value) < 1e150 else None
+    if node.kind != "number":
+        return None
+    if (value := float(node.value)) and not 1e-50 <= value <= 1e50:
+        raise LinealError(f"A parameter cannot be fixed at {node.text}. Use 0, or a size from 1e-50 to 1e50.")
+    return value
 
 
 def _variable(node: Node, syntax: Syntax) -> str:
