@@ -1,0 +1,129 @@
+"""Measure by simulation how often lineal's 95% intervals hold the true value."""
+
+import argparse
+import math
+import sys
+import warnings
+import zlib
+from collections import defaultdict
+from collections.abc import Callable, Iterator
+
+import numpy as np
+import pandas as pd
+
+import lineal as li
+
+LEVEL = 0.95
+REPLICATES = 1000
+# An interval's name, the true value, and the lower and upper limits.
+Intervals = Iterator[tuple[str, float, float, float]]
+Study = Callable[[np.random.Generator, int], Intervals]
+
+
+def _limits(table: pd.DataFrame, row: int, prefix: str = "conf") -> tuple[float, float]:
+    return table[f"{prefix}_low"].iloc[row], table[f"{prefix}_high"].iloc[row]
+
+
+def bootstrap(rng: np.random.Generator, n: int) -> Intervals:
+    """A slope under skewed errors, and R²."""
+    x, seed = rng.normal(size=n), int(rng.integers(2**31))
+    fit = li.lm("y ~ x", {"x": x, "y": 0.7 * x + rng.exponential(size=n)})
+    for interval in ("percentile", "bca"):
+        slope = li.bootstrap(fit, n=REPLICATES, interval=interval, seed=seed)
+        yield f"slope, {interval}", 0.7, *_limits(slope.tidy(), 1)
+        share = li.bootstrap(fit, n=REPLICATES, statistic="r_squared", interval=interval, seed=seed)
+        yield f"R², {interval}", 0.49 / 1.49, *_limits(share.tidy(), 0)
+    yield "slope, residuals", 0.7, *_limits(li.bootstrap(fit, n=REPLICATES, method="residuals", seed=seed).tidy(), 1)
+
+
+def turning_points(rng: np.random.Generator, n: int) -> Intervals:
+    x = rng.uniform(-2, 3, n)
+    fit = li.lm("y ~ x + I(x^2)", {"x": x, "y": x - 0.5 * x**2 + rng.normal(size=n)})
+    yield "vertex", 1, *_limits(li.turning_points(fit, "x").tidy(), 0)
+
+
+def hypothesis(rng: np.random.Generator, n: int) -> Intervals:
+    x, z, error = rng.normal(size=(3, n))
+    fit = li.lm("y ~ x + z", {"x": x, "z": x / 2 + z, "y": 0.5 * x + (x / 2 + z) + error})
+    yield "difference", 0, *_limits(li.hypothesis(fit, "2 * x - z").estimates, 0)
+
+
+def mediate(rng: np.random.Generator, n: int) -> Intervals:
+    x, first, second = rng.normal(size=(3, n))
+    m, seed = 0.4 * x + first, int(rng.integers(2**31))
+    data = {"x": x, "m": m, "y": 0.4 * m + 0.2 * x + second}
+    for interval in ("sobel", "monte_carlo", "percentile"):
+        result = li.mediate(data, x="x", m="m", y="y", interval=interval, bootstrap=REPLICATES, seed=seed)
+        yield f"indirect, {interval}", 0.16, *_limits(result.tidy(), 1)
+
+
+def effect_sizes(rng: np.random.Generator, n: int) -> Intervals:
+    """Two balanced, orthogonal factors, whose effects have variances 0.25 and 0.49 beside the error's 1."""
+    a, b = np.arange(n) % 2, np.arange(n) // 2 % 2
+    fit = li.lm("y ~ factor(a) + factor(b)", {"a": a, "b": b, "y": a + 1.4 * b + rng.normal(size=n)})
+    table, whole, partial = li.effect_sizes(fit).tidy(), 0.25 / 1.74, 0.25 / 1.25
+    truths = {"eta_squared": whole, "omega_squared": whole, "semipartial_r_squared": whole}
+    truths |= {"partial_eta_squared": partial, "partial_omega_squared": partial, "cohens_f_squared": 0.25}
+    for name, truth in truths.items():
+        yield name, truth, *_limits(table, 0, name)
+
+
+def t_test(rng: np.random.Generator, n: int) -> Intervals:
+    x, y = rng.normal(size=(2, n // 2))
+    yield "d, pooled", 0.6, *_limits(li.t_test(x + 0.6, y, equal_var=True).tidy(), 0, "effect")
+    yield "d, paired", 0.6 / math.sqrt(2), *_limits(li.t_test(x + 0.6, y, paired=True).tidy(), 0, "effect")
+    few, many = rng.normal(1, 2, n // 4), rng.normal(size=n - n // 4)
+    yield "d, Welch", 1 / math.sqrt(2.5), *_limits(li.t_test(few, many).tidy(), 0, "effect")
+
+
+STUDIES = {study.__name__: study for study in (bootstrap, turning_points, hypothesis, mediate, effect_sizes, t_test)}
+
+
+def coverage(study: Study, n: int, count: int, seed: int) -> Iterator[dict[str, object]]:
+    """An interval with a missing limit counts as a miss."""
+    rng, found = np.random.default_rng([zlib.crc32(study.__name__.encode()), seed, n]), defaultdict(list)
+    for _ in range(count):
+        for name, *figures in study(rng, n):
+            found[name].append(figures)
+    for name, figures in found.items():
+        truth, low, high = np.transpose(figures)
+        share = np.mean((low <= truth) & (truth <= high))
+        yield {
+            "function": study.__name__,
+            "interval": name,
+            "n": n,
+            "coverage": share,
+            "mc_error": math.sqrt(share * (1 - share) / count),
+            "too_low": np.mean(high < truth),
+            "too_high": np.mean(low > truth),
+            "verdict": _verdict(share, count),
+        }
+
+
+def _verdict(share: float, count: int) -> str:
+    reach = 3 * math.sqrt(LEVEL * (1 - LEVEL) / count)
+    return "under" if share < LEVEL - reach else "over" if share > LEVEL + reach else ""
+
+
+def main() -> int:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--count", type=int, default=500, help="simulated data sets for each function and size")
+    parser.add_argument("--rows", type=int, nargs="+", default=[40, 200], help="sample sizes, in multiples of 4")
+    parser.add_argument("--seed", type=int, default=1)
+    parser.add_argument("--only", nargs="+", choices=STUDIES, default=list(STUDIES))
+    options = parser.parse_args()
+    if options.count < 1 or any(n < 8 or n % 4 for n in options.rows):
+        parser.error("--count must be positive, and --rows multiples of 4 from 8")
+    warnings.simplefilter("ignore", li.LinealWarning)
+    rows = [
+        row
+        for name in options.only
+        for n in options.rows
+        for row in coverage(STUDIES[name], n, options.count, options.seed)
+    ]
+    print(pd.DataFrame(rows).to_string(index=False, float_format="{:.3f}".format))
+    return 0
+
+
+if __name__ == "__main__":
+    sys.exit(main())
