@@ -31,13 +31,14 @@ class Job:
     """`ours` and the Python peers take what `setup` makes of the data. `target` is the ratio wanted."""
 
     name: str
-    target: float
+    target: float | None
     data: Callable
     ours: Callable
     peers: dict
     rtol: float = 1e-6
     memory: bool = False
     setup: Callable = lambda data: data
+    remark: Callable | None = None
 
 
 def normal_table(n, p, seed=1):
@@ -57,25 +58,29 @@ def new_process(*arguments):
     subprocess.run([sys.executable, *map(str, arguments)], check=True, capture_output=True)
 
 
-def time_python(call, argument):
+def time_python(call, argument, seconds=SECONDS):
     answer, times = call(argument), []
-    while len(times) < 3 * (sum(times) < 3 * SECONDS) or sum(times) < SECONDS:
+    while len(times) < 3 * (sum(times) < 3 * seconds) or sum(times) < seconds:
         start = time.perf_counter()
         call(argument)
         times.append(time.perf_counter() - start)
     return statistics.median(times), answer
 
 
-def time_r(peer, data):
+def time_r(codes, setup, data, seconds=SECONDS):
+    """The time and the answer of each piece of code. A call of several seconds needs no warming up."""
     with tempfile.TemporaryDirectory() as folder:
         lines = [f"path <- {json.dumps(str(data))}"] if isinstance(data, Path) else _r_frame(data, Path(folder))
-        lines.append(f"""{peer.setup}
-            run <- function() {{ {peer.code} }}
-            answer <- run(); times <- numeric()
-            while (length(times) < 3 * (sum(times) < {3 * SECONDS}) || sum(times) < {SECONDS}) {{
-              start <- Sys.time(); run(); times <- c(times, as.numeric(Sys.time()) - as.numeric(start))
+        lines.append(f"""{setup}
+            timed <- function(run) {{
+              first <- system.time(answer <- run())[[3]]; times <- first[first > {10 * seconds + 2}]
+              while (length(times) < 3 * (sum(times) < {3 * seconds}) || sum(times) < {seconds}) {{
+                start <- Sys.time(); run(); times <- c(times, as.numeric(Sys.time()) - as.numeric(start))
+              }}
+              list(median(times), as.numeric(answer))
             }}
-            cat("\\n", jsonlite::toJSON(list(median(times), as.numeric(answer)), digits = NA))""")
+            found <- list({", ".join(f"timed(function() {{ {code} }})" for code in codes)})
+            cat("\\n", jsonlite::toJSON(found, digits = NA))""")
         script = Path(folder) / "job.R"
         script.write_text("\n".join(lines))
         done = subprocess.run(
@@ -83,8 +88,7 @@ def time_r(peer, data):
         )
     if done.returncode:
         raise RuntimeError(done.stderr)
-    (seconds,), answer = json.loads(done.stdout.splitlines()[-1])
-    return seconds, answer
+    return [(taken, answer) for (taken,), answer in json.loads(done.stdout.splitlines()[-1])]
 
 
 def _r_frame(data, folder):
@@ -108,20 +112,26 @@ def run(job):
     ours, answer = time_python(job.ours, argument)
     times = {}
     for name, peer in job.peers.items():
-        times[name], theirs = time_r(peer, data) if isinstance(peer, R) else time_python(peer, argument)
+        times[name], theirs = (
+            time_r([peer.code], peer.setup, data)[0] if isinstance(peer, R) else time_python(peer, argument)
+        )
         if theirs is not None:
             near_zero = job.rtol * np.median(np.abs(theirs))
             np.testing.assert_allclose(np.ravel(answer), np.ravel(theirs), job.rtol, near_zero, err_msg=name)
     fastest = min(times, key=times.get)
-    ratio, memory = times[fastest] / ours, ""
+    ratio, remarks = times[fastest] / ours, ""
     if job.memory:
         tracemalloc.start()
         job.ours(argument)
-        memory = f"; extra memory {tracemalloc.get_traced_memory()[1] / data.memory_usage().sum():.0%} of the data's"
+        remarks = f"; extra memory {tracemalloc.get_traced_memory()[1] / data.memory_usage().sum():.0%} of the data's"
         tracemalloc.stop()
-    verdict = f"{job.target:g}×{'' if ratio >= job.target else ' (short)'}"
-    return f"| {job.name} | {_time(ours)}{memory} | {fastest}, {_time(times[fastest])} | {ratio:.1f}× | {verdict} |"
+    remarks += f"; {job.remark(argument)}" if job.remark else ""
+    verdict = f"{job.target:g}×{'' if ratio >= job.target else ' (short)'}" if job.target else ""
+    return (
+        f"| {job.name} | {time_words(ours)}{remarks} | {fastest}, {time_words(times[fastest])} | {ratio:.1f}× |"
+        f" {verdict} |"
+    )
 
 
-def _time(seconds):
+def time_words(seconds):
     return f"{seconds:.2f} s" if seconds >= 1 else f"{seconds * 1000:.3g} ms"

@@ -18,6 +18,7 @@ from lineal.errors import LinealError, suggestion
 Data: TypeAlias = Any  # a pandas, Polars or Arrow table, a dict of columns, or a path
 
 _NO_TABLE = pd.DataFrame()
+_MANY_COLUMNS = 50
 
 
 class Frame:
@@ -63,9 +64,18 @@ class Frame:
         return series
 
     def column(self, name: str) -> Numeric | Factor:
+        if name not in self._columns and len(self._columns) == _MANY_COLUMNS:
+            self._take_all_floats()
         if name not in self._columns:
             self._columns[name] = to_column(self.series(name), name)
         return self._columns[name]
+
+    def _take_all_floats(self) -> None:
+        """In a short, wide table, making a Series of each column would cost more than the fit."""
+        if self.n_rows <= 2000 and len(self._key_of) == len(self.names):
+            floats = np.flatnonzero(self.table.dtypes.to_numpy() == np.dtype(float))
+            block = np.ascontiguousarray(self.table.iloc[:, floats].to_numpy().T)
+            self._columns |= {self.names[j]: Numeric(values) for j, values in zip(floats.tolist(), block, strict=True)}
 
     def label(self, name: str) -> str:
         """What to call a variable in a table or a plot."""

@@ -55,7 +55,9 @@ def _block(block: Block) -> str:
         case Code():
             return r"\noindent{\ttfamily " + "\\newline\n".join(map(_escaped, block.text.split("\n"))) + "}"
         case Picture():
-            raise LinealError("LaTeX output holds no figures. Save each with savefig, or write HTML, Word or PDF.")
+            raise LinealError(
+                "This report has figures, which a .tex file cannot hold. Write HTML, Word or PDF, or save a table."
+            )
         case Table():
             return _table(block)
 

@@ -20,7 +20,7 @@ def _block(block: Block) -> str:
         case Code():
             return "\n".join("    " + printable(line) for line in block.text.split("\n"))
         case Picture():
-            return _wrapped(f"[Figure: {block.caption}]")
+            return _wrapped(f"[Figure: {block.caption}]" if block.caption else "[Figure]")
         case Paragraph():
             return _wrapped(block.text)
         case Table():

@@ -128,9 +128,10 @@ class ElasticNet(Result):
             ]
         table = self.tidy().assign(at_min=self._coef("min"))
         kept = table[(table[["estimate", "at_min"]] != 0).any(axis=1)]
+        at_1se, at_min = (np.count_nonzero(table[key][1:]) for key in ("estimate", "at_min"))
+        counts = f"{at_min:,}" if self.cv.empty else f"{at_1se:,} at λ 1se and {at_min:,} at λ min"
         notes = [
-            f"{len(kept) - 1:,} of {len(table) - 1:,} columns are non-zero"
-            + ("; tidy() has them all." if len(kept) > _MOST_SHOWN else ".")
+            f"Non-zero, of {len(table) - 1:,} columns: {counts}." + " tidy() has them all." * (len(kept) > _MOST_SHOWN)
         ]
         headings = {
             "estimate": f"λ 1se = {numbers.number(self.lambda_1se)}",
@@ -142,7 +143,9 @@ class ElasticNet(Result):
             losses = self.cv.loc[self.cv["alpha"] == self.alpha, "loss"].to_numpy()[
                 [self._chosen("1se"), self._chosen("min")]
             ]
-            notes.append("{} out of sample: {} and {}.".format(self._loss_name, *map(numbers.number, losses)))
+            notes.append(
+                "{} out of sample: {} at λ 1se and {} at λ min.".format(self._loss_name, *map(numbers.number, losses))
+            )
         return [heading, tabulate(kept.head(_MOST_SHOWN), headings), Paragraph("\n".join(notes + self.notes))]
 
     def plot(self, kind: str | None = None) -> "Figure":

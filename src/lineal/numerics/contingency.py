@@ -1,4 +1,4 @@
-"""Fisher's exact test for tables larger than 2 × 2, by a network of partial tables (Mehta and Patel, 1983)."""
+"""Tables with fixed margins: the odds ratio of a 2 × 2, and for larger ones Fisher's test (Mehta and Patel, 1983)."""
 
 from collections import defaultdict
 from functools import cache
@@ -7,6 +7,7 @@ import numpy as np
 from scipy import special
 
 from lineal.numerics.arrays import Array
+from lineal.numerics.roots import crossing
 
 _MOST_WORK = 30_000_000
 _TIE = 1e-7
@@ -21,6 +22,26 @@ def table_weight(tables: Array) -> Array:
     """log(1 / Π cell!): a table's log probability, but for a constant that the margins fix."""
     weight: Array = -special.gammaln(tables + 1).sum(axis=(-2, -1))
     return weight
+
+
+def conditional_odds_ratio(table: Array, below: float, above: float) -> tuple[float, float, float]:
+    """The conditional maximum-likelihood estimate, and the limits that leave the given probabilities outside."""
+    fewer, more = int(table[[0, 1], [0, 1]].min()), int(table[[0, 1], [1, 0]].min())
+    # The first cell's SD is below the root of the least cell, so tables further off than this have no weight.
+    reach = int(100 + 40 * np.sqrt(table.min()))
+    change = np.arange(-min(fewer, reach), min(more, reach) + 1)
+    weights = table_weight(table + change[:, None, None] * np.array([[1, -1], [-1, 1]]))
+    start = float(np.log(table + 0.5).ravel() @ [1, -1, -1, 1])
+
+    def where(values: Array, mean: float) -> float:
+        def excess(log_odds: float) -> float:
+            return float(special.softmax(weights + change * log_odds) @ values) - mean
+
+        return float(np.exp(crossing(excess, start, 1 / np.sqrt(table.min() + 1), rising=True)))
+
+    estimate = where(change, 0) if fewer and more else np.inf if fewer else 0.0 if more else np.nan
+    low = where(change >= 0, below) if fewer and below else 0.0
+    return estimate, low, where(change > 0, 1 - above) if more and above else np.inf
 
 
 def exact_p_value(table: Array) -> float | None:

@@ -12,7 +12,8 @@ from lineal.data.frame import Data
 from lineal.display import apa
 from lineal.errors import LinealError, warn
 from lineal.numerics.arrays import Array
-from lineal.numerics.contingency import exact_p_value, table_weight
+from lineal.numerics.contingency import conditional_odds_ratio, exact_p_value, table_weight
+from lineal.numerics.noncentral import tails
 
 _SIMULATED_CELLS = 5_000_000
 
@@ -36,16 +37,10 @@ def fisher_test(
     if observed.ndim != 2:
         raise LinealError("fisher_test needs two variables. Write '~ a + b', or use chisq_test for the shares of one.")
     if observed.shape == (2, 2):
-        odds = stats.contingency.odds_ratio(observed)
-        low, high = odds.confidence_interval(level, alternative)
-        p_value, effect = (
-            float(stats.fisher_exact(observed, alternative).pvalue),
-            Effect("OR", odds.statistic, low, high, unit=False),
-        )
-        figures, name = (
-            {"estimate": odds.statistic, "p_value": p_value, "conf_low": float(low), "conf_high": float(high)},
-            "Odds ratio",
-        )
+        odds, low, high = conditional_odds_ratio(observed, *tails(level, alternative))
+        p_value, name = float(stats.fisher_exact(observed, alternative).pvalue), "Odds ratio"
+        effect = Effect("OR", odds, low, high, unit=False)
+        figures = {"estimate": odds, "p_value": p_value, "conf_low": low, "conf_high": high}
     elif alternative != "two-sided":
         raise LinealError("Only a 2 × 2 table has a direction to test. Leave out alternative=.")
     else:

@@ -30,8 +30,12 @@ def kruskal_test(x: Any, *more: Any, data: Data = None, level: float = 0.95) -> 
     sizes = np.array([len(values) for values in samples.values])
     mean_ranks = np.add.reduceat(ranks, sizes.cumsum() - sizes) / sizes
     statistic = float(sizes @ (mean_ranks - (n + 1) / 2) ** 2 / ranks.var(ddof=1))
-    p_value, (low, high) = float(chisq_p_value(statistic, df)), f_noncentrality(statistic / df, df, math.inf, level)
-    effect = Effect("ε²", statistic / (n - 1), low / (n - 1), min(high / (n - 1), 1))
+    p_value, share, within = float(chisq_p_value(statistic, df)), statistic / (n - 1), n - df - 1
+    # ε² is η² of the ranks, and takes that interval.
+    limits = (
+        f_noncentrality(share / df * within / (1 - share), df, within, level) if share < 1 - 1e-12 else (math.nan,) * 2
+    )
+    effect = Effect("ε²", share, limits[0] / (limits[0] + n), limits[1] / (limits[1] + n))
     verdict = apa.significantly(p_value, level, "differed", "did not differ")
     return HypothesisTest(
         f"Kruskal-Wallis test: {samples.subject}",

@@ -146,8 +146,9 @@ class Description(Result):
     @property
     def missing_patterns(self) -> pd.DataFrame:
         """Each set of variables that are missing together, commonest first; the empty set is the complete rows."""
-        patterns = pd.DataFrame(self._gaps).value_counts() if self._gaps else pd.Series({(): self.frame.n_rows})
-        names = [", ".join(name for name, gap in zip(self._gaps, key, strict=True) if gap) for key in patterns.index]
+        gaps = self._gaps or {"": np.zeros(self.frame.n_rows, bool)}
+        patterns = pd.DataFrame(gaps).value_counts()
+        names = [", ".join(name for name, gap in zip(gaps, key, strict=True) if gap) for key in patterns.index]
         return tidy_frame(
             {"missing": names, "n": patterns.to_numpy(), "percent": 100 * patterns.to_numpy() / self.frame.n_rows}
         )
@@ -211,7 +212,7 @@ class Description(Result):
         if self._gaps:
             patterns = self.missing_patterns.query("missing != ''")
             top = patterns.head(_MOST_PATTERNS_SHOWN).assign(missing=lambda table: table["missing"].str.slice(0, 70))
-            title = f"Missing values, commonest of {counted(len(patterns), 'pattern')}:"
+            title = "Missing values" + f", commonest of {len(patterns):,} patterns" * (len(patterns) > len(top)) + ":"
             blocks.append(
                 tabulate(top, {"missing": "Missing in", "percent": "%"}, title=title, decimals={"percent": 1})
             )

@@ -133,7 +133,10 @@ class Mediation(Result):
     def blocks(self) -> list[Block]:
         table, notes = (
             self._table,
-            [f"Intervals are {numbers.percent(self.level)} {_INTERVALS[self.interval]}; p-values are Sobel's."],
+            [
+                f"Intervals are {numbers.percent(self.level)} {_INTERVALS[self.interval]}; p-values are by the delta"
+                " method (Sobel's test)."
+            ],
         )
         if ((table["proportion"] < 0) | (table["proportion"] > 1)).any():
             notes.append("Some effects have opposite signs, so their proportions of the total are hard to interpret.")

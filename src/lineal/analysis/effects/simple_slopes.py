@@ -80,7 +80,10 @@ class SimpleSlopes(Result):
                 notes.append(f"{name} = {', '.join(variable.written(beyond))} lies outside the data.")
         notes += effect.notes(list(self.values))
         table = tabulate(self.tidy().drop(columns="df"), {"contrast": ""}, notes=notes, stars=True, missing="NA")
-        return [Heading(f"The {effect.name} on {effect.fit.response_label}, by {' and '.join(self.values)}"), table]
+        return [
+            Heading(f"The {effect.name} in predicting {effect.fit.response_label}, by {' and '.join(self.values)}"),
+            table,
+        ]
 
     def apa(self) -> str:
         effect, lines = self.effect, []

@@ -52,7 +52,10 @@ class Bootstrap(Result):
         return one_row({"n_replicates": len(self.replicates), "n_failed": self.asked - len(self.replicates)})
 
     def blocks(self) -> list[Block]:
-        return [Heading("Bootstrap"), tabulate(self.table, {"bias": "Bias"}, notes=self.notes)]
+        return [
+            Heading("Bootstrap"),
+            tabulate(self.table.dropna(axis=1, how="all"), {"bias": "Bias"}, notes=self.notes),
+        ]
 
     def apa(self) -> str:
         return "\n".join(
@@ -143,7 +146,7 @@ def bootstrap(
     low, high = percentile_limits(replicates, shares)
     columns = {
         "estimate": estimate,
-        "bias": replicates.mean(axis=0) - estimate,
+        "bias": replicates.mean(axis=0) - (np.nan if statistic == "oob_r_squared" else estimate),
         "std_error": replicates.std(axis=0, ddof=1),
     }
     table = tidy_frame({"term": names, **columns, "conf_low": low, "conf_high": high})

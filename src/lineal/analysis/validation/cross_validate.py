@@ -58,9 +58,13 @@ class CrossValidation(Result):
         return self.by_fold.copy()
 
     def blocks(self) -> list[Block]:
-        keys = [key + end for key in _NAMES if key in self.summary and key != "mae" for end in ("", "_in")]
-        headings = {key: _NAMES.get(key, "in sample") for key in keys}
-        return [Heading("Cross-validation"), tabulate(self.summary[["term", *keys]], headings, notes=self.notes)]
+        keys = [key for key in _NAMES if key in self.summary and key != "mae"]
+        inside = self.summary[["term", *(f"{key}_in" for key in keys)]].set_axis(["term", *keys], axis=1)
+        return [
+            Heading("Cross-validation"),
+            tabulate(self.summary[["term", *keys]], _NAMES, title="Out of sample:"),
+            tabulate(inside, _NAMES, title="In sample:", notes=self.notes),
+        ]
 
     def apa(self) -> str:
         return "\n".join(

@@ -26,7 +26,7 @@ def coefficient_path(axes: Any, lambdas: Array, coef: Array, names: Sequence[str
         axes.plot(x, coef[:, j], color=style.colour(g), ls=style.dashes(g), marker="o" * (len(x) == 1))[0]
         for g, j in enumerate(named)
     ]
-    axes.legend(lines, [" " + names[j][:20] for j in named], fontsize=7)
+    axes.legend(lines, [" " + names[j][:20] for j in named], fontsize=7, loc="upper left", bbox_to_anchor=(1, 1))
     axes.set(xlabel="log λ", ylabel="Coefficient per SD")
 
 

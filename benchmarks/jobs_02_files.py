@@ -9,7 +9,7 @@ import pandas as pd
 import pyarrow as pa
 import pyarrow.csv
 from harness import Job, R, new_process, normal_table, sum_of
-from jobs_1_core import FIXEST
+from jobs_01_core import FIXEST
 
 import lineal as li
 

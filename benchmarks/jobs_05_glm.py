@@ -3,7 +3,7 @@
 import numpy as np
 import statsmodels.api as sm
 from harness import Job, R, normal_table, sum_of
-from jobs_1_core import FIXEST
+from jobs_01_core import FIXEST
 from sklearn.linear_model import LogisticRegression
 
 import lineal as li

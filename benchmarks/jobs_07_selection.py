@@ -11,7 +11,7 @@ import lineal as li
 
 def sparse(n, p, binary=False):
     data = normal_table(n, p, seed=6)
-    y = data[[f"x{j}" for j in range(1, 9)]].sub(range(1, 9)) @ np.linspace(1, -0.6, 8)
+    y = data[[f"x{j}" for j in range(1, 9)]].sub(np.arange(1, 9)) @ np.linspace(1, -0.6, 8)
     rng = np.random.default_rng(60)
     return data.assign(y=(y > rng.logistic(size=n)) * 1.0 if binary else y + 2 * rng.normal(size=n)).copy()
 
