@@ -145,6 +145,7 @@ def main(names):
         for name, (theirs, _) in zip(chosen, peers, strict=True):
             ours, _ = time_python(lambda each, name=name: finished(CALLS[name][0](each)), shared, SECONDS)
             cells[name][shape] = f"{time_words(ours)}, {theirs / ours:.1f}×"
+        print(f"Timed {shape}.", file=sys.stderr)
     print(f"| Function | {' | '.join(SHAPES)} |\n|---{'|---' * len(SHAPES)}|")
     for name, row in cells.items():
         print(f"| `{name}` | {' | '.join(row.values())} |")

@@ -67,6 +67,7 @@ class VarianceModel(LinearModel):
         """Alternate weighted least squares with a scoring step for θ; the two are orthogonal."""
         theta, centre, covariate = np.zeros(0), 0.0, None
         weights: Array | None = None
+        move = last = theta
         for _ in range(_MOST_STEPS):
             fit = cls(problem, least_squares(problem, weights), "classical", variance, method, theta, centre, weights)
             if len(fit.solution.responses) > 1 or fit.df_residual < 2 or not fit.deviance:
@@ -77,7 +78,14 @@ class VarianceModel(LinearModel):
                 covariate = _covariate(fit, variance)
             expected = 1 - fit.hat if method == "REML" else np.ones(fit.n)
             step = scoring_step(covariate, fit.pearson_residuals**2 * (expected.sum() / fit.deviance), expected)
-            theta = theta + step if len(theta) else step
+            # With one parameter and a fixed covariate, the last two steps give a secant to where the step is zero.
+            secant = (
+                len(theta) == 1
+                and variance.of is not None
+                and 0.2 * move[0] ** 2 < (last - step)[0] * move[0] < 5 * move[0] ** 2
+            )
+            move, last = step * move / (last - step) if secant else step, step
+            theta = theta + move if len(theta) else move
             log_sd = _log_sd(covariate, theta)
             centre, before = float(log_sd.mean()), weights
             if not np.ptp(log_sd) < 100:
