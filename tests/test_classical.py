@@ -94,3 +94,13 @@ def test_goodness_of_fit_by_named_shares(d):
 def test_bad_input_is_named(d, test, words):
     with pytest.raises(li.LinealError, match=words):
         test(d)
+
+
+@pytest.mark.parametrize("alternative", ["two-sided", "less", "greater"])
+@pytest.mark.parametrize("cells", [[[0, 5], [4, 1]], [[7, 0], [2, 3]], [[310, 2], [95, 120]]])
+def test_fishers_odds_ratio_is_scipys(cells, alternative):
+    from scipy.stats.contingency import odds_ratio
+
+    found, odds = li.fisher_test(cells, alternative=alternative).tidy(), odds_ratio(cells)
+    expected = [odds.statistic, *odds.confidence_interval(0.95, alternative)]
+    assert found[["estimate", "conf_low", "conf_high"]].iloc[0].tolist() == pytest.approx(expected, rel=1e-8)

@@ -94,3 +94,7 @@ def test_mahalanobis_and_dummy_codes(d):
 def test_bad_input_is_named(d, call, words):
     with pytest.raises(li.LinealError, match=words):
         call(d)
+
+
+def test_complete_data_has_one_pattern():
+    assert li.describe(li.dataset("mtcars")).missing_patterns.to_numpy().tolist() == [["", 32, 100]]

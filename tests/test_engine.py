@@ -94,3 +94,9 @@ def test_a_total_stored_in_single_precision_is_aliased(rng, n):
 def test_units_only_rescale_the_coefficients(d):
     plain, scaled = (li.lm("y ~ x * z + a", each).tidy() for each in (d, d.assign(x=d.x * 1e40, z=d.z * 1e-60)))
     np.testing.assert_allclose(plain["statistic"], scaled["statistic"], rtol=1e-9)
+
+
+@pytest.mark.parametrize("formula", ["y ~ I(x * 1e-320)", "y ~ I(x * 1e-170)", "I((x > 0) - 1e308) ~ x"])
+def test_numbers_that_cannot_be_squared_are_refused(d, formula):
+    with pytest.raises(li.LinealError, match="Rescale"):
+        li.lm(formula, d)

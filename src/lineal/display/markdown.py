@@ -39,7 +39,7 @@ def _block(block: Block) -> str:
 def _table(table: Table) -> str:
     # Pandoc takes the columns' relative widths from the dashes.
     widths = [
-        min(max(map(len, (name, *cells))), 30) + 1 for name, cells in zip(table.header, table.columns, strict=True)
+        min(max(map(len, (name, *cells))), 30) + 3 for name, cells in zip(table.header, table.columns, strict=True)
     ]
     rule = [f":{'-' * width}" if i in table.left else f"{'-' * width}:" for i, width in enumerate(widths)]
     header, *rows = ([_escaped(cell, cell=True) for cell in row] for row in (table.header, *table.rows))

@@ -29,6 +29,7 @@ _BUILT_IN = {
     "pi": Numeric(np.full(1, math.pi)),
 }
 _BUILT_IN |= {"T": _BUILT_IN["TRUE"], "F": _BUILT_IN["FALSE"]}
+_MOST_SPARE_VALUES = 100_000
 
 
 class Scope:
@@ -67,6 +68,12 @@ class Scope:
             return _like(column, self.memory[node.text], node.value)
         return column
 
+    def operand(self, node: Node) -> Column:
+        value = self.value(node)
+        if len(value) > _MOST_SPARE_VALUES + 10 * self.frame.n_rows:
+            raise LinealError(f"{node.text} has {len(value):,} values, far more than the data has rows. Use fewer.")
+        return value
+
     def value(self, node: Node) -> Column:
         match node.kind:
             case "name":
@@ -83,9 +90,9 @@ class Scope:
             case "unary":
                 return apply_unary(node.value, self.value(node.children[0]), node.text)
             case "chain":
-                result = self.value(node.children[0])
+                result = self.operand(node.children[0])
                 for operator, operand in zip(node.marks, node.children[1:], strict=True):
-                    result = apply_binary(operator, result, self.value(operand), node.text)
+                    result = apply_binary(operator, result, self.operand(operand), node.text)
                 return result
         name = node.value.rpartition("::")[2]
         if name not in FUNCTIONS:

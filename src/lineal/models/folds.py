@@ -46,4 +46,4 @@ def fold_rows(folds: Array) -> list[Array]:
 def fold_error(losses: Array, sizes: Array) -> Array:
     """The standard error of the mean loss, from its spread between folds."""
     mean = np.average(losses, axis=0, weights=sizes)
-    return np.asarray(np.sqrt(np.average((losses - mean) ** 2, axis=0, weights=sizes) / (len(sizes) - 1)))
+    return np.asarray(np.sqrt(np.average((losses - mean) ** 2, axis=0, weights=sizes) / (len(sizes) - 1 or np.nan)))

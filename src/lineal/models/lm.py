@@ -83,8 +83,9 @@ def least_squares(problem: Problem, weights: Array | None = None) -> Solution:
         return added(problem.each(lambda part: residual_products(with_responses(part), combination, chosen(part))))
 
     summary = merged(problem.each(lambda part: summarise(with_responses(part), chosen(part))))
-    if not np.abs(summary.root).max() < 1e150:
-        raise LinealError("The data holds numbers too large to square (beyond 1e150). Rescale those columns.")
+    sizes = np.maximum(np.abs(summary.root).max(axis=0), np.abs(summary.shift))
+    if not 1e-150 < sizes.min(where=sizes > 0, initial=1) <= sizes.max() < 1e150:
+        raise LinealError("A column's numbers are too large or small to square (beyond 1e±150). Rescale it.")
     floors = alias_floors(summary, design.columns, design.derived)
     return refined(solve(summary, design.columns, np.arange(problem.width, len(summary.root)), floors), products)
 

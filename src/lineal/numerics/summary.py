@@ -34,6 +34,7 @@ class Summary:
         return means
 
 
+@np.errstate(over="ignore", invalid="ignore")  # The caller refuses a summary that has overflowed.
 def summarise(matrix: ImplicitMatrix, weights: Array | None = None) -> Summary:
     """Take cross-products where an error bound allows it, and Householder QR elsewhere."""
     if matrix.n_rows * matrix.width**2 <= _SMALL_WORK:

@@ -18,8 +18,6 @@ if TYPE_CHECKING:
 
 State = TypeVar("State")
 
-_MOST_SPARE_VALUES = 100_000
-
 
 class Arguments:
     """Keywords match whole or by a unique beginning, then the rest by position. `...` gathers what is left over."""
@@ -49,10 +47,7 @@ class Arguments:
         return LinealError(f"In {self.text}: {problem}.")
 
     def evaluate(self, node: Node) -> Column:
-        value = self._scope.value(node)
-        if len(value) > _MOST_SPARE_VALUES + 10 * self._scope.frame.n_rows:
-            raise self.error(f"{node.text} has {len(value):,} values, far more than the data has rows. Use fewer")
-        return value
+        return self._scope.operand(node)
 
     def __contains__(self, parameter: str) -> bool:
         return parameter in self.nodes and self.nodes[parameter].text != "NULL"
