@@ -69,6 +69,10 @@ class Penalised(ABC):
 
 
 def _minimise(columns: Array, linear: Array, l1: Array, l2: Array, lambdas: Array, start: Array, size: float) -> Array:
+    if l2.all() and not l1.any():  # Ridge alone: one decomposition solves every λ.
+        basis, singular, _ = np.linalg.svd(columns / np.sqrt(l2)[:, None], full_matrices=False)
+        turned = np.dot(linear / np.sqrt(l2), basis) * (singular > 1e-7 * singular[0])
+        return np.asarray(np.dot(turned / (singular**2 + lambdas[:, None] + 1e-300), basis.T) / np.sqrt(l2))
     many = l2.any() and len(columns) > _MOST_FACTORISED
     kernel = penalised_kernels.coordinate_descent if many else penalised_kernels.active_set
     path: Array = kernel(columns, linear, l1, l2, lambdas, start.copy(), _TOLERANCE * size)
