@@ -149,3 +149,8 @@ def test_out_of_bag_r_squared_of_noise_is_negative(d):
     assert (
         li.bootstrap(li.lm("w ~ x + z + many", d), statistic="oob_r_squared", n=200, seed=1).tidy()["estimate"][0] < 0
     )
+
+
+def test_separation_by_an_unpenalised_term_warns(d):
+    with pytest.warns(li.LinealWarning, match="Separation"):
+        li.ridge("I(z > mean(z)) ~ x + z", d, family="binomial", unpenalized=["z"], folds=None, lambdas=[0.1])

@@ -13,7 +13,7 @@ from lineal.display import numbers
 from lineal.display.blocks import Block, Heading, Paragraph, tabulate
 from lineal.display.result import Result
 from lineal.display.tidy import one_row, tidy_frame
-from lineal.errors import LinealError, require_choice, suggestion
+from lineal.errors import LinealError, require_choice, suggestion, warn
 from lineal.formula.contrasts import Contrasts
 from lineal.formula.design import Design
 from lineal.models.folds import fold_error
@@ -22,7 +22,7 @@ from lineal.models.penalised_data import PenalisedData
 from lineal.models.problem import pose
 from lineal.numerics.arrays import Array
 from lineal.numerics.parallel import in_parallel
-from lineal.numerics.penalised import Path
+from lineal.numerics.penalised import Path, PenalisedLikelihood
 from lineal.numerics.progress import tracked
 from lineal.numerics.resampling import chosen_seed
 
@@ -207,6 +207,17 @@ def elastic_net(
     sizes, held, notes = source.sizes, len(source.sizes), problem.notes()
     notes += [f"{held}-fold cross-validation" + (f", seed={seed}." if isinstance(folds, int) else ".")] * bool(held)
     notes += [f"The event is {source.response.event}."] * bool(source.response.event)
+
+    if (
+        not source.factors.all()
+        and isinstance(unshrunk := source.without(None), PenalisedLikelihood)
+        and unshrunk.separated
+    ):
+        notes.append(
+            "Separation: the unpenalized terms fit some rows perfectly, so their coefficients may be infinite and the"
+            " fit arbitrary. Penalise them too."
+        )
+        warn(notes[-1])
 
     def run(fold: int | None) -> list[tuple[Path, Array]]:
         paths = map(source.without(fold).path, alphas, [grid] * len(alphas))

@@ -150,6 +150,11 @@ class PenalisedLikelihood(Penalised):
         self.null_deviance = self._newton(start, np.append(0, np.ones(len(factors))), 1, _NO_PENALTY_LEFT)[1]
         self.null = self._newton(start, np.append(0, factors), 1, _NO_PENALTY_LEFT)[0]
 
+    @property
+    def separated(self) -> bool:
+        """Whether the unpenalised columns alone drive some fitted means to the edge of their range."""
+        return bool((self.family.variance(self._means(self.null))[self.shares > 0] < 1e-10).any())
+
     def _means(self, beta: Array) -> Array:
         return np.asarray(self.link.inverse(np.dot(beta, self.block) + self.offset))
 

@@ -81,6 +81,7 @@ def elastic_net(draw: Draw) -> Analysis:
                             family = '{family}', foldid = frame$`(fold)`, thresh = 1e-22, maxit = 1e7,
                             penalty.factor = +!colnames(X) %in% {to_r(free)})
     excuse_if(cv$glmnet.fit$jerr != 0, "glmnet did not converge")
+    excuse_if(cv$name != "Mean-Squared Error" && max(abs(predict(cv, X, s = max(cv$lambda)))) > 30, "separated")
     tied <- function(k) {{
       rest <- X[frame$`(fold)` != k & {"model.weights(frame) > 0" if weights else "TRUE"}, ]
       rest <- scale(rest[, apply(rest, 2, sd) > 0])

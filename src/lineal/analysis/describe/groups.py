@@ -24,7 +24,9 @@ class Cells:
         keys: list[tuple[str, ...]] = [()]
         for factor in factors:
             size = len(factor.levels)
-            crossed = np.where((codes < 0) | (factor.codes < 0), -1, codes * size + factor.codes)
+            crossed = factor.codes.astype(np.intp, copy=False)
+            if keys != [()]:
+                crossed = np.where((codes < 0) | (crossed < 0), -1, codes * size + crossed)
             met = (
                 np.unique_values(crossed) if len(keys) * size > n_rows else np.flatnonzero(np.bincount(crossed + 1)) - 1
             )
@@ -39,6 +41,8 @@ class Cells:
 
     @cached_property
     def rows(self) -> list[Array]:
+        if len(self.keys) <= 6:  # A scan for each cell beats a sort.
+            return [np.flatnonzero(self.codes == cell) for cell in range(len(self.keys))]
         order = (self.codes + 1).astype(np.min_scalar_type(len(self.keys))).argsort(kind="stable")
         return np.split(order, np.bincount(self.codes + 1, minlength=len(self.keys) + 1).cumsum())[1:-1]
 
