@@ -72,13 +72,23 @@ def full_analysis(fit: Regression) -> list[Block]:
         *_section("Results", lambda: [Paragraph(results_paragraph(fit, tests, checks))]),
         *_section("Data", partial(_data, fit, grid)),
         *_section("Model", *coefficients),
-        *_section("Tests of terms", *term_tests),
+        *(_with_labels(block, fit) for block in _section("Tests of terms", *term_tests)),
         *_section("Effects", *shown),
         *_section("Classification", *[lambda: _classification(fit.on_sample)] * binomial),
         *_section("Checks", lambda: _checks(checks) + about_checks),
         *_section("Reproducing this report", partial(_reproduction, fit)),
     ]
     return _without_repeats(blocks, set(fit.notes()))
+
+
+def _with_labels(block: Block, fit: Regression) -> Block:
+    """A table of terms, with them named as the table of coefficients names them."""
+    if not isinstance(block, Table):
+        return block
+    terms, label = fit.problem.design.terms, fit.problem.model.frame.label
+    names = (" × ".join(label(node.label) for node in term) for term in terms.terms)
+    shown = dict(zip(terms.labels, names, strict=True))
+    return replace(block, columns=[[shown.get(cell, cell) for cell in block.columns[0]], *block.columns[1:]])
 
 
 def _without_repeats(blocks: list[Block], notes: set[str]) -> list[Block]:

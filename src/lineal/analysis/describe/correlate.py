@@ -89,6 +89,7 @@ class Correlations(Result):
             if len(table) > 60:
                 notes.append(f"The 30 strongest of {len(table):,} pairs; tidy() has them all.")
                 table = table.sort_values("estimate", key=abs, ascending=False).head(30)
+            table = table.assign(x=table["x"].map(self.frame.label), y=table["y"].map(self.frame.label))
             places = dict.fromkeys(("estimate", "conf_low", "conf_high"), 3)
             notes.append(f"Intervals are {numbers.percent(self.level)}.")
             return [

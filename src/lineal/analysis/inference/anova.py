@@ -82,7 +82,7 @@ def _terms(original: Regression, kind: int, coding: str, test: str) -> Anova:
     title = (
         f"Analysis of {'deviance' if fit.is_generalised else 'variance'}, Type {TYPE_NAMES[kind]}{how}: {fit.formula}"
     )
-    notes = [type_note(kind, coding, fit), *original.notes()]
+    notes = [type_note(kind, coding, fit)] * (len(labels) > 1) + original.notes()
     return Anova(title, tidy_frame(columns), symbol, fit.covariance.df, notes, {"deviance": "Deviance"}, effect)
 
 
