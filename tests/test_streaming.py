@@ -174,6 +174,14 @@ def test_a_bad_file_is_named(whole, tmp_path):
         li.lm("y ~ x", tmp_path / "*.parquet")
 
 
+@pytest.mark.parametrize("suffix", ["csv", "parquet"])
+def test_a_text_column_that_is_empty_at_first(whole, tmp_path, suffix):
+    parts = [whole[:100].assign(a=np.nan), whole[100:]]
+    for i, part in enumerate(parts):
+        getattr(part, f"to_{suffix}")(tmp_path / f"{i}.{suffix}", index=False)
+    assert_same(lambda data: tables(li.lm("y ~ x + a", data))[:1], tmp_path / f"*.{suffix}", whole[100:])
+
+
 def test_the_size_of_a_part_changes_nothing(folder, whole, monkeypatch):
     monkeypatch.setattr(files, "PART_CELLS", 1370)
     assert_same(lambda data: tables(li.lm(WIDE, data)), folder / "*.parquet", whole)

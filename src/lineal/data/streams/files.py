@@ -96,6 +96,16 @@ def _jobs(path: Path) -> list[_Job]:
     return [_Job(path, stamp, range(span.start, span.stop)) for span in spans(about.num_row_groups, per_job)]
 
 
+def _with_known_types(first: pd.DataFrame, later: Iterator[pd.DataFrame]) -> pd.DataFrame:
+    """The first rows. A column that is empty in the first part takes its type from the first in which it is not."""
+    head, blank = first.head(HEAD_ROWS).copy(), set(first.columns[first.isna().all()])
+    while blank and (table := next(later, None)) is not None:
+        filled = [name for name in blank if name in table and table[name].notna().any()]
+        blank.difference_update(filled)
+        head = head.astype({name: table[name].dtype for name in filled if table[name].dtype.kind not in "fiub"})
+    return head
+
+
 def _run(work: Callable[[Frame], Outcome], columns: Columns, expected: frozenset[str], job: _Job) -> list[Outcome]:
     return list(job.outcomes(work, columns, expected))
 
@@ -111,10 +121,11 @@ class Files(Source):
     def head(self, columns: Columns) -> pd.DataFrame:
         key = None if columns is None else frozenset(columns)
         if key not in self._heads:
-            first = next((table for job in self.jobs for table in job.tables(columns) if len(table)), None)
+            tables = (table for job in self.jobs for table in job.tables(columns) if len(table))
+            first = next(tables, None)
             if first is None:
                 raise LinealError(f"The files have no rows: {listing(self.paths, 3)}. Check the pattern.")
-            self._heads[key] = first.head(HEAD_ROWS).copy()
+            self._heads[key] = _with_known_types(first, tables)
         return self._heads[key]
 
     def _expected(self, columns: Columns) -> frozenset[str]:
