@@ -134,7 +134,7 @@ def _data(fit: Regression, grid: Grid) -> list[Block]:
         f"The tables describe the rows used{', unweighted' * (grid.row_weights is not None)}.",
     ]
     lines += [
-        f"These tables, the plotted points, the ROC curve and the checks: {grid.problem.caveat}"
+        f"These tables, the plotted points, any ROC curve and the checks: {grid.problem.caveat}"
     ] * fit.problem.streamed
     described = [block for block in describe(Frame(used)).blocks() if not isinstance(block, Paragraph)]
     return [
