@@ -4,6 +4,8 @@ import math
 
 from lineal.display import numbers
 
+STARS_KEY = "* p < .05, ** p < .01, *** p < .001"
+
 
 def value(x: float) -> str:
     """Two decimals, or two significant digits where those would show too little."""
@@ -42,8 +44,13 @@ def interval(low: float, high: float, level: float, *, unit: bool = False) -> st
     return f"{numbers.percent(level)} CI [{write(low)}, {write(high)}]"
 
 
+def stars(p_value: float) -> str:
+    """Without R's dot for p < .1."""
+    return numbers.stars(p_value).strip(".")
+
+
 def starred(estimate: float, p_value: float) -> str:
-    return value(estimate) + numbers.stars(p_value).strip(".")
+    return value(estimate) + stars(p_value)
 
 
 def significantly(p_value: float, level: float, yes: str, no: str) -> str:

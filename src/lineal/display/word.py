@@ -20,7 +20,7 @@ def to_word(blocks: Iterable[Block]) -> bytes:
     document.core_properties.author = document.core_properties.comments = ""
     for section in document.sections:
         section.left_margin = section.right_margin = Inches(1)
-    for name in ("Normal", "Heading 1", "Heading 2", "Caption"):
+    for name in ("Normal", "Heading 1", "Heading 2"):
         style: Any = document.styles[name]
         style.font.name, style.font.color.rgb = "Arial", RGBColor(0, 0, 0)
     document.styles["Normal"].font.size = Pt(10)

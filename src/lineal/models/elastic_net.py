@@ -209,7 +209,7 @@ def elastic_net(
     notes += [f"The event is {source.response.event}."] * bool(source.response.event)
 
     if (
-        not source.factors.all()
+        not (source.gaussian or source.factors.all())
         and isinstance(unshrunk := source.without(None), PenalisedLikelihood)
         and unshrunk.separated
     ):

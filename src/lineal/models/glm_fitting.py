@@ -95,7 +95,7 @@ def with_best_theta(likelihood: Likelihood, free: Array, poisson: Outcome) -> tu
     if likelihood.parts:
         raise needs_memory("Estimating theta, unless theta= is given,")
     y, outcome, theta = likelihood.y, poisson, 1.0
-    weights = np.ones(len(y)) if likelihood.weights is None else likelihood.weights
+    weights = likelihood.prior
     counts, position = np.unique(y, return_inverse=True)
     frequencies = np.bincount(position, weights)
     for _ in range(100):

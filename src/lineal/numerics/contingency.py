@@ -87,7 +87,8 @@ class _Network:
 
     def _heaviest_and_lightest(self, stage: int, left: Totals) -> tuple[float, float]:
         if stage == len(self.columns) - 2:
-            return float(self.last_two(left).max()), float(self.last_two(left).min())
+            endings = self.last_two(left)
+            return float(endings.max()), float(endings.min())
         weights, rest = self.fillings(stage, left)
         self.charge(10 * len(weights))
         bounds = np.array([self.heaviest_and_lightest(stage + 1, tuple(totals)) for totals in rest.tolist()])

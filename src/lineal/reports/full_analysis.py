@@ -82,7 +82,7 @@ def full_analysis(fit: Regression) -> list[Block]:
 
 
 def _with_labels(block: Block, fit: Regression) -> Block:
-    """A table of terms, with them named as the table of coefficients names them."""
+    """A table of terms, under their variables' labels and with × for an interaction."""
     if not isinstance(block, Table):
         return block
     terms, label = fit.problem.design.terms, fit.problem.model.frame.label

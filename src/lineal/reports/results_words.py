@@ -52,10 +52,8 @@ def results_paragraph(fit: Regression, tests: Anova | None, checks: Checks | Non
         if len(term) > 1:
             sentences.append(f"The interaction of {parts} was {'' if significant else 'not '}significant, {figures}.")
         elif single and significant and term[0] not in design.codings and fit.scale.link.name != "inverse":
-            direction = "positively" if row["estimate"] > 0 else "negatively"
-            sentences.append(
-                f"The association with {parts} was significant and {direction.removesuffix('ly')}, {figures}."
-            )
+            direction = "positive" if row["estimate"] > 0 else "negative"
+            sentences.append(f"The association with {parts} was significant and {direction}, {figures}.")
         else:
             subject = names[row["term"]] if single else parts
             sentences.append(

@@ -119,7 +119,7 @@ def table(
             )
         ranged, estimates, spreads = bool(ratio) or uncertainty == "interval", {}, {}
         for row in rows.to_dict("records"):
-            mark = f"{numbers.stars(row['p_value']).strip('.'):3}" * stars
+            mark = f"{apa.stars(row['p_value']):3}" * stars
             estimates[row["term"]] = "—" if math.isnan(row["estimate"]) else write(row["estimate"]) + mark
             spread = (
                 f"[{write(row['conf_low'])}, {write(row['conf_high'])}]" if ranged else f"({write(row['std_error'])})"
@@ -168,4 +168,4 @@ def _notes(fits: list[Regression], headings: list[str], stars: bool) -> list[str
     notes += ["The models use different rows, so their AIC and BIC cannot be compared."] * (
         len({fit.n for fit in fits}) > 1
     )
-    return notes + ["* p < .05, ** p < .01, *** p < .001"] * stars
+    return notes + [apa.STARS_KEY] * stars

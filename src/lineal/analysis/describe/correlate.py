@@ -99,12 +99,12 @@ class Correlations(Result):
         r, p = self._square("estimate", 1.0), self._square("p_value", 1.0)
         columns = [[f"{i + 1}. {self.frame.label(name)}" for i, name in enumerate(self.names)]]
         for j in range(count - 1):
-            cells = (f"{apa.bounded(r[i, j])}{numbers.stars(p[i, j]).strip('.'):3}" for i in range(j + 1, count))
+            cells = (f"{apa.bounded(r[i, j])}{apa.stars(p[i, j]):3}" for i in range(j + 1, count))
             columns.append([*[""] * j, "—   ", *cells])
         header = ["", *(f"{j}   " for j in range(1, count))]
         return [
             Heading(self.title),
-            Table(header, columns, frozenset([0]), notes=["* p < .05, ** p < .01, *** p < .001", *notes]),
+            Table(header, columns, frozenset([0]), notes=[apa.STARS_KEY, *notes]),
         ]
 
     def apa(self) -> str:

@@ -118,7 +118,7 @@ def _sandwich_p_value(matrix: ImplicitMatrix, weights: Array | None, kept: Array
 def binned_residuals(fit: GeneralisedModel) -> Finding:
     """Mean residuals in bins of the fitted value, against what chance allows (Gelman and Hill, 2007)."""
     means, y = fit.means[fit.counted], fit.response[fit.counted]
-    weights = np.ones(len(y)) if fit.prior_weights is None else fit.prior_weights[fit.counted]
+    weights = fit.likelihood.prior[fit.counted]
     edges = np.unique(
         np.quantile(means[:: len(y) // 50_000 + 1], np.linspace(0, 1, min(max(round(len(y) ** 0.5), 3), 40) + 1)[1:-1])
     )

@@ -52,7 +52,7 @@ def _probabilities(fit: GeneralisedModel, eta: Array) -> Array:
 
 
 def _fitted(fit: GeneralisedModel) -> Scored:
-    weights = np.ones(len(fit.response)) if fit.prior_weights is None else fit.prior_weights
+    weights = fit.likelihood.prior
     clusters = fit.problem.groups("cluster").codes if "cluster" in fit.problem.options else None
     notes = [f"The event is {fit.observed.event}.", "These are the fitted rows, so new data will do somewhat worse."]
     notes += ["The errors allow for the fit's clusters."] * (clusters is not None) + fit.problem.notes()

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from lineal.display import numbers
+from lineal.display import apa, numbers
 from lineal.display.plots import style
 from lineal.numerics.arrays import Array
 
@@ -36,9 +36,9 @@ def heat_map(correlations: Array, p_values: Array, names: Sequence[str], label: 
         axes.spines[:].set_visible(False)
         if count <= _MOST_WITH_STARS:
             for i, j in zip(*np.tril_indices(count, -1), strict=True):
-                stars = numbers.stars(p[i, j]).strip(".")
+                stars = apa.stars(p[i, j])
                 text = f"{numbers.fixed(r[i, j], 2)}\n{stars}".strip() if count <= _MOST_WITH_NUMBERS else stars
                 ink = "white" if abs(r[i, j]) > 0.6 else "black"
                 axes.text(j, i, text, ha="center", va="center", color=ink, size=7, in_layout=False)
-            axes.set_title("* p < .05, ** p < .01, *** p < .001", size=8)
+            axes.set_title(apa.STARS_KEY, size=8)
     return figure

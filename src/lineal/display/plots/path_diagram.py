@@ -5,6 +5,7 @@ from collections.abc import Collection, Mapping, Sequence
 import numpy as np
 from matplotlib.patches import FancyBboxPatch, Polygon
 
+from lineal.display import apa
 from lineal.display.plots import style
 from lineal.display.plots.path_layout import Arrow as Arrow
 from lineal.display.plots.path_layout import lay_out
@@ -45,6 +46,6 @@ def path_diagram(
             axes.text(
                 x, y, arrow.label, ha="center", va="center", size=8, bbox={"fc": "white", "ec": "none", "pad": 0.8}
             )
-        caption = style.wrapped(f"{note} * p < .05, ** p < .01, *** p < .001", int(17 * (high[0] - low[0])))
+        caption = style.wrapped(f"{note} {apa.STARS_KEY}", int(17 * (high[0] - low[0])))
         axes.text(low[0] + 0.1, low[1] + 0.06, caption, size=7, va="bottom")
     return figure
