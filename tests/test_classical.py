@@ -104,3 +104,9 @@ def test_fishers_odds_ratio_is_scipys(cells, alternative):
     found, odds = li.fisher_test(cells, alternative=alternative).tidy(), odds_ratio(cells)
     expected = [odds.statistic, *odds.confidence_interval(0.95, alternative)]
     assert found[["estimate", "conf_low", "conf_high"]].iloc[0].tolist() == pytest.approx(expected, rel=1e-8)
+
+
+def test_kruskals_effect_is_eta_squared_of_the_ranks():
+    sprays, columns = li.dataset("insect_sprays"), ["effect_size", "effect_low", "effect_high"]
+    on_ranks = li.oneway_test("rank(count) ~ spray", sprays, equal_var=True).tidy()[columns]
+    assert li.kruskal_test("count ~ spray", sprays).tidy()[columns].to_numpy() == pytest.approx(on_ranks.to_numpy())

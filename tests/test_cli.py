@@ -47,3 +47,8 @@ def test_compare_mediate_and_report(tmp_path):
 
 def test_misuse_has_its_own_exit_code():
     assert lineal("fit", "mtcars").returncode == 2
+
+
+def test_reading_options_are_not_ignored_on_a_cluster():
+    done = lineal("fit", REFERENCE / "survey.csv", "y ~ x", "--read", "na=-8", "--scheduler", "inproc://none")
+    assert (done.returncode, "--read does not apply" in done.stderr) == (1, True)

@@ -153,3 +153,8 @@ def test_tukeys_family_counts_only_what_can_be_estimated(d):
     with pytest.warns(li.LinealWarning, match="cannot be estimated"):
         pairs = [li.emmeans(li.lm("y ~ a * e", d), "a").pairs(adjust=adjust).tidy() for adjust in ("tukey", "none")]
     pd.testing.assert_frame_equal(*pairs)
+
+
+def test_clustered_steps_of_a_glm_give_their_tests_degrees_of_freedom(d):
+    steps = li.hierarchical("y", ["x", "z"], d, family="gaussian", cluster=d.index % 12)
+    assert "F(1, 11)" in steps.apa()

@@ -160,3 +160,11 @@ def test_no_arrow_crosses_a_box_and_no_label_covers_another(mroz, monkeypatch, c
     assert not inside(np.concatenate(layouts[0].curves), boxes).any()
     everything = np.vstack([boxes, labels])
     assert all(inside(each[None], everything, each[2:]).sum() == 1 for each in everything)
+
+
+def test_both_stages_may_stand_in_a_list(d):
+    short, spelt = (
+        li.mediate(d, x="x", m="m", y="y", moderator="z", stage=stage, bootstrap=0).paths
+        for stage in (["both", "direct"], ["first", "second", "direct"])
+    )
+    assert short.equals(spelt)

@@ -69,6 +69,8 @@ def emit(results: list[Any], form: Form, output: str | None, data: str) -> None:
 def source(data: str, settings: list[str] | None, scheduler: str | None = None) -> Any:
     """A bare path is passed on, so that only the columns needed are read."""
     if scheduler is not None:
+        if settings:
+            raise li.LinealError("--read does not apply to files read on a cluster. Use one or the other.")
         return _on_cluster(data, scheduler)
     return data if not settings and (Path(data).exists() or not data.isidentifier()) else loaded(data, settings)
 

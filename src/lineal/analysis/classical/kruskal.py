@@ -11,7 +11,7 @@ from lineal.data.frame import Data
 from lineal.display import apa
 from lineal.errors import LinealError, require_proportion
 from lineal.numerics.distributions import chisq_p_value
-from lineal.numerics.noncentral import f_noncentrality
+from lineal.numerics.noncentral import variance_share
 from lineal.numerics.ranks import ranked
 
 
@@ -32,10 +32,8 @@ def kruskal_test(x: Any, *more: Any, data: Data = None, level: float = 0.95) -> 
     statistic = float(sizes @ (mean_ranks - (n + 1) / 2) ** 2 / ranks.var(ddof=1))
     p_value, share, within = float(chisq_p_value(statistic, df)), statistic / (n - 1), n - df - 1
     # ε² is η² of the ranks, and takes that interval.
-    limits = (
-        f_noncentrality(share / df * within / (1 - share), df, within, level) if share < 1 - 1e-12 else (math.nan,) * 2
-    )
-    effect = Effect("ε²", share, limits[0] / (limits[0] + n), limits[1] / (limits[1] + n))
+    ratio = share / df * within / (1 - share) if share < 1 - 1e-12 else math.nan
+    effect = Effect("ε²", share, *variance_share(ratio, df, within, level)[1:])
     verdict = apa.significantly(p_value, level, "differed", "did not differ")
     return HypothesisTest(
         f"Kruskal-Wallis test: {samples.subject}",

@@ -224,9 +224,11 @@ def mediate(
     require_choice("interval", interval := interval if bootstrap else "sobel", _INTERVALS)
     require_proportion("level", level)
     mediators, others = [m] if isinstance(m, str) else list(m), as_list(covariates)
-    stages = frozenset(("first", "second") if stage == "both" else as_list(stage)) if moderator else frozenset()
+    stages = frozenset(as_list(stage) if moderator else ())
     for each in stages:
         require_choice("stage", each, ("first", "second", "both", "direct"))
+    if "both" in stages:
+        stages = stages - {"both"} | {"first", "second"}
     if not 1 <= len(mediators) <= _MOST_MEDIATORS[serial] or (serial and moderator):
         raise LinealError(
             "mediate takes 1 to 20 parallel mediators, or up to 6 in series without a moderator. Use sem for others."

@@ -133,6 +133,6 @@ def hierarchical(
         "statistic": [change.table["statistic"][1] for change in changes],
         "df": [int(change.table["df"][1]) for change in changes],
     }
-    table["df_residual"] = [fit.df_residual if fit.is_generalised else fit.covariance.df for fit in fits[1:]]
+    table["df_residual"] = [fit.covariance.df if changes[0].symbol == "F" else fit.df_residual for fit in fits[1:]]
     table["p_value"] = [change.table["p_value"][1] for change in changes]
     return Hierarchy(fits[1:], tidy_frame(table), changes[0].symbol)
