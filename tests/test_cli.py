@@ -1,9 +1,16 @@
+import re
+import shlex
 import subprocess
 import sys
+from pathlib import Path
 
+import exports
+import pytest
 from oracle import REFERENCE
 
 import lineal as li
+from lineal.cli.messages import in_shell_syntax
+from lineal.cli.read_options import parse_read_options
 
 
 def lineal(*arguments):
@@ -49,6 +56,75 @@ def test_misuse_has_its_own_exit_code():
     assert lineal("fit", "mtcars").returncode == 2
 
 
-def test_reading_options_are_not_ignored_on_a_cluster():
-    done = lineal("fit", REFERENCE / "survey.csv", "y ~ x", "--read", "na=-8", "--scheduler", "inproc://none")
-    assert (done.returncode, "--read does not apply" in done.stderr) == (1, True)
+@pytest.mark.parametrize(
+    "options",
+    [["na=-8,-9"], ["na=-8", "na=-9"], ["na=[-8, -9]"], ["na:x=-8", "na:x=-9"], ["na={'x': [-8, -9]}"]],
+    ids=" ".join,
+)
+def test_lists_of_missing_codes(options):
+    expected = {"x": [-8, -9]} if "x" in options[0] else [-8, -9]
+    assert str(parse_read_options(options)["na"]).replace("'", "") == str(expected).replace("'", "")
+
+
+@pytest.mark.parametrize(
+    ("options", "words"),
+    [
+        (["skip=1", "skip=2"], "contradicts"),
+        (["na=-8", "na:x=9"], "one way"),
+        (["skip=two"], "whole number"),
+        (["header=maybe"], "true or false"),
+        (["sep:x=;"], "whole file"),
+        (["missing=-8"], "no option 'missing'"),
+    ],
+)
+def test_reading_options_that_cannot_take_effect(options, words):
+    with pytest.raises(li.LinealError, match=words):
+        parse_read_options(options)
+
+
+def test_a_bundled_set_takes_no_reading_options():
+    done = lineal("fit", "mtcars", "mpg ~ wt", "-r", "na=21")
+    assert (done.returncode, "no effect" in done.stderr) == (1, True)
+
+
+@pytest.mark.parametrize(
+    ("python", "shell"),
+    [
+        ("Pass drop_lines=[7, 8] to", "Pass -r drop_lines=7,8 to"),
+        ("Pass decimal=',' or dayfirst=True.", "Pass -r decimal=, or -r dayfirst=true."),
+        ("pass na={'my x': ['n/k']} if", "pass -r 'na:my x=n/k' if"),
+        ("Use method='firth', or cluster= for", "Use --method firth, or --cluster for"),
+        ("ns(x, df = 3) and by = 2", "ns(x, df = 3) and by = 2"),
+    ],
+)
+def test_messages_give_the_shells_syntax(python, shell):
+    assert in_shell_syntax(python) == shell
+
+
+def test_the_remedy_in_an_error_works_as_printed(tmp_path):
+    path = tmp_path / "a.csv"
+    path.write_text("y,x\n1,2\n2,n/k\n4,3\n3,5\n7,7\n")
+    remedy = re.search(r"pass (-r \S+)", lineal("fit", path, "y ~ x").stderr)[1]
+    assert "1 of 5 rows dropped" in lineal("fit", path, "y ~ x", *shlex.split(remedy)).stdout
+
+
+def test_output_is_utf8_whatever_the_console(monkeypatch):
+    monkeypatch.setenv("PYTHONIOENCODING", "cp1252")
+    assert "χ²" in lineal("fit", "mtcars", "am ~ wt", "--family", "binomial").stdout
+
+
+@pytest.mark.skipif(not Path("/dev/full").exists(), reason="needs a device that is always full")
+def test_a_full_disk_gives_a_message():
+    with Path("/dev/full").open("w") as full:
+        command = [sys.executable, "-m", "lineal", "fit", "mtcars", "mpg ~ wt"]
+        done = subprocess.run(command, stdout=full, stderr=subprocess.PIPE, text=True, check=False)
+    assert (done.returncode, done.stderr.count("\n"), "No space left" in done.stderr) == (1, 1, True)
+
+
+def test_a_report_on_a_qualtrics_export_has_the_questions_as_labels(tmp_path):
+    exports.qualtrics(tmp_path / "survey.zip")
+    done = lineal("report", tmp_path / "survey.zip", "Q3 ~ Q1 + Q2", "-o", tmp_path / "a.html")
+    assert (done.returncode, done.stderr) == (0, "")
+    page = (tmp_path / "a.html").read_text("utf-8")
+    assert "Analysis of How satisfied are you, all in all?" in page
+    assert "What is your age?" in page

@@ -32,7 +32,7 @@ def assert_is_study(table):
 def saved(request, tmp_path, monkeypatch):
     """Saves a file, to be split by each of the two splitters."""
     if request.param == "by csv":
-        monkeypatch.setattr(text, "_by_arrow", lambda *_: None)
+        monkeypatch.setattr(text.TextTable, "_by_arrow", lambda *_: None)
 
     def save(content, name="data.csv"):
         (tmp_path / name).write_bytes(content.encode() if isinstance(content, str) else content)
@@ -161,16 +161,10 @@ TABLE = "g,x,y\na,1,2\nb,2,3\na,4,1\nb,3,5\na,2,2\n"
         (TABLE + "Total,12,13\n", "line 7 .*totals", {"drop_lines": [7]}, 5),
         (TABLE + ",12,13\n", "line 7 .*totals", {"keep_lines": [7]}, 6),
         (TABLE.replace("y\n", "y\n,cm,kg\n"), "line 2 .*units", {"drop_lines": [2]}, 5),
-        (TABLE.replace("g,x,y", "g,x,x"), "repeats the column name 'x'", {"names": ["g", "x", "y"]}, 5),
         (TABLE.removeprefix("g,x,y\n"), "line 1 looks like data", {"header": False}, 5),
-        (TABLE + "A,1,1\n", "'g' has labels that differ only by case", {"case": "merge"}, 6),
-        ("d,x\n01/02/2024,1\n03/04/2024,2\n", "'d', 01/02/2024 on line 2", {"dayfirst": True}, 2),
-        ("d,x\n2024-02-30,1\n2024-02-01,2\n", "line 2 is not a real date", {"text": ["d"]}, 2),
-        ('n,x\n12,1\n"1,234",2\n', "'n', 1,234 on line 3", {"decimal": "."}, 2),
-        ("n;x\n12;1\n1.234;2\n", "'n', 1.234 on line 3", {"decimal": ","}, 2),
     ],
 )
-def test_what_is_ambiguous_is_named_and_can_be_settled(saved, content, words, remedy, rows):
+def test_a_doubt_about_the_layout_stops_the_read_and_can_be_settled(saved, content, words, remedy, rows):
     with pytest.raises(li.LinealError, match=words) as caught:
         li.read(saved(content))
     assert f"{next(iter(remedy))}=" in str(caught.value)

@@ -1,3 +1,4 @@
+import io
 import os
 import subprocess
 import sys
@@ -9,7 +10,7 @@ import pytest
 from distributed import Client, LocalCluster
 
 import lineal as li
-from lineal.data.streams import files, text_parts
+from lineal.data.files import arrow_files, blocks
 
 WIDE = "y ~ scale(x) * a + poly(t, 3) + cut(z, 3) + factor(k) + m + offset(z / 9)"
 
@@ -56,7 +57,7 @@ def parts(request, whole, folder, monkeypatch):
         with Client(request.getfixturevalue("cluster")):
             yield dd.from_pandas(whole, npartitions=5).query("z > 0")
         return
-    monkeypatch.setattr(text_parts, "PART_BYTES", 200_000)
+    monkeypatch.setattr(blocks, "BLOCK_BYTES", 200_000)
     monkeypatch.setenv("LINEAL_STREAM_BYTES", "1000")
     yield folder / {"parquet": "*.parquet", "csv": "whole.csv"}[request.param]
 
@@ -165,12 +166,15 @@ def test_a_bad_file_is_named(whole, tmp_path):
     whole[:50].to_parquet(tmp_path / "1.parquet")
     with pytest.raises(li.LinealError, match=r"1\.parquet' has changed"):
         fit.update(". ~ . + z")
-    for spoilt, words in ((whole.drop(columns="x"), "another schema"), (whole.assign(x="?"), "was numeric")):
+    for spoilt, words in (
+        (whole.drop(columns="x"), r"1\.parquet' has another schema"),
+        (whole.assign(x="?"), r"numbers but for '\?' in '1\.parquet'"),
+    ):
         spoilt.to_parquet(tmp_path / "1.parquet")
-        with pytest.raises(li.LinealError, match=rf"1\.parquet'.*{words}"):
+        with pytest.raises(li.LinealError, match=words):
             li.lm("y ~ x", tmp_path / "*.parquet")
     (tmp_path / "1.parquet").write_bytes(b"PAR1 and no more")
-    with pytest.raises(li.LinealError, match=r"1\.parquet': it is damaged"):
+    with pytest.raises(li.LinealError, match=r"1\.parquet': it is cut short"):
         li.lm("y ~ x", tmp_path / "*.parquet")
 
 
@@ -183,7 +187,7 @@ def test_a_text_column_that_is_empty_at_first(whole, tmp_path, suffix):
 
 
 def test_the_size_of_a_part_changes_nothing(folder, whole, monkeypatch):
-    monkeypatch.setattr(files, "PART_CELLS", 1370)
+    monkeypatch.setattr(arrow_files, "PART_CELLS", 1370)
     assert_same(lambda data: tables(li.lm(WIDE, data)), folder / "*.parquet", whole)
 
 
@@ -198,6 +202,24 @@ def test_a_worker_killed_in_mid_fit(whole, cluster, tmp_path):
         data = dd.from_pandas(whole, npartitions=6).map_partitions(die_once, meta=whole[:0])
         assert_same(lambda each: tables(li.lm("y ~ x + z", each)), data, whole)
     assert (tmp_path / "died").exists()
+
+
+def test_a_cluster_reads_text_with_the_options_of_read(whole, cluster, tmp_path):
+    for i in range(2):
+        whole[i::2].fillna({"m": -8}).to_csv(tmp_path / f"{i}.csv", index=False)
+    arguments = [
+        "fit",
+        tmp_path / "*.csv",
+        "y ~ m",
+        "-r",
+        "na=-8",
+        "-f",
+        "csv",
+        "--scheduler",
+        cluster.scheduler_address,
+    ]
+    printed = subprocess.run([sys.executable, "-m", "lineal", *arguments], capture_output=True, check=True).stdout
+    np.testing.assert_allclose(pd.read_csv(io.BytesIO(printed))["estimate"], li.lm("y ~ m", whole).coef)
 
 
 def test_the_command_line_takes_a_glob_and_a_scheduler(folder, cluster):

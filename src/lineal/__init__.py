@@ -50,7 +50,7 @@ if TYPE_CHECKING:
     from lineal.analysis.validation.cross_validate import cross_validate as cross_validate
     from lineal.analysis.validation.roc import roc as roc
     from lineal.data.datasets import dataset as dataset
-    from lineal.data.files.read import read as read
+    from lineal.data.read import read as read
     from lineal.models.elastic_net import elastic_net as elastic_net
     from lineal.models.elastic_net import lasso as lasso
     from lineal.models.elastic_net import ridge as ridge
@@ -102,7 +102,7 @@ _HOMES = {
     "ncv_test": "analysis.diagnostics.ncv",
     "oneway_test": "analysis.classical.oneway",
     "partial_cor": "analysis.describe.partial_cor",
-    "read": "data.files.read",
+    "read": "data.read",
     "relative_importance": "analysis.selection.relative_importance",
     "report": "reports.report",
     "ridge": "models.elastic_net",

@@ -4,7 +4,9 @@ import difflib
 import importlib
 import sys
 import warnings
-from collections.abc import Collection, Iterable
+from collections.abc import Collection, Iterable, Iterator
+from contextlib import contextmanager
+from contextvars import ContextVar
 from pathlib import Path
 from types import FrameType
 from typing import Any
@@ -18,8 +20,25 @@ class LinealWarning(UserWarning):
     """A doubt about a result that was nevertheless computed."""
 
 
+_held: ContextVar[list[str] | None] = ContextVar("held", default=None)
+
+
+@contextmanager
+def warnings_held() -> Iterator[list[str]]:
+    """Collect lineal's warnings instead of issuing them. Unlike Python's filters, this leaves other threads alone."""
+    held: list[str] = []
+    token = _held.set(held)
+    try:
+        yield held
+    finally:
+        _held.reset(token)
+
+
 def warn(message: str) -> None:
     """Warn, pointing at the user's own line."""
+    if (held := _held.get()) is not None:
+        held.append(message)
+        return
     package = str(Path(__file__).with_name("_"))[:-1]
     frame: FrameType | None = sys._getframe()
     level = 1
@@ -53,10 +72,15 @@ def suggestion(name: str, known: Iterable[str]) -> str:
     """Offer the nearest known name, or else list them."""
     names = list(known)
     folded = {candidate.casefold(): candidate for candidate in names}
-    near = difflib.get_close_matches(name.casefold(), folded, n=1)
+    numbered = [candidate for candidate in folded if candidate == f"{name.casefold()}.1"]
+    near = numbered or difflib.get_close_matches(name.casefold(), folded, n=1)
     if near:
         return f"Did you mean '{folded[near[0]]}'?"
     return f"Choose from {listing(names, 12)}." if names else "There is none to choose from."
+
+
+def no_such_column(name: str, known: Iterable[str], where: str = "The data") -> LinealError:
+    return LinealError(f"{where} has no column '{name}'. {suggestion(name, known)}")
 
 
 def require_choice(option: str, value: object, choices: Collection[object]) -> None:

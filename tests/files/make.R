@@ -28,3 +28,16 @@ saveRDS(study, "study.rds")
 version <- 2
 save(study, version, file = "study.RData")
 save(study, mtcars, file = "two.RData")
+
+visits <- data.frame(
+  y = c(2, 4, 3, 6), seen = as.POSIXct("2024-03-01 00:30", "Europe/Berlin") + c(0, 60, 86400, 86460),
+  due = as.Date("2024-03-01") + c(0, Inf, 1, 2)
+)
+visits$m <- cbind(a = 1:4, b = 5:8)
+visits$inner <- data.frame(k = c("w", "x", "y", "z"))
+visits$tags <- list(1:2, "a", NULL, 3)
+visits$lt <- as.POSIXlt(visits$seen)
+fit <- lm(y ~ seen, visits)
+helper <- compiler::cmpfun(function(x) x + 1)
+place <- new.env()
+save(fit, helper, place, visits, file = "awkward.RData")

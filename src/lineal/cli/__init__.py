@@ -2,6 +2,7 @@
 
 import gc
 import io
+import os
 import sys
 import warnings
 
@@ -9,16 +10,22 @@ from lineal.errors import LinealError
 
 
 def main() -> None:
-    """Exits with 1 on a mistake in the data or the model, and with 2 on a mistake in the command."""
+    """Exit with 1 on a mistake in the data or the model, and with 2 on a mistake in the command."""
     gc.set_threshold(100_000)  # Imports make many objects and little garbage.
-    if isinstance(sys.stdout, io.TextIOWrapper):
-        sys.stdout.reconfigure(errors="replace")
-    warnings.formatwarning = lambda message, *_, **__: f"Warning: {message}\n"
+    for stream in (sys.stdout, sys.stderr):
+        if isinstance(stream, io.TextIOWrapper):
+            stream.reconfigure(encoding="utf-8", errors="backslashreplace")
     from lineal.cli.commands import app
+    from lineal.cli.messages import in_shell_syntax
 
+    warnings.formatwarning = lambda message, *_, **__: f"Warning: {in_shell_syntax(str(message))}\n"
     try:
-        app(prog_name="lineal")
+        # On Windows, Click would expand a pattern even in quotes, and the * of a formula with it.
+        app(prog_name="lineal", windows_expand_args=False)
     except LinealError as error:
-        sys.exit("Error: " + " ".join(str(error).removesuffix("^").split()))
+        sys.exit("Error: " + " ".join(in_shell_syntax(str(error)).removesuffix("^").split()))
+    except OSError as error:
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())  # What is left unwritten would fail again.
+        sys.exit(f"Error: Cannot write: {error.strerror or error}. Check that the disk has room.")
     finally:
-        gc.freeze()  # No need to sweep on the way out.
+        gc.freeze()  # There is no need to sweep on the way out.

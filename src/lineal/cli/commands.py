@@ -6,6 +6,7 @@ import typer
 
 import lineal as li
 from lineal.cli import options as o
+from lineal.cli.messages import in_shell_syntax
 
 app = typer.Typer(add_completion=False, no_args_is_help=True, rich_markup_mode=None, pretty_exceptions_enable=False)
 
@@ -39,7 +40,7 @@ def describe(
     output: o.Output = None,
 ) -> None:
     """Print descriptive statistics, counts of categories and patterns of missing values."""
-    o.emit([li.describe(o.source(data, read, scheduler), columns, by=by)], form, output, data)
+    o.emit([li.describe(o.source(data, read, scheduler), columns, by=by)], form, output)
 
 
 @app.command()
@@ -48,6 +49,8 @@ def fit(
     formula: o.Formula,
     family: o.Family = None,
     link: o.Link = None,
+    method: o.Method = None,
+    theta: o.Theta = None,
     weights: o.Weights = None,
     vcov: o.Vcov = None,
     cluster: o.Cluster = None,
@@ -63,15 +66,17 @@ def fit(
     model = o.fitted(
         formula,
         o.source(data, read, scheduler),
-        family,
-        link,
+        family=family,
+        link=link,
+        method=method,
+        theta=theta,
         weights=weights,
         vcov=vcov,
         cluster=cluster,
         contrasts=contrasts,
     )
     results = [model, *([li.anova(model, type=anova)] if anova else []), *([li.check(model)] if check else [])]
-    o.emit(results, form, output, data)
+    o.emit(results, form, output)
 
 
 @app.command()
@@ -80,6 +85,8 @@ def compare(
     formulas: Annotated[list[str], typer.Argument(help="Two or more formulas, each in quotes.")],
     family: o.Family = None,
     link: o.Link = None,
+    method: o.Method = None,
+    theta: o.Theta = None,
     weights: o.Weights = None,
     vcov: o.Vcov = None,
     cluster: o.Cluster = None,
@@ -95,14 +102,27 @@ def compare(
         raise typer.BadParameter("give at least two.", param_hint="FORMULAS")
     table = o.source(data, read, scheduler)
     fits = on_common_rows(
-        [o.fitted(each, table, family, link, weights=weights, vcov=vcov, cluster=cluster) for each in formulas]
+        [
+            o.fitted(
+                each,
+                table,
+                family=family,
+                link=link,
+                method=method,
+                theta=theta,
+                weights=weights,
+                vcov=vcov,
+                cluster=cluster,
+            )
+            for each in formulas
+        ]
     )
     results: list[Any] = [li.table(*fits)]
     try:
         results += [li.anova(*fits)] * (form != o.Form.csv and not (output or "").endswith(".csv"))
     except li.LinealError as error:
         typer.echo(f"No test: {error}", err=True)
-    o.emit(results, form, output, data)
+    o.emit(results, form, output)
 
 
 @app.command()
@@ -134,9 +154,7 @@ def mediate(
         bootstrap=bootstrap,
         seed=seed,
     )
-    o.emit(
-        [result, *([result.plot()] if (output or "").endswith((".docx", ".html", ".pdf")) else [])], form, output, data
-    )
+    o.emit([result, *([result.plot()] if (output or "").endswith((".docx", ".html", ".pdf")) else [])], form, output)
 
 
 @app.command()
@@ -147,6 +165,8 @@ def report(
     title: Annotated[str | None, typer.Option(help="The report's title.")] = None,
     family: o.Family = None,
     link: o.Link = None,
+    method: o.Method = None,
+    theta: o.Theta = None,
     weights: o.Weights = None,
     vcov: o.Vcov = None,
     cluster: o.Cluster = None,
@@ -156,9 +176,17 @@ def report(
 ) -> None:
     """Write the whole analysis of a model: results, tables, plots and checks."""
     model = o.fitted(
-        formula, o.source(data, read, scheduler), family, link, weights=weights, vcov=vcov, cluster=cluster
+        formula,
+        o.source(data, read, scheduler),
+        family=family,
+        link=link,
+        method=method,
+        theta=theta,
+        weights=weights,
+        vcov=vcov,
+        cluster=cluster,
     )
-    o.emit([li.report(model, title=title)], form, output, data)
+    o.emit([li.report(model, title=title)], form, output)
 
 
 @app.command()
@@ -171,7 +199,7 @@ def show(
     from lineal.analysis.describe.preview import preview
     from lineal.display.text import to_text
 
-    print(to_text(preview(o.loaded(data, read), rows)))
+    print(to_text(preview(o.loaded(data, read), rows, in_shell_syntax)), flush=True)
 
 
 @app.command()
@@ -185,4 +213,4 @@ def datasets(name: Annotated[str | None, typer.Argument(help="A data set to desc
         about = li.dataset(name).attrs
         print(f"{about['title']}\nSource: {about['source']}\nLicence: {about['licence']}\n")
         lines = about["columns"]
-    print("\n".join(f"{key:14} {meaning}" for key, meaning in lines.items()))
+    print("\n".join(f"{key:14} {meaning}" for key, meaning in lines.items()), flush=True)

@@ -1,16 +1,15 @@
 """Arguments and options that the commands share."""
 
 import atexit
-import inspect
-import json
+import os
 from enum import StrEnum
-from pathlib import Path
 from typing import Annotated, Any
 
 import typer
 
 import lineal as li
-from lineal.errors import extra, suggestion
+from lineal.cli.read_options import parse_read_options
+from lineal.errors import extra
 
 
 class Form(StrEnum):
@@ -25,7 +24,9 @@ Data = Annotated[str, typer.Argument(metavar="DATA", help="A data file, a glob i
 Formula = Annotated[str, typer.Argument(help='An R formula in quotes, such as "y ~ x * group".')]
 Read = Annotated[
     list[str] | None,
-    typer.Option("--read", "-r", metavar="NAME=VALUE", help="An option for reading the file, such as na=-8 or skip=2."),
+    typer.Option(
+        "--read", "-r", metavar="NAME=VALUE", help="An option for reading the file, such as na=-8,-9 or skip=2."
+    ),
 ]
 Format = Annotated[Form, typer.Option("--format", "-f", help="The form in which to print.")]
 Output = Annotated[
@@ -45,64 +46,63 @@ Scheduler = Annotated[
 Contrasts = Annotated[str | None, typer.Option(help="treatment, sum, helmert or poly.")]
 
 
-def fitted(formula: str, data: Any, family: str | None, link: str | None, **options: str | None) -> Any:
-    if family is None and link is None:
-        return li.lm(formula, data, **options)
-    settings: Any = options
-    return li.glm(formula, data, family=family or "gaussian", link=link, **settings)
+Method = Annotated[str | None, typer.Option(help="firth, for a glm whose outcome is separated.")]
+Theta = Annotated[float | None, typer.Option(help="The negative binomial's theta, if it is not to be estimated.")]
 
 
-def emit(results: list[Any], form: Form, output: str | None, data: str) -> None:
+def fitted(formula: str, data: Any, **options: Any) -> Any:
+    """Any option that only a glm has makes the model one."""
+    given = {name: value for name, value in options.items() if value is not None}
+    if given.keys().isdisjoint(["family", "link", "method", "theta"]):
+        return li.lm(formula, data, **given)
+    return li.glm(formula, data, **given)
+
+
+def emit(results: list[Any], form: Form, output: str | None) -> None:
     """Print the results, or write them to one file."""
     if output is None:
-        print("\n\n".join(getattr(result, f"to_{form}")().rstrip("\n") for result in results))
+        print("\n\n".join(getattr(result, f"to_{form}")().rstrip("\n") for result in results), flush=True)
         return
-    if Path(output).exists() and Path(data).exists() and Path(output).samefile(data):
-        raise li.LinealError(f"'{output}' is the data file. Write the results under another name.")
     if len(results) == 1:
         results[0].save(output)
     else:
         li.report(*results, to=output)
-    print(f"Wrote {output}")
+    print(f"Wrote {output}", flush=True)
 
 
 def source(data: str, settings: list[str] | None, scheduler: str | None = None) -> Any:
-    """A bare path is passed on, so that only the columns needed are read."""
+    """Return a bundled data set, a stream, or a frame that reads a file's columns as they are needed."""
+    from lineal.data.file_frame import FileFrame
+    from lineal.data.files.paths import find_files
+    from lineal.data.inputs import is_streamed
+
+    if _is_bundled(data, settings or scheduler):
+        return li.dataset(data)
+    options = parse_read_options(settings or [])
     if scheduler is not None:
-        if settings:
-            raise li.LinealError("--read does not apply to files read on a cluster. Use one or the other.")
-        return _on_cluster(data, scheduler)
-    return data if not settings and (Path(data).exists() or not data.isidentifier()) else loaded(data, settings)
-
-
-def _on_cluster(data: str, address: str) -> Any:
-    from lineal.data.streams.files import Files
-    from lineal.data.streams.source import as_source
-
-    files = as_source(data)
-    paths = files.paths if isinstance(files, Files) else [Path(data)]
-    try:
-        atexit.register(extra("distributed", "dask", "--scheduler").Client(address, timeout=10).close)
-    except (OSError, ValueError) as error:
-        raise li.LinealError(f"Cannot use the scheduler at {address}: {error}") from None
-    return Files(paths, on_cluster=True)
+        try:
+            atexit.register(extra("distributed", "dask", "--scheduler").Client(scheduler, timeout=10).close)
+        except (OSError, ValueError) as error:
+            raise li.LinealError(f"Cannot use the scheduler at {scheduler}: {error}") from None
+    elif not is_streamed(find_files(data)):
+        if "columns" in options:
+            return li.read(data, **options)
+        return FileFrame(li.read(data, stream=True, **options).reader)
+    stream = li.read(data, stream=True, **options)
+    stream.reader.on_cluster = scheduler is not None
+    return stream
 
 
 def loaded(data: str, settings: list[str] | None) -> Any:
-    if not Path(data).exists() and data.isidentifier():
+    if _is_bundled(data, settings):
         return li.dataset(data)
-    known, options = list(inspect.signature(li.read).parameters)[1:], {}
-    for name, _, value in (setting.partition("=") for setting in settings or ()):
-        if name not in known:
-            raise li.LinealError(f"--read has no option '{name}'. {suggestion(name, known)}")
-        options[name] = _setting(value)
-    return li.read(data, **options)
+    return li.read(data, **parse_read_options(settings or []))
 
 
-def _setting(value: str) -> Any:
-    """Values are spelt as in the library's messages, with or without the quotes that a shell takes off."""
-    try:
-        return json.loads(value.lower() if value in ("True", "False") else value.replace("'", '"'))
-    except ValueError:
-        listed = value.startswith("[") and value.endswith("]")
-        return [item.strip() for item in value[1:-1].split(",")] if listed else value.replace("\\t", "\t")
+def _is_bundled(data: str, file_options: object) -> bool:
+    if not data.isidentifier() or os.path.exists(data):  # noqa: PTH110  (Path's own test fails on a long name.)
+        return False
+    if file_options:
+        li.dataset(data)
+        raise li.LinealError(f"'{data}' is a bundled data set, on which --read and --scheduler have no effect.")
+    return True

@@ -1,6 +1,9 @@
 """The kinds of column that formulas compute with."""
 
+import unicodedata
+from collections.abc import Mapping
 from dataclasses import dataclass, replace
+from datetime import tzinfo
 from typing import Literal
 
 import numpy as np
@@ -16,10 +19,16 @@ SECONDS_A_DAY = 86_400
 
 @dataclass(frozen=True)
 class Numeric:
-    """Numbers in any numeric dtype, NaN where missing. Logical values are 0 and 1; dates count from 1970."""
+    """Numbers in any numeric dtype, NaN where missing. Logical values are 0 and 1.
+
+    A time in days or seconds is a date that counts from 1970 in UTC, unless it `is_duration`. Its `zone`, if it has
+    one, gives the clock on which it is shown and the day on which it falls.
+    """
 
     values: Array
     kind: Kind = "number"
+    is_duration: bool = False
+    zone: tzinfo | None = None
 
     def __len__(self) -> int:
         return len(self.values)
@@ -33,30 +42,52 @@ class Numeric:
         return self.kind in ("days", "seconds")
 
     def in_unit(self, kind: Kind) -> "Numeric":
-        """A time in days or in seconds."""
+        """Return a time in days or in seconds. A date is its midnight on the local clock."""
         if {self.kind, kind} != {"days", "seconds"}:
             return self
-        return Numeric(self.values * SECONDS_A_DAY if kind == "seconds" else self.values / SECONDS_A_DAY, kind)
+        if kind == "days":
+            return replace(self, values=self.on_local_clock().values / SECONDS_A_DAY, kind=kind)
+        seconds = self.floats * SECONDS_A_DAY
+        if self.zone is not None:
+            stamps = pd.to_datetime(seconds, unit="s").tz_localize(self.zone, False, "shift_forward")
+            seconds = (stamps - pd.Timestamp(0, tz="UTC")).total_seconds().to_numpy()
+        return replace(self, values=seconds, kind=kind)
+
+    def on_local_clock(self) -> "Numeric":
+        """Return the times that a clock in the column's zone showed, as if that were UTC."""
+        if self.zone is None or self.kind != "seconds":
+            return self
+        stamps = pd.to_datetime(self.floats, unit="s", utc=True)
+        ahead = stamps.tz_convert(self.zone).tz_localize(None) - stamps.tz_localize(None)
+        return Numeric(self.values + ahead.total_seconds().to_numpy(), self.kind)
 
     def take(self, rows: Array) -> "Numeric":
-        return Numeric(self.values[rows], self.kind)
+        return Numeric(self.values[rows], self.kind, self.is_duration, self.zone)
 
 
 @dataclass(frozen=True)
 class Factor:
-    """Codes into `levels`, −1 where missing. `is_text` marks plain text, which nobody has declared a factor."""
+    """Codes into `levels`, −1 where missing. `is_text` marks plain text, which nobody has declared a factor.
+
+    A labelled item has `scores`: the number by which its file codes each level. `doubt` says why the text is likely
+    numbers with a stray word, and so no factor unless a formula makes it one.
+    """
 
     codes: Array
     levels: tuple[str, ...]
     ordered: bool = False
     is_text: bool = False
     contrasts: str | None = None
+    scores: Mapping[str, float] | None = None
+    doubt: str = ""
 
     def __len__(self) -> int:
         return len(self.codes)
 
     @classmethod
     def of_text(cls, codes: Array, texts: list[str]) -> "Factor":
+        """Two Unicode spellings of a letter make one level."""
+        texts = [text if text.isascii() else unicodedata.normalize("NFC", text) for text in texts]
         return cls(codes, tuple(texts), is_text=True).with_levels(tuple(sorted(set(texts), key=sort_key)))
 
     def with_levels(self, levels: tuple[str, ...]) -> "Factor":
@@ -113,11 +144,24 @@ def as_factor(column: Column) -> Factor:
     if column.kind == "logical":
         return Factor(codes, tuple("TRUE" if value else "FALSE" for value in distinct)).with_levels(("FALSE", "TRUE"))
     if column.is_time:
-        stamps = np.datetime_as_string(distinct.astype(np.int64).astype("M8[D]" if column.kind == "days" else "M8[s]"))
-        labels = [stamp.replace("T", " ") for stamp in stamps.tolist()]
+        labels = _time_labels(replace(column, values=distinct))
     else:
         labels = [str(value) if isinstance(value, int) else number_label(value) for value in distinct.tolist()]
     return Factor(codes, tuple(labels)).with_levels(tuple(dict.fromkeys(labels)))
+
+
+def _time_labels(times: Numeric) -> list[str]:
+    """Write times as finely as it takes to keep them apart."""
+    if times.is_duration:
+        return [f"{number_label(value)} {times.kind}" for value in times.floats.tolist()]
+    if times.kind == "days":
+        return list(np.datetime_as_string(times.values.astype(np.int64).astype("M8[D]")).tolist())
+    local = times.on_local_clock().floats
+    if len(np.unique(local)) < len(local):  # An hour comes twice when the clocks go back.
+        local = times.floats
+    stamps = np.round(local * 1e6).astype(np.int64).astype("M8[us]")
+    written = np.datetime_as_string(stamps, "us" if (local % 1).any() else "s")
+    return [stamp.replace("T", " ") for stamp in written.tolist()]
 
 
 def _rank_codes(values: Array) -> tuple[Array, Array]:

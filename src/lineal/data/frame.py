@@ -1,104 +1,172 @@
 """A snapshot of the user's table, whose columns are typed when first asked for."""
 
-import os
 import unicodedata
-from collections.abc import Collection, Mapping
-from pathlib import Path
-from typing import Any, TypeAlias
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
+from typing import Any
 
 import numpy as np
 import pandas as pd
 
 from lineal.data.columns import Factor, Numeric
 from lineal.data.convert import to_column
-from lineal.data.files.options import Options, assumptions_note
-from lineal.data.streams.source import as_source, needs_memory
-from lineal.errors import LinealError, suggestion
-
-Data: TypeAlias = Any  # a pandas, Polars or Arrow table, a dict of columns, or a path
+from lineal.data.doubts import Doubt, standing_doubt
+from lineal.errors import LinealError, no_such_column
 
 _NO_TABLE = pd.DataFrame()
 _MANY_COLUMNS = 50
+_ORDINARY = {"sep": ",", "decimal": ".", "encoding": "utf-8", "skip": 0}
+_NOT_OPTIONS = {"format", "title", "notes", "export"}
+_HAS_COPY_ON_WRITE = int(pd.__version__.split(".")[0]) >= 3
 
 
 class Frame:
-    """Copy-on-write makes the snapshot free, and later changes to the user's table do not reach it.
+    """Later changes to the user's table do not reach the snapshot. It is free from pandas 3 on, and a copy before.
 
-    `partly_read` is the file of which only some columns were read, so that a later formula can fetch others.
+    `attrs` holds what `read` or `dataset` knew of the table: its labels, codes, doubts and origin.
     """
 
-    def __init__(self, table: pd.DataFrame, partly_read: Path | None = None) -> None:
-        self.partly_read = partly_read
-        self.is_head = False  # only the first rows of streamed data
-        self.source_code: str = table.attrs.get("call", "")
-        self.reading_note = assumptions_note(table.attrs.get("file", ""), table.attrs.get("assumed", {}))
-        self.table = pd.DataFrame(table)
-        self.labels: Mapping[str, str] = dict(table.attrs.get("labels", {}))
+    def __init__(
+        self, table: pd.DataFrame, attrs: Mapping[Any, Any] | None = None, *, shared: bool = True, is_part: bool = False
+    ) -> None:
+        """A table that is not `shared` with the user needs no copy. One that `is_part` holds some rows of a stream."""
+        self.is_part = is_part
+        self.attrs = dict(table.attrs if attrs is None else attrs)
+        self._table = pd.DataFrame(table, copy=shared and not _HAS_COPY_ON_WRITE)
+        self.index: pd.Index[Any] = self._table.index
         self.n_rows = len(table)
-        self._keys = table.columns.tolist()
-        self.names = [unicodedata.normalize("NFC", str(key)) for key in self._keys]
-        self._key_of = dict(zip(self.names, self._keys, strict=True))
-        self.unread: list[str] = []
+        self.labels: Mapping[str, str] = dict(self._entry("labels"))
+        self._set_names(table.columns.tolist())
         self._columns: dict[str, Numeric | Factor] = {}
+        self.left_out: list[str] = []  # Sentences on doubtful columns that an analysis of them all passed over.
 
     @classmethod
     def of_columns(cls, columns: Mapping[str, Numeric | Factor], n_rows: int) -> "Frame":
-        """Typed columns to evaluate expressions on, with no table behind them."""
-        frame = cls(_NO_TABLE)
-        frame.n_rows, frame.names, frame._columns = n_rows, list(columns), dict(columns)
-        frame._key_of = dict(zip(columns, columns, strict=True))
+        """Make a frame of typed columns to evaluate expressions on, with no table behind them."""
+        frame = cls(_NO_TABLE, shared=False)
+        frame.n_rows = n_rows
+        frame._set_names(list(columns))
+        frame._columns = dict(columns)
         return frame
+
+    def _set_names(self, keys: Sequence[Any]) -> None:
+        self.names = [unicodedata.normalize("NFC", str(key)) for key in keys]
+        self._key_of = dict(zip(self.names, keys, strict=True))
+
+    def _entry(self, key: str) -> Mapping[str, Any]:
+        """Other programs keep what they like in attrs."""
+        entry = self.attrs.get(key)
+        return entry if isinstance(entry, Mapping) else {}
 
     def __contains__(self, name: str) -> bool:
         return name in self._key_of
 
+    @property
+    def table(self) -> pd.DataFrame:
+        """All the columns, without `attrs`, which pandas would copy at every step."""
+        return self._table
+
+    def fetch(self, names: Sequence[str] | None) -> None:
+        """Get ready to give these columns, or all. A frame that reads a file does so in one pass."""
+
     def series(self, name: str) -> "pd.Series[Any]":
         name = unicodedata.normalize("NFC", name)
         if name not in self._key_of:
-            raise LinealError(
-                f"The data has no column '{name}'. {suggestion(name, dict.fromkeys(self.names + self.unread))}"
-            )
+            raise no_such_column(name, self.names)
         if len(self._key_of) < len(self.names) and self.names.count(name) > 1:
             raise LinealError(f"The data has {self.names.count(name)} columns named '{name}'. Rename all but one.")
-        series: pd.Series[Any] = self.table[self._key_of[name]]
+        self.fetch([name])
+        series: pd.Series[Any] = self._table[self._key_of[name]]
         return series
 
     def column(self, name: str) -> Numeric | Factor:
+        """Return a typed column, or refuse it if there is a doubt about it."""
         if name not in self._columns and len(self._columns) == _MANY_COLUMNS:
             self._take_all_floats()
         if name not in self._columns:
-            self._columns[name] = to_column(self.series(name), name)
+            column = self._typed(name)
+            doubt = self._doubt_about(name, column)
+            if doubt and doubt["about"] == "word" and isinstance(column, Factor):
+                column = replace(column, doubt=doubt["message"])
+            elif doubt:
+                raise LinealError(doubt["message"])
+            self._columns[name] = column
         return self._columns[name]
+
+    def _typed(self, name: str) -> Numeric | Factor:
+        series = self.series(name)
+        return to_column(series, name, self._entry("codes").get(name))
+
+    def _doubt_about(self, name: str, column: Numeric | Factor) -> Doubt | None:
+        doubts = self._entry("doubts")
+        if self.is_part:  # The cell at fault may be in another part.
+            return doubts.get(name)
+        return standing_doubt(doubts, name, column, self.names) if doubts else None
+
+    def doubt(self, name: str) -> str:
+        """Say why a column cannot be used. The answer is empty if it can."""
+        self.fetch([name])
+        if not self._entry("doubts"):
+            return ""
+        doubt = self._doubt_about(name, self._typed(name))
+        return doubt["message"] if doubt and doubt["about"] != "word" else ""
 
     def _take_all_floats(self) -> None:
         """In a short, wide table, making a Series of each column would cost more than the fit."""
-        if self.n_rows <= 2000 and len(self._key_of) == len(self.names):
-            floats = np.flatnonzero(self.table.dtypes.to_numpy() == np.dtype(float))
-            block = np.ascontiguousarray(self.table.iloc[:, floats].to_numpy().T)
-            self._columns |= {self.names[j]: Numeric(values) for j, values in zip(floats.tolist(), block, strict=True)}
+        if self.n_rows <= 2000 and len(self._key_of) == len(self.names) and not self._entry("doubts"):
+            floats = np.flatnonzero(self._table.dtypes.to_numpy() == np.dtype(float))
+            block = np.ascontiguousarray(self._table.iloc[:, floats].to_numpy().T)
+            keys = self._table.columns[floats].tolist()
+            for key, values in zip(keys, block, strict=True):
+                self._columns[unicodedata.normalize("NFC", str(key))] = Numeric(values)
+
+    def with_table(self, table: pd.DataFrame) -> "Frame":
+        """Make a frame of a table that was derived from this one's, with all that is known of its columns."""
+        return Frame(table, self.attrs, shared=False, is_part=self.is_part)
 
     def label(self, name: str) -> str:
-        """What to call a variable in a table or a plot."""
+        """Say what to call a variable in a table or a plot."""
         return self.labels.get(name) or name
 
     def row_name(self, position: int) -> str:
-        return str(self.table.index[position])
+        return str(self.index[position])
+
+    @property
+    def source_code(self) -> str:
+        """The code that gave the table, if that is known."""
+        return str(self.attrs.get("call", ""))
+
+    @property
+    def reading_note(self) -> list[str]:
+        """Sentences on whatever was assumed beyond a plain CSV file, and on the columns that have been used."""
+        if "assumed" not in self.attrs:
+            return []
+        assumed = self._entry("assumed")
+        unusual = [
+            f"{key}={value!r}"
+            for key, value in assumed.items()
+            if key not in _NOT_OPTIONS and value != _ORDINARY.get(key)
+        ]
+        how = f" as a {assumed['export']} export" if "export" in assumed else ""
+        how += f" with {', '.join(unusual)}" if unusual else ""
+        notes = [f"Read {self.attrs.get('file')}{how}."] if how else []
+        remarks = [remark for name, remark in self._entry("remarks").items() if name in self._columns]
+        return [*notes, *self.attrs.get("notes", ()), *remarks, *self.left_out]
 
     def aligned(self, values: Any, role: str) -> Numeric | Factor:
-        """An array or Series given beside the data, one value to a row. A Series is matched by its index."""
-        index = self.table.index
-        if isinstance(values, pd.Series) and not values.index.equals(index):
-            if not (values.index.is_unique and index.isin(values.index).any()) or (
-                len(values) == len(index) and not index.isin(values.index).all()
-            ):
+        """Type an array or Series given beside the data, one value to a row. A Series is matched by its index."""
+        if isinstance(values, pd.Series) and not values.index.equals(self.index):
+            found = self.index.isin(values.index)
+            is_shifted = len(values) == len(self.index) and not found.all()
+            if not values.index.is_unique or not found.any() or is_shifted:
                 raise LinealError(
                     f"The index of {role} does not match the data's. Pass {role} as an array to pair rows by position."
                 )
-            values = values.reindex(index)
+            values = values.reindex(self.index)
         series = as_series(values, role)
         if len(series) != self.n_rows:
             raise LinealError(f"{role} has {len(series):,} values for {self.n_rows:,} rows. Give one value to a row.")
-        return to_column(series.copy(), role)
+        return series_column(series, role)
 
 
 def as_series(values: Any, role: str) -> "pd.Series[Any]":
@@ -111,56 +179,8 @@ def as_series(values: Any, role: str) -> "pd.Series[Any]":
     return pd.Series(values)
 
 
-def as_frame(data: Data, needed: Collection[str] | None = None) -> Frame:
-    """Take any kind of `data`. Of a file, only the `needed` columns are read."""
-    if isinstance(data, pd.DataFrame):
-        return Frame(data)
-    if isinstance(data, Frame):
-        lacking = needed is None or not all(name in data for name in needed)
-        return _from_file(data.partly_read, needed) if data.partly_read and lacking else data
-    if as_source(data) is not None:
-        raise needs_memory()
-    if isinstance(data, str | os.PathLike):
-        return _from_file(Path(data), needed)
-    if isinstance(data, pd.Series):
-        return Frame(data.to_frame("x" if data.name is None else data.name))
-    if isinstance(data, Mapping):
-        return Frame(_from_mapping(data))
-    if hasattr(data, "__arrow_c_stream__"):
-        return Frame(_from_arrow(data))
-    raise LinealError(
-        f"data is a {type(data).__name__}. Give a pandas, Polars or Arrow table, a dict of columns or a file's path."
-    )
-
-
-def _from_file(path: Path, needed: Collection[str] | None) -> Frame:
-    from lineal.data.files.read import read_with
-
-    options = Options(wanted=needed)
-    frame = Frame(read_with(path, options), None if needed is None else path.resolve())
-    frame.unread = options.unread
-    return frame
-
-
-def _from_mapping(data: Mapping[Any, Any]) -> pd.DataFrame:
-    columns = {name: values for name, values in data.items() if not np.isscalar(values)}
-    lengths = {name: len(as_series(values, f"Column '{name}'")) for name, values in columns.items()}
-    if len(set(lengths.values())) > 1:
-        found = ", ".join(f"'{name}' has {length:,}" for name, length in lengths.items())
-        raise LinealError(f"The columns differ in length: {found}. Give each the same number of values.")
-    return pd.DataFrame(dict(data), index=None if columns else pd.RangeIndex(1))
-
-
-def _from_arrow(data: Any) -> pd.DataFrame:
-    import pyarrow as pa
-
-    from_polars = type(data).__module__.startswith("polars")
-    if from_polars:
-        # A Categorical has no order of its own, so it counts as text. An Enum's levels have one, but are no scale.
-        data = data.cast({name: str for name, dtype in data.schema.items() if type(dtype).__name__ == "Categorical"})
-        data = data.to_arrow()
-    table = data if isinstance(data, pa.Table) else pa.table(data)
-    frame: pd.DataFrame = table.to_pandas(split_blocks=True, date_as_object=False)
-    for name in frame.select_dtypes("category") if from_polars else ():
-        frame[name] = frame[name].cat.as_unordered()
-    return frame
+def series_column(series: "pd.Series[Any]", role: str) -> Numeric | Factor:
+    """Type a copy of a lone Series. One taken from a table has that table's codes and doubts in `attrs`."""
+    if series.attrs and series.name is not None:
+        return Frame(series.to_frame().copy(), series.attrs).column(str(series.name))
+    return to_column(series.copy(), role)

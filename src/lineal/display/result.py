@@ -7,11 +7,11 @@ from pathlib import Path
 import pandas as pd
 
 from lineal.data.files.writing import replacing
+from lineal.data.spreadsheet import to_csv
 from lineal.display.blocks import Block
 from lineal.display.html import to_html, to_page
 from lineal.display.latex import to_latex
 from lineal.display.markdown import to_markdown
-from lineal.display.spreadsheet import to_csv
 from lineal.display.text import to_text
 from lineal.errors import LinealError, listing
 

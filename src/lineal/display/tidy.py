@@ -6,9 +6,8 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
-from pandas.api.internals import create_dataframe_from_blocks
 
-_TEXT = pd.StringDtype(na_value=np.nan)
+_TEXT = pd.Series(["text"]).dtype  # It is str from pandas 3 on, and object before.
 
 
 @lru_cache(maxsize=64)
@@ -18,17 +17,13 @@ def _header(names: tuple[str, ...]) -> "pd.Index[str]":
 
 def tidy_frame(columns: Mapping[str, Any]) -> pd.DataFrame:
     """Each column is a list of strings or a sequence of numbers, and is copied."""
-    blocks: list[tuple[Any, Any]] = []
-    by_dtype: dict[Any, dict[int, Any]] = {}
+    arrays: dict[int, Any] = {}
     for position, values in enumerate(columns.values()):
-        if len(values) and isinstance(values[0], str):
-            blocks.append((pd.array(values, dtype=_TEXT), np.array([position])))
-        else:
-            array = np.asarray(values)
-            by_dtype.setdefault(array.dtype, {})[position] = array
-    blocks += [(np.array(list(arrays.values())), np.array(list(arrays))) for arrays in by_dtype.values()]
+        is_text = len(values) and isinstance(values[0], str)
+        arrays[position] = pd.array(values, dtype=_TEXT) if is_text else np.array(values)
     (length,) = {len(values) for values in columns.values()}
-    table: pd.DataFrame = create_dataframe_from_blocks(blocks, pd.RangeIndex(length), _header(tuple(columns)).view())
+    table = pd.DataFrame(arrays, index=pd.RangeIndex(length), copy=False)
+    table.columns = _header(tuple(columns)).view()
     return table
 
 

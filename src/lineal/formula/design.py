@@ -251,6 +251,8 @@ def response_column(model: ModelFrame) -> tuple[Node, Column]:
 
 def numeric_response(model: ModelFrame) -> Numeric | Matrix:
     node, column = response_column(model)
+    if isinstance(column, Factor) and column.scores is not None:
+        return Numeric(numbers(column, f"The response '{node.label}'"))
     if isinstance(column, Factor):
         refuse_spoilt_numbers(node.label, column)
         raise LinealError(

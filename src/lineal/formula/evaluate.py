@@ -7,13 +7,13 @@ from typing import Any
 
 import numpy as np
 
-from lineal.data.columns import Column, Factor, Numeric, as_factor
+from lineal.data.columns import Column, Factor, Numeric
 from lineal.data.frame import Frame
 from lineal.errors import LinealError, listing, suggestion
 from lineal.formula.functions import FUNCTIONS
 from lineal.formula.functions.arguments import Arguments
 from lineal.formula.functions.observed import Observed
-from lineal.formula.operators import apply_binary, apply_unary, as_time
+from lineal.formula.operators import apply_binary, apply_unary, as_levels_of, as_time, scores
 from lineal.formula.syntax import Node
 
 Memory = dict[str, Any]
@@ -107,12 +107,14 @@ class Scope:
 def _like(column: Numeric | Factor, fitted: Numeric | Factor, name: str) -> Numeric | Factor:
     """New data's column in the kind, unit and level order that the model was fitted with."""
     if isinstance(fitted, Factor):
-        factor = as_factor(column)
+        factor = as_levels_of(column, fitted)
         levels = tuple(dict.fromkeys(fitted.levels + factor.used_levels()))
         return replace(fitted, codes=factor.with_levels(levels).codes, levels=levels)
+    if isinstance(column, Factor) and column.scores is not None:
+        column = Numeric(scores(column, f"Column '{name}'"))
     if isinstance(column, Factor):
         if fitted.is_time:
-            return as_time(column, f"Column '{name}'").in_unit(fitted.kind)
+            return as_time(column, f"Column '{name}'", fitted).in_unit(fitted.kind)
         truth = {"TRUE": 1.0, "FALSE": 0.0} if fitted.kind == "logical" else {}
         known = zip(column.levels, column.level_numbers(), strict=True)
         values = column.lookup(np.array([truth.get(level, number) for level, number in known]))
@@ -124,4 +126,4 @@ def _like(column: Numeric | Factor, fitted: Numeric | Factor, name: str) -> Nume
         raise LinealError(f"Column '{name}' was true or false in the fit, but here holds other numbers. Use booleans.")
     if column.is_time and not fitted.is_time:
         raise LinealError(f"Column '{name}' held numbers in the fit, but here holds dates. Give it numbers.")
-    return Numeric(column.in_unit(fitted.kind).values, fitted.kind)
+    return replace(fitted, values=column.in_unit(fitted.kind).values)

@@ -8,7 +8,9 @@ import numpy as np
 import pandas as pd
 
 from lineal.data.columns import Column, Factor, Matrix, Numeric, missing_rows
-from lineal.data.frame import Data, Frame, as_frame
+from lineal.data.doubts import are_spoilt_numbers
+from lineal.data.frame import Frame
+from lineal.data.inputs import Data, as_frame
 from lineal.errors import LinealError, counted, listing, warn
 from lineal.formula.evaluate import Memory, Scope
 from lineal.formula.parse import parse_expression, parse_formula
@@ -46,7 +48,7 @@ class ModelFrame:
 
     @property
     def index(self) -> "pd.Index[Any]":
-        index = self.frame.table.index
+        index = self.frame.index
         return index if self.rows is None else index[self.rows]
 
     def used(self, values: Array) -> Array:
@@ -178,6 +180,8 @@ def refuse_spoilt_numbers(name: str, column: Column) -> None:
     """Text that is mostly numbers is a numeric column with a stray word in it, not a factor."""
     if not (isinstance(column, Factor) and column.is_text):
         return
+    if column.doubt:
+        raise LinealError(column.doubt)
     counts, values = column.counts(), column.level_numbers()
     is_number, is_word = ~np.isnan(values) & (counts > 0), np.isnan(values) & (counts > 0)
     words = [column.levels[i] for i in np.flatnonzero(is_word)]
@@ -185,14 +189,7 @@ def refuse_spoilt_numbers(name: str, column: Column) -> None:
         raise LinealError(
             f"Column '{name}' holds numbers stored as text. Use as.numeric() on it, or factor() if they name groups."
         )
-    # "0", "1", "2", "3+" are a short list of categories.
-    categories = is_number.sum() <= 6 and all(any(map(str.isdigit, word)) for word in words)
-    if (
-        words
-        and not categories
-        and is_number.sum() > len(words)
-        and counts[is_number].sum() > counts[is_word].sum() / 4
-    ):
+    if are_spoilt_numbers(words, counts[is_word].sum(), is_number.sum(), counts[is_number].sum()):
         raise LinealError(
             f"Column '{name}' is numbers but for {listing(words, 4)}. Make those missing (na= in read, or "
             "as.numeric() in the formula), or use factor() if the values name groups."

@@ -1,6 +1,7 @@
 """R's arithmetic, comparison and logic on columns, always in float64 and with missing values passed on."""
 
 from collections.abc import Callable
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -8,6 +9,8 @@ import pandas as pd
 
 from lineal.data.columns import Column, Factor, Matrix, Numeric, as_factor
 from lineal.data.convert import to_column
+from lineal.data.labels import number_label
+from lineal.data.value_labels import is_non_answer, non_answer_words
 from lineal.errors import LinealError, listing, warn
 from lineal.numerics.arrays import Array
 
@@ -38,10 +41,34 @@ def numbers(column: Column, where: str) -> Array:
         return column.floats
     if isinstance(column, Matrix):
         raise LinealError(f"{where} needs one column where it is given several. Apply it to each in turn.")
+    if column.scores is not None:
+        return scores(column, where)
+    if column.doubt:
+        raise LinealError(column.doubt)
     words = [level for level, value in zip(column.levels, column.level_numbers(), strict=True) if np.isnan(value)]
     if words:
         raise LinealError(f"{where} needs numbers, but meets {listing(words, 4)}. Recode these, or make them missing.")
     raise LinealError(f"{where} needs numbers, but meets text or categories. Use as.numeric(as.character(...)).")
+
+
+def scores(item: Factor, where: str) -> Array:
+    """Return a labelled item's own codes. One that is labelled "Refused", or the like, is no score."""
+    assert item.scores is not None
+    used = item.used_levels()
+    if new := [level for level in used if level not in item.scores]:
+        raise LinealError(f"{where} needs numbers, but meets {listing(new, 4)}, which has no code. Recode these.")
+    if suspects := {item.scores[level]: level for level in used if is_non_answer(level)}:
+        raise LinealError(f"{where} needs numbers, but meets {non_answer_words(suspects)}")
+    return item.lookup(np.array([item.scores.get(level, np.nan) for level in item.levels]))
+
+
+def scoring_note(name: str, column: Column) -> list[str]:
+    """Say how a labelled item was scored, if the column is one."""
+    if not isinstance(column, Factor) or column.scores is None:
+        return []
+    ends = sorted((code, level) for level, code in column.scores.items() if not is_non_answer(level))
+    low, high = (f"{number_label(code)} ({level})" for code, level in (ends[0], ends[-1]))
+    return [f"{name} is scored by its codes, from {low} to {high}."]
 
 
 def require_same_length(where: str, *columns: Column) -> int:
@@ -57,13 +84,25 @@ def logical(truth: Array, unknown: Array) -> Numeric:
     return Numeric(np.where(unknown, np.nan, truth), "logical")
 
 
-def as_time(text: Factor, where: str) -> Numeric:
+def as_time(text: Factor, where: str, like: Numeric | None = None) -> Numeric:
+    """Read text as dates, or as the kind of time that it is used with: durations, or dates in a zone."""
+    if like is not None and like.is_duration:
+        try:
+            written = [level + ":00" if level.count(":") == 1 else level for level in text.levels]
+            return Numeric(text.lookup(pd.to_timedelta(written).total_seconds().to_numpy()), "seconds", True)
+        except ValueError:
+            raise LinealError(
+                f"{where} needs times written as 08:30:00, but meets {listing(text.levels, 3)}."
+            ) from None
     try:
-        stamps = to_column(pd.Series(pd.to_datetime(list(text.levels), format="ISO8601")), where)
+        dates = pd.to_datetime(list(text.levels), format="ISO8601")
+        if like is not None and dates.tz is None:
+            dates = dates.tz_localize(like.zone)
+        stamps = to_column(pd.Series(dates), where)
     except ValueError:
         raise LinealError(f"{where} needs dates written as 2024-12-31, but meets {listing(text.levels, 3)}.") from None
     assert isinstance(stamps, Numeric)
-    return Numeric(text.lookup(stamps.values), stamps.kind)
+    return replace(stamps, values=text.lookup(stamps.values))
 
 
 def apply_unary(operator: str, operand: Column, where: str) -> Numeric:
@@ -75,6 +114,10 @@ def apply_unary(operator: str, operand: Column, where: str) -> Numeric:
 
 def apply_binary(operator: str, left: Column, right: Column, where: str) -> Numeric:
     left, right = _on_one_clock(left, right, where), _on_one_clock(right, left, where)
+    if operator in ("==", "!=", "%in%"):
+        left, right = _as_labels(left, right), _as_labels(right, left)
+    elif operator in _COMPARISONS and _is_coded(left, right):
+        left, right = Numeric(numbers(left, where)), Numeric(numbers(right, where))
     if operator == "%in%":
         return _membership(left, right, where)
     if operator == ":":
@@ -105,11 +148,32 @@ def sequence(start: Array, stop: Array, where: str, step: float = 1.0) -> Numeri
     return Numeric(start[0] + np.copysign(step, stop[0] - start[0]) * np.arange(int(steps + 1e-10) + 1))
 
 
+def _is_coded(left: Column, right: Column) -> bool:
+    """Tell whether a labelled item is compared with numbers or with another item, rather than with a label."""
+    return all(not isinstance(side, Factor) or side.scores is not None for side in (left, right))
+
+
+def _as_labels(column: Column, other: Column) -> Column:
+    """Numbers that are matched with a labelled item stand for its codes."""
+    if isinstance(column, Numeric) and isinstance(other, Factor):
+        return as_levels_of(column, other)
+    return column
+
+
+def as_levels_of(column: Numeric | Factor, like: Factor) -> Factor:
+    """Return a column as a factor. If it is numbers and `like` is a labelled item, they are that item's codes."""
+    factor = as_factor(column)
+    if isinstance(column, Factor) or like.scores is None:
+        return factor
+    labels = {number_label(code): level for level, code in like.scores.items()}
+    return Factor(factor.codes, tuple(labels.get(level, level) for level in factor.levels))
+
+
 def _on_one_clock(column: Column, other: Column, where: str) -> Column:
     if not (isinstance(other, Numeric) and other.is_time):
         return column
     if isinstance(column, Factor):
-        column = as_time(column, where)
+        column = as_time(column, where, other)
     return column.in_unit("seconds") if isinstance(column, Numeric) and other.kind == "seconds" else column
 
 

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 import pandas as pd
 
-from lineal.data.frame import Data, as_frame
+from lineal.data.inputs import Data, as_frame
 from lineal.display import numbers
 from lineal.display.blocks import Block, Heading, Paragraph, tabulate
 from lineal.display.result import Result
@@ -110,7 +110,7 @@ class ElasticNet(Result):
         estimate[slice(None) if frame is None or matrix.rows is None else matrix.rows] = (
             self.data.link.inverse(eta) if scale == "response" else eta
         )
-        return pd.DataFrame({"estimate": estimate}, problem.model.index if frame is None else frame.table.index)
+        return pd.DataFrame({"estimate": estimate}, problem.model.index if frame is None else frame.index)
 
     @property
     def _loss_name(self) -> str:

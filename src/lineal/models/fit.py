@@ -1,6 +1,7 @@
 """What every fitted formula has."""
 
 from abc import abstractmethod
+from copy import deepcopy
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any, Self
@@ -8,7 +9,7 @@ from typing import Any, Self
 import numpy as np
 import pandas as pd
 
-from lineal.data.frame import Data
+from lineal.data.inputs import Data
 from lineal.display.result import Result
 from lineal.errors import listing
 from lineal.models.problem import Problem
@@ -74,4 +75,6 @@ class Fit(Result):
             while name in table.columns:
                 name += "_"
             added[name] = values
-        return table.assign(**added)
+        table = table.assign(**added)
+        table.attrs = deepcopy(model.frame.attrs)
+        return table

@@ -8,7 +8,7 @@ from typing import Any, Self, cast
 import numpy as np
 import pandas as pd
 
-from lineal.data.frame import Data
+from lineal.data.inputs import Data
 from lineal.data.streams.source import needs_memory
 from lineal.display import apa, numbers
 from lineal.display.blocks import Block, Heading, Paragraph
@@ -350,7 +350,7 @@ class GeneralisedModel(Regression):
         return test + share
 
     def notes(self) -> list[str]:
-        event = [f"The event is {self.observed.event}."] if self.observed.event else []
+        event = [f"The event is {self.observed.event}."] if self.observed.event else self.problem.scoring_note()
         return [*self.doubts, *event, *super().notes()]
 
     def blocks(self) -> list[Block]:

@@ -36,11 +36,7 @@ def likelihood_of(
     response = response_for(head, family, events)
     shift = choose_shift(head.matrix, response.weights) if shift is None else shift
     offset = None if head.offset is None else head.model.used(head.offset)
-    levels = response.levels
-
-    def parts(work: Callable[[Likelihood], Any]) -> Iterator[Any]:
-        return problem.each(partial(_on_likelihood, work, family, link, shift, levels))
-
+    parts = partial(_each_likelihood, problem, family, link, shift, response.levels)
     return Likelihood(
         head.matrix,
         shift,
@@ -53,6 +49,12 @@ def likelihood_of(
         response.trials,
         parts if problem.streamed else None,
     )
+
+
+def _each_likelihood(
+    problem: Problem, family: Family, link: Link, shift: Array, events: Events, work: Callable[[Likelihood], Any]
+) -> Iterator[Any]:
+    return problem.each(partial(_on_likelihood, work, family, link, shift, events))
 
 
 def _on_likelihood(

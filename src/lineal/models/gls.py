@@ -8,7 +8,8 @@ import numpy as np
 import pandas as pd
 
 from lineal.data.columns import Factor, Numeric, as_factor
-from lineal.data.frame import Data, Frame
+from lineal.data.frame import Frame
+from lineal.data.inputs import Data
 from lineal.data.streams.source import needs_memory
 from lineal.display import apa, numbers
 from lineal.display.blocks import Block, Heading, Paragraph, tabulate

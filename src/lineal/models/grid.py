@@ -3,7 +3,7 @@
 import itertools
 import math
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import TYPE_CHECKING, Any
 
@@ -16,7 +16,7 @@ from lineal.data.frame import Frame
 from lineal.data.labels import number_label
 from lineal.errors import LinealError, listing, require_choice, suggestion
 from lineal.formula.evaluate import Scope
-from lineal.formula.operators import numbers
+from lineal.formula.operators import as_levels_of, numbers
 from lineal.models.problem import Problem
 from lineal.numerics.arrays import Array
 
@@ -115,6 +115,8 @@ class Variable:
         column = to_column(series, self.name)
         if self.levels is not None and self.is_categorical:
             known, wanted = list(map(_written, self.levels.names)), as_factor(column)
+            if isinstance(self.column, Factor):
+                wanted = as_levels_of(column, self.column)
             if unknown := [level for level in wanted.used_levels() if level not in known]:
                 raise LinealError(f"'{self.name}' has no level {listing(unknown)}. {suggestion(unknown[0], known)}")
             settings = wanted.with_levels(tuple(known)).lookup(np.arange(len(known), dtype=float))
@@ -146,7 +148,7 @@ class Variable:
         if self.levels is not None and self.is_categorical:
             return self.column.take(self.levels.rows[settings.astype(np.intp)])
         assert isinstance(self.column, Numeric)
-        return Numeric(settings, self.column.kind)
+        return replace(self.column, values=settings)
 
 
 def _written(value: Any, digits: int = 15) -> str:

@@ -9,7 +9,8 @@ import numpy as np
 import pandas as pd
 
 from lineal.data.columns import Matrix
-from lineal.data.frame import Data, Frame
+from lineal.data.frame import Frame
+from lineal.data.inputs import Data
 from lineal.display import apa, numbers
 from lineal.display.blocks import Block, Heading, Paragraph, Table
 from lineal.errors import LinealError, require_choice, require_proportion, warn
@@ -188,6 +189,9 @@ class LinearModel(Regression):
             "deviance": self.deviance,
             "n": self.n,
         }
+
+    def notes(self) -> list[str]:
+        return super().notes() + self.problem.scoring_note()
 
     def model_words(self) -> str:
         figures = self.figures

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any, Self
 import pandas as pd
 
 from lineal.data.columns import Matrix, Numeric
-from lineal.data.frame import Data
+from lineal.data.inputs import Data
 from lineal.display.blocks import Block
 from lineal.errors import require_choice
 from lineal.formula import syntax

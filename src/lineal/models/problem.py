@@ -8,13 +8,13 @@ from typing import Any, ClassVar
 import numpy as np
 
 from lineal.data.columns import Column, Factor, Numeric, as_factor
-from lineal.data.frame import Data, Frame, as_frame
-from lineal.data.streams.source import Outcome, as_source
+from lineal.data.inputs import Data, as_frame, as_source
+from lineal.data.streams.source import Outcome
 from lineal.errors import LinealError, counted
 from lineal.formula.contrasts import Contrasts
-from lineal.formula.design import MOST_COLUMNS, Design, build_design, factors_named
+from lineal.formula.design import MOST_COLUMNS, Design, build_design, factors_named, response_column
 from lineal.formula.model_frame import ModelFrame, load_frame, model_frame
-from lineal.formula.operators import numbers
+from lineal.formula.operators import numbers, scoring_note
 from lineal.formula.parse import parse_expression, parse_formula
 from lineal.formula.syntax import quoted
 from lineal.formula.terms import OFFSET_COLUMN, Terms, updated
@@ -107,11 +107,16 @@ class Problem:
         formula = updated(self.model.terms, change)
         if data is not None and (arrays := [role for role, v in self.options.items() if not isinstance(v, str)]):
             raise LinealError(f"{arrays[0]} was given as an array, which belongs to the old data. Fit the model anew.")
-        if as_source(data):
-            return pose(formula, data, self.options, contrasts=self.contrasts)
+        if source := as_source(data):
+            return pose(formula, source, self.options, contrasts=self.contrasts)
         model = model_frame(formula, self.model.frame if data is None else data, self.options, within)
         contrasts = kept_contrasts(self.contrasts, model.terms)
         return Problem(model, build_design(model, contrasts, saturated=True), self.options, contrasts, self.caveat)
+
+    def scoring_note(self) -> list[str]:
+        """Say how the response was scored, if it is a labelled item that the model takes as numbers."""
+        node, column = response_column(self.head.model)
+        return scoring_note(node.label, column)
 
     def notes(self) -> list[str]:
         """What a reader must know of the rows and the coding."""
@@ -127,7 +132,7 @@ class Problem:
                 notes.append(f"{node.label} has {_SCHEME_NAMES.get(coding.scheme, coding.scheme)} contrasts.")
         for node, column in self.head.model.variables.items():
             if isinstance(column, Numeric) and column.is_time:
-                notes.append(f"{node.label} is measured in {column.kind} (since 1970, for a date).")
+                notes.append(f"{node.label} is measured in {column.kind}{'' if column.is_duration else ' since 1970'}.")
         return notes + [self.caveat] * bool(self.caveat)
 
 
@@ -169,5 +174,4 @@ def _with_offset(formula: str, data: Data, offset: Any) -> tuple[str, Data]:
     if isinstance(offset, str):
         return f"{written} + offset({quoted(offset) if offset in frame else parse_expression(offset).text})", frame
     table = frame.table.assign(**{OFFSET_COLUMN: numbers(frame.aligned(offset, "offset"), "offset")})
-    table.attrs["labels"] = frame.labels
-    return f"{written} + offset({OFFSET_COLUMN})", Frame(table)
+    return f"{written} + offset({OFFSET_COLUMN})", frame.with_table(table)

@@ -10,8 +10,9 @@ from typing import TYPE_CHECKING, Any, ClassVar, Self, cast
 import numpy as np
 import pandas as pd
 
-from lineal.data.frame import Data, Frame, as_frame
-from lineal.data.streams.source import Outcome, as_source
+from lineal.data.frame import Frame
+from lineal.data.inputs import Data, as_frame, as_source
+from lineal.data.streams.source import Outcome
 from lineal.display import apa
 from lineal.display.blocks import Table, tabulate
 from lineal.display.tidy import one_row, tidy_frame
@@ -207,9 +208,7 @@ class Regression(Fit):
             vars(local).update(whole)  # What the whole fit knows, where this one would work it out from its part.
             return make(local, frame if source else None)
 
-        return (source or cast("Any", problem.model).source).lazily(
-            table, None if source else problem.model.frame.names
-        )
+        return (source or cast("Any", problem.model).source).lazily(table, None)
 
     @cached_property
     def estimates(self) -> Estimates:
@@ -334,7 +333,7 @@ class Regression(Fit):
             matrix, index = problem.matrix, problem.model.index
             offset = None if problem.offset is None else problem.model.used(problem.offset)
         else:
-            (matrix, offset), index = design.on(frame), frame.table.index
+            (matrix, offset), index = design.on(frame), frame.index
         values = np.array(
             [self.linear_predictor(matrix, offset), np.sqrt(matrix.squared_norms(design.padded(self.estimates.root)))]
         )

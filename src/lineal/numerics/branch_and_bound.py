@@ -2,15 +2,15 @@
 
 from typing import Any
 
-import numba
 import numpy as np
 
 from lineal.numerics.arrays import Array
+from lineal.numerics.compiled import compiled
 
 _NODES_A_CALL = 300_000
 
 
-@numba.njit(cache=True, nogil=True)
+@compiled()
 def _search(inverse: Any, coef: Any, labels: Any, nodes: Any, rss: Any, best: Any, winners: Any, depth: int) -> int:
     """Go on with a depth-first search for a while, and return its depth, or −1 when it is done.
 

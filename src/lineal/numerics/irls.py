@@ -239,6 +239,10 @@ def maximise(
         summary, stepping, deviance, objective = likelihood.evaluate(point)
     if summary is None or stepping is None:
         return None
+    if likelihood.parts is not None:
+        # The information is taken before the last step. A stream starts from its first rows, and so ends at another
+        # point than the same data in memory would, unless that step moves η by less than 1e-11.
+        tolerance = min(tolerance, 1e-22 * likelihood.totals[0])
     before = math.inf
     for steps in range(1, most_steps + 1):
         step, gain = likelihood.step(stepping, free)

@@ -2,10 +2,11 @@
 
 from typing import Any
 
-import numba
 import numpy as np
 
-_compiled = numba.njit(cache=True, nogil=True, fastmath={"reassoc", "contract"})
+from lineal.numerics.compiled import compiled
+
+_compiled = compiled(fastmath={"reassoc", "contract"})
 _STEADY = 1e-11  # A ridge this small makes a dependent column's entry a long step, which pushes another out.
 
 

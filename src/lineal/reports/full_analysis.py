@@ -2,12 +2,13 @@
 
 import itertools
 import platform
-import warnings
 from collections.abc import Callable, Iterator
 from dataclasses import replace
 from functools import partial
 from importlib.metadata import version
 from typing import TypeVar
+
+import pandas as pd
 
 from lineal.analysis.describe.correlate import correlate
 from lineal.analysis.describe.describe import describe
@@ -22,7 +23,7 @@ from lineal.analysis.validation.confusion import confusion
 from lineal.analysis.validation.roc import roc
 from lineal.data.frame import Frame
 from lineal.display.blocks import Block, Code, Heading, Paragraph, Picture, Table
-from lineal.errors import LinealError, LinealWarning, counted
+from lineal.errors import LinealError, counted, warnings_held
 from lineal.models.glm import GeneralisedModel
 from lineal.models.grid import Grid
 from lineal.models.regression import Regression
@@ -38,13 +39,12 @@ _MOST_DESCRIBED = 30
 
 def attempted(make: Callable[[], Outcome]) -> tuple[Outcome | None, list[Block]]:
     """A refusal or a warning becomes a paragraph, so that the reader learns of it."""
-    with warnings.catch_warnings(record=True) as caught:
-        warnings.simplefilter("always", LinealWarning)
+    with warnings_held() as held:
         try:
             outcome, said = make(), []
         except LinealError as error:
             outcome, said = None, [f"Not shown: {error}"]
-    said += [f"Warning: {each.message}" for each in caught if issubclass(each.category, LinealWarning)]
+    said += [f"Warning: {message}" for message in held]
     return outcome, [Paragraph(text) for text in dict.fromkeys(said)]
 
 
@@ -113,7 +113,7 @@ def _data(fit: Regression, grid: Grid) -> list[Block]:
     names = [
         name for name in dict.fromkeys([*(response.names() if response else ()), *grid.variables]) if name in frame
     ]
-    used = frame.table.iloc[model.positions].set_axis(frame.names, axis=1)[names[:_MOST_DESCRIBED]]
+    used = pd.DataFrame({name: frame.series(name).array[model.positions] for name in names[:_MOST_DESCRIBED]})
     coded = {
         name: "category"
         for name, v in grid.variables.items()

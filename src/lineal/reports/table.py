@@ -10,10 +10,10 @@ import pandas as pd
 
 from lineal.analysis.fits import regression
 from lineal.analysis.inference.standardize import standardize
+from lineal.data.spreadsheet import to_csv
 from lineal.display import apa, numbers
 from lineal.display.blocks import Block, Table
 from lineal.display.result import Result
-from lineal.display.spreadsheet import to_csv
 from lineal.errors import LinealError, require_choice
 from lineal.formula.design import INTERCEPT
 from lineal.models.glm import GeneralisedModel

@@ -9,7 +9,7 @@ import pandas as pd
 
 from lineal.analysis.classical.counts import Counts, counts_of
 from lineal.analysis.classical.outcome import Effect, HypothesisTest
-from lineal.data.frame import Data
+from lineal.data.inputs import Data
 from lineal.display import apa, numbers
 from lineal.errors import LinealError, listing, require_proportion, warn
 from lineal.numerics.arrays import Array

@@ -7,7 +7,7 @@ from lineal.analysis.classical.outcome import Effect, HypothesisTest, sidedness
 from lineal.analysis.classical.samples import Samples, checked_alternative, formula_model, paired_model, two_columns
 from lineal.analysis.describe.correlate import SYMBOLS, correlation_words, kendall, pearson
 from lineal.analysis.describe.selection import require_variation
-from lineal.data.frame import Data
+from lineal.data.inputs import Data
 from lineal.display import apa
 from lineal.errors import require_choice, warn
 from lineal.numerics.correlation import correlation_test, fisher_interval, fisher_variance

@@ -8,7 +8,7 @@ from lineal.analysis.classical.chisq import association, independent_counts
 from lineal.analysis.classical.counts import counts_of
 from lineal.analysis.classical.outcome import Effect, HypothesisTest, sidedness
 from lineal.analysis.classical.samples import checked_alternative
-from lineal.data.frame import Data
+from lineal.data.inputs import Data
 from lineal.display import apa
 from lineal.errors import LinealError, warn
 from lineal.numerics.arrays import Array

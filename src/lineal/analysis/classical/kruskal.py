@@ -7,7 +7,7 @@ import numpy as np
 
 from lineal.analysis.classical.outcome import Effect, HypothesisTest, group_table
 from lineal.analysis.classical.samples import samples_of
-from lineal.data.frame import Data
+from lineal.data.inputs import Data
 from lineal.display import apa
 from lineal.errors import LinealError, require_proportion
 from lineal.numerics.distributions import chisq_p_value

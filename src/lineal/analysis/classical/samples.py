@@ -9,12 +9,11 @@ import pandas as pd
 
 from lineal.analysis.describe.groups import Cells
 from lineal.data.columns import Column, Factor, Matrix, as_factor
-from lineal.data.convert import to_column
-from lineal.data.frame import Frame, as_series
+from lineal.data.frame import Frame, as_series, series_column
 from lineal.errors import LinealError, counted, listing, require_choice, require_proportion
 from lineal.formula.design import response_column
 from lineal.formula.model_frame import ModelFrame, model_frame, refuse_spoilt_numbers
-from lineal.formula.operators import numbers
+from lineal.formula.operators import numbers, scoring_note
 from lineal.formula.syntax import quoted
 from lineal.numerics.arrays import Array, present
 from lineal.numerics.distributions import ALTERNATIVES
@@ -104,7 +103,7 @@ def formula_model(formula: str, second: Any, data: Any) -> ModelFrame:
 def measured(name: str, column: Column, *, ranks: bool) -> Array:
     """An ordered factor has ranks, though no values."""
     refuse_spoilt_numbers(name, column)
-    if ranks and isinstance(column, Factor) and column.ordered:
+    if ranks and isinstance(column, Factor) and column.ordered and column.scores is None:
         return column.lookup(np.arange(1.0, len(column.levels) + 1))
     return numbers(column, f"The test of '{name}'")
 
@@ -138,8 +137,10 @@ def paired_model(x: Any, y: Any) -> ModelFrame:
     labelled = isinstance(x, pd.Series) and isinstance(y, pd.Series) and not x.index.equals(y.index)
     if labelled and x.index.is_unique and x.index.isin(y.index).all():
         second = second.reindex(x.index)
+    columns = {name: series_column(series, name) for name, series in named.items()}  # A doubt is raised here.
+    codes = {name: column.scores for name, column in columns.items() if isinstance(column, Factor)}
     table = pd.DataFrame(dict(zip(named, (first.array, second.array), strict=True)))
-    return model_frame("~ " + " + ".join(map(quoted, named)), Frame(table))
+    return model_frame("~ " + " + ".join(map(quoted, named)), Frame(table, {"codes": codes}))
 
 
 def two_columns(model: ModelFrame, *, ranks: bool) -> Samples:
@@ -150,7 +151,8 @@ def two_columns(model: ModelFrame, *, ranks: bool) -> Samples:
     groups = {model.frame.label(n.label): model.used(measured(n.label, model.variables[n], ranks=ranks)) for n in nodes}
     if len(groups) < 2:  # They share a label.
         groups = {n.label: model.used(measured(n.label, model.variables[n], ranks=ranks)) for n in nodes}
-    return Samples("Value", "", groups, True, model_notes(model))
+    scoring = [note for node in nodes for note in scoring_note(node.label, model.variables[node])]
+    return Samples("Value", "", groups, True, model_notes(model) + scoring)
 
 
 def samples_of(first: Any, rest: tuple[Any, ...], data: Any, *, paired: bool = False, ranks: bool = False) -> Samples:
@@ -169,7 +171,7 @@ def samples_of(first: Any, rest: tuple[Any, ...], data: Any, *, paired: bool = F
         )
     groups, dropped = {}, 0
     for name, series in named.items():
-        groups[name] = present(measured(name, to_column(series.copy(), name), ranks=ranks))
+        groups[name] = present(measured(name, series_column(series, name), ranks=ranks))
         dropped += len(series) - len(groups[name])
         if np.isinf(groups[name]).any():
             raise LinealError(f"'{name}' has infinite values. Drop or recode them.")
@@ -197,4 +199,4 @@ def _from_formula(model: ModelFrame, paired: bool, ranks: bool) -> Samples:
     if by and len(cells.keys) == 1:
         raise LinealError(f"'{by}' has only one group, '{cells.names[0]}'. For one sample, write '{node.text} ~ 1'.")
     groups = dict(zip(cells.names if by else [outcome], cells.split(values), strict=True))
-    return Samples(outcome, by, groups, False, model_notes(model))
+    return Samples(outcome, by, groups, False, model_notes(model) + scoring_note(node.label, response))

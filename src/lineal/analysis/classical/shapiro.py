@@ -6,7 +6,7 @@ import numpy as np
 
 from lineal.analysis.classical.outcome import HypothesisTest
 from lineal.analysis.classical.samples import Samples, samples_of
-from lineal.data.frame import Data
+from lineal.data.inputs import Data
 from lineal.display import apa, numbers
 from lineal.errors import LinealError
 from lineal.numerics.running import Moments

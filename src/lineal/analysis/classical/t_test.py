@@ -5,7 +5,7 @@ from typing import Any
 
 from lineal.analysis.classical.outcome import Effect, HypothesisTest, group_table, sidedness
 from lineal.analysis.classical.samples import checked_alternative, samples_of
-from lineal.data.frame import Data
+from lineal.data.inputs import Data
 from lineal.display import apa
 from lineal.errors import LinealError
 from lineal.numerics.distributions import t_critical, t_p_value

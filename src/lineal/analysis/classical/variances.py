@@ -9,7 +9,7 @@ from scipy import special
 from lineal.analysis.classical.oneway import f_test, one_way
 from lineal.analysis.classical.outcome import Effect, HypothesisTest, group_table, sidedness
 from lineal.analysis.classical.samples import checked_alternative, is_constant, samples_of
-from lineal.data.frame import Data
+from lineal.data.inputs import Data
 from lineal.display import apa
 from lineal.errors import LinealError, require_choice, require_proportion
 from lineal.numerics.distributions import sided

@@ -9,7 +9,7 @@ from scipy import special
 
 from lineal.analysis.classical.outcome import Effect, HypothesisTest, group_table, sidedness
 from lineal.analysis.classical.samples import checked_alternative, samples_of
-from lineal.data.frame import Data
+from lineal.data.inputs import Data
 from lineal.display import apa, numbers
 from lineal.errors import LinealError, counted, warn
 from lineal.numerics.arrays import Array

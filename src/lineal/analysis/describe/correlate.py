@@ -10,8 +10,9 @@ import pandas as pd
 
 from lineal.analysis.describe.selection import Names, chosen, numeric_columns, require_variation, shared_rows
 from lineal.analysis.describe.streamed import streamed_sums
-from lineal.data.frame import Data, Frame
-from lineal.data.streams.source import as_source, needs_memory
+from lineal.data.frame import Frame
+from lineal.data.inputs import Data, as_source
+from lineal.data.streams.source import needs_memory
 from lineal.display import apa, numbers
 from lineal.display.blocks import Block, Heading, Table, tabulate
 from lineal.display.result import Result
@@ -123,7 +124,7 @@ class Correlations(Result):
 
         require_choice("kind", kind, ("heatmap", "pairs"))
         if kind == "pairs":
-            if self.frame.is_head:
+            if self.frame.is_part:
                 raise needs_memory("A scatterplot matrix")
             described: Any = describe(self.frame, self.names)
             return cast("Figure", described.plot("pairs"))
@@ -162,7 +163,7 @@ def correlate(
     source = as_source(data)
     if source and method != "pearson":
         raise needs_memory("A rank correlation")
-    frame, names = chosen(source.head(None) if source else data, columns)
+    frame, names = chosen(source or data, columns)
     if len(names) > MOST_CORRELATED:
         raise LinealError(
             f"{len(names):,} columns are too many to correlate (the limit is {MOST_CORRELATED:,}). Name fewer."
@@ -174,7 +175,7 @@ def correlate(
         counts, covariances, correlations = pairwise_moments(
             streamed_sums(source, found, whole_rows=rows == "complete")
         )
-        figures, frame.is_head = _figures(correlations[pairs], counts[pairs]), True
+        figures = _figures(correlations[pairs], counts[pairs])
     else:
         complete = shared_rows(frame, found)
         if rows == "complete" and complete is not None:

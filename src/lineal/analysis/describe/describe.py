@@ -11,8 +11,8 @@ from lineal.analysis.describe.groups import Cells
 from lineal.analysis.describe.selection import Names, as_list, chosen
 from lineal.analysis.describe.streamed import StreamedDescription, describe_streamed
 from lineal.data.columns import Factor, Numeric, as_factor, missing_rows
-from lineal.data.frame import Data, Frame
-from lineal.data.streams.source import as_source
+from lineal.data.frame import Frame
+from lineal.data.inputs import Data, as_source
 from lineal.display import numbers
 from lineal.display.blocks import Block, Heading, Paragraph, Table, tabulate
 from lineal.display.result import Result
@@ -51,7 +51,7 @@ def describe(data: Data, columns: Names = None, *, by: Names = None) -> "Descrip
     """
     groups = as_list(by)
     if source := as_source(data):
-        return describe_streamed(source, *chosen(source.head(None), columns, groups), groups)
+        return describe_streamed(source, *chosen(source, columns, groups), groups)
     frame, names = chosen(data, columns, groups)
     if not names:
         raise LinealError("There is no column to describe besides the groups. Name some.")

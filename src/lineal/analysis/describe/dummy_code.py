@@ -5,7 +5,7 @@ import pandas as pd
 
 from lineal.analysis.describe.selection import Names, chosen
 from lineal.data.columns import Factor, as_factor
-from lineal.data.frame import Data
+from lineal.data.inputs import Data
 from lineal.errors import LinealError, suggestion
 from lineal.formula.design import MOST_COLUMNS
 
@@ -39,4 +39,4 @@ def dummy_code(data: Data, columns: Names = None, *, reference: str | None = Non
                 indicators[level if len(names) == 1 else f"{name}_{level}"] = (
                     np.where(absent, np.nan, values) if absent.any() else values
                 )
-    return pd.DataFrame(indicators, frame.table.index, copy=False)
+    return pd.DataFrame(indicators, frame.index, copy=False)

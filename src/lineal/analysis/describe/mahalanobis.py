@@ -9,7 +9,7 @@ from scipy import special
 
 from lineal.analysis.describe.residual_scatter import residual_scatter
 from lineal.analysis.describe.selection import Names, chosen, numeric_columns, shared_rows
-from lineal.data.frame import Data
+from lineal.data.inputs import Data
 from lineal.display.blocks import Block, Heading, tabulate
 from lineal.display.result import Result
 from lineal.errors import counted, listing
@@ -79,4 +79,4 @@ def mahalanobis(data: Data, columns: Names = None) -> Distances:
     centred = np.vstack([-solution.summary.means[1:] @ whitener, whitener])
     squared[slice(None) if rows is None else rows] = matrix.squared_norms(centred)
     notes += [] if rows is None else [f"{counted(frame.n_rows - len(rows), 'incomplete row')} left NaN."]
-    return Distances(pd.Series(squared, frame.table.index, name="distance_squared"), list(found), notes)
+    return Distances(pd.Series(squared, frame.index, name="distance_squared"), list(found), notes)

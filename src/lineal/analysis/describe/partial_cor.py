@@ -6,7 +6,7 @@ from lineal.analysis.describe.correlate import SYMBOLS, Correlations
 from lineal.analysis.describe.residual_scatter import residual_scatter
 from lineal.analysis.describe.selection import Names, as_list, chosen, numeric_columns, shared_rows
 from lineal.data.columns import Numeric
-from lineal.data.frame import Data
+from lineal.data.inputs import Data
 from lineal.errors import LinealError, require_choice, require_proportion
 from lineal.formula.design import build_design
 from lineal.formula.model_frame import model_frame

@@ -6,8 +6,11 @@ from typing import Any
 import numpy as np
 
 from lineal.data.columns import Factor, Numeric
-from lineal.data.frame import Data, Frame, as_frame
-from lineal.errors import LinealError, listing
+from lineal.data.files.paths import is_location
+from lineal.data.frame import Frame
+from lineal.data.inputs import Data, as_frame
+from lineal.data.streams.source import Source
+from lineal.errors import LinealError, listing, no_such_column
 from lineal.formula import syntax
 from lineal.formula.model_frame import complete_rows, refuse_spoilt_numbers
 from lineal.formula.operators import numbers
@@ -21,26 +24,45 @@ def as_list(names: Names) -> list[str]:
 
 
 def chosen(data: Data, columns: Names, besides: Sequence[str] = ()) -> tuple[Frame, list[str]]:
-    """The frame, and the named columns or else all, less those `besides`."""
-    if isinstance(data, list | tuple | np.ndarray):
+    """Return the frame, and the named columns or else all that can be used, less those `besides`.
+
+    Of a source of parts, the frame is its first rows.
+    """
+    if isinstance(data, list | tuple | np.ndarray) and not is_location(data):
         values: Any = np.asarray(data) if np.ndim(data) == 2 else data
         data = {f"V{j + 1}": column for j, column in enumerate(values.T)} if np.ndim(data) == 2 else {"x": data}
-    frame = as_frame(data, None if columns is None else [*as_list(columns), *besides])
+    needed = None if columns is None else [*as_list(columns), *besides]
+    if isinstance(data, Source):
+        if absent := [name for name in needed or besides if name not in data.names]:
+            raise no_such_column(absent[0], data.names)
+        frame = data.head(needed)
+    else:
+        frame = as_frame(data, needed)
     if not frame.n_rows:
         raise LinealError("The data has no rows. Check the filter or the file that it came from.")
-    return frame, [name for name in (frame.names if columns is None else as_list(columns)) if name not in besides]
+    if columns is not None:
+        return frame, [name for name in as_list(columns) if name not in besides]
+    doubts = {name: frame.doubt(name) for name in frame.names if name not in besides}
+    for doubt in filter(None, doubts.values()):
+        frame.left_out.append(f"Left out: {doubt}")
+    return frame, [name for name, doubt in doubts.items() if not doubt]
 
 
 def numeric_columns(
     frame: Frame, names: list[str], *, named: bool, ranks: bool = False, least: int = 2
 ) -> tuple[dict[str, Array], list[str]]:
     """Text is an error if it was `named`, and otherwise left out with a note. For `ranks`, ordered factors count."""
-    found, skipped = {}, []
+    found = {}
+    skipped = []
+    scored = []
     for name in names:
         column = frame.column(name)
         refuse_spoilt_numbers(name, column)
         if isinstance(column, Numeric):
             found[name] = column.values
+        elif column.scores is not None:
+            found[name] = numbers(column, f"Column '{name}'")
+            scored.append(name)
         elif ranks and column.ordered:
             found[name] = column.lookup(np.arange(len(column.levels), dtype=float))
         elif named:
@@ -49,7 +71,12 @@ def numeric_columns(
             skipped.append(name)
     if len(found) < least:
         raise LinealError(f"At least {least} numeric columns are needed, and there are {len(found)}. Name more.")
-    return found, [f"Left out, as not numeric: {listing(skipped)}."] if skipped else []
+    notes = []
+    if scored:
+        notes.append(f"Scored by the codes of their labels: {listing(scored)}.")
+    if skipped:
+        notes.append(f"Left out, as not numeric: {listing(skipped)}.")
+    return found, notes
 
 
 def shared_rows(

@@ -83,7 +83,7 @@ def describe_streamed(source: Source, head: Frame, names: list[str], by: list[st
         for j, name in enumerate(measured)
         for key in sorted(totals, key=order)
     ]
-    notes = ["Medians, quartiles, modes and categories need the data in memory."]
+    notes = [*head.reading_note, "Medians, quartiles, modes and categories need the data in memory."]
     notes += (
         [f"Left out, as not numeric: {listing(rest)}."]
         if (rest := [name for name in names if name not in measured])

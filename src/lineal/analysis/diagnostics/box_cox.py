@@ -10,7 +10,8 @@ import pandas as pd
 from scipy import special
 
 from lineal.analysis.fits import linear, require_residuals
-from lineal.data.frame import Data, as_series
+from lineal.data.frame import as_series
+from lineal.data.inputs import Data
 from lineal.display import apa, numbers
 from lineal.display.blocks import Block, Heading, Paragraph
 from lineal.display.result import Result

@@ -2,6 +2,7 @@
 
 import itertools
 import math
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -12,6 +13,7 @@ from lineal.analysis.diagnostics.influence import Influence
 from lineal.analysis.diagnostics.vif import inflation
 from lineal.errors import listing
 from lineal.models.regression import Regression
+from lineal.numerics.arrays import Array
 from lineal.numerics.triangular import triangular_factor
 
 
@@ -52,16 +54,18 @@ def collinearity(fit: Regression) -> Finding:
         )
         remedy = f'fit.update(". ~ . - {label}")'
 
-    def draw(axes: Any) -> None:
-        from lineal.display.plots import style
-
-        top = np.argsort(values)[-10:]
-        axes.barh(range(len(top)), values[top], 0.6, color=style.BLUE)
-        axes.set_yticks(range(len(top)), [list(spans)[j][:18] for j in top])
-        axes.axvline(5, color=style.GREY, ls="--", lw=0.9)
-        axes.set(xlabel="Variance inflation")
-
+    draw = partial(_draw_inflation, list(spans), values)
     return Finding("collinearity", verdict, "largest VIF", worst, math.nan, message, remedy, draw)
+
+
+def _draw_inflation(terms: list[str], values: Array, axes: Any) -> None:
+    from lineal.display.plots import style
+
+    top = np.argsort(values)[-10:]
+    axes.barh(range(len(top)), values[top], 0.6, color=style.BLUE)
+    axes.set_yticks(range(len(top)), [terms[j][:18] for j in top])
+    axes.axvline(5, color=style.GREY, ls="--", lw=0.9)
+    axes.set(xlabel="Variance inflation")
 
 
 def influential_rows(fit: Regression) -> Finding:

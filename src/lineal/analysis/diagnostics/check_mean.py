@@ -1,6 +1,7 @@
 """Checks that the model has the mean right."""
 
 import math
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -130,14 +131,7 @@ def binned_residuals(fit: GeneralisedModel) -> Finding:
     p_value, misfit = float(chisq_p_value(statistic, df)), math.sqrt(max(statistic - df, 0) / fit.n)
     verdict, outside = graded(p_value, misfit, 0.05, 0.1), int((np.abs(gap) > 1.96 * error).sum())
 
-    def draw(axes: Any) -> None:
-        from lineal.display.plots import diagnostics, scatter, style
-
-        axes.fill_between(centre, -1.96 * error, 1.96 * error, color=style.GREY, alpha=0.2, lw=0)
-        scatter.points(axes, centre, gap)
-        diagnostics.zero_line(axes)
-        axes.set(xlabel="Fitted value", ylabel="Mean residual")
-
+    draw = partial(_draw_bins, centre, gap, error)
     message = f"{outside} of {len(gap)} bins of fitted values miss the data by more than chance"
     message += ", which is acceptable." if verdict == "ok" else ", so the link or the terms are off."
     return Finding(
@@ -150,3 +144,12 @@ def binned_residuals(fit: GeneralisedModel) -> Finding:
         "fit.update('. ~ .^2'), or another link=",
         draw,
     )
+
+
+def _draw_bins(centre: Array, gap: Array, error: Array, axes: Any) -> None:
+    from lineal.display.plots import diagnostics, scatter, style
+
+    axes.fill_between(centre, -1.96 * error, 1.96 * error, color=style.GREY, alpha=0.2, lw=0)
+    scatter.points(axes, centre, gap)
+    diagnostics.zero_line(axes)
+    axes.set(xlabel="Fitted value", ylabel="Mean residual")

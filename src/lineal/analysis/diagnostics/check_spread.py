@@ -139,12 +139,14 @@ def overdispersion(fit: GeneralisedModel) -> Finding:
         else "refit with family='negative_binomial' or 'quasipoisson'"
     )
 
-    def draw(axes: Any) -> None:
-        from lineal.display.plots import diagnostics, style
-
-        diagnostics.smoothed(axes, fit.means[fit.counted], fit.pearson_residuals[fit.counted] ** 2, robust=False)
-        axes.axhline(1, color=style.GREY, ls="--", lw=0.9)
-        axes.set(xlabel="Fitted value", ylabel="Squared Pearson residual")
-
+    draw = partial(_draw_dispersion, fit)
     ending = "." if verdict == "ok" else ", so the standard errors are too small."
     return Finding("overdispersion", verdict, "variance ratio", ratio, p_value, message + ending, remedy, draw)
+
+
+def _draw_dispersion(fit: GeneralisedModel, axes: Any) -> None:
+    from lineal.display.plots import diagnostics, style
+
+    diagnostics.smoothed(axes, fit.means[fit.counted], fit.pearson_residuals[fit.counted] ** 2, robust=False)
+    axes.axhline(1, color=style.GREY, ls="--", lw=0.9)
+    axes.set(xlabel="Fitted value", ylabel="Squared Pearson residual")

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -44,10 +45,11 @@ def checked_rows(fit: Regression) -> Array:
 
 
 def panel(fit: Regression, name: str) -> Callable[[Any], None]:
-    def draw(axes: Any) -> None:
-        from lineal.display.plots.diagnostics import PANELS
-        from lineal.models.fit_plots import leftovers
+    return partial(_draw_panel, fit, name)
 
-        PANELS[name](axes, leftovers(fit))
 
-    return draw
+def _draw_panel(fit: Regression, name: str, axes: Any) -> None:
+    from lineal.display.plots.diagnostics import PANELS
+    from lineal.models.fit_plots import leftovers
+
+    PANELS[name](axes, leftovers(fit))

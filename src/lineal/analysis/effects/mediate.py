@@ -12,7 +12,7 @@ import pandas as pd
 from lineal.analysis.describe.selection import Names, as_list
 from lineal.analysis.effects.mediation_model import Key, MediationModel, coded, require_distinct
 from lineal.data.columns import Factor
-from lineal.data.frame import Data
+from lineal.data.inputs import Data
 from lineal.display import apa, numbers
 from lineal.display.blocks import Block, Heading, Paragraph, tabulate
 from lineal.display.result import Result

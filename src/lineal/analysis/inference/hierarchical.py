@@ -9,7 +9,7 @@ import pandas as pd
 
 from lineal.analysis.fits import regression
 from lineal.analysis.inference.compare import compare
-from lineal.data.frame import Data
+from lineal.data.inputs import Data
 from lineal.display import apa
 from lineal.display.blocks import Block, Heading, Table, tabulate
 from lineal.display.numbers import stars

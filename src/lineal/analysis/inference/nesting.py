@@ -32,7 +32,7 @@ def require_same_rows(first: Regression, other: Regression) -> None:
 
 def _require_same_values(first: Regression, other: Regression) -> None:
     one, two = first.problem.model, other.problem.model
-    if one.frame.table.index.equals(two.frame.table.index) and not np.array_equal(one.positions, two.positions):
+    if one.frame.index.equals(two.frame.index) and not np.array_equal(one.positions, two.positions):
         raise LinealError(f"The models use as many rows, but not the same rows. {_COMPLETE_ROWS}")
     if not np.allclose(first.response, other.response, rtol=1e-12, atol=0):
         raise LinealError(

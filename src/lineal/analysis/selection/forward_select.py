@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 
 from lineal.analysis.selection.step import SEARCHED
-from lineal.data.frame import Data
+from lineal.data.inputs import Data
 from lineal.display.blocks import Block, Heading, Paragraph, tabulate
 from lineal.display.result import Result
 from lineal.display.tidy import tidy_frame

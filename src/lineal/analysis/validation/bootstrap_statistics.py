@@ -1,6 +1,5 @@
 """What is computed on each bootstrap replicate: in closed form for a linear fit, otherwise by refitting."""
 
-import warnings
 from collections.abc import Callable
 from dataclasses import replace
 from typing import Any
@@ -9,7 +8,7 @@ import numpy as np
 
 from lineal.analysis.validation.replicates import Orthonormal, changes, cluster_codes
 from lineal.data.columns import Numeric
-from lineal.errors import LinealError, LinealWarning
+from lineal.errors import LinealError, warnings_held
 from lineal.formula.design import response_column
 from lineal.models.regression import Regression
 from lineal.numerics.arrays import Array
@@ -83,7 +82,7 @@ class Refitted:
 
     def _value(self, model: Any) -> Array:
         try:
-            with warnings.catch_warnings(action="ignore", category=LinealWarning):
+            with warnings_held():
                 refit = self.fit.refit(replace(self.fit.problem, model=model))
                 if refit.solution.rank == self.fit.solution.rank and getattr(refit, "converged", True):
                     return np.ravel(np.asarray(self.function(refit), float)).reshape(self.size)

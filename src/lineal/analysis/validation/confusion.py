@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 
 from lineal.analysis.validation.scored import scored
-from lineal.data.frame import Data
+from lineal.data.inputs import Data
 from lineal.display import apa, numbers
 from lineal.display.blocks import Block, Heading, Table
 from lineal.display.result import Result

@@ -10,7 +10,7 @@ import pandas as pd
 
 from lineal.analysis.classical.outcome import HypothesisTest
 from lineal.analysis.validation.scored import Scored, scored
-from lineal.data.frame import Data
+from lineal.data.inputs import Data
 from lineal.display import apa, numbers
 from lineal.display.blocks import Block, Heading, Paragraph, tabulate
 from lineal.display.result import Result

@@ -7,7 +7,7 @@ import numpy as np
 
 from lineal.analysis.classical.samples import formula_model, measured, model_notes, paired_model
 from lineal.data.columns import Factor
-from lineal.data.frame import Data, as_frame
+from lineal.data.inputs import Data, as_frame
 from lineal.display.result import Result
 from lineal.errors import LinealError
 from lineal.formula.design import response_column

@@ -1,56 +1,54 @@
 """Codes with value labels, as SPSS, Stata, SAS and R's haven keep them."""
 
-import re
 from collections import Counter
 from collections.abc import Mapping
 from typing import Any
 
-import pandas as pd
-
-from lineal.data.files.options import Options
-from lineal.data.labels import number_label
-from lineal.errors import warn
-
-_NON_ANSWER = re.compile(r"refus|don.?t know|do not know|missing|no answer|not applicable|not asked|^n/?a$|^dk$", re.I)
+from lineal.data.doubts import Doubt
+from lineal.data.files.column_types import ColumnType
+from lineal.data.files.options import Options, as_text
+from lineal.data.files.profile import Profile
+from lineal.data.value_labels import is_non_answer, non_answer_words
 
 
-def without_codes(name: str, column: "pd.Series[Any]", options: Options) -> "pd.Series[Any]":
-    """The column with the user's missing codes made missing. A code matches as a number or as text."""
-    codes = options.missing_codes(name)
-    if not codes or column.dtype.kind in "bMm":
-        return column
-    texts = [code if isinstance(code, str) else number_label(code) for code in codes]
-    if isinstance(column.dtype, pd.CategoricalDtype):
-        return column.cat.remove_categories([level for level in column.cat.categories if level in (*codes, *texts)])
-    found = column.isin(
-        pd.to_numeric(pd.Series(texts), errors="coerce").dropna() if column.dtype.kind in "fiu" else texts
-    )
-    return column.mask(found) if found.any() else column
+def missing_codes(name: str, labels: Mapping[Any, str], options: Options) -> set[Any]:
+    """Return the labelled codes that the user has declared missing, by their value or by their label."""
+    texts = options.missing_texts(name)
+    numbers = options.missing_numbers(name)
+    return {code for code, label in labels.items() if label in texts or code in texts or code in numbers}
 
 
-def with_value_labels(
-    name: str, column: "pd.Series[Any]", labels: Mapping[Any, str], options: Options
-) -> "pd.Series[Any]":
-    """Categories in the order of their codes if every value has a label; otherwise, as on a rating scale, the codes."""
-    if not labels:
-        return column
+def labelled_type(name: str, labels: Mapping[Any, str], profile: Profile, options: Options) -> ColumnType:
+    """Make categories if every value has a label. Otherwise, as on a rating scale, the codes stay as they are."""
     choice = options.labels.get(name) if isinstance(options.labels, Mapping) else options.labels
-    observed = set(column.dropna().unique().tolist())
-    if choice is False or (choice is None and not observed <= labels.keys()):
-        if suspects := {
-            code: label for code, label in labels.items() if code in observed and _NON_ANSWER.search(label)
-        }:
-            codes = ", ".join(repr(code) if isinstance(code, str) else number_label(code) for code in suspects)
-            warn(
-                f"Column '{name}' counts the code {codes} ({', '.join(suspects.values())}) as a real value. If it means"
-                f" missing, pass na={{'{name}': [{codes}]}}."
-            )
-        return column
-    dropped = options.missing_codes(name)
-    codes_in_order = sorted(code for code in observed | labels.keys() if code not in dropped)
-    written = {code: code if isinstance(code, str) else number_label(code) for code in codes_in_order}
-    names = {code: labels.get(code) or written[code] for code in codes_in_order}
+    dropped = missing_codes(name, labels, options)
+    labels = {code: label for code, label in labels.items() if code not in dropped}
+    if profile.groups is None:
+        return _as_codes(name, labels, set(labels), options)
+    observed = profile.groups.keys() - dropped
+    answers = {code for code, label in labels.items() if not is_non_answer(label)}
+    if choice is False or (choice is None and not (observed <= labels.keys() and answers)):
+        return _as_codes(name, labels, observed, options)
+
+    names = {code: labels.get(code) or as_text(code) for code in sorted(observed | labels.keys())}
     uses = Counter(names.values())
-    levels = [label if uses[label] == 1 else f"{label} ({written[code]})" for code, label in names.items()]
-    categories = pd.Categorical.from_codes(pd.Index(codes_in_order).get_indexer(pd.Index(column)), pd.Index(levels))
-    return without_codes(name, pd.Series(categories, column.index), options)
+    categories = {code: label if uses[label] == 1 else f"{label} ({as_text(code)})" for code, label in names.items()}
+    return ColumnType("labelled", categories=categories)
+
+
+def _as_codes(name: str, labels: Mapping[Any, str], observed: set[Any], options: Options) -> ColumnType:
+    suspects = {
+        code: label
+        for code, label in labels.items()
+        if code in observed
+        and not isinstance(code, str)
+        and is_non_answer(label)
+        and options.real_texts.isdisjoint([label, as_text(code)])
+    }
+    if not suspects:
+        return ColumnType("stored")
+    message = f"Column '{name}' has {non_answer_words(suspects)}"
+    others = [float(code) for code in observed - suspects.keys()] or [0.0]
+    doubt = Doubt(message=message, about="value", cells=list(map(float, suspects)), span=[min(others), max(others)])
+    # The column is numbers, so pandas would average it without complaint.
+    return ColumnType("stored", doubt=doubt, warning=message)

@@ -1,122 +1,194 @@
 """Where the table lies among a file's rows: titles above it, its header, notes below it. Text and sheets alike."""
 
 import re
-import statistics
 import unicodedata
 from collections import Counter
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
+from itertools import pairwise
 
 from lineal.data.files.options import Options
+from lineal.data.files.rows import Row
 from lineal.data.files.spellings import is_missing, is_value, is_word
-from lineal.errors import LinealError, listing
+from lineal.data.files.surveys import survey_header
+from lineal.errors import LinealError, counted, listing
 
-HEAD_ROWS = 200
-_NOTE = re.compile(r"[#*†]|(notes?|source|quelle|fuente|generated|exported)\b", re.IGNORECASE)
-
-
-@dataclass(frozen=True)
-class Row:
-    """Stripped cells, and the first and last line of the file that they take up, counted from 1."""
-
-    line: int
-    last_line: int
-    cells: list[str]
-
-    @property
-    def filled(self) -> list[int]:
-        return [j for j, cell in enumerate(self.cells) if cell]
-
-    def cell(self, column: int) -> str:
-        return self.cells[column] if column < len(self.cells) else ""
+_SAMPLE_ROWS = 60
+_NOTE = re.compile(r"[#*†]+ |\*+[^\W\d]|(notes?|sources?|quelle|fuente)\s*[:.]|(generated|exported) ", re.IGNORECASE)
+_YEAR = re.compile(r"(19|20)\d\d")
 
 
 @dataclass(frozen=True)
 class Layout:
-    """`names` has an entry for each field of a row, empty where the header has none. Data begins after line `above`."""
+    """What the first rows show of a table.
 
-    names: list[str]
+    Attributes:
+        headings: An entry for each field of a row, empty where the header has none.
+        above: The last line before the data.
+        skip: The number of lines above the header.
+        numeric: The fields that mostly hold numbers or dates.
+        sample: The first rows of data.
+        titles: The rows above the header that are not empty.
+        labels: The questions of a survey's export, by field.
+        export: The name of the survey tool that wrote the file, if one is recognised.
+    """
+
+    headings: list[str]
     above: int
+    skip: int
     numeric: list[int]
+    sample: list[Row]
+    titles: list[Row]
+    labels: dict[int, str] = field(default_factory=dict)
+    export: str = ""
+
+    @property
+    def width(self) -> int:
+        return len(self.headings)
 
 
-def find_layout(head: Sequence[Row], options: Options, *, row_names: bool = False) -> Layout:
-    """`row_names` allows a header one field short, as R's write.table leaves it."""
+def find_layout(head: Sequence[Row], options: Options, kept: frozenset[int], *, short_header: bool = False) -> Layout:
+    """`short_header` allows a header one field short, as R's write.table leaves it. `kept` lines are surely data."""
     rows = [row for row in head if row.filled and row.line > (options.skip or 0)]
     if not rows:
         raise LinealError("It holds no data. Check that it was saved, and any skip= or sheet=.")
-    body = rows[min(1, len(rows) - 1) :][-60:]
-    width = Counter(len(row.cells) for row in rows[len(rows) // 3 :]).most_common(1)[0][0]
-    numeric = [j for j in range(width) if _mostly_values([row.cell(j) for row in body])]
+    if options.header is not False and (survey := survey_header(rows)):
+        sample = [row for row in rows if row.line > survey.last_line]
+        headings = _with_given_names(survey.names, options)
+        numeric = _numeric_fields(sample, len(headings))
+        return Layout(headings, survey.last_line, rows[0].line - 1, numeric, sample, [], survey.labels, survey.tool)
+
+    width = usual_width(rows)
+    numeric = _numeric_fields(rows[1:] or rows, width)
     header = rows[0] if options.skip is not None else _find_header(rows, width, numeric, options)
-    options.assumed["skip"] = header.line - 1
+    titles = [row for row in rows if row.line < header.line]
+    _refuse_data_among_titles(titles, header, width, numeric)
     if options.header is False:
-        names = [f"V{j + 1}" if any(row.cell(j) for row in rows) else "" for j in range(width)]
-        return Layout(_checked_names(names, header, options), header.line - 1, numeric)
-    if options.header is None and _is_data(header, numeric) and not _has_years(header, numeric):
+        sample = rows[len(titles) :]
+        headings = [f"V{j + 1}" if any(row.cell(j) for row in sample) else "" for j in range(width)]
+        return Layout(_with_given_names(headings, options), header.line - 1, header.line - 1, numeric, sample, titles)
+
+    if options.header is None and looks_like_data(header, numeric) and not _has_years(header, numeric):
         raise LinealError(
             f"Line {header.line} looks like data, not a header: {listing(header.cells, 4)}. Pass header=False (with "
             "names=[...]) if there is no header, header=True if this is it, or skip= for the lines above it."
         )
-    below = [row for row in rows if row.line > header.line]
-    names = header.cells[: max(width, header.filled[-1] + 1)]
-    if row_names and len(names) == width - 1 and any(row.cell(width - 1) for row in below):
-        names = ["", *names]
-    elif len(names) < width and not any(row.cell(j) for row in below[:1] for j in range(len(names), width)):
-        names += [""] * (width - len(names))
-    _refuse_units(below, [j for j in numeric if j < len(names) and names[j]], options)
-    return Layout(_checked_names(names, header, options), header.last_line, numeric)
+    sample = rows[len(titles) + 1 :]
+    headings = _headings(header, sample, width, short_header)
+    _refuse_units(sample, [j for j in numeric if j < len(headings) and headings[j]], kept)
+    return Layout(_with_given_names(headings, options), header.last_line, header.line - 1, numeric, sample, titles)
 
 
-def _mostly_values(cells: list[str]) -> bool:
-    present = [cell for cell in cells if not is_missing(cell)][-30:]
-    return 2 * sum(map(is_value, present)) >= len(present) > 0
+def usual_width(rows: Sequence[Row]) -> int:
+    """Return the commonest number of fields. The first third of the rows is left aside, as it may be titles."""
+    return Counter(len(row.cells) for row in rows[len(rows) // 3 :]).most_common(1)[0][0]
 
 
-def _words(row: Row, numeric: list[int]) -> int:
+def _numeric_fields(rows: Sequence[Row], width: int) -> list[int]:
+    def mostly_values(j: int) -> bool:
+        present: list[str] = []
+        for row in reversed(rows):
+            if not is_missing(cell := row.cell(j)):
+                present.append(cell)
+            if len(present) == 20:
+                break
+        return 2 * sum(map(is_value, present)) >= len(present) > 0
+
+    return [j for j in range(width) if mostly_values(j)]
+
+
+def _words(row: Row, numeric: Sequence[int]) -> int:
     return sum(is_word(row.cell(j)) for j in numeric)
 
 
-def _is_data(row: Row, numeric: list[int]) -> bool:
-    return not _words(row, numeric) and any(is_value(row.cell(j)) for j in numeric)
+def looks_like_data(row: Row, numeric: Sequence[int]) -> bool:
+    """Tell whether a row has values, and no words, in the fields that hold values."""
+    return any(is_value(row.cell(j)) for j in numeric) and not _words(row, numeric)
+
+
+def _is_setting(row: Row) -> bool:
+    """Tell whether a row is a comment, or a title of the form "Date:, 2024-01-01"."""
+    first = row.cells[row.filled[0]]
+    return (first.endswith(":") and len(row.filled) <= 2) or first.startswith("# ")
 
 
 def _has_years(row: Row, numeric: list[int]) -> bool:
-    """A wide table's header: country, 2019, 2020."""
+    """Tell whether a row is a wide table's header: country, 2019, 2020."""
     cells = [row.cell(j) for j in numeric]
-    return len(set(cells)) > 1 and cells == sorted(cells) and all(re.fullmatch(r"(19|20)\d\d", cell) for cell in cells)
+    return len(set(cells)) == len(cells) > 1 and cells == sorted(cells) and all(map(_YEAR.fullmatch, cells))
 
 
 def _find_header(rows: list[Row], width: int, numeric: list[int], options: Options) -> Row:
-    """Of the rows above the first full row of data, the one with most words over numbers, and then most cells."""
-    usual = statistics.median_low(len(row.filled) for row in rows[len(rows) // 3 :])
-    full = (i for i, row in enumerate(rows) if len(row.filled) >= usual and (not numeric or _is_data(row, numeric)))
-    first = next(full, min(1, len(rows) - 1))
+    """Of the rows that span the table above its first full row of data, take the one that names most numbers."""
+    used = sorted({j for row in rows[len(rows) // 3 :][-_SAMPLE_ROWS:] for j in row.filled if j < width})
+
+    def reach(row: Row) -> int:
+        """Count the table's fields that a row fills. The first is left aside, as row names have no heading."""
+        shift = 1 if len(row.cells) == width - 1 > 1 else 0
+        return len({j + shift for j in row.filled}.intersection(used[1:] or used))
+
+    def spans(row: Row) -> bool:
+        if _is_setting(row) or row.filled[-1] >= width:
+            return False
+        # With no numbers to go by, only a lone cell is surely a title.
+        return 2 * reach(row) > len(used) - 1 if numeric else reach(row) > 0
+
+    spanning = [row for row in rows if spans(row)] or rows
+    if not numeric:
+        return _first_or_wider(rows, spanning[0], width)
     if options.header is False:
-        return next((row for row in rows if _is_data(row, numeric) and 2 * len(row.filled) > usual), rows[0])
-    left = min(row.filled[0] for row in rows[first:])
+        return next((row for row in rows if looks_like_data(row, numeric) and not _is_setting(row)), spanning[0])
+    first = next((i for i, row in enumerate(spanning) if any(is_value(row.cell(j)) for j in numeric)), 0)
+    candidates = spanning[:first] if looks_like_data(spanning[first], numeric) else spanning[: first + 1]
+    if not candidates:
+        return _first_or_wider(rows, spanning[0], width, numeric)
 
-    def merit(row: Row) -> tuple[bool, int, int]:
-        cells = sum(j > left for j in row.filled) + (len(row.cells) == width - 1)
-        return row.filled[-1] < width, _words(row, numeric) + (len(row.cells) == width - 1 and 0 not in numeric), cells
-
-    above = [
-        row for row in rows[: first + (not numeric)] if 2 * len(row.filled) >= usual and not _is_data(row, numeric)
-    ]
-    if not above:
-        return rows[0] if len(rows[0].filled) > 1 and _words(rows[0], numeric) else rows[first]
-    best = max(map(merit, above))
-    equals = [row for row in above if merit(row) == best]
     # A title as wide as the header is told from it by the gap between them.
-    lines = {line for row in rows[: first + 1] for line in range(row.line, row.last_line + 1)}
-    after_gap = [row for row in equals[1:] if row.line - 1 not in lines and numeric]
-    return after_gap[-1] if after_gap else equals[0]
+    after_gap = {below.line for above, below in pairwise(rows) if below.line > above.last_line + 1}
+    set_off = [row for row in candidates if row.line in after_gap and _words(row, numeric) >= len(numeric) - 1]
+    if set_off and reach(set_off[-1]) == max(map(reach, candidates)):
+        return set_off[-1]
+    # A header above row names is one field short, so its last word lies over no number.
+    return max(candidates, key=lambda row: (_words(row, numeric) + (len(row.cells) == width - 1), reach(row)))
 
 
-def _refuse_units(below: list[Row], numeric: list[int], options: Options) -> None:
+def _first_or_wider(rows: list[Row], first: Row, width: int, numeric: Sequence[int] = ()) -> Row:
+    """A row of words just above the first spanning row is a header that the rows are too short or too full for."""
+    for row in rows:
+        if row.last_line == first.line - 1 and (len(row.filled) > 1 or len(row.cells) == width - 1 > 0):
+            names_numbers = _words(row, numeric) > 0
+            if names_numbers or (len(row.cells) > width and not _is_setting(row)):
+                return row
+    return first
+
+
+def _refuse_data_among_titles(titles: list[Row], header: Row, width: int, numeric: list[int]) -> None:
+    """A gap may set off a title that holds a number, but not a row that is full of them."""
+    for row in titles:
+        if _is_setting(row) or len(row.cells) != width or not looks_like_data(row, numeric):
+            continue
+        is_lone = len(row.filled) == 1 and row is titles[0]
+        is_set_off = titles[-1].last_line < header.line - 1
+        if not (is_lone or is_set_off) or looks_like_data(header, numeric):
+            raise LinealError(
+                f"Line {row.line} looks like data, but lies above what looks like the header, on line {header.line}. "
+                "Pass skip= with the number of lines above the header, or header=False if there is none."
+            )
+
+
+def _headings(header: Row, sample: list[Row], width: int, short_header: bool) -> list[str]:
+    headings = header.cells[: max(width, header.filled[-1] + 1)]
+    if short_header and len(headings) == width - 1 and any(row.cell(width - 1) for row in sample):
+        headings = ["", *headings]
+    elif not any(row.cell(j) for row in sample[:1] for j in range(len(headings), width)):
+        headings += [""] * (width - len(headings))
+    return headings
+
+
+def _refuse_units(sample: list[Row], numeric: list[int], kept: frozenset[int]) -> None:
     odd = []
-    for row in below[: min(5, len(below) - 1)]:
-        if row.line in options.keep_lines or not numeric or any(is_value(row.cell(j)) for j in numeric):
+    for row in sample[: min(5, len(sample) - 1)]:
+        if row.line in kept or any(is_value(row.cell(j)) for j in numeric):
             break
         if _words(row, numeric):
             odd.append(row)
@@ -129,38 +201,53 @@ def _refuse_units(below: list[Row], numeric: list[int], options: Options) -> Non
         )
 
 
-def _checked_names(found: list[str], header: Row, options: Options) -> list[str]:
-    names = [unicodedata.normalize("NFC", " ".join(name.splitlines())) for name in found]
-    if options.names is not None:
-        named = [j for j, name in enumerate(names) if name or len(options.names) == len(names)]
-        if len(options.names) != len(named):
-            raise LinealError(f"names has {len(options.names)} entries for {len(named)} columns. Give one to each.")
-        for j, name in zip(named, options.names, strict=True):
-            names[j] = name
-    if repeated := [name for name, count in Counter(names).items() if name and count > 1]:
+def _with_given_names(found: list[str], options: Options) -> list[str]:
+    headings = [unicodedata.normalize("NFC", " ".join(heading.splitlines())) for heading in found]
+    if options.names is None:
+        return headings
+    named = [j for j, heading in enumerate(headings) if heading or len(options.names) == len(headings)]
+    if len(options.names) != len(named):
         raise LinealError(
-            f"The header on line {header.line} repeats the column name {listing(repeated)}. Pass names=[...] with a "
-            "name for each column, or rename them in the file."
+            f"The option names= has {counted(len(options.names), 'name')} for {len(named)} columns. Give one to each."
         )
-    return names
+    for j, name in zip(named, options.names, strict=True):
+        headings[j] = name
+    return headings
 
 
-def first_note_line(tail: Sequence[Row], layout: Layout, options: Options) -> int | None:
-    """Where the notes under the table begin: rows of one cell that are set off by a gap or plainly not data."""
-    start = None
-    notes: list[int] = []
+def notes_below(tail: Sequence[Row], layout: Layout, kept: frozenset[int]) -> list[Row]:
+    """Return the notes under the table: sentences that are marked as notes, or that a gap sets off."""
+    sentences: list[Row] = []
+    notes: list[Row] = []
     for row in reversed(tail):
-        filled = row.filled
-        if not filled:
-            start = notes[-1] if notes else start
-            continue
-        if len(filled) > 1 or row.line in options.keep_lines or not is_word(text := row.cells[filled[0]]):
+        if not row.filled:
+            notes = list(sentences)
+        elif row.line in kept or not _is_sentence(row, layout):
             break
-        if sum(map(bool, layout.names)) == 1 and not (layout.numeric and " " in text):
-            break
-        if " " not in text and ":" not in text and not _NOTE.match(text):
-            break
-        notes.append(row.line)
-        if _NOTE.match(text) or (filled[0] in layout.numeric and text.count(" ") > 1):
-            start = row.line
-    return start
+        else:
+            sentences.insert(0, row)
+            if is_marked_note(row) or row.filled[0] in layout.numeric:
+                notes = list(sentences)
+    return notes
+
+
+def is_marked_note(row: Row) -> bool:
+    return _NOTE.match(row.text) is not None
+
+
+def _is_sentence(row: Row, layout: Layout) -> bool:
+    """A separator in a note splits it, so a row that has no values and the wrong number of fields counts too."""
+    if sum(map(bool, layout.headings)) == 1 and not layout.numeric:
+        return False
+    is_whole = len(row.cells) == layout.width
+    first = row.cells[row.filled[0]]
+    if not is_word(first):
+        return False
+    if not is_whole and is_marked_note(row):
+        return True
+    if len(row.filled) > 1:
+        return not is_whole and not any(map(is_value, row.cells)) and row.text.count(" ") >= 3
+    leftmost = min((each.filled[0] for each in layout.sample), default=0)
+    if row.filled[0] > leftmost:
+        return False
+    return bool(_NOTE.match(first)) or ": " in first or first.count(" ") >= (3 if is_whole else 1)

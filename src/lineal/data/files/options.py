@@ -1,48 +1,109 @@
-"""What the user has settled about a file, and what was assumed for the rest."""
+"""What the user has settled about a file."""
 
 from collections.abc import Collection, Mapping, Sequence
-from dataclasses import dataclass, field
-from typing import Any
+from dataclasses import dataclass, fields
+from pathlib import Path
+from typing import Any, Literal
+
+from lineal.data.labels import number_label, parse_number
+from lineal.errors import LinealError
+
+Format = Literal["text", "excel", "sav", "por", "dta", "sas7bdat", "xpt", "rds", "rdata", "parquet", "feather"]
+Lines = Collection[int] | Mapping[str, Collection[int]]
+
+_FOR_EVERY_FORMAT = {"format", "na", "case"}
+_FOR_CELLS = {
+    "not_na",
+    "text",
+    "decimal",
+    "skip",
+    "header",
+    "names",
+    "drop_lines",
+    "keep_lines",
+    "dayfirst",
+    "last_year",
+}
+_FOR_LABELLED = {"labels", "not_na", "encoding"}
+_APPLICABLE: dict[Format, set[str]] = {
+    "text": _FOR_CELLS | {"sep", "encoding", "fill", "quotes"},
+    "excel": _FOR_CELLS | {"sheet"},
+    "sav": _FOR_LABELLED,
+    "por": _FOR_LABELLED - {"encoding"},
+    "dta": _FOR_LABELLED,
+    "sas7bdat": _FOR_LABELLED,
+    "xpt": {"encoding"},
+    "rds": _FOR_LABELLED,
+    "rdata": _FOR_LABELLED | {"sheet"},
+    "parquet": set(),
+    "feather": set(),
+}
 
 
 @dataclass(frozen=True)
 class Options:
-    """The options of `read`. `wanted` columns may be absent. Reading fills in `assumed` and the `unread` names."""
+    """The options of `read`, which docs/reading.md describes."""
 
-    wanted: Collection[str] | None = None
     sheet: str | int | None = None
     labels: bool | Mapping[str, bool] | None = None
     na: Sequence[Any] | Mapping[str, Sequence[Any]] = ()
-    not_na: Sequence[str] = ()
+    not_na: Sequence[Any] = ()
     text: Sequence[str] = ()
+    format: Format | None = None
     sep: str | None = None
+    quotes: bool = True
     decimal: str | None = None
     encoding: str | None = None
     skip: int | None = None
     header: bool | None = None
     names: Sequence[str] | None = None
-    drop_lines: Collection[int] = ()
-    keep_lines: Collection[int] = ()
+    drop_lines: Lines = ()
+    keep_lines: Lines = ()
     fill: bool = False
     dayfirst: bool | None = None
+    last_year: int | None = None
     case: str | None = None
-    assumed: dict[str, Any] = field(default_factory=dict)
-    unread: list[str] = field(default_factory=list)
 
-    def missing_codes(self, column: str) -> Sequence[Any]:
-        return self.na.get(column, ()) if isinstance(self.na, Mapping) else self.na
+    def given(self) -> dict[str, Any]:
+        """Return the options that differ from their defaults."""
+        values = {field.name: (getattr(self, field.name), field.default) for field in fields(self)}
+        return {name: value for name, (value, default) in values.items() if value not in (default, [], {})}
 
-    def wants(self, column: str) -> bool:
-        if self.wanted is None or column in self.wanted:
-            return True
-        self.unread.append(column)
-        return False
+    def require_effect(self, formats: Collection[Format]) -> None:
+        """Refuse an option that means nothing to any of these formats."""
+        applicable = _FOR_EVERY_FORMAT.union(*(_APPLICABLE[each] for each in formats))
+        for name in self.given():
+            if name not in applicable:
+                kinds = " or ".join(sorted(formats))
+                raise LinealError(f"{name}= has no effect on a file in the {kinds} format. Leave it out.")
+
+    def missing_texts(self, column: str) -> set[str]:
+        """Return the user's codes for missing in a column, written as text."""
+        codes = self.na.get(column, ()) if isinstance(self.na, Mapping) else self.na
+        return {as_text(code) for code in codes}
+
+    def missing_numbers(self, column: str) -> list[float]:
+        """Return those of the user's codes for missing in a column that are numbers."""
+        numbers = map(parse_number, self.missing_texts(column))
+        return [number for number in numbers if number == number]
+
+    @property
+    def real_texts(self) -> set[str]:
+        """The usual marks of missing that the user has declared real values."""
+        return {as_text(code) for code in self.not_na}
+
+    def named_columns(self) -> list[str]:
+        """Return the columns that the options name."""
+        by_column = [option for option in (self.labels, self.na) if isinstance(option, Mapping)]
+        return [*self.text, *(name for option in by_column for name in option)]
 
 
-_ORDINARY = {"sep": ",", "decimal": ".", "encoding": "utf-8", "skip": 0}
+def as_text(code: Any) -> str:
+    return code if isinstance(code, str) else number_label(code)
 
 
-def assumptions_note(file: str, assumed: Mapping[str, Any]) -> list[str]:
-    """A sentence on whatever was assumed beyond a plain CSV file."""
-    unusual = [f"{key}={value!r}" for key, value in assumed.items() if key != "format" and value != _ORDINARY.get(key)]
-    return [f"Read {file} with {', '.join(unusual)}."] if unusual else []
+def lines_of(lines: Lines, path: Path) -> frozenset[int]:
+    """Return the lines that `drop_lines` or `keep_lines` names in one file."""
+    if not isinstance(lines, Mapping):
+        return frozenset(lines)
+    return frozenset(line for name, numbers in lines.items() if path.match(name) for line in numbers)

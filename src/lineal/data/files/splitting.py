@@ -2,63 +2,134 @@
 
 import csv
 import re
-from collections import Counter
 from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
 from itertools import islice
+from typing import Any
 
-from lineal.data.files.layout import HEAD_ROWS, Row
+from lineal.data.files.layout import usual_width
+from lineal.data.files.rows import HEAD_ROWS, Row
 from lineal.data.files.spellings import is_value
 from lineal.errors import LinealError
 
 WHITESPACE = " "
+STATED_SEPARATORS = {".csv": ",", ".tsv": "\t", ".tab": "\t"}
+
 _SEPARATORS = ("\t", ";", ",", "|", WHITESPACE)
 _UNSPLIT = re.compile(r'[\t;,|"]')
 _SPACE_AFTER_QUOTE = re.compile(r'(?<=")[ \t]+(?=[,;|\r\n]|$)')
+# R's write.table puts a backslash before a quotation mark inside a cell.
+_SPACED_CELL = re.compile(r'"((?:\\"|""|[^"])*+)"(?!\S)|(\S+)')
+_LEAST_MERIT = 0.35
 
 
-def split_rows(lines: Iterable[str], sep: str, *, first_line: int = 1, strict: bool = False) -> Iterator[Row]:
-    if sep == WHITESPACE:
-        lines = (line.replace("\t", " ").strip() + "\n" for line in lines)
-    elif strict:
-        lines = (_SPACE_AFTER_QUOTE.sub("", line) if '" ' in line and sep != "\t" else line for line in lines)
-    reader = csv.reader(
-        lines, delimiter=sep, skipinitialspace=True, escapechar="\\" if sep == WHITESPACE else None, strict=strict
+@dataclass(frozen=True)
+class Dialect:
+    """The separator, and whether quotation marks enclose cells or are ordinary text."""
+
+    sep: str
+    quotes: bool = True
+
+
+def stray_quotation(line: int, cause: str) -> LinealError:
+    return LinealError(
+        f"Line {line} has a quotation mark that {cause}. Mend that line, or pass quotes=False if quotation marks are "
+        f"ordinary text in this file, or drop_lines=[{line}] to leave the line out."
     )
+
+
+def split_rows(lines: Iterable[str], dialect: Dialect, *, first_line: int = 1, strict: bool = False) -> Iterator[Row]:
+    """Yield a row for each line, or for each run of lines that a quoted cell joins. An empty line has no cells."""
+    if dialect.sep == WHITESPACE:
+        for number, line in enumerate(lines, first_line):
+            yield Row(number, number, _spaced_cells(line, dialect.quotes))
+        return
+    if strict and dialect.quotes and dialect.sep != "\t":
+        lines = (_SPACE_AFTER_QUOTE.sub("", line) if '" ' in line else line for line in lines)
+    quoting: Any = csv.QUOTE_MINIMAL if dialect.quotes else csv.QUOTE_NONE
+    reader = csv.reader(lines, delimiter=dialect.sep, quoting=quoting, skipinitialspace=True, strict=strict)
     done = 0
     try:
         for cells in reader:
             yield Row(first_line + done, first_line + reader.line_num - 1, [cell.strip() for cell in cells])
             done = reader.line_num
-    except csv.Error as error:
+    except csv.Error:
         if strict:
-            raise LinealError(
-                f"Line {first_line + done} has a quotation mark that is never closed or is out of place ({error}). "
-                f"The file may be cut short. Mend that line, or pass drop_lines=[{first_line + done}]."
-            ) from None
+            raise stray_quotation(first_line + done, "is never closed or is out of place") from None
 
 
-def choose_separator(lines: list[str], *, prefer_comma: bool) -> str:
-    """The separator that gives rows of one length whose cells look whole."""
+def _spaced_cells(line: str, quotes: bool) -> list[str]:
+    if not quotes or '"' not in line:
+        return line.split()
+    cells = _SPACED_CELL.findall(line)
+    return [bare or quoted.replace('\\"', '"').replace('""', '"').strip() for quoted, bare in cells]
+
+
+@dataclass(frozen=True)
+class _Trial:
+    """How the first lines fare under one separator.
+
+    Attributes:
+        regular: Whether nearly all lines, titles and notes aside, have one number of fields.
+        headed: Whether a line of words has that number too.
+        merit: The share of regular lines, times how whole their cells look.
+    """
+
+    regular: bool = False
+    headed: bool = False
+    merit: float = 0.0
+
+    @property
+    def borne_out(self) -> bool:
+        return self.regular and self.headed
+
+
+def choose_separator(lines: list[str], stated: str | None, quotes: bool) -> str:
+    """The separator that the file's name states wins if the lines bear it out. Otherwise the best fit does."""
     text = "".join(lines)
-    merits = {sep: _merit(lines, sep) if sep in text.replace("\t", "\t ") else 0 for sep in _SEPARATORS}
-    if prefer_comma and merits[WHITESPACE] <= 1:
-        merits[WHITESPACE] = 0
-    best = max(merits, key=merits.__getitem__)
+    trials = {sep: _Trial() for sep in _SEPARATORS}
+    for sep in _SEPARATORS[:-1]:
+        if sep in text:
+            trials[sep] = _try(lines, Dialect(sep, quotes))
+    if stated == "\t" and trials["\t"].regular:
+        return "\t"
+    if stated == "," and trials[","].borne_out:
+        # Spreadsheets write .csv files with semicolons or tabs too, and then decimal commas split every line.
+        return max([",", *(sep for sep in ";\t" if trials[sep].borne_out)], key=lambda sep: trials[sep].merit)
+
+    # Runs of spaces hide empty cells, so they count only where tabs do not fit and every line does.
+    if not trials["\t"].regular:
+        spaced = _try(lines, Dialect(WHITESPACE, quotes))
+        is_plain_table = spaced.merit > 1 or (stated is None and (spaced.headed or '" "' in text))
+        if is_plain_table:
+            trials[WHITESPACE] = spaced
+    best = max(trials, key=lambda sep: trials[sep].merit)
+    if best == "," and _is_one_column_of_numbers(lines):
+        return ";"
+    return best if trials[best].merit >= _LEAST_MERIT else stated or ","
+
+
+def _is_one_column_of_numbers(lines: list[str]) -> bool:
     cells = [line.strip().strip('"') for line in lines if line.strip()]
-    one_column = len(cells) > 1 and "," not in cells[0] and best == "," and all(map(is_value, cells[1:]))
-    if one_column or merits[best] < 0.35:
-        return ";" if one_column else ","
-    return best
+    return len(cells) > 1 and "," not in cells[0] and "," in "".join(cells) and all(map(is_value, cells[1:]))
 
 
-def _merit(lines: list[str], sep: str) -> float:
-    rows = [row.cells for row in islice(split_rows(lines, sep), HEAD_ROWS) if any(row.cells)]
-    width = Counter(map(len, rows[len(rows) // 3 :])).most_common(1)[0][0] if rows else 0
+def _try(lines: list[str], dialect: Dialect) -> _Trial:
+    rows = [row for row in islice(split_rows(lines, dialect), HEAD_ROWS) if any(row.cells)]
+    width = usual_width(rows) if rows else 0
     if width < 2:
-        return 0
-    regular = [cells for cells in rows if len(cells) == width]
-    cells = [cell for row in regular[-40:] for cell in row[:50]]
-    looks = sum(1.5 if is_value(cell) else 0.4 if _UNSPLIT.search(cell) else 1 for cell in cells) / len(cells)
+        return _Trial()
+    full = [i for i, row in enumerate(rows) if len(row.cells) == width]
+    regular = len(full) >= 0.9 * (full[-1] - full[0] + 1) and 2 * len(full) > len(rows)
+    headed = any(len(row.cells) >= max(width - 1, 2) and not any(map(is_value, row.cells)) for row in rows[:50])
+    cells = [cell for i in full[-20:] for cell in rows[i].cells[:30] if cell] or [""]
+    looks = sum(map(_look, cells)) / len(cells)
     # A wrong separator that splits every row of numbers, as a decimal comma does, leaves the header whole.
-    has_header = any(len(cells) >= max(width - 1, 2) and not any(map(is_value, cells)) for cells in rows[:50])
-    return len(regular) / len(rows) * looks * (1 if has_header else 0.8)
+    return _Trial(regular, headed, len(full) / len(rows) * looks * (1 if headed else 0.8))
+
+
+def _look(cell: str) -> float:
+    """A value speaks for the separator, and a cell that still holds another separator speaks against it."""
+    if is_value(cell):
+        return 1.5
+    return 0.4 if _UNSPLIT.search(cell) else 1.0

@@ -1,154 +1,224 @@
-"""Delimited text. Arrow splits the regular rows; Python's csv takes the rest and names what is wrong."""
+"""Delimited text. Arrow splits the regular blocks; Python's csv takes the rest and names what is wrong."""
 
 import codecs
 import io
-from collections.abc import Iterator
-from functools import cache
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
 from itertools import islice
-from typing import Any
+from pathlib import Path
+from typing import IO, Any
 
 import chardet
-import pandas as pd
+import numpy as np
 import pyarrow as pa
-import pyarrow.compute as pc
 import pyarrow.csv as arrow_csv
 
-from lineal.data.files.grid import Grid, grid_of_rows, to_table
-from lineal.data.files.layout import HEAD_ROWS, Layout, Row, find_layout, first_note_line
+from lineal.data.files import strings
+from lineal.data.files.blocks import TAIL_BYTES, Block, blocks_of
+from lineal.data.files.formats import inner_suffix, opened
+from lineal.data.files.layout import find_layout, is_marked_note, looks_like_data
 from lineal.data.files.options import Options
-from lineal.data.files.spellings import MISSING, decimal_marks
-from lineal.data.files.splitting import WHITESPACE, choose_separator, split_rows
-from lineal.errors import LinealError
+from lineal.data.files.rows import HEAD_ROWS, Row
+from lineal.data.files.spellings import find_convention
+from lineal.data.files.splitting import (
+    STATED_SEPARATORS,
+    WHITESPACE,
+    Dialect,
+    choose_separator,
+    split_rows,
+    stray_quotation,
+)
+from lineal.data.files.table import Cells
+from lineal.data.files.typed_table import TypedTable
+from lineal.errors import LinealError, counted
+from lineal.numerics.arrays import Array
 
-_ENCODINGS = ("ascii", "utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32", "cp1252", "cp1250", "cp1251")
-_ENCODINGS_EAST = ("cp1253", "cp1255", "cp1256", "cp932", "cp949", "gb18030")
+_ENCODINGS = (
+    *("ascii", "utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32"),
+    *("cp1252", "cp1250", "cp1251", "cp1253", "cp1254", "cp1255", "cp1256", "cp1257", "mac-roman", "koi8-r"),
+    *("cp932", "cp949", "gb18030"),
+)
 _DETECTION_BYTES = 4_000_000
-_LARGE_BYTES = 1_000_000  # Below this, all columns are split, as evidence of the decimal mark and of empty rows.
-_TAIL_BYTES = 5_000
+_HEAD_CHARACTERS = 1_000_000
+_FEWEST_HEAD_ROWS = 10
 
 
-def read_text(content: Any, suffix: str, options: Options) -> pd.DataFrame:
-    """`content` is an Arrow buffer of the file's bytes."""
-    try:
-        content = _without_lines(_as_utf8(content, options), options)
-        lines = list(islice(_lines(content), (options.skip or 0) + HEAD_ROWS))
-        sep = options.assumed["sep"] = options.sep or choose_separator(
-            lines[options.skip :], prefer_comma=suffix == ".csv"
-        )
-        head = list(split_rows(lines, sep))
-        quoted = bool(head) and lines[head[len(head) // 2].line - 1].startswith('"')
-        layout = find_layout(head, options, row_names=quoted or sep in (WHITESPACE, "\t"))
-        body = _body(content.slice(sum(len(line.encode()) for line in lines[: layout.above])), sep, layout, options)
-        sample = [row for row in head if row.line > layout.above and any(row.cells)]
-        grid = _split(body, sep, layout, sample, options)
-    except UnicodeError as error:
+class TextTable(TypedTable):
+    """Its pieces are blocks of whole rows."""
+
+    def __init__(self, path: Path, options: Options) -> None:
+        super().__init__(path, options)
+        self.encoding = self.assumed["encoding"] = _encoding(path, options.encoding)
+        lines = self._first_lines()
+        skip = options.skip or 0
+        stated = STATED_SEPARATORS.get(inner_suffix(path))
+        sep = self.assumed["sep"] = options.sep or choose_separator(lines[skip:], stated, options.quotes)
+        self.dialect = Dialect(sep, options.quotes)
+
+        head = list(split_rows(lines[skip:], self.dialect, first_line=skip + 1))
+        is_quoted = bool(head) and lines[head[len(head) // 2].line - 1].startswith('"')
+        layout = find_layout(head, options, self.kept, short_header=is_quoted or sep in (WHITESPACE, "\t"))
+        cells = (row.cell(j) for row in layout.sample for j in layout.numeric)
+        given = options.decimal
+        convention = find_convention([] if layout.export else cells, sep="," if layout.export else sep, given=given)
+        self.adopt(layout, convention)
+        for row in head:
+            if row.line < row.last_line <= layout.above and not layout.export:
+                self._refuse_swallowed_rows(row.line, lines[row.line - 1 : row.last_line])
+
+    def _opened(self) -> IO[bytes]:
+        """Open the file as UTF-8."""
+        stream = opened(self.path)
+        if self.encoding == "utf-8":
+            return stream
+        return io.BufferedReader(pa.transcoding_input_stream(pa.PythonFile(stream, "r"), self.encoding, "utf-8"))
+
+    def _undecodable(self, error: UnicodeError) -> LinealError:
+        return LinealError(f"It is not {self.encoding} text throughout ({error}). Pass encoding=, such as 'cp1252'.")
+
+    def _first_lines(self) -> list[str]:
+        """Return enough lines for the first rows, with those to be dropped left empty."""
+        lines: list[str] = []
+        size = 0
+        fewest = (self.options.skip or 0) + _FEWEST_HEAD_ROWS
+        is_in_cell = False
+        rows = 0
+        try:
+            with io.TextIOWrapper(opened(self.path), self.encoding, newline="") as file:
+                for number, line in enumerate(file, 1):
+                    lines.append("\n" if number in self.dropped else line)
+                    size += len(line)
+                    is_in_cell ^= lines[-1].count('"') % 2 == 1
+                    rows += not is_in_cell
+                    if number >= fewest and (rows >= fewest + HEAD_ROWS or size > _HEAD_CHARACTERS):
+                        break
+        except UnicodeError as error:
+            raise self._undecodable(error) from None
+        return lines
+
+    def pieces(self) -> Iterator[Block]:
+        try:
+            with self._opened() as stream:
+                for block in blocks_of(stream, self.dialect, self.layout.above, self.dropped):
+                    if not block.data.isascii():
+                        block.data.decode()  # Even the columns that are not asked for must be text.
+                    yield self._without_notes(block) if block.is_last else block
+        except UnicodeError as error:
+            raise self._undecodable(error) from None
+
+    def _without_notes(self, block: Block) -> Block:
+        starts = block.row_starts
+        early = starts[block.bounds[starts] <= len(block.data) - TAIL_BYTES]
+        tail = block.between(int(early.max(initial=0)), block.n_lines)
+        rows = list(split_rows(tail.lines(), self.dialect, first_line=tail.first_line))
+        if self.dialect.sep == WHITESPACE:
+            rows = [self._as_one_cell(row) for row in rows]
+        last_line = block.first_line + block.n_lines - 1
+        # After a stray quotation mark the rows are not what they seem, and splitting will say so.
+        is_sound = not block.n_lines or block.ends_row[-1]
+        end = self.end_of_data(rows if is_sound else [], last_line)
+        return block if end == last_line else block.between(0, end - block.first_line + 1)
+
+    def _as_one_cell(self, row: Row) -> Row:
+        """Spaces split a note into many cells."""
+        is_whole = len(row.cells) == self.layout.width and not is_marked_note(row)
+        if not row.cells or is_whole or looks_like_data(row, self.layout.numeric):
+            return row
+        return replace(row, cells=[row.text])
+
+    def split(self, piece: Block, fields: Sequence[int]) -> dict[int, Cells]:
+        for span in piece.joined_rows():
+            if piece.ends_row[span[-1]]:
+                self._refuse_swallowed_rows(piece.first_line + span.start, map(piece.line, span))
+        columns, lines = self._by_arrow(piece, fields) or self._by_csv(piece, fields)
+        return {
+            j: Cells(strings.trimmed(text), lines, self.convention) for j, text in zip(fields, columns, strict=True)
+        }
+
+    def _refuse_swallowed_rows(self, number: int, lines: Iterator[str] | list[str]) -> None:
+        """Two stray quotation marks make one cell of all the rows between them, in a file that is otherwise sound."""
+        width = self.layout.width
+        lines = iter(lines)
+        if number in self.kept or next(lines).count(self.dialect.sep) < width - 1:
+            return
+        rows = list(split_rows(lines, replace(self.dialect, quotes=False)))
+        whole = [row for row in rows if len(row.cells) == width]
+        if self.layout.numeric:
+            swallowed = any(looks_like_data(row, self.layout.numeric) for row in whole)
+        else:
+            swallowed = width > 1 and len(whole) == len(rows) and (width > 2 or len(rows) > 1)
+        if swallowed:
+            raise stray_quotation(
+                number,
+                f"makes one cell of the next {counted(len(rows), 'line')}, which look like rows (if they are one "
+                f"cell, pass keep_lines=[{number}])",
+            )
+
+    def _by_arrow(self, block: Block, fields: Sequence[int]) -> tuple[list[Any], Array] | None:
+        """Return None unless Arrow finds a row of the right length on just the lines that begin one."""
+        if self.dialect.sep == WHITESPACE or not block.has_regular_quotes or not len(block.row_starts):
+            return None
+        wanted = list(map(str, fields))
+        try:
+            table = arrow_csv.read_csv(
+                pa.BufferReader(block.data),
+                arrow_csv.ReadOptions(
+                    column_names=list(map(str, range(self.layout.width))),
+                    block_size=len(block.data) + 1,
+                    use_threads=False,
+                ),
+                arrow_csv.ParseOptions(delimiter=self.dialect.sep, quote_char='"' if self.dialect.quotes else False),
+                arrow_csv.ConvertOptions(
+                    include_columns=wanted,
+                    column_types=dict.fromkeys(wanted, pa.string()),
+                    null_values=[""],
+                    strings_can_be_null=True,
+                    check_utf8=False,
+                ),
+            )
+        except pa.ArrowInvalid:
+            return None
+        if table.num_rows != len(block.row_starts):
+            return None
+        columns = [column.chunk(0) if column.num_chunks == 1 else column.combine_chunks() for column in table.columns]
+        return columns, block.first_line + block.row_starts
+
+    def _by_csv(self, block: Block, fields: Sequence[int]) -> tuple[list[Any], Array]:
+        split = split_rows(block.lines(), self.dialect, first_line=block.first_line, strict=True)
+        rows = [row for row in split if any(row.cells)]
+        for row in rows:
+            if len(row.cells) != self.layout.width:
+                self._check_length(row)
+                row.cells.extend([""] * (self.layout.width - len(row.cells)))
+        columns = [pa.array([row.cells[j] or None for row in rows], pa.string()) for j in fields]
+        return columns, np.array([row.line for row in rows], np.intp)
+
+    def _check_length(self, row: Row) -> None:
+        width = self.layout.width
+        if any(row.cells[width:]):
+            cause = "A cell may hold the separator"
+        elif any(islice(self.layout.headings, len(row.cells), None)) and not self.options.fill:
+            cause = "The file may be cut short; fill=True pads short rows"
+        else:
+            return
+        if row.last_line > row.line:
+            raise stray_quotation(row.line, f"is not closed until line {row.last_line}")
         raise LinealError(
-            f"It is not {options.assumed['encoding']} text throughout ({error}). Pass encoding=, such as 'cp1252'."
-        ) from None
-    return to_table(grid, layout, options, usual_decimal={",": ".", ";": ","}.get(sep))
-
-
-def _as_utf8(content: Any, options: Options) -> Any:
-    start = content[:_DETECTION_BYTES].to_pybytes()
-    found = (
-        options.encoding
-        or chardet.detect(start, max_bytes=len(start), include_encodings=_ENCODINGS + _ENCODINGS_EAST)["encoding"]
-    )
-    if found is None:
-        raise LinealError("It is neither text nor a known kind of data file. Save it as CSV, or pass encoding=.")
-    try:
-        name = options.assumed["encoding"] = codecs.lookup(found).name.replace("ascii", "utf-8")
-    except LookupError:
-        raise LinealError(f"encoding={found!r} is not known. Use one such as 'utf-8' or 'cp1252'.") from None
-    return content if name == "utf-8" else pa.py_buffer(codecs.decode(content, name).encode())
-
-
-def _without_lines(content: Any, options: Options) -> Any:
-    """Dropped lines are emptied, so that the others keep their numbers."""
-    if not options.drop_lines:
-        return content
-    lines = enumerate(content.to_pybytes().splitlines(), 1)
-    return pa.py_buffer(b"\n".join(b"" if number in options.drop_lines else line for number, line in lines))
-
-
-def _lines(content: Any) -> Iterator[str]:
-    return io.TextIOWrapper(pa.BufferReader(content), "utf-8", newline="")
-
-
-def _body(content: Any, sep: str, layout: Layout, options: Options) -> Any:
-    """Without the notes under the table."""
-    whole = len(content) <= _TAIL_BYTES or bool(options.keep_lines)
-    lines = content[0 if whole else -_TAIL_BYTES :].to_pybytes().splitlines(keepends=True)[int(not whole) :]
-    first = layout.above + 1
-    texts = [line.decode() for line in lines]
-    rows = list(split_rows(texts, sep, first_line=first))
-    if sep == WHITESPACE:  # A note is many cells here.
-        rows = [
-            row
-            if len(row.cells) == len(layout.names) or not row.cells
-            else Row(row.line, row.last_line, [" ".join(row.cells)])
-            for row in rows
-        ]
-    start = first_note_line(rows, layout, options)
-    if start is None:
-        return content
-    options.assumed["notes"] = " ".join(" ".join(filter(None, row.cells)) for row in rows if row.line >= start)[:60]
-    return content[: len(content) - sum(map(len, lines[start - first :]))]
-
-
-def _split(body: Any, sep: str, layout: Layout, sample: list[Row], options: Options) -> Grid:
-    def rows() -> Iterator[Row]:
-        return split_rows(_lines(body), sep, first_line=layout.above + 1, strict=True)
-
-    everything, small = range(len(layout.names)), len(body) < _LARGE_BYTES
-    # The first column comes along, for its row names or its word "Total".
-    first = next((j for j in everything if any(row.cell(j) for row in sample)), 0)
-    places = [j for j in everything if small or j == first or options.wants(layout.names[j] or f"V{j + 1}")]
-    if sep == WHITESPACE or (columns := _by_arrow(body, sep, layout, places, sample, options)) is None:
-        return grid_of_rows(rows(), layout, places, options)
-
-    @cache
-    def line_numbers() -> list[int]:
-        return [row.line for row in rows() if row.cells]
-
-    return Grid(columns, lambda row: line_numbers()[row])
-
-
-def _by_arrow(
-    body: Any, sep: str, layout: Layout, places: list[int], sample: list[Row], options: Options
-) -> dict[int, Any] | None:
-    """None if the rows are not regular. Numbers are read at once where the first rows leave no doubt of their mark."""
-    seen = {j: {row.cell(j) for row in sample[:100]} for j in layout.numeric}
-    shown = {marks[0] for cells in seen.values() if len(marks := decimal_marks(cells)) == 1}
-    mark = options.decimal or (shown.pop() if len(shown) == 1 else "." if sep == "," else "")
-    options.assumed["decimal"] = mark
-    # Identifiers too long for 64 bits would lose digits.
-    short = (j for j, cells in seen.items() if not any(len(cell) > 18 and cell.isdigit() for cell in cells))
-    direct = {j for j in short if mark and layout.names[j] not in options.text}
-    try:
-        table = arrow_csv.read_csv(
-            pa.BufferReader(body),
-            arrow_csv.ReadOptions(column_names=[str(j) for j in range(len(layout.names))], block_size=1 << 22),
-            arrow_csv.ParseOptions(delimiter=sep),
-            arrow_csv.ConvertOptions(
-                include_columns=[str(j) for j in places],
-                column_types={str(j): pa.string() for j in places if j not in direct},
-                null_values=[mark for mark in MISSING if mark not in options.not_na],
-                true_values=[],
-                false_values=[],
-                decimal_point=mark or ".",
-            ),
+            f"Line {row.line} has {counted(len(row.cells), 'field')} where the header has {width}. {cause}. Mend that "
+            f"line, or pass drop_lines=[{row.line}] to leave it out."
         )
-        columns = {int(name): _text_unless_numbers(table[name]) for name in table.column_names}
-    except pa.ArrowInvalid:
-        return None
-    texts = (values for values in columns.values() if pa.types.is_string(values.type))
-    # A line break or a leading quote in a cell may come of a stray quotation mark, which Arrow does not report.
-    return (
-        None if any(pc.any(pc.match_substring_regex(values, r'[\r\n]|^\s+"')).as_py() for values in texts) else columns
-    )
 
 
-def _text_unless_numbers(values: Any) -> Any:
-    kind = values.type
-    return values if pa.types.is_integer(kind) or pa.types.is_floating(kind) else values.cast(pa.string())
+def _encoding(path: Path, given: str | None) -> str:
+    with opened(path) as stream:
+        start = stream.read(_DETECTION_BYTES)
+    found = given or chardet.detect(start, max_bytes=len(start) or 1, include_encodings=_ENCODINGS)["encoding"]
+    if found is None:
+        raise LinealError("It is neither text nor a kind of data file that lineal reads. Export the data as CSV.")
+    try:
+        name = codecs.lookup(found).name
+    except LookupError:
+        raise LinealError(f"The encoding {found!r} is not known. Use one such as 'utf-8' or 'cp1252'.") from None
+    if name in ("ascii", "utf-8"):
+        return "utf-8-sig" if start.startswith(codecs.BOM_UTF8) else "utf-8"
+    return name

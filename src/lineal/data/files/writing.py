@@ -1,26 +1,33 @@
-"""Writing a file so that a failure leaves the old one as it was."""
+"""Writing a file so that a failure leaves the old one as it was, and so that no input is replaced."""
 
 import os
 import shutil
+import threading
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 
+from lineal.data.files.stamps import is_input
 from lineal.errors import LinealError
 
 
 @contextmanager
 def replacing(target: Path) -> Iterator[Path]:
-    """A draft beside the target, which takes its place once it is whole."""
+    """Yield a draft beside the target, which takes the target's place once it is whole."""
     real = target.expanduser().resolve()
-    draft = real.with_name(f".{real.name}.{os.getpid()}.part")
+    draft = real.with_name(f".{real.name}.{os.getpid()}.{threading.get_ident()}.part")
     try:
+        if is_input(real):
+            raise LinealError(f"'{target}' is a data file that was read. Write the results under another name.")
         yield draft
         if real.exists():
             shutil.copymode(real, draft)
         draft.replace(real)
     except OSError as error:
-        cause = error.strerror or error
-        raise LinealError(f"Cannot write '{target}': {cause}. Close it if it is open, or choose another.") from None
+        raise LinealError(
+            f"Cannot write '{target}': {error.strerror or error}. Check that the disk has room and that the file is "
+            "not open elsewhere."
+        ) from None
     finally:
-        draft.unlink(missing_ok=True)
+        with suppress(OSError):
+            draft.unlink()

@@ -5,6 +5,7 @@ from collections.abc import Iterable, Sequence
 import numpy as np
 import pandas as pd
 
+from lineal.data.convert import joined
 from lineal.errors import LinealError
 from lineal.numerics.arrays import Array
 
@@ -20,18 +21,6 @@ def first_rows(codes: Iterable[Array], name: str = "A factor") -> Array:
 
 
 def stacked(tables: Sequence[pd.DataFrame]) -> pd.DataFrame:
-    """Categories keep their order if one part has them all, and are otherwise sorted as text or numbers are."""
-    whole = pd.concat(tables, ignore_index=True)
-    for name in whole.columns:
-        dtypes = [table[name].dtype for table in tables]
-        if whole[name].dtype == "category" or not (kinds := [d for d in dtypes if isinstance(d, pd.CategoricalDtype)]):
-            continue
-        widest, met = max(kinds, key=lambda kind: len(kind.categories)), whole[name].dropna()
-        if met.isin(widest.categories).all():
-            whole[name] = whole[name].astype(object).astype(widest)
-        elif widest.ordered:
-            raise LinealError(f"The parts disagree on the ordered categories of '{name}'. Give them all the same.")
-        elif widest.categories.dtype.kind in "fiu":
-            whole[name] = whole[name].astype("category")
-    whole.attrs = tables[0].attrs
-    return whole
+    """Put tables of the same columns one below another, with a fresh index."""
+    columns = {name: joined(str(name), [table[name].array for table in tables]) for name in tables[0].columns}
+    return pd.DataFrame(columns, index=pd.RangeIndex(sum(map(len, tables))), copy=False)

@@ -3,6 +3,7 @@
 import io
 import math
 import textwrap
+import threading
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from typing import Any
@@ -38,15 +39,25 @@ _STYLE: Any = {
 }
 
 
+_styling = threading.RLock()
+
+
+@contextmanager
+def _styled() -> Iterator[None]:
+    """matplotlib's settings belong to the whole process, so threads take turns to change and restore them."""
+    with _styling, mpl.rc_context(_STYLE):
+        yield
+
+
 class Plot(Figure):
     """A figure that pyplot does not hold, so a notebook shows it once and nothing leaks."""
 
     def draw(self, renderer: Any) -> None:
-        with mpl.rc_context(_STYLE):  # Ticks are made as late as this.
+        with _styled():  # Ticks are made as late as this.
             super().draw(renderer)
 
     def savefig(self, *arguments: Any, **options: Any) -> None:
-        with mpl.rc_context(_STYLE):
+        with _styled():
             super().savefig(*arguments, **options)
 
     def show(self, warn: bool = True) -> None:
@@ -73,7 +84,7 @@ def panels(
     columns = columns or (count if count <= 3 else 2 if count == 4 else 3 if count <= 9 else 4 if count <= 16 else 5)
     rows = math.ceil(count / columns) or 1
     width, height = size or ((5.2, 3.6) if count == 1 else (3.3, 2.7) if columns == 2 else (2.5, 2.1))
-    with mpl.rc_context(_STYLE):
+    with _styled():
         figure = Plot((width * columns, height * rows), layout="constrained")
         grid = figure.add_gridspec(rows, columns)
         yield figure, [figure.add_subplot(grid[i]) for i in range(count)]

@@ -71,8 +71,8 @@ def _ifelse(call: Arguments) -> Column:
 
 def _as_numeric(call: Arguments) -> Numeric:
     column = call.vector()
-    if isinstance(column, Numeric):
-        return Numeric(column.floats)
+    if isinstance(column, Numeric) or column.scores is not None:
+        return Numeric(numbers(column, call.text))
     written = column.level_numbers()
     if column.is_text:
         return Numeric(column.lookup(written))

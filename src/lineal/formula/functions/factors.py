@@ -19,7 +19,9 @@ def _remembering_levels(call: Arguments, factor: Factor, *, drop: bool) -> Facto
     known = call.learnt(factor.used_levels if drop else lambda: factor.levels)
     if factor.levels != known:
         factor = factor.with_levels(tuple(dict.fromkeys(known + factor.used_levels())))
-    return replace(factor, is_text=False) if factor.is_text else factor
+    if factor.is_text or factor.scores is not None:
+        return replace(factor, is_text=False, scores=None, doubt="")
+    return factor
 
 
 def _factor(call: Arguments) -> Factor:
@@ -28,7 +30,7 @@ def _factor(call: Arguments) -> Factor:
         levels = call.labels("levels")
         if len(set(levels)) < len(levels):
             raise call.error("a level is listed twice. List each once")
-        factor = replace(factor.with_levels(tuple(levels)), is_text=False)
+        factor = replace(factor.with_levels(tuple(levels)), is_text=False, scores=None, doubt="")
     else:
         factor = _remembering_levels(call, factor, drop=True)
     if "labels" in call:

@@ -7,10 +7,11 @@ from dataclasses import dataclass
 import numpy as np
 
 from lineal.data.columns import Factor, Numeric, as_factor
-from lineal.data.frame import Data, as_frame
-from lineal.data.streams.source import Source, as_source, needs_memory
+from lineal.data.inputs import Data, as_frame, as_source
+from lineal.data.streams.source import Source, needs_memory
 from lineal.errors import LinealError, listing, suggestion
 from lineal.formula.model_frame import model_frame, refuse_spoilt_numbers
+from lineal.formula.operators import numbers, scoring_note
 from lineal.formula.syntax import quoted
 from lineal.models.sem.specification import Roles
 from lineal.models.sem.syntax import Syntax
@@ -55,7 +56,13 @@ def _streamed_sample(source: Source, syntax: Syntax, roles: Roles) -> Sample:
     ]
     centred = summary.root[1:, order]
     return Sample(
-        problem.n, summary.means[order], centred.T @ centred / problem.n, None, [0] * len(order), {}, problem.notes()
+        problem.n,
+        summary.means[order],
+        centred.T @ centred / problem.n,
+        None,
+        [0] * len(order),
+        dict(problem.model.frame.labels),
+        problem.notes(),
     )
 
 
@@ -85,6 +92,11 @@ def load_sample(data: Data, syntax: Syntax, roles: Roles, ordered: Collection[st
         if isinstance(column, Numeric) and not is_ordered:
             values[name] = column.floats
             continue
+        if name in roles.dependent and (scored := scoring_note(name, column)):
+            values[name] = numbers(column, f"Column '{name}'")  # This refuses "Don't know" on an ordered scale too.
+            if not is_ordered:
+                notes += scored
+                continue
         factor = as_factor(column)
         factor = factor.with_levels(factor.used_levels())
         _check_categories(name, factor, is_ordered, name in roles.dependent)

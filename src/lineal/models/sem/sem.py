@@ -10,7 +10,8 @@ import numpy as np
 import pandas as pd
 
 from lineal.data.columns import Numeric
-from lineal.data.frame import Data, Frame
+from lineal.data.frame import Frame
+from lineal.data.inputs import Data
 from lineal.display import apa, numbers
 from lineal.display.blocks import Block, Heading, Paragraph, tabulate
 from lineal.display.result import Result

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from lineal.data.columns import Factor, as_factor
+from lineal.data.columns import Factor, Numeric, as_factor
 from lineal.data.frame import Frame
 from lineal.data.streams.exemplars import first_rows, stacked
 from lineal.data.streams.source import Source
@@ -90,6 +90,24 @@ def _exemplars(bearers: list[list[Node]], known: Memory, frame: Frame) -> pd.Dat
     return frame.table.take(exemplar_rows(bearers, known, frame))
 
 
+def _rows_with_time_of_day(names: list[str], frame: Frame) -> pd.DataFrame:
+    rows = []
+    for name in names:
+        if isinstance(column := frame.column(name), Numeric) and column.kind == "seconds":
+            rows.append(int(np.argmax(column.in_unit("days").values % 1 > 0)))
+    return frame.table.take(rows)
+
+
+def with_finest_times(source: Source, head: Frame) -> Frame:
+    """Add a row with a time of day where the first rows have only dates, so that the unit is the whole column's."""
+    dated = [name for name in head.names if head.series(name).dtype.kind in "Mm"]
+    in_days = [name for name in dated if getattr(head.column(name), "kind", "") == "days"]
+    if not in_days:
+        return head
+    found = source.each(partial(_rows_with_time_of_day, in_days), head.names)
+    return head.with_table(stacked([head.table, *filter(len, found)]))
+
+
 def with_every_level(source: Source, head: Frame, bearers: list[list[Node]], known: Memory) -> Frame:
     """The first rows, and a row for each level that comes later."""
     if not any(bearers):
@@ -98,5 +116,5 @@ def with_every_level(source: Source, head: Frame, bearers: list[list[Node]], kno
     for table in source.each(partial(_exemplars, bearers, known), columns):
         found.append(table)
         if sum(map(len, found)) > 100_000:
-            found = [_exemplars(bearers, known, Frame(stacked(found)))]
-    return Frame(stacked([head.table, *found]))
+            found = [_exemplars(bearers, known, head.with_table(stacked(found)))]
+    return head.with_table(stacked([head.table, *found]))

@@ -1,6 +1,5 @@
 """A formula met with a source of parts."""
 
-import warnings
 import zlib
 from collections import Counter
 from collections.abc import Callable, Iterator, Mapping
@@ -11,11 +10,12 @@ from typing import Any, NoReturn, cast
 import numpy as np
 import pandas as pd
 
-from lineal.data.columns import Numeric, as_factor
-from lineal.data.frame import Data, Frame
+from lineal.data.columns import Factor, Numeric, as_factor
+from lineal.data.frame import Frame
+from lineal.data.inputs import Data, as_source
 from lineal.data.streams.exemplars import first_rows, stacked
-from lineal.data.streams.source import Outcome, Source, as_source, needs_memory
-from lineal.errors import LinealError, LinealWarning, counted, warn
+from lineal.data.streams.source import Outcome, Source, needs_memory
+from lineal.errors import LinealError, counted, no_such_column, warn, warnings_held
 from lineal.formula.contrasts import Contrasts
 from lineal.formula.design import Design, build_design
 from lineal.formula.evaluate import Memory, Scope
@@ -24,7 +24,7 @@ from lineal.formula.parse import parse_expression, parse_formula
 from lineal.formula.syntax import Node
 from lineal.formula.terms import Terms, expand, updated
 from lineal.models.problem import Problem, kept_contrasts, pose
-from lineal.models.streamed.learning import level_bearers, numeric_memory, with_every_level
+from lineal.models.streamed.learning import level_bearers, numeric_memory, with_every_level, with_finest_times
 from lineal.numerics.arrays import Array
 from lineal.numerics.running import Moments
 
@@ -173,7 +173,7 @@ class StreamedProblem(Problem):
         for table, found in self.each(partial(_surveyed, min(SAMPLE_ROWS / self.model.n_rows, 1))):
             tables.append(table)
             moments = {name: moments.get(name, Moments()) + each for name, each in found.items()}
-        sample = self.recipe.on(Frame(stacked(tables)))
+        sample = self.recipe.on(self.model.frame.with_table(stacked(tables)))
         caveat = f"From a seeded sample of {sample.model.n_rows:,} of the {self.model.n_rows:,} rows."
         return replace(sample, caveat=caveat), moments
 
@@ -228,14 +228,16 @@ def pose_streamed(
         raise LinealError(f"With streamed data, {arrays[0]} must be a column's name or an expression, not an array.")
     parsed = parse_formula(formula)
     columns = needed_columns([parsed], given.values())
-    head = Frame(
-        source.head(None if columns is None else columns | {name for node in required for name in node.names()})
-    )
+    head = source.head(None if columns is None else columns | {name for node in required for name in node.names()})
     terms = expand(parsed, head.names)
     nodes = tuple(dict.fromkeys([*([parsed.response] if parsed.response else []), *terms.variables, *required]))
     if absent := [name for node in nodes for name in node.names() if name not in head and name not in ("T", "F", "pi")]:
-        Frame(source.head(None)).series(absent[0])
-    with warnings.catch_warnings(action="ignore", category=LinealWarning):  # The first rows need not show every level.
+        raise no_such_column(absent[0], source.names)
+    head = with_finest_times(source, head)
+    for node in nodes:
+        if node.kind == "name" and isinstance(column := head.column(node.value), Factor) and column.doubt:
+            raise LinealError(column.doubt)
+    with warnings_held():  # The first rows need not show every level.
         known = numeric_memory(
             source, head, [*nodes, *(parse_expression(text) for text in given.values() if text not in head)]
         )
@@ -246,6 +248,6 @@ def pose_streamed(
     rows = StreamedRows(source, frame, Recipe(terms, first.memory, given, nodes, design))
     if design.codings:  # A level may be left with no complete row.
         tables = rows.each(rows.recipe, lambda part: part.model.frame.table.iloc[_level_rows(part)])
-        design = build_design(rows.recipe.rows_of(Frame(stacked(list(tables)))), contrasts, saturated=True)
+        design = build_design(rows.recipe.rows_of(frame.with_table(stacked(list(tables)))), contrasts, saturated=True)
         rows.recipe = replace(rows.recipe, design=design)
     return StreamedProblem(cast("ModelFrame", rows), design, given, contrasts)

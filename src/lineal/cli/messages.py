@@ -1,0 +1,54 @@
+"""The library's messages, with their options spelt as the command line spells them."""
+
+import ast
+import re
+import shlex
+
+from lineal.cli.read_options import READ_OPTIONS
+
+_FLAGS = {
+    **{name: f"--{name}" for name in ("family", "link", "weights", "vcov", "cluster", "contrasts", "method", "theta")},
+    **{name: f"--{name}" for name in ("by", "moderator", "stage", "serial", "bootstrap", "seed")},
+    "covariates": "--covariate",
+}
+_TEXT = r"""'(?:[^'\\]|\\.)*'|"(?:[^"\\]|\\.)*\""""
+_VALUE = rf"\[(?:{_TEXT}|[^]'\"])*\]|\{{(?:{_TEXT}|[^}}'\"])*\}}|{_TEXT}|True|False|-?\d+(?:\.\d+)?"
+_OPTION = re.compile(rf"(?<![^\s(])(?<!-r )({'|'.join([*READ_OPTIONS, *_FLAGS])})=({_VALUE})?")
+_PHRASES = {
+    "Load the columns that it needs with li.read(path, columns=[...]) or a Dask frame's compute(),": (
+        "Give one file (if it is over 1 GB, set LINEAL_STREAM_BYTES above its size),"
+    ),
+    "glm(family='binomial')": "family='binomial'",
+    "na= in read": "na=",
+    "pass it in na=.": "give it to na=.",
+}
+
+
+def in_shell_syntax(message: str) -> str:
+    for phrase, replacement in _PHRASES.items():
+        message = message.replace(phrase, replacement)
+    return _OPTION.sub(_rewritten, message)
+
+
+def _rewritten(match: re.Match[str]) -> str:
+    name, written = match.groups()
+    try:
+        value = ast.literal_eval(written) if written else None
+    except (ValueError, SyntaxError):
+        return match[0]
+    if name in _FLAGS:
+        return _FLAGS[name] if value is None or value is True else f"{_FLAGS[name]} {shlex.quote(_plain(value))}"
+    if isinstance(value, dict):
+        return " ".join(f"-r {shlex.quote(f'{name}:{key}={_plain(each)}')}" for key, each in value.items())
+    return f"-r {shlex.quote(f'{name}={_plain(value)}')}"
+
+
+def _plain(value: object) -> str:
+    if isinstance(value, list):
+        has_comma = any("," in str(each) for each in value)
+        return repr(value) if has_comma else ",".join(map(_plain, value))
+    if isinstance(value, bool):
+        return str(value).lower()
+    if value is None or value is Ellipsis:
+        return "" if value is None else "..."
+    return str(value).replace("\t", "\\t")

@@ -1,0 +1,76 @@
+"""Opening files as tables. The library for a format is imported only when a file needs it."""
+
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any
+
+from lineal.data.files.formats import format_of, reading
+from lineal.data.files.options import Format, Options
+from lineal.data.files.paths import FileSet
+from lineal.data.files.table import Table
+from lineal.errors import LinealError, listing
+
+
+def open_tables(files: FileSet, options: Options) -> list[Table]:
+    formats: dict[Path, Format] = {}
+    for path in files.paths:
+        with reading(path):
+            formats[path] = options.format or format_of(path)
+    options.require_effect(set(formats.values()))
+    _require_one_file_for_lines(files, options)
+
+    partitions: Mapping[Path, Any] = {}
+    if set(formats.values()) == {"parquet"}:
+        from lineal.data.files.arrow_files import partitions_of
+
+        with reading(files.root or files.paths[0]):
+            partitions = partitions_of(files.paths, files.root)
+    tables = []
+    for path in files.paths:
+        with reading(path):
+            opened = _open(path, formats[path], options, partitions.get(path, {}))
+        for table in opened:
+            table.assumed = {"format": formats[path]} | table.assumed
+            if len(files.paths) > 1:
+                table.release()
+        tables += opened
+    return tables
+
+
+def _require_one_file_for_lines(files: FileSet, options: Options) -> None:
+    for option, lines in (("drop_lines", options.drop_lines), ("keep_lines", options.keep_lines)):
+        if isinstance(lines, Mapping):
+            if unmatched := [name for name in lines if not any(path.match(name) for path in files.paths)]:
+                raise LinealError(
+                    f"{option}= names {listing(unmatched)}, which is not among the files. Check the name."
+                )
+        elif lines and len(files.paths) > 1:
+            example = {files.paths[0].name: sorted(lines)}
+            raise LinealError(f"There are several files, so say which the lines are in: {option}={example}.")
+
+
+def _open(path: Path, kind: Format, options: Options, partitions: Any) -> list[Table]:
+    match kind:
+        case "text":
+            from lineal.data.files.text import TextTable
+
+            return [TextTable(path, options)]
+        case "excel":
+            from lineal.data.files.sheets import SheetTable
+
+            return [SheetTable(path, options)]
+        case "rds" | "rdata":
+            from lineal.data.files.r_objects import RTable
+
+            return [RTable(path, options, kind)]
+        case "feather":
+            from lineal.data.files.arrow_files import FeatherTable
+
+            return [FeatherTable(path, options)]
+        case "parquet":
+            from lineal.data.files.arrow_files import parquet_tables
+
+            return parquet_tables(path, options, partitions)
+    from lineal.data.files.packages import PackageTable
+
+    return [PackageTable(path, options, kind)]

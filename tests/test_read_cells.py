@@ -1,0 +1,297 @@
+"""A conversion loses nothing, and a doubt belongs to its column."""
+
+import datetime as dt
+import unicodedata
+from pathlib import Path
+
+import exports
+import numpy as np
+import openpyxl
+import pandas as pd
+import pyreadstat
+import pytest
+
+import lineal as li
+
+pytestmark = pytest.mark.usefixtures("in_scratch")
+FILES = Path(__file__).parent / "files"
+
+
+def beside_numbers(cells, name="a.csv", encoding="utf-8"):
+    """Save a column v, three times over, after the columns y and x."""
+    rows = [("y", "x", "v"), *((i * 7 % 11, i, cell) for i, cell in enumerate(cells * 3))]
+    if name.endswith(".xlsx"):
+        return exports.workbook(name, rows)
+    Path(name).write_bytes(exports.delimited(rows).encode(encoding))
+    return name
+
+
+@pytest.mark.parametrize(
+    ("cells", "name"),
+    [
+        (["001", "01", "1", "250.0", "250.00"], "a.csv"),
+        (["07", "7", "12"], "a.csv"),
+        (["12345678901234567890123", "12345678901234567890124"], "a.csv"),
+        (["1.10", "1.1", "2.1"], "a.xlsx"),
+        (["01234", "99999"], "a.xlsx"),
+    ],
+)
+def test_codes_stay_as_typed(cells, name):
+    assert li.read(beside_numbers(cells, name))["v"].tolist() == cells * 3
+
+
+@pytest.mark.parametrize(
+    ("cells", "name", "numbers"),
+    [
+        (["01", "02", "12"], "a.csv", [1, 2, 12]),
+        (["2.5", "2.50", "3"], "a.csv", [2.5, 2.5, 3]),
+        (["0", "-", "$5"], "a.csv", [0, np.nan, 5]),
+        (["3.5", "4", 1.125], "a.xlsx", [3.5, 4, 1.125]),
+    ],
+)
+def test_numbers_stay_numbers(cells, name, numbers):
+    np.testing.assert_array_equal(li.read(beside_numbers(cells, name))["v"], numbers * 3)
+
+
+@pytest.mark.parametrize("suffix", ["csv", "parquet"])
+def test_long_identifiers_with_gaps_stay_apart(suffix):
+    ids = pd.array([2**53, 2**53 + 1, None] * 4, "Int64")
+    getattr(pd.DataFrame({"y": np.arange(12.0), "v": ids}), f"to_{suffix}")(f"a.{suffix}", index=False)
+    assert len(li.lm("y ~ factor(v)", f"a.{suffix}").coef) == 2
+
+
+def test_two_spellings_of_a_letter_are_one_group():
+    cells = ["café", unicodedata.normalize("NFD", "café"), "thé"]
+    assert set(li.read(beside_numbers(cells))["v"]) == {"café", "thé"}
+    assert list(li.lm("y ~ v", {"y": np.arange(6.0), "v": cells * 2}).coef.index) == ["(Intercept)", "vthé"]
+
+
+@pytest.mark.parametrize(
+    ("encoding", "words"),
+    [
+        ("mac_roman", ["Contrôle", "Männer", "Traité"]),
+        ("cp1254", ["İstanbul", "Eskişehir", "Muğla", "Diyarbakır"]),
+        ("cp1257", ["Šiauliai", "Panevėžys", "Klaipėda"]),
+    ],
+)
+def test_older_encodings(encoding, words):
+    assert li.read(beside_numbers(words, encoding=encoding))["v"].tolist() == words * 3
+
+
+@pytest.mark.parametrize(
+    ("cells", "name"),
+    [
+        (["6:00", "18:30", "30:00:00", "-0:30"], "a.csv"),
+        (["6:00 AM", "6:30 pm", "1 day, 6:00:00", "-0:30"], "a.csv"),
+        ([dt.time(6), dt.time(18, 30), dt.timedelta(hours=30), dt.timedelta(minutes=-30)], "a.xlsx"),
+    ],
+)
+def test_times_are_quantities_past_a_day(cells, name):
+    table = li.read(beside_numbers(cells, name))
+    assert (table["v"].dt.total_seconds() / 3600).tolist() == [6, 18.5, 30, -0.5] * 3
+    assert "v is measured in seconds." in repr(li.lm("y ~ v", table))
+
+
+def test_an_excel_time_past_a_day_in_a_clock_format():
+    book = openpyxl.load_workbook(beside_numbers([0.25, 1.25], "a.xlsx"))
+    for (cell,) in book.active["C2:C7"]:
+        cell.number_format = "h:mm"
+    book.save("a.xlsx")
+    assert (li.read("a.xlsx")["v"].dt.total_seconds() / 3600).tolist() == [6, 30] * 3
+
+
+def test_clock_times_in_a_frame_are_quantities():
+    fit = li.lm("y ~ t", {"y": [1.0, 2, 3.5], "t": [dt.time(1), dt.time(2), dt.time(3)]})
+    assert fit.coef["t"] == pytest.approx(1.25 / 3600)
+
+
+@pytest.mark.parametrize(
+    ("suffix", "display", "number", "expected"),
+    [
+        ("sav", "TIME10", 49 * 3600, pd.Timedelta(hours=49)),
+        ("sav", "DTIME11", 49 * 3600, pd.Timedelta(hours=49)),
+        ("sav", "EDATE10", 13_797_216_000, pd.Timestamp("2020-01-01")),
+        ("dta", "%tdDD/NN/CCYY", 21915, pd.Timestamp("2020-01-01")),
+        ("dta", "%tcCCYY-NN-DD_HH:MM", 21915 * 864e5 + 36e5, pd.Timestamp("2020-01-01 01:00")),
+        ("dta", "%tq", 241, pd.Timestamp("2020-04-01")),
+        ("xpt", "YYMMDD10", 21915, pd.Timestamp("2020-01-01")),
+        ("xpt", "TIME8", 49 * 3600, pd.Timedelta(hours=49)),
+    ],
+)
+def test_times_by_their_display_formats(suffix, display, number, expected):
+    write = getattr(pyreadstat, f"write_{suffix.replace('xpt', 'xport')}")
+    write(pd.DataFrame({"t": [float(number), np.nan, float(number)]}), f"a.{suffix}", variable_format={"t": display})
+    column = li.read(f"a.{suffix}")["t"]
+    assert (column[0], pd.isna(column[1])) == (expected, True)
+
+
+def test_dates_keep_their_day():
+    table = li.read(FILES / "awkward.RData", sheet="visits")
+    assert str(table["seen"][0]) == "2024-03-01 00:30:00+01:00"
+    assert li.lm("y ~ factor(as.Date(seen))", table).coef.index[1].endswith("2024-03-02")
+    assert li.lm('I(seen >= "2024-03-02") ~ 1', table).coef.item() == pytest.approx(0.5)
+    assert li.read(beside_numbers(["2024-03-01T00:30:00+01:00"]))["v"][0].day == 1
+
+
+def test_a_sound_r_file_opens_whatever_else_it_holds():
+    table = li.read(FILES / "awkward.RData", sheet="visits")
+    assert table["due"].isna().tolist() == [False, True, False, False]
+    assert table["m.b"].tolist() == [5, 6, 7, 8]
+    assert table["inner.k"].tolist() == list("wxyz")
+    assert table["lt"][0] == pd.Timestamp("2024-03-01 00:30")
+    with pytest.raises(li.LinealError, match="Column 'tags' holds"):
+        li.lm("y ~ tags", table)
+
+
+def test_a_year_of_two_digits_puts_no_birth_in_the_future():
+    today = dt.date.today()
+    births = [today.replace(year=today.year - age, month=1, day=1) for age in (95, 70, 60, 20)]
+    assert li.read(beside_numbers([f"{day:%d.%m.%y}" for day in births]))["v"].dt.date.tolist() == births * 3
+    due = [today.replace(year=today.year + ahead, month=1, day=1) for ahead in (-1, 2)]
+    path = beside_numbers([f"{day:%d.%m.%y}" for day in due])
+    with pytest.raises(li.LinealError, match="last_year="):
+        li.lm("y ~ v", path)
+    assert li.read(path, last_year=today.year + 5)["v"].dt.date.tolist() == due * 3
+
+
+DOUBTS = {
+    "currencies": (["$12", "€15", "$20"], "a.csv", r"'\$12' on line 2 with '€15' on line 3", {"text": ["v"]}),
+    "percent": (["85%", "90", "75%"], "a.csv", "'85%' on line 2 with '90' on line 3", {"text": ["v"]}),
+    "date in numbers": ([1.5, dt.date(2024, 3, 1), 2.5], "a.xlsx", "numbers but for '2024-03-01", {"text": ["v"]}),
+    "comma in numbers": ([1.125, "1,375", 2.5], "a.xlsx", "'1,375' on line 3", {"decimal": "."}),
+    "word in dates": (["2024-03-01", "soon", "2024-04-01"], "a.csv", "but for 'soon' on line 3", {"na": ["soon"]}),
+    "word in prices": (["$1.50", "ask", "$2", "$3"], "a.csv", "but for 'ask' on line 3", {"na": ["ask"]}),
+    "word in numbers": (["1.5", "ask", "2", "3"], "a.csv", "but for 'ask' on line 3", {"na": ["ask"]}),
+    "formula": ([1.5, "=A2*2", 2.5], "a.xlsx", r"no stored value, '=A2\*2' on line 3", None),
+    "case": (["Leeds", "leeds", "York"], "a.csv", "'Leeds' and 'leeds'", {"case": "merge"}),
+    "Namibia": (["US", "NA", "DE"], "a.csv", "'NA' on line 3", {"not_na": ["NA"]}),
+    "day or month": (["01/02/2024", "03/04/2024"], "a.csv", "'01/02/2024' on line 2", {"dayfirst": True}),
+    "no such date": (["2024-02-01", "2024-02-30"], "a.csv", "line 3, which is not a real date", {"text": ["v"]}),
+    "thousands": (["12", "1,234"], "a.csv", "'1,234' on line 3", {"decimal": "."}),
+    "choices": (["1,3", "2", "2,4"], "a.csv", "list of choices", {"text": ["v"]}),
+}
+
+
+@pytest.mark.parametrize("kind", DOUBTS)
+def test_a_doubt_belongs_to_its_column(kind):
+    cells, name, words, remedy = DOUBTS[kind]
+    path = beside_numbers(cells, name)
+    table = li.read(path)
+    assert table["v"].notna().all()
+    assert table["v"][0] == str(cells[0])
+    for data in (table, path, path.replace("a.", "a*.")):
+        assert li.lm("y ~ x", data).n == len(table)
+        with pytest.raises(li.LinealError, match=f"Column 'v'.*{words}") as caught:
+            li.lm("y ~ v", data)
+    with pytest.raises(li.LinealError, match=words):
+        li.lm("y ~ w", table[table["x"] >= 0].rename(columns={"v": "w"}))
+    if remedy:
+        assert f"{next(iter(remedy))}=" in str(caught.value)
+        assert not li.read(path, **remedy).attrs["doubts"]
+
+
+def test_a_doubt_goes_once_the_column_is_mended():
+    table = li.read(beside_numbers(["Leeds", "leeds", "York"]))
+    assert len(li.lm("y ~ v", table.assign(v=table["v"].str.title())).coef) == 2
+    table = li.read(beside_numbers(["1.5", "ask", "2", "3"]))
+    with pytest.warns(li.LinealWarning, match="undefined in 3 rows"):
+        assert li.lm("y ~ as.numeric(v)", table).n == 9
+
+
+def test_a_description_of_everything_passes_over_a_doubt_and_says_so():
+    described = li.describe(beside_numbers(["85%", "90"]))
+    assert described.tidy()["variable"].tolist() == ["y", "x"]
+    assert "Left out: Column 'v' mixes" in repr(described)
+
+
+def test_namibia_among_many_countries():
+    codes = [first + second for first in "ABCDEFGHN" for second in "ABCDEFGHIJKLMNOP"]
+    assert li.read(beside_numbers(codes))["v"].tolist() == codes * 3
+
+
+@pytest.fixture
+def items():
+    often = {0: "Never", 25: "Some days", 50: "Most days", 100: "Always"}
+    codes = pd.DataFrame(
+        {
+            "id": np.arange(8.0),
+            "a": [0.0, 0, 25, 50, 100, 25, 50, 100],
+            "b": [25.0, 0, 0, 100, 100, 50, 50, 25],
+            "full": [0.0, 0, 25, 99, 100, 25, 50, 100],
+            "part": [1.0, 2, 4, 5, 99, 3, 3, 3],
+        }
+    )
+    labels = {"a": often, "b": often, "full": often | {99: "Don't know"}, "part": {1: "never", 99: "Refused"}}
+    pyreadstat.write_sav(codes, "a.sav", variable_value_labels=labels)
+    with pytest.warns(li.LinealWarning, match="99"):
+        return codes, li.read("a.sav")
+
+
+@pytest.mark.parametrize(
+    "analysis",
+    [
+        lambda d: li.lm("as.numeric(a) ~ id", d),
+        lambda d: li.lm("a ~ I(b / 25) + I(b > 25) + I(b == 100)", d),
+        lambda d: li.correlate(d, ["a", "b"]),
+        lambda d: li.cor_test("~ a + b", d),
+        lambda d: li.cor_test(d["a"], d["b"]),
+        lambda d: li.t_test("a ~ I(id > 3)", d),
+        lambda d: li.t_test("Pair(a, b) ~ 1", d),
+        lambda d: li.sem("a ~ id; b ~ a", d),
+    ],
+)
+def test_a_labelled_item_works_as_a_number_by_its_own_codes(items, analysis):
+    codes, labelled = items
+    merged = labelled.merge(pd.DataFrame({"id": codes["id"], "z": 1}), on="id")
+    labelled.to_parquet("a.parquet")
+    for data in (labelled, merged, li.read("a.parquet")):
+        pd.testing.assert_frame_equal(analysis(data).tidy(), analysis(codes).tidy())
+
+
+@pytest.mark.parametrize("formula", ["part ~ 1", "id ~ part", "full ~ 1", "id ~ as.numeric(full)"])
+def test_a_code_for_no_answer_is_never_a_score(items, formula):
+    codes, labelled = items
+    with pytest.raises(li.LinealError, match=r"99 \(.*na="):
+        li.lm(formula, labelled)
+    settled = li.read("a.sav", na=["Refused", "Don't know"])
+    np.testing.assert_allclose(li.lm(formula, settled).coef, li.lm(formula, codes.replace(99, np.nan)).coef)
+
+
+def test_a_visible_sheet_is_preferred():
+    book = openpyxl.load_workbook(beside_numbers([1, 2], "a.xlsx"))
+    hidden = book.create_sheet("lookup", 0)
+    hidden.append(["key", "code"])
+    hidden.append(["a", 1])
+    hidden.sheet_state = "hidden"
+    book.active = 1
+    book.save("a.xlsx")
+    assert list(li.read("a.xlsx")) == ["y", "x", "v"]
+    assert list(li.read("a.xlsx", sheet="lookup")) == ["key", "code"]
+
+
+@pytest.mark.parametrize(
+    ("name", "content", "kind"),
+    [
+        ("a.omv", b"PK\x03\x04", "a jamovi file"),
+        ("a.db", b"SQLite format 3\0", "SQLite"),
+        ("a.json", b"[\n{}]", "JSON"),
+    ],
+)
+def test_a_format_that_is_not_read_is_named(name, content, kind):
+    Path(name).write_bytes(content)
+    with pytest.raises(li.LinealError, match=f"{kind}.*does not read"):
+        li.read(name)
+
+
+@pytest.mark.parametrize(
+    ("name", "options"),
+    [
+        ("study.sav", {"skip": 1}),
+        ("european.csv", {"sheet": 1}),
+        ("study.xlsx", {"sep": ";"}),
+        ("european.csv", {"drop_lines": [99]}),
+    ],
+)
+def test_an_option_that_cannot_take_effect_is_refused(name, options):
+    with pytest.raises(li.LinealError, match=f"{next(iter(options))}="):
+        li.read(FILES / name, **options)

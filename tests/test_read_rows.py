@@ -1,0 +1,187 @@
+"""Every line of a file is accounted for: header, row, empty, or a title or note that is shown."""
+
+from pathlib import Path
+
+import exports
+import numpy as np
+import pandas as pd
+import pytest
+
+import lineal as li
+from lineal.data.files import blocks
+
+pytestmark = pytest.mark.usefixtures("in_scratch")
+
+
+def saved(text, name="a.csv"):
+    Path(name).write_bytes(text.encode())
+    return name
+
+
+def numbered(count, last=lambda i: "fine"):
+    return "x,y,note\n" + "".join(f"{i},{i * 7 % 11},{last(i)}\n" for i in range(count))
+
+
+@pytest.mark.parametrize("name", ["a.tsv", "a.txt", "a.csv"])
+@pytest.mark.parametrize("filled", [slice(0), slice(5), slice(-5, None), slice(None, None, 2)])
+def test_tabs_round_a_mostly_empty_column(name, filled):
+    table = pd.DataFrame({"x": np.arange(100) / 4, "note": np.nan, "y": np.arange(100) % 7})
+    table.iloc[filled, 1] = 3.0
+    table.to_csv(name, sep="\t", index=False)
+    pd.testing.assert_frame_equal(li.read(name), table)
+
+
+@pytest.mark.parametrize("sep", ",;\t")
+def test_sparse_first_rows_are_rows(sep):
+    rows = [["id", "g", "a", "b", "c"], ["p1", "", "", "", ""], ["p2", "u", "", "", ""]]
+    rows += [[f"p{i}", "u", i, i, i] for i in range(3, 9)]
+    assert li.read(saved(exports.delimited(rows, sep)))["id"].tolist() == [f"p{i}" for i in range(1, 9)]
+
+
+def test_a_table_of_words_keeps_its_sparse_header_and_last_rows():
+    table = li.read(saved("name,,,town\nAl,x,y,York\nBo,x,y,Leeds\n\nMary Ann,,,\n"))
+    assert table["name"].tolist() == ["Al", "Bo", "Mary Ann"]
+
+
+def test_the_stated_separator_wins_where_the_lines_bear_it_out():
+    assert list(li.read(saved("a,b\tc|d\n1,2\t3|4\n5,6\t7|8\n", "a.tsv"))) == ["a,b", "c|d"]
+    assert list(li.read(saved("first name,a|b\nAl Bo,1|2\nCy Do,3|4\n"))) == ["first name", "a|b"]
+    assert list(li.read(saved("Gewicht, kg;Größe, cm\n70,5;180,2\n81,5;175,5\n"))) == ["Gewicht, kg", "Größe, cm"]
+
+
+@pytest.mark.parametrize("block", [blocks.BLOCK_BYTES, 3000])
+@pytest.mark.parametrize("strays", [{400: '"too long'}, {400: '"too long', 450: 'tall 6"'}, {400: '"', 401: '"'}])
+@pytest.mark.parametrize("data", ["a.csv", "a*.csv"])
+def test_a_stray_quotation_mark_in_an_unused_column(monkeypatch, block, strays, data):
+    monkeypatch.setattr(blocks, "BLOCK_BYTES", block)
+    saved(numbered(2000, lambda i: strays.get(i, "fine")))
+    with pytest.raises(li.LinealError, match=r"line 402 has a quotation mark.*quotes=False"):
+        li.lm("y ~ x", data)
+    assert li.lm("y ~ x", li.read(data, quotes=False, stream=True)).n == 2000
+
+
+def test_a_stray_quotation_mark_in_the_header():
+    with pytest.raises(li.LinealError, match="line 1 has a quotation mark"):
+        li.read(saved(numbered(30, lambda i: 'tall 6"' if i == 5 else "fine").replace("note", '"note')))
+
+
+@pytest.mark.parametrize("end", ["\n", "\r\n", "\r"])
+def test_cells_of_several_lines_and_inch_marks_cross_blocks(monkeypatch, end):
+    monkeypatch.setattr(blocks, "BLOCK_BYTES", 500)
+    text = numbered(2000, lambda i: ['"one,\ntwo ""2""\nthree"', '6" tall', "fine"][i % 3]).replace("\n", end)
+    table = li.read(saved(text))
+    assert table["x"].tolist() == list(range(2000))
+    assert set(table["note"]) == {f'one,{end}two "2"{end}three', '6" tall', "fine"}
+    with pytest.raises(li.LinealError, match="line 3336 has 4 fields"):
+        li.read(saved(text + f"1,2,3,4{end}5,6,7{end}"))
+
+
+@pytest.mark.parametrize("text", ["x,y\n1,2\nNA,NA\n3,5\n", "x,y\n1,2\n3,5\n.,NA\n", "x\nNA\n1\n3\n"])
+def test_a_row_of_missing_marks_is_a_row(text):
+    assert len(li.read(saved(text))) == 3
+
+
+def test_a_row_that_is_blank_only_in_the_columns_asked_for_is_a_row():
+    saved("x,y,z\n1,2,a\n,,b\n,,\n3,5,c\n4,4,d\n")
+    assert li.read("a.csv", columns=["x", "y"]).index.equals(li.read("a.csv").index)
+    assert "1 of 4 rows dropped" in repr(li.lm("y ~ x", "a.csv"))
+
+
+def test_titles_and_notes_are_shown():
+    printed = repr(li.lm("y ~ x", saved(f"Pilot study\n\n{numbered(9)}\nSource: made up, in haste\n")))
+    assert "above the table in a.csv: “Pilot study”" in printed
+    assert "below the table in a.csv: “Source: made up in haste”" in printed
+
+
+def test_rows_that_look_like_data_are_no_title():
+    with pytest.raises(li.LinealError, match="looks like"):
+        li.read(saved(f"{numbered(3)}\n{numbered(30)}"))
+    with pytest.raises(li.LinealError, match="line 1 looks like data"):
+        li.read(saved("1,2,,,\n3,4,,,\na,b,c,d,e\n" + "1,2,3,4,5\n" * 9))
+
+
+@pytest.mark.parametrize("label", ["Total", ""])
+def test_totals_are_found_by_every_route(monkeypatch, label):
+    monkeypatch.setattr(blocks, "BLOCK_BYTES", 3000)
+    x, y = np.arange(1000), np.arange(1000) % 7
+    saved("g,x,y\n" + "".join(f"a,{a},{b}\n" for a, b in zip(x, y, strict=True)) + f"{label},{x.sum()},{y.sum()}\n")
+    for data in ("a.csv", "a*.csv"):
+        with pytest.raises(li.LinealError, match="line 1002 looks like a row of totals"):
+            li.lm("y ~ 1", data)
+
+
+def test_a_repeated_name_belongs_to_neither_column():
+    table = li.read(saved("y,x,x\n1,2,3\n2,4,5\n4,5,9\n"))
+    assert list(table) == ["y", "x.1", "x.2"]
+    with pytest.raises(li.LinealError, match=r"no column 'x'\. Did you mean 'x\.\d'"):
+        li.lm("y ~ x", table)
+
+
+@pytest.mark.parametrize("suffix", ["csv", "tsv", "xlsx", "zip"])
+def test_qualtrics(suffix):
+    table = li.read(exports.qualtrics(Path(f"a.{suffix}")))
+    assert list(table) == list(exports.QUESTIONS)
+    assert table["Q1"].tolist() == list(range(20, 20 + exports.RESPONDENTS))
+    assert table["StartDate"][0] == pd.Timestamp("2024-03-01 09:00")
+    assert table.attrs["labels"]["Q2"] == "Which describes you? - Selected Choice"
+    assert table["Q4"][0] == "1,3"
+
+
+@pytest.mark.parametrize("suffix", ["csv", "xlsx"])
+def test_surveymonkey(suffix):
+    rows = [["Respondent ID", "Collector ID", "Rate these", "", "Gender?", "", "Age?"]]
+    rows += [["", "", "Price", "Speed", "Response", "Other (please specify)", "Open-Ended Response"]]
+    rows += [[114_000 + i, 4221, "Good", "Poor", "FM"[i % 2], "", 20 + i] for i in range(25)]
+    table = li.read(saved(exports.delimited(rows)) if suffix == "csv" else exports.workbook("a.xlsx", rows))
+    assert list(table)[2:] == [
+        "Rate these - Price",
+        "Rate these - Speed",
+        "Gender?",
+        "Gender? - Other (please specify)",
+        "Age?",
+    ]
+    assert table["Age?"].tolist() == list(range(20, 45))
+
+
+def test_redcap_with_labels():
+    rows = [["Record ID", "Event Name", "Age\n(years)", "Pain (choice=Back)", "Complete?", "Score", "Complete?"]]
+    for i in range(20):
+        rows += [[i, "Baseline", 30 + i, "Checked", "Complete", "", ""], [i, "Week 4", "", "", "", i % 5, "Complete"]]
+    table = li.read(saved("\ufeff" + exports.delimited(rows)))
+    assert list(table) == [
+        "Record ID",
+        "Event Name",
+        "Age (years)",
+        "Pain (choice=Back)",
+        "Complete?.1",
+        "Score",
+        "Complete?.2",
+    ]
+    assert (len(table), table["Score"].sum()) == (40, 40)
+
+
+@pytest.mark.parametrize("data", ["events", "events/**/*.parquet"])
+def test_a_parquet_folder_is_read_as_pyarrow_reads_it(rng, data):
+    table = pd.DataFrame({"y": rng.normal(size=40), "site": list("ab") * 20, "year": [2020] * 20 + [2021] * 20})
+    table.set_axis(pd.Index(rng.permutation(40), name="id")).to_parquet("events", partition_cols=["site", "year"])
+    expected = pd.read_parquet("events").reset_index()
+    Path("events/_SUCCESS").touch()
+    Path("events/_temporary").mkdir()
+    table.to_parquet("events/_temporary/left.parquet")
+    pd.testing.assert_frame_equal(li.read(data), expected, check_like=True, check_categorical=False, check_dtype=False)
+    pd.testing.assert_frame_equal(li.lm("y ~ .", data).tidy(), li.lm("y ~ id + site + year", expected).tidy())
+
+
+def test_an_index_saved_as_a_range_is_a_column():
+    pd.DataFrame({"y": [1.0, 2, 4]}, pd.RangeIndex(10, 16, 2, name="id")).to_parquet("a.parquet")
+    assert li.read("a.parquet")["id"].tolist() == [10, 12, 14]
+
+
+def test_a_pattern_skips_no_file():
+    saved(numbered(20), "a1.csv")
+    saved("x,y,note\n", "a2.csv")
+    saved("Wave 3\n" + numbered(1), "a3.csv")
+    assert li.lm("y ~ x", "a*.csv").n == 21
+    saved("3,4,fine\n", "a4.csv")
+    with pytest.raises(li.LinealError, match=r"a4\.csv': line 1 looks like data"):
+        li.lm("y ~ x", "a*.csv")

@@ -1,0 +1,122 @@
+"""lineal leaves the process as it found it, and copes with the machine that it is on."""
+
+import os
+import pickle
+import subprocess
+import sys
+import warnings
+from concurrent.futures import ThreadPoolExecutor
+
+import matplotlib as mpl
+import pytest
+import threadpoolctl
+
+import lineal as li
+
+pytestmark = pytest.mark.usefixtures("in_scratch")
+
+
+def test_threads_leave_the_process_as_it_was(d):
+    def state():
+        return (
+            list(warnings.filters),
+            dict(mpl.rcParams),
+            [pool["num_threads"] for pool in threadpoolctl.threadpool_info()],
+        )
+
+    def work(_):
+        fit = li.lm("y ~ x + a", "part*.csv")
+        return li.report(fit).to_text(), li.check(fit).plot()._repr_png_()
+
+    for i in range(3):
+        d.to_csv(f"part{i}.csv", index=False)
+    expected = work(0)
+    before = state()
+    with ThreadPoolExecutor(3) as pool:
+        assert list(pool.map(work, range(3))) == [expected] * 3
+    assert state() == before
+
+
+def linear(data):
+    return li.lm("y ~ x * z + a + I(z^2)", data)
+
+
+def logistic(data):
+    return li.glm("flag ~ x + a", data, family="binomial")
+
+
+OF_A_FIT = [
+    "anova",
+    "box_cox",
+    "check",
+    "durbin_watson",
+    "effect_sizes",
+    "influence",
+    "ncv_test",
+    "vif",
+    "step",
+    "table",
+]
+OF_A_FIT += ["standardize", "best_subsets", "relative_importance", "cross_validate", "bootstrap", "report"]
+OF_GROUPS = ["t_test", "wilcox_test", "var_test", "levene_test", "oneway_test", "kruskal_test", "shapiro_test"]
+RESULTS = {
+    "lm": linear,
+    "glm": logistic,
+    "glm check": lambda d: li.check(logistic(d)),
+    "count check": lambda d: li.check(li.glm("k ~ x", d, family="poisson")),
+    **{name: lambda d, name=name: getattr(li, name)(linear(d)) for name in OF_A_FIT},
+    **{name: lambda d, name=name: getattr(li, name)("y ~ flag", d) for name in OF_GROUPS},
+    **{name: lambda d, name=name: getattr(li, name)("y ~ x + z", d) for name in ("lasso", "ridge", "elastic_net")},
+    **{name: lambda d, name=name: getattr(li, name)("y ~ x + z", d) for name in ("forward_select", "sem")},
+    **{name: lambda d, name=name: getattr(li, name)("~ a + flag", d) for name in ("chisq_test", "fisher_test")},
+    **{name: lambda d, name=name: getattr(li, name)(logistic(d)) for name in ("roc", "confusion")},
+    **{name: lambda d, name=name: getattr(li, name)(linear(d), "a") for name in ("emmeans", "effects", "tukey_hsd")},
+    **{
+        name: lambda d, name=name: getattr(li, name)(d, ["x", "y", "z"])
+        for name in ("describe", "correlate", "partial_cor", "mahalanobis")
+    },
+    "cor_test": lambda d: li.cor_test("~ x + y", d),
+    "gls": lambda d: li.gls("y ~ x", d, variance=li.var_ident("a")),
+    "manova": lambda d: li.manova(li.lm("cbind(y, x) ~ a", d)),
+    "hierarchical": lambda d: li.hierarchical("y", ["x", "a"], d),
+    "hypothesis": lambda d: li.hypothesis(linear(d), "x = z"),
+    "simple_slopes": lambda d: li.simple_slopes(linear(d), "x", by="z"),
+    "johnson_neyman": lambda d: li.johnson_neyman(linear(d), "x", by="z"),
+    "turning_points": lambda d: li.turning_points(linear(d), "z"),
+    "mediate": lambda d: li.mediate(d, x="x", m="z", y="y", bootstrap=200),
+}
+
+
+def test_the_results_above_are_of_every_function():
+    others = {"LinealError", "LinealWarning", "dataset", "dummy_code", "read", "var_exp", "var_ident", "var_power"}
+    assert set(li.__all__) - others <= set(RESULTS)
+
+
+@pytest.mark.parametrize(
+    ("name", "data"),
+    [*((name, "a.csv") for name in RESULTS), *((name, "a*.csv") for name in ("lm", "glm", "emmeans", "lasso", "sem"))],
+)
+def test_every_result_pickles(d, name, data):
+    d.to_csv("a.csv", index=False)
+    result = RESULTS[name](data)
+    printed = repr(result)
+    assert repr(pickle.loads(pickle.dumps(result))) == printed
+
+
+def test_kernels_compile_with_no_writable_cache():
+    """With this locator alone, Numba finds no folder for a module's cache."""
+    code = "from lineal.numerics import branch_and_bound, penalised_kernels"
+    environment = os.environ | {"NUMBA_CACHE_LOCATOR_CLASSES": "IPythonCacheLocator"}
+    done = subprocess.run([sys.executable, "-c", code], env=environment, capture_output=True, text=True, check=False)
+    assert (done.returncode, done.stderr) == (0, "")
+
+
+def test_a_full_disk_gives_a_message_and_spares_the_old_file(d, monkeypatch, tmp_path):
+    def fail(*_):
+        raise OSError(28, "No space left on device")
+
+    (tmp_path / "fit.txt").write_text("old")
+    monkeypatch.setattr("pathlib.Path.write_bytes", fail)
+    with pytest.raises(li.LinealError, match="No space left"):
+        linear(d).save("fit.txt")
+    assert [path.read_text() for path in tmp_path.iterdir()] == ["old"]
