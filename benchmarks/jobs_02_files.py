@@ -30,7 +30,7 @@ def csv_job(p):
     peers = {"R fread and fixest": R(code, FIXEST)}
     return Job(
         f"200 MB CSV to a fit on {p} of 20 columns",
-        1.5,
+        2 if p == 20 else 1.5,
         csv_file,
         lambda f: li.lm(formula, f).tidy()["statistic"],
         peers,

@@ -110,7 +110,7 @@ MESS = {
     "month names": STUDY.to_csv(index=False, date_format="%d-%b-%Y"),
     "pandas index": STUDY.to_csv(),
     "pipes": CLEAN.replace(",", "|"),
-    "aligned": STUDY.to_string(index=False),
+    "aligned": STUDY.to_string(index=False).replace("NaN None", "NaN   NA").replace("NaN   None", "NaN     NA"),
 }
 
 

@@ -103,6 +103,10 @@ def arrow_to_pandas(table: Any) -> pd.DataFrame:
     import pyarrow as pa
     import pyarrow.compute as pc
 
+    for j, field in enumerate(table.schema):  # Polars numbers its categories in a way that PyArrow 18 cannot convert.
+        if pa.types.is_dictionary(field.type) and pa.types.is_unsigned_integer(field.type.index_type):
+            signed = pa.dictionary(pa.int32(), field.type.value_type, field.type.ordered)
+            table = table.set_column(j, field.name, table.column(j).cast(signed))
     frame: pd.DataFrame = table.to_pandas(split_blocks=True, date_as_object=False, use_threads=False)
     for field, column in zip(table.schema, table.columns, strict=True):
         if column.null_count and field.type in (pa.int64(), pa.uint64()) and field.name in frame.columns:

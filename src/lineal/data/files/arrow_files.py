@@ -2,7 +2,7 @@
 
 import json
 from abc import abstractmethod
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -61,7 +61,7 @@ class ArrowTable(Table):
     def batches(self, positions: list[int]) -> Iterator[Any]:
         """Yield Arrow tables of the columns at these positions in the schema."""
 
-    def parts(self, piece: None, names: Sequence[str]) -> Iterator[Part]:
+    def parts(self, piece: None, names: Sequence[str], plain: Collection[str]) -> Iterator[Part]:
         stored = [name for name in names if name in self.positions]
         positions = [self.positions[name] for name in stored]
         if self.index_position is not None:

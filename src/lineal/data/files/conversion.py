@@ -34,7 +34,7 @@ def blank(n_rows: int) -> Any:
 
 def _from_cells(name: str, cells: Cells, kind: ColumnType, options: Options) -> Any:
     if kind.kind == "empty":
-        return np.full(len(cells.text), np.nan)
+        return np.full(len(cells.lines), np.nan)
     marks = sure_marks(name, options)
     if kind.kind in ("whole", "long", "number"):
         return _numbers(_read_numbers(cells, kind, marks), kind, options.missing_numbers(name))
@@ -62,7 +62,7 @@ def _present(text: Any, marks: set[str]) -> Any:
 
 
 def _read_numbers(cells: Cells, kind: ColumnType, marks: set[str]) -> Any:
-    plain = cells.numbers if cells.numbers is not None else values.plain_numbers(cells, marks)
+    plain = values.plain_numbers(cells, marks)
     if plain is not None:
         return plain
     text = _present(cells.text, marks)
@@ -92,7 +92,7 @@ def _text(text: Any, kind: ColumnType) -> Any:
     if kind.spellings:
         positions = pc.index_in(text, pa.array(list(kind.spellings), text.type))
         text = pc.coalesce(pa.array(list(kind.spellings.values()), text.type).take(positions), text)
-    return text.to_pandas().array
+    return _array_of(text.to_pandas())
 
 
 def _from_stored(
@@ -112,6 +112,10 @@ def _from_stored(
     if kind.kind in ("date", "duration", "boolean") and column.isna().all():
         empty: Any = {"date": "M8[us]", "duration": "m8[us]", "boolean": "boolean"}[kind.kind]
         return pd.array([None] * len(column), dtype=empty)
+    return _array_of(column)
+
+
+def _array_of(column: "pd.Series[Any]") -> Any:
     return column.to_numpy() if isinstance(column.dtype, np.dtype) else column.array
 
 

@@ -110,11 +110,10 @@ def is_packed(path: Path) -> bool:
     return path.suffix.lower() in _UNPACKERS
 
 
-def opened(path: Path) -> IO[bytes]:
+def opened(path: Path) -> Any:
     """Open a stream of the file's unpacked bytes."""
     if is_packed(path):
-        stream: IO[bytes] = _UNPACKERS[path.suffix.lower()](path)
-        return stream
+        return _UNPACKERS[path.suffix.lower()](path)
     return path.open("rb")
 
 

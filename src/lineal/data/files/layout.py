@@ -5,7 +5,7 @@ import unicodedata
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass, field
-from itertools import pairwise
+from itertools import islice, pairwise
 
 from lineal.data.files.options import Options
 from lineal.data.files.rows import Row
@@ -14,6 +14,7 @@ from lineal.data.files.surveys import survey_header
 from lineal.errors import LinealError, counted, listing
 
 _SAMPLE_ROWS = 60
+_MOST_HEADER_ROWS = 50
 _NOTE = re.compile(r"[#*†]+ |\*+[^\W\d]|(notes?|sources?|quelle|fuente)\s*[:.]|(generated|exported) ", re.IGNORECASE)
 _YEAR = re.compile(r"(19|20)\d\d")
 
@@ -90,7 +91,7 @@ def _numeric_fields(rows: Sequence[Row], width: int) -> list[int]:
         for row in reversed(rows):
             if not is_missing(cell := row.cell(j)):
                 present.append(cell)
-            if len(present) == 20:
+            if len(present) == 12:
                 break
         return 2 * sum(map(is_value, present)) >= len(present) > 0
 
@@ -133,7 +134,7 @@ def _find_header(rows: list[Row], width: int, numeric: list[int], options: Optio
         # With no numbers to go by, only a lone cell is surely a title.
         return 2 * reach(row) > len(used) - 1 if numeric else reach(row) > 0
 
-    spanning = [row for row in rows if spans(row)] or rows
+    spanning = list(islice(filter(spans, rows), _MOST_HEADER_ROWS)) or rows
     if not numeric:
         return _first_or_wider(rows, spanning[0], width)
     if options.header is False:

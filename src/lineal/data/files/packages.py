@@ -1,7 +1,7 @@
 """SPSS, Stata and SAS files."""
 
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -82,7 +82,7 @@ class PackageTable(Table):
         display = (self.display_formats.get(name) or "").upper()
         return next(((unit, epoch) for form, unit, epoch in _TIMES[self.kind] if re.match(form, display)), None)
 
-    def parts(self, piece: None, names: Sequence[str]) -> Iterator[Part]:
+    def parts(self, piece: None, names: Sequence[str], plain: Collection[str]) -> Iterator[Part]:
         table, _ = self._load(usecols=list(names) or self.names[:1])
         yield Part({name: self._column(name, table[name]) for name in names}, len(table))
 

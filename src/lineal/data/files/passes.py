@@ -1,6 +1,6 @@
 """One pass over the parts of some tables, on this machine's threads or on a Dask cluster."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterator, Sequence
 from dataclasses import dataclass
 from functools import partial
 from typing import Any, TypeVar
@@ -22,10 +22,10 @@ class Piece:
     content: Any
     place: tuple[int, int]
 
-    def parts(self, names: Sequence[str]) -> Iterator[Part]:
+    def parts(self, names: Sequence[str], plain: Collection[str]) -> Iterator[Part]:
         """Yield the piece's rows, with those of the named columns that the table has."""
         own = set(self.table.names)
-        parts = self.table.parts(self.content, [name for name in names if name in own])
+        parts = self.table.parts(self.content, [name for name in names if name in own], plain)
         while True:
             with reading(self.table.path):
                 part = next(parts, None)

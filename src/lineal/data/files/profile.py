@@ -14,12 +14,21 @@ import pyarrow.compute as pc
 from lineal.data.files import strings, values
 from lineal.data.files.dates import SOON, WrittenDate, latest_moment
 from lineal.data.files.options import Options, as_text
-from lineal.data.files.spellings import EXACT_DIGITS, MISSING, WORD, Form
+from lineal.data.files.spellings import EXACT_DIGITS, MISSING, WORD, Form, Kind
 from lineal.data.files.table import Cells, RawColumn
 
 MOST_GROUPS = 20_000
 _MOST_WORD_SHAPES = 2_000
-_STORED_KINDS = {"b": Form("boolean"), "M": Form("date"), "m": Form("duration")}
+_PLAIN_FORMS = {
+    Form("missing"),
+    Form("number"),
+    Form("number", whole=True),
+    Form("number", whole=True, unit="any"),
+    Form("number", reading="usual"),
+    Form("number", origin="stored"),
+    Form("number", whole=True, origin="stored"),
+}
+_STORED_KINDS: dict[str, Kind] = {"b": "boolean", "M": "date", "m": "duration"}
 
 
 @dataclass(frozen=True)
@@ -76,8 +85,9 @@ class Profile:
     @property
     def needs_closer_look(self) -> bool:
         """Skimming is enough unless some other part has values that the skimmed ones must be compared with."""
-        kinds = {form.kind for form in self.forms} - {"missing"}
-        return self.is_skimmed and (len(kinds) > 1 or any(form.padded or form.origin == "text" for form in self.forms))
+        if not self.is_skimmed or (len(self.forms) == 1 and self.example(origin="stored")):
+            return False
+        return not (self.forms.keys() <= _PLAIN_FORMS and self.forms.keys() != {Form("missing")})
 
 
 def sure_marks(name: str, options: Options) -> set[str]:
@@ -96,6 +106,8 @@ def profile_of(
         column.numbers = values.plain_numbers(column, marks)
         if column.numbers is not None and column.numbers.null_count < len(column.numbers):
             return _of_plain_numbers(column, file)
+        if column.text is None:  # These may be missing marks among words, which a closer look would show.
+            return Profile(missing=len(column.lines), is_skimmed=True)
         column.numbers = None
     return _of_cells(column, marks, file, options)
 
@@ -106,7 +118,7 @@ def _of_plain_numbers(cells: Cells, file: str) -> Profile:
     # Floats with no mark at all, such as 1e5, are rare enough to count as having the usual one.
     form = Form("number", reading="" if is_whole else "usual", whole=is_whole)
     row = pc.index(numbers.is_valid(), True).as_py() if numbers.null_count else 0
-    example = Example(cells.text[row].as_py(), file, int(cells.lines[row]))
+    example = Example(str(numbers[row].as_py()), file, int(cells.lines[row]))
     counts = Counter({form: len(numbers) - numbers.null_count})
     return Profile({form: example}, counts, numbers.null_count, is_skimmed=True)
 
@@ -212,7 +224,7 @@ def _of_stored(name: str, column: "pd.Series[Any]", file: str, options: Options,
     profile = Profile(missing=len(column) - len(present))
     if not len(present):
         return profile
-    form = _STORED_KINDS.get(column.dtype.kind, WORD)
+    form = Form(_STORED_KINDS[column.dtype.kind], origin="stored") if column.dtype.kind in _STORED_KINDS else WORD
     if column.dtype.kind in "fiu":
         is_whole = column.dtype.kind != "f"
         is_long = is_whole and max(-int(present.min()), int(present.max())) >= 10**EXACT_DIGITS

@@ -2,7 +2,7 @@
 
 import codecs
 import zoneinfo
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -36,7 +36,7 @@ class RTable(Table):
     def release(self) -> None:
         self._content = None
 
-    def parts(self, piece: None, names: Sequence[str]) -> Iterator[Part]:
+    def parts(self, piece: None, names: Sequence[str], plain: Collection[str]) -> Iterator[Part]:
         content = self._loaded()
         yield Part({name: content.columns[name] for name in names}, content.n_rows, content.row_names)
 

@@ -53,7 +53,9 @@ def _profile(table: Table, name: str, part: Part, skim: bool) -> Profile:
 
 def _survey(names: Sequence[str], profiled: Sequence[str], skim: bool, keep: bool, piece: Piece) -> _Survey:
     survey = _Survey(piece.place, 0, [], {name: Profile() for name in profiled}, [])
-    for part in piece.parts(names):
+    options = piece.table.options
+    plain = {name for name in profiled if skim and name not in options.text and not options.missing_texts(name)}
+    for part in piece.parts(names, plain):
         for name in profiled:
             survey.profiles[name].add(_profile(piece.table, name, part, skim))
         survey.suspects += part.suspects
@@ -78,11 +80,16 @@ class Conversion:
     def tables(self, piece: Piece) -> Iterator[pd.DataFrame]:
         """Yield the parts that have rows, each indexed as it is in the whole table."""
         start = self.first_rows[piece.place]
-        for part in piece.parts(list(self.types)):
+        plain = {name for name, kind in self.types.items() if kind.kind in ("whole", "number")}
+        for part in piece.parts(list(self.types), plain):
             index: Any = part.row_names if self.has_row_names else pd.RangeIndex(start, start + part.n_rows)
             start += part.n_rows
             if part.n_rows:
                 columns = {name: self.column(piece.table, name, part) for name in self.types}
+                for name, values in columns.items():
+                    # Before pandas 3, text with no value in it could not be told from numbers.
+                    if self.types[name].kind == "text" and values.dtype == object and pd.isna(values).all():
+                        columns[name] = pd.array(values, dtype="string")
                 yield pd.DataFrame(columns, copy=False, index=pd.RangeIndex(part.n_rows)).set_axis(index)
 
 
@@ -167,7 +174,10 @@ class Reader:
             read = list(dict.fromkeys([*names, *profiled])) if keep else profiled
             profiles, kept = self._surveyed(read, profiled, skim=True, keep=keep)
         if mixed := [name for name, profile in profiles.items() if profile.needs_closer_look]:
-            profiles |= self._surveyed(mixed, mixed, skim=False, keep=False)[0]
+            closer, as_typed = self._surveyed(mixed, mixed, skim=False, keep=keep)
+            profiles |= closer
+            for (_, part), (_, typed) in zip(kept, as_typed, strict=True):
+                part.columns |= typed.columns
         for name in undecided:
             self._types[name] = self._with_other_doubts(name, self._type_of(name, profiles.get(name)))
         return kept
@@ -195,7 +205,7 @@ class Reader:
             sizes[survey.place] = survey.n_rows
             rows_before[number] += survey.n_rows
             kept += [(table, part) for part in survey.parts]
-            kept_bytes[number] += sum(map(_text_bytes, survey.parts))
+            kept_bytes[number] += sum(map(_held_bytes, survey.parts))
             with reading(table.path):
                 require_loadable(table.path, kept_bytes[number])
         if self._piece_sizes is None:
@@ -292,5 +302,7 @@ class Reader:
         return f"li.read({[path.name for path in self.files.paths]!r}{given})"
 
 
-def _text_bytes(part: Part) -> int:
-    return sum(column.text.nbytes for column in part.columns.values() if isinstance(column, Cells))
+def _held_bytes(part: Part) -> int:
+    return sum(
+        (each.text or each.numbers or each.lines).nbytes for each in part.columns.values() if isinstance(each, Cells)
+    )

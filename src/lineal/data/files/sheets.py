@@ -5,7 +5,7 @@ import html
 import io
 import re
 import zipfile
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -71,7 +71,7 @@ class SheetTable(TypedTable):
         rows = enumerate(self._loaded()[start:stop], start + 1)
         return [Row(line, line, list(map(_text, cells))) for line, cells in rows]
 
-    def split(self, piece: None, fields: Sequence[int]) -> dict[int, Cells]:
+    def split(self, piece: None, fields: Sequence[int], plain: Collection[int] = ()) -> dict[int, Cells]:
         rows = self._loaded()[self.layout.above : self.end]
         lines = np.arange(len(rows)) + self.layout.above + 1
         return {j: self._column([row[j] for row in rows], lines) for j in fields}

@@ -1,5 +1,6 @@
 """How numbers, durations and missing values are spelt in cells."""
 
+import math
 import re
 import unicodedata
 from collections.abc import Iterable
@@ -157,7 +158,7 @@ def find_convention(cells: Iterable[str], *, sep: str | None, given: str | None)
     commas_list = sep in (",", None)
     shown = set()
     for cell in cells:
-        if "," not in cell and ("." not in cell or "." in shown):
+        if ("," not in cell or "," in shown) and ("." not in cell or "." in shown):
             continue
         marks = _possible_marks(_undressed(cell)[0])
         if len(marks) == 1 and not (commas_list and _may_be_choices(cell)):
@@ -176,6 +177,17 @@ def _may_be_choices(cell: str) -> bool:
 
 _PLAIN = re.compile(r"-?\d+(?:[.,]\d+)?", re.ASCII)
 _ANY_MARK = Convention()
+
+
+def number_in(cell: str, mark: str) -> float:
+    """Return a cell's number, in any spelling, or NaN if it holds none."""
+    if _PLAIN.fullmatch(cell) and ("," if mark == "." else ".") not in cell:
+        return float(cell.replace(",", "."))
+    bare, units = _undressed(cell)
+    if not _NUMBER[mark].fullmatch(bare):
+        return math.nan
+    number = float(re.sub(rf"{GAP}|[{',' if mark == '.' else '.'}]", "", bare).replace(",", "."))
+    return number / 100 if "%" in units else number
 
 
 def is_missing(cell: str) -> bool:

@@ -8,7 +8,7 @@ from itertools import islice
 from typing import Any
 
 from lineal.data.files.layout import usual_width
-from lineal.data.files.rows import HEAD_ROWS, Row
+from lineal.data.files.rows import Row
 from lineal.data.files.spellings import is_value
 from lineal.errors import LinealError
 
@@ -21,6 +21,7 @@ _SPACE_AFTER_QUOTE = re.compile(r'(?<=")[ \t]+(?=[,;|\r\n]|$)')
 # R's write.table puts a backslash before a quotation mark inside a cell.
 _SPACED_CELL = re.compile(r'"((?:\\"|""|[^"])*+)"(?!\S)|(\S+)')
 _LEAST_MERIT = 0.35
+_TRIAL_ROWS = 150
 
 
 @dataclass(frozen=True)
@@ -51,7 +52,7 @@ def split_rows(lines: Iterable[str], dialect: Dialect, *, first_line: int = 1, s
     done = 0
     try:
         for cells in reader:
-            yield Row(first_line + done, first_line + reader.line_num - 1, [cell.strip() for cell in cells])
+            yield Row(first_line + done, first_line + reader.line_num - 1, list(map(str.strip, cells)))
             done = reader.line_num
     except csv.Error:
         if strict:
@@ -115,7 +116,7 @@ def _is_one_column_of_numbers(lines: list[str]) -> bool:
 
 
 def _try(lines: list[str], dialect: Dialect) -> _Trial:
-    rows = [row for row in islice(split_rows(lines, dialect), HEAD_ROWS) if any(row.cells)]
+    rows = [row for row in islice(split_rows(lines, dialect), _TRIAL_ROWS) if any(row.cells)]
     width = usual_width(rows) if rows else 0
     if width < 2:
         return _Trial()

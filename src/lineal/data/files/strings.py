@@ -32,10 +32,10 @@ def without(text: Any, marks: Collection[str]) -> Any:
 
 def trimmed(text: Any) -> Any:
     """Take the spaces from round each cell, and make a blank one null."""
-    _, data = buffers(text)
-    if len(data) and data.min() > _SPACE and data.max() < 128:
-        return text
-    return without(pc.utf8_trim_whitespace(text), [""])
+    bounds, data = buffers(text)
+    if not len(data) or data.min() <= _SPACE or data.max() >= 128:
+        return without(pc.utf8_trim_whitespace(text), [""])
+    return text if np.count_nonzero(bounds[1:] == bounds[:-1]) == text.null_count else without(text, [""])
 
 
 def is_digit(data: Array) -> Array:

@@ -1,7 +1,7 @@
 """What the reader needs of a file in any format: its columns' names, and its rows part by part."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, TypeAlias
@@ -20,7 +20,8 @@ class Cells:
     """A column as it was typed: trimmed Arrow text, null where blank, with the line that each cell is on.
 
     A workbook also tells which cells are `stored` numbers, and which are `uncomputed` formulas.
-    `numbers` keeps the result of reading the cells as plain numbers, so that it is done once.
+    `numbers` keeps the result of reading the cells as plain numbers, so that it is done once. Where they were
+    read straight as numbers, there is no `text`.
     """
 
     text: Any
@@ -94,8 +95,8 @@ class Table(ABC):
         yield None
 
     @abstractmethod
-    def parts(self, piece: Any, names: Sequence[str]) -> Iterator[Part]:
-        """Yield the rows of a piece, with the named columns."""
+    def parts(self, piece: Any, names: Sequence[str], plain: Collection[str]) -> Iterator[Part]:
+        """Yield the rows of a piece, with the named columns. Numbers in `plain` ones may come without text."""
 
     def check_rows(self, n_rows: int, suspects: Sequence[Suspect]) -> None:  # noqa: B027
         """Refuse rows that are no observations, once all have been seen. Only typed cells can have such rows."""

@@ -2,11 +2,12 @@
 
 import codecs
 import io
-from collections.abc import Iterator, Sequence
+import re
+from collections.abc import Collection, Iterator, Sequence
 from dataclasses import replace
-from itertools import islice
+from itertools import chain, islice, zip_longest
 from pathlib import Path
-from typing import IO, Any
+from typing import Any
 
 import chardet
 import numpy as np
@@ -19,7 +20,7 @@ from lineal.data.files.formats import inner_suffix, opened
 from lineal.data.files.layout import find_layout, is_marked_note, looks_like_data
 from lineal.data.files.options import Options
 from lineal.data.files.rows import HEAD_ROWS, Row
-from lineal.data.files.spellings import find_convention
+from lineal.data.files.spellings import MISSING, Convention, find_convention
 from lineal.data.files.splitting import (
     STATED_SEPARATORS,
     WHITESPACE,
@@ -30,6 +31,7 @@ from lineal.data.files.splitting import (
 )
 from lineal.data.files.table import Cells
 from lineal.data.files.typed_table import TypedTable
+from lineal.data.files.values import are_exact
 from lineal.errors import LinealError, counted
 from lineal.numerics.arrays import Array
 
@@ -41,6 +43,7 @@ _ENCODINGS = (
 _DETECTION_BYTES = 4_000_000
 _HEAD_CHARACTERS = 1_000_000
 _FEWEST_HEAD_ROWS = 10
+_MEASUREMENT = re.compile(r"[.,]\d{4}|-\d+[.,]\d")  # No code looks like this, so a leading zero there means nothing.
 
 
 class TextTable(TypedTable):
@@ -58,15 +61,20 @@ class TextTable(TypedTable):
         head = list(split_rows(lines[skip:], self.dialect, first_line=skip + 1))
         is_quoted = bool(head) and lines[head[len(head) // 2].line - 1].startswith('"')
         layout = find_layout(head, options, self.kept, short_header=is_quoted or sep in (WHITESPACE, "\t"))
-        cells = (row.cell(j) for row in layout.sample for j in layout.numeric)
+        by_field = list(zip_longest(*(row.cells for row in layout.sample), fillvalue=""))
+        cells = {j: by_field[j] for j in layout.numeric if j < len(by_field)}
         given = options.decimal
-        convention = find_convention([] if layout.export else cells, sep="," if layout.export else sep, given=given)
+        convention = find_convention(
+            [] if layout.export else chain(*cells.values()), sep="," if layout.export else sep, given=given
+        )
         self.adopt(layout, convention)
+        self.number_types = {j: kind for j in cells if (kind := _number_type(cells[j], convention))}
+        self.measured = {j for j in self.number_types if _MEASUREMENT.search(" ".join(cells[j]))}
         for row in head:
             if row.line < row.last_line <= layout.above and not layout.export:
                 self._refuse_swallowed_rows(row.line, lines[row.line - 1 : row.last_line])
 
-    def _opened(self) -> IO[bytes]:
+    def _opened(self) -> Any:
         """Open the file as UTF-8."""
         stream = opened(self.path)
         if self.encoding == "utf-8":
@@ -100,8 +108,8 @@ class TextTable(TypedTable):
         try:
             with self._opened() as stream:
                 for block in blocks_of(stream, self.dialect, self.layout.above, self.dropped):
-                    if not block.data.isascii():
-                        block.data.decode()  # Even the columns that are not asked for must be text.
+                    if block.data.max(initial=0) >= 128:
+                        block.data.tobytes().decode()  # Even the columns that are not asked for must be text.
                     yield self._without_notes(block) if block.is_last else block
         except UnicodeError as error:
             raise self._undecodable(error) from None
@@ -115,8 +123,7 @@ class TextTable(TypedTable):
             rows = [self._as_one_cell(row) for row in rows]
         last_line = block.first_line + block.n_lines - 1
         # After a stray quotation mark the rows are not what they seem, and splitting will say so.
-        is_sound = not block.n_lines or block.ends_row[-1]
-        end = self.end_of_data(rows if is_sound else [], last_line)
+        end = self.end_of_data([] if block.ends_in_cell else rows, last_line)
         return block if end == last_line else block.between(0, end - block.first_line + 1)
 
     def _as_one_cell(self, row: Row) -> Row:
@@ -126,14 +133,22 @@ class TextTable(TypedTable):
             return row
         return replace(row, cells=[row.text])
 
-    def split(self, piece: Block, fields: Sequence[int]) -> dict[int, Cells]:
+    def split(self, piece: Block, fields: Sequence[int], plain: Collection[int] = ()) -> dict[int, Cells]:
         for span in piece.joined_rows():
             if piece.ends_row[span[-1]]:
                 self._refuse_swallowed_rows(piece.first_line + span.start, map(piece.line, span))
-        columns, lines = self._by_arrow(piece, fields) or self._by_csv(piece, fields)
-        return {
-            j: Cells(strings.trimmed(text), lines, self.convention) for j, text in zip(fields, columns, strict=True)
-        }
+        numbers = {j: self.number_types[j] for j in plain if j in self.number_types}
+        if not self.measured.issuperset(numbers) and piece.has_leading_zeros():
+            numbers = {j: kind for j, kind in numbers.items() if j in self.measured}
+        found = self._by_arrow(piece, fields, numbers) if numbers else None
+        columns, lines = found or self._by_arrow(piece, fields, {}) or self._by_csv(piece, fields)
+        cells = {}
+        for j, column in zip(fields, columns, strict=True):
+            if found and j in numbers:
+                cells[j] = Cells(None, lines, self.convention, numbers=column)
+            else:
+                cells[j] = Cells(strings.trimmed(column), lines, self.convention)
+        return cells
 
     def _refuse_swallowed_rows(self, number: int, lines: Iterator[str] | list[str]) -> None:
         """Two stray quotation marks make one cell of all the rows between them, in a file that is otherwise sound."""
@@ -154,14 +169,17 @@ class TextTable(TypedTable):
                 f"cell, pass keep_lines=[{number}])",
             )
 
-    def _by_arrow(self, block: Block, fields: Sequence[int]) -> tuple[list[Any], Array] | None:
-        """Return None unless Arrow finds a row of the right length on just the lines that begin one."""
-        if self.dialect.sep == WHITESPACE or not block.has_regular_quotes or not len(block.row_starts):
+    def _by_arrow(self, block: Block, fields: Sequence[int], numbers: dict[int, Any]) -> tuple[list[Any], Array] | None:
+        """Return None unless Arrow finds a row of the right length on just the lines that begin one.
+
+        The fields in `numbers` are read straight as numbers of those types, which saves a third of a large file's time.
+        """
+        if self.dialect.sep == WHITESPACE or not block.has_regular_quotes or not block.n_lines:
             return None
         wanted = list(map(str, fields))
         try:
             table = arrow_csv.read_csv(
-                pa.BufferReader(block.data),
+                pa.BufferReader(pa.py_buffer(block.data)),
                 arrow_csv.ReadOptions(
                     column_names=list(map(str, range(self.layout.width))),
                     block_size=len(block.data) + 1,
@@ -170,18 +188,22 @@ class TextTable(TypedTable):
                 arrow_csv.ParseOptions(delimiter=self.dialect.sep, quote_char='"' if self.dialect.quotes else False),
                 arrow_csv.ConvertOptions(
                     include_columns=wanted,
-                    column_types=dict.fromkeys(wanted, pa.string()),
-                    null_values=[""],
-                    strings_can_be_null=True,
+                    column_types={str(j): numbers.get(j, pa.string()) for j in fields},
+                    null_values=["", *(MISSING - self.options.real_texts if numbers else ())],
+                    strings_can_be_null=not numbers,
+                    decimal_point=self.convention.mark,
                     check_utf8=False,
                 ),
             )
         except pa.ArrowInvalid:
             return None
-        if table.num_rows != len(block.row_starts):
+        starts = np.arange(block.n_lines) if table.num_rows == block.n_lines else block.row_starts
+        if table.num_rows != len(starts) or not table.num_rows:
             return None
         columns = [column.chunk(0) if column.num_chunks == 1 else column.combine_chunks() for column in table.columns]
-        return columns, block.first_line + block.row_starts
+        if not all(are_exact(column) for j, column in zip(fields, columns, strict=True) if j in numbers):
+            return None
+        return columns, block.first_line + starts
 
     def _by_csv(self, block: Block, fields: Sequence[int]) -> tuple[list[Any], Array]:
         split = split_rows(block.lines(), self.dialect, first_line=block.first_line, strict=True)
@@ -207,6 +229,16 @@ class TextTable(TypedTable):
             f"Line {row.line} has {counted(len(row.cells), 'field')} where the header has {width}. {cause}. Mend that "
             f"line, or pass drop_lines=[{row.line}] to leave it out."
         )
+
+
+def _number_type(cells: Sequence[str], convention: Convention) -> Any:
+    """Return the Arrow type that a field's first cells plainly have, if they have one."""
+    if convention.mark == "," and convention.standing == "presumed":
+        return None
+    text = " ".join(set(cells) - MISSING).replace(" -", " ").replace("e-", "e").replace("E-", "e").removeprefix("-")
+    if not re.fullmatch(rf"[0-9eE {convention.mark}]+", text) or not text.strip():
+        return None
+    return pa.float64() if re.search("[.,eE]", text) else pa.int64()
 
 
 def _encoding(path: Path, given: str | None) -> str:

@@ -5,13 +5,12 @@ from collections import Counter
 from collections.abc import Iterable, Sequence
 
 import numpy as np
-import pyarrow as pa
 import pyarrow.compute as pc
 
 from lineal.data.files import strings
 from lineal.data.files.layout import Layout
 from lineal.data.files.rows import Row
-from lineal.data.files.spellings import Convention
+from lineal.data.files.spellings import Convention, number_in
 from lineal.data.files.table import Cells, Suspect
 from lineal.data.files.values import numbers_among
 from lineal.errors import LinealError
@@ -24,8 +23,7 @@ _MOST_KEPT_IN_MIND = 1_000
 
 def labelled_rows(first: Cells) -> list[Suspect]:
     """Return the rows whose first cell says that they sum up others."""
-    _, data = strings.buffers(first.text)
-    if data.max(initial=0) < ord("A"):
+    if first.text is None or strings.buffers(first.text)[1].max(initial=0) < ord("A"):
         return []
     distinct = pc.unique(first.text)
     suspects = []
@@ -64,9 +62,8 @@ def _refuse(what: str, lines: list[int]) -> None:
 
 def _numbers(row: Row, layout: Layout, convention: Convention) -> dict[int, float]:
     """Return the row's numbers by field."""
-    text = pa.array([row.cell(j) or None for j in layout.numeric], pa.string())
-    values = numbers_among(Cells(text, np.zeros(len(text), int), convention)).tolist()
-    return {j: value for j, value in zip(layout.numeric, values, strict=True) if math.isfinite(value)}
+    values = {j: number_in(row.cell(j), convention.mark) for j in layout.numeric}
+    return {j: value for j, value in values.items() if math.isfinite(value)}
 
 
 def summed_fields(last: Row, layout: Layout, convention: Convention) -> list[int]:
@@ -76,15 +73,22 @@ def summed_fields(last: Row, layout: Layout, convention: Convention) -> list[int
     """
     sums = _numbers(last, layout, convention)
     first_rows = [row for row in layout.sample if row.line < last.line]
-    is_short = any(row.line == last.line for row in layout.sample)
+    is_short = len(first_rows) < len(layout.sample)
     in_favour = 0
     for j, total in sums.items():
-        text = pa.array([row.cell(j) or None for row in first_rows], pa.string())
-        values = numbers_among(Cells(text, np.zeros(len(text), int), convention))
-        if is_short and not _is_sum(total, values):
-            return []
-        if is_short or not (values < 0).any():
-            if not is_short and total < np.nansum(values):
+        cells = (number_in(row.cell(j), convention.mark) for row in first_rows)
+        if is_short:
+            if not _is_sum(total, cells):
+                return []
+            in_favour += 1
+            continue
+        least = 0.0
+        for value in filter(math.isfinite, cells):
+            if value < 0:
+                break
+            least += value
+        else:
+            if total < least * (1 - 1e-6):
                 return []
             in_favour += 1
     return list(sums) if in_favour >= _columns_needed(last, layout) else []

@@ -2,7 +2,7 @@
 
 from abc import abstractmethod
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -16,7 +16,7 @@ from lineal.data.files.layout import Layout, notes_below
 from lineal.data.files.names import distinct_names
 from lineal.data.files.options import Options, lines_of
 from lineal.data.files.rows import Row, quotation
-from lineal.data.files.spellings import Convention
+from lineal.data.files.spellings import Convention, is_word
 from lineal.data.files.table import Cells, Part, Suspect, Table
 from lineal.errors import LinealError, counted
 
@@ -34,7 +34,7 @@ class TypedTable(Table):
         self.last_row: Row | None = None
 
     @abstractmethod
-    def split(self, piece: Any, fields: Sequence[int]) -> dict[int, Cells]:
+    def split(self, piece: Any, fields: Sequence[int], plain: Collection[int] = ()) -> dict[int, Cells]:
         """Return the cells of a piece in these fields, with the rows that are blank in all of them."""
 
     def adopt(self, layout: Layout, convention: Convention) -> None:
@@ -82,13 +82,17 @@ class TypedTable(Table):
         self.last_row = next((row for row in reversed(tail) if row.filled and row.line <= end), None)
         return end
 
-    def parts(self, piece: Any, names: Sequence[str]) -> Iterator[Part]:
+    def parts(self, piece: Any, names: Sequence[str], plain: Collection[str]) -> Iterator[Part]:
         """The first field always comes along, for its row names and for the word "Total"."""
         first_named = next((j for j, heading in enumerate(self.layout.headings) if heading), 0)
         fields = sorted({self.first_field, first_named, *(self.fields[name] for name in names)})
-        cells = self.split(piece, fields)
-        if len(fields) < self.layout.width and (_blank_rows(cells).any() or self._header_rows(cells)):
-            # Only the whole of a row shows that it is empty, or that it repeats the header.
+        as_typed = {self.fields[name] for name in names if name not in plain}
+        if self.has_row_names:
+            as_typed.add(self.first_field)
+        cells = self.split(piece, fields, [j for j in fields if j not in as_typed])
+        is_whole = len(fields) == self.layout.width and all(column.text is not None for column in cells.values())
+        if not is_whole and (_blank_rows(cells).any() or self._header_rows(cells)):
+            # Only the whole text of a row shows that it is empty, or that it repeats the header.
             cells = self.split(piece, range(self.layout.width))
         if (blank := _blank_rows(cells)).any():
             cells = {j: _take(column, np.flatnonzero(~blank)) for j, column in cells.items()}
@@ -97,7 +101,7 @@ class TypedTable(Table):
         suspects = [Suspect("header", "", int(first.lines[row]), row) for row in self._header_rows(cells)]
         yield Part(
             {name: cells[self.fields[name]] for name in names},
-            len(first.text),
+            len(first.lines),
             _row_names(first.text) if self.has_row_names else None,
             suspects + totals.labelled_rows(first),
         )
@@ -105,7 +109,10 @@ class TypedTable(Table):
     def _header_rows(self, cells: dict[int, Cells]) -> list[int]:
         same = None
         for j, column in cells.items():
-            if heading := self.layout.headings[j]:
+            heading = self.layout.headings[j]
+            if column.text is None and is_word(heading):
+                return []
+            if heading and column.text is not None:
                 matches = pc.equal(column.text, heading)
                 same = matches if same is None else pc.and_(same, matches)
                 if not same.true_count:
@@ -129,7 +136,7 @@ def _spare_name(field: int, taken: Sequence[str]) -> str:
 
 
 def _blank_rows(cells: dict[int, Cells]) -> Any:
-    columns = [column.text for column in cells.values()]
+    columns = [column.numbers if column.text is None else column.text for column in cells.values()]
     if not all(column.null_count for column in columns):
         return np.zeros(len(columns[0]), bool)
     return np.logical_and.reduce([column.is_null().to_numpy(zero_copy_only=False) for column in columns])

@@ -25,6 +25,8 @@ def plain_numbers(cells: Cells, missing: Collection[str]) -> Any:
     This is the quick way through a large file. It declines whatever needs a closer look: leading zeros, separators of
     thousands, and more digits than a float keeps.
     """
+    if cells.numbers is not None:
+        return cells.numbers
     text = cells.text
     mark = cells.convention.mark
     if cells.stored is not None or (mark == "," and cells.convention.standing == "presumed"):
@@ -44,10 +46,13 @@ def plain_numbers(cells: Cells, missing: Collection[str]) -> Any:
     if numbers is None and "." in missing:
         text = strings.without(text, ["."])
         numbers = _cast(text, strings.buffers(text)[1], mark)
-    if numbers is None or numbers.null_count == len(numbers):
-        return numbers
-    limits = pc.min_max(numbers)
-    return numbers if max(-limits["min"].as_py(), limits["max"].as_py()) < 10**EXACT_DIGITS else None
+    return numbers if numbers is not None and are_exact(numbers) else None
+
+
+def are_exact(numbers: Any) -> bool:
+    """Tell whether Arrow numbers are all finite, and small enough for a float to keep every digit of a whole one."""
+    values = numbers.drop_null().to_numpy() if numbers.null_count else numbers.to_numpy()
+    return bool(values.min(initial=0) > -(10**EXACT_DIGITS) and values.max(initial=0) < 10**EXACT_DIGITS)
 
 
 def _cast(text: Any, data: Array, mark: str) -> Any:
