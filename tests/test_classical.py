@@ -4,7 +4,7 @@ import pytest
 from oracle import assert_as_r, cases
 
 import lineal as li
-from lineal.numerics import contingency, ranks
+from lineal.numerics.descriptive import contingency, ranks
 
 
 @pytest.mark.parametrize("case", [name for name in cases("classical") if " | " in name])

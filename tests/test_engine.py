@@ -7,7 +7,8 @@ import pandas as pd
 import pytest
 
 import lineal as li
-from lineal.numerics import implicit, summary
+from lineal.numerics.linalg import implicit_matrix as implicit
+from lineal.numerics.linalg import row_summary as summary
 
 
 @pytest.fixture

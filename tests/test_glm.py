@@ -6,7 +6,7 @@ import pytest
 from oracle import assert_as_r, cases
 
 import lineal as li
-from lineal.numerics import irls
+from lineal.numerics.glm import irls
 
 FITS = {
     "logit": ("event ~ x * b + m + a", {"family": "binomial"}),

@@ -4,8 +4,8 @@ import pytest
 from oracle import answers, assert_as_r, cases
 
 import lineal as li
-from lineal.numerics.distributions import t_p_value
-from lineal.numerics.studentised_range import range_p_value
+from lineal.numerics.distributions.studentised_range import range_p_value
+from lineal.numerics.distributions.tails import t_p_value
 
 VARIANCES = {"power": li.var_power("z"), "exp": li.var_exp("z"), "fitted": li.var_power(), "ident": li.var_ident("a")}
 

@@ -105,10 +105,18 @@ def test_every_result_pickles(d, name, data):
 
 def test_kernels_compile_with_no_writable_cache():
     """With this locator alone, Numba finds no folder for a module's cache."""
-    code = "from lineal.numerics import branch_and_bound, penalised_kernels"
+    code = "import lineal.numerics.linalg.branch_and_bound, lineal.numerics.penalised.kernels"
     environment = os.environ | {"NUMBA_CACHE_LOCATOR_CLASSES": "IPythonCacheLocator"}
     done = subprocess.run([sys.executable, "-c", code], env=environment, capture_output=True, text=True, check=False)
     assert (done.returncode, done.stderr) == (0, "")
+
+
+@pytest.mark.skipif(not hasattr(os, "mkfifo"), reason="The system has no named pipes.")
+def test_saving_does_not_replace_a_pipe(d, tmp_path):
+    os.mkfifo(tmp_path / "fit.txt")
+    with pytest.raises(li.LinealError, match="a device or a pipe"):
+        linear(d).save("fit.txt")
+    assert (tmp_path / "fit.txt").is_fifo()
 
 
 def test_a_full_disk_gives_a_message_and_spares_the_old_file(d, monkeypatch, tmp_path):

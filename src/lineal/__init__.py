@@ -51,16 +51,16 @@ if TYPE_CHECKING:
     from lineal.analysis.validation.roc import roc as roc
     from lineal.data.datasets import dataset as dataset
     from lineal.data.read import read as read
-    from lineal.models.elastic_net import elastic_net as elastic_net
-    from lineal.models.elastic_net import lasso as lasso
-    from lineal.models.elastic_net import ridge as ridge
-    from lineal.models.glm import glm as glm
-    from lineal.models.gls import gls as gls
-    from lineal.models.lm import lm as lm
+    from lineal.models.glm.glm import glm as glm
+    from lineal.models.linear.gls import gls as gls
+    from lineal.models.linear.lm import lm as lm
+    from lineal.models.linear.variance_functions import var_exp as var_exp
+    from lineal.models.linear.variance_functions import var_ident as var_ident
+    from lineal.models.linear.variance_functions import var_power as var_power
+    from lineal.models.penalised.elastic_net import elastic_net as elastic_net
+    from lineal.models.penalised.elastic_net import lasso as lasso
+    from lineal.models.penalised.elastic_net import ridge as ridge
     from lineal.models.sem.sem import sem as sem
-    from lineal.models.variance_functions import var_exp as var_exp
-    from lineal.models.variance_functions import var_ident as var_ident
-    from lineal.models.variance_functions import var_power as var_power
     from lineal.reports.report import report as report
     from lineal.reports.table import table as table
 
@@ -82,20 +82,20 @@ _HOMES = {
     "durbin_watson": "analysis.diagnostics.durbin_watson",
     "effect_sizes": "analysis.inference.effect_sizes",
     "effects": "analysis.effects.effects",
-    "elastic_net": "models.elastic_net",
+    "elastic_net": "models.penalised.elastic_net",
     "emmeans": "analysis.inference.emmeans",
     "fisher_test": "analysis.classical.fisher",
     "forward_select": "analysis.selection.forward_select",
-    "glm": "models.glm",
-    "gls": "models.gls",
+    "glm": "models.glm.glm",
+    "gls": "models.linear.gls",
     "hierarchical": "analysis.inference.hierarchical",
     "hypothesis": "analysis.inference.hypothesis",
     "influence": "analysis.diagnostics.influence",
     "johnson_neyman": "analysis.effects.johnson_neyman",
     "kruskal_test": "analysis.classical.kruskal",
-    "lasso": "models.elastic_net",
+    "lasso": "models.penalised.elastic_net",
     "levene_test": "analysis.classical.variances",
-    "lm": "models.lm",
+    "lm": "models.linear.lm",
     "mahalanobis": "analysis.describe.mahalanobis",
     "manova": "analysis.inference.manova",
     "mediate": "analysis.effects.mediate",
@@ -105,7 +105,7 @@ _HOMES = {
     "read": "data.read",
     "relative_importance": "analysis.selection.relative_importance",
     "report": "reports.report",
-    "ridge": "models.elastic_net",
+    "ridge": "models.penalised.elastic_net",
     "roc": "analysis.validation.roc",
     "sem": "models.sem.sem",
     "shapiro_test": "analysis.classical.shapiro",
@@ -116,9 +116,9 @@ _HOMES = {
     "table": "reports.table",
     "tukey_hsd": "analysis.inference.tukey",
     "turning_points": "analysis.effects.turning_points",
-    "var_exp": "models.variance_functions",
-    "var_ident": "models.variance_functions",
-    "var_power": "models.variance_functions",
+    "var_exp": "models.linear.variance_functions",
+    "var_ident": "models.linear.variance_functions",
+    "var_power": "models.linear.variance_functions",
     "var_test": "analysis.classical.variances",
     "vif": "analysis.diagnostics.vif",
     "wilcox_test": "analysis.classical.wilcox",

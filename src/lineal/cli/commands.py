@@ -96,7 +96,7 @@ def compare(
     output: o.Output = None,
 ) -> None:
     """Set models side by side on the rows complete for all, and test them if they are nested."""
-    from lineal.models.common_rows import on_common_rows
+    from lineal.models.core.common_rows import on_common_rows
 
     if len(formulas) < 2:
         raise typer.BadParameter("give at least two.", param_hint="FORMULAS")

@@ -10,7 +10,7 @@ import pandas as pd
 
 from lineal.errors import LinealError, listing, suggestion
 from lineal.numerics.arrays import Array
-from lineal.numerics.polynomials import discrete_polynomials
+from lineal.numerics.curves.polynomials import discrete_polynomials
 
 # One scheme for every factor, or for each named factor a scheme, a matrix, or a dict of named weights.
 Contrasts: TypeAlias = str | Mapping[str, Any] | None

@@ -19,7 +19,7 @@ from lineal.formula.operators import numbers
 from lineal.formula.syntax import Node
 from lineal.formula.terms import OFFSET_COLUMN, Term, Terms
 from lineal.numerics.arrays import Array
-from lineal.numerics.implicit import ONES, ImplicitMatrix, Part
+from lineal.numerics.linalg.implicit_matrix import ONES, ImplicitMatrix, Part
 
 INTERCEPT = "(Intercept)"
 MOST_COLUMNS = 5_000

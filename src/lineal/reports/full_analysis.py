@@ -24,10 +24,10 @@ from lineal.analysis.validation.roc import roc
 from lineal.data.frame import Frame
 from lineal.display.blocks import Block, Code, Heading, Paragraph, Picture, Table
 from lineal.errors import LinealError, counted, warnings_held
-from lineal.models.glm import GeneralisedModel
-from lineal.models.grid import Grid
-from lineal.models.regression import Regression
-from lineal.numerics.families import Binomial
+from lineal.models.core.grid import Grid
+from lineal.models.core.regression import Regression
+from lineal.models.glm.glm import GeneralisedModel
+from lineal.numerics.glm.families import Binomial
 from lineal.reports.results_words import joined, results_paragraph
 from lineal.reports.table import table
 

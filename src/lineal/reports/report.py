@@ -10,7 +10,7 @@ import pandas as pd
 from lineal.display.blocks import Block, Heading, Paragraph, Picture, tabulate
 from lineal.display.result import Result, checked_target
 from lineal.errors import LinealError
-from lineal.models.regression import Regression
+from lineal.models.core.regression import Regression
 
 
 @dataclass(frozen=True, eq=False, repr=False)

@@ -6,8 +6,8 @@ from lineal.analysis.diagnostics.check import Checks
 from lineal.analysis.inference.anova_table import Anova
 from lineal.display import apa
 from lineal.errors import counted
-from lineal.models.glm import GeneralisedModel
-from lineal.models.regression import Regression
+from lineal.models.core.regression import Regression
+from lineal.models.glm.glm import GeneralisedModel
 from lineal.reports.table import readable_names
 
 _MOST_TERMS = 20

@@ -8,16 +8,16 @@ from typing import Any
 
 import pandas as pd
 
-from lineal.analysis.fits import regression
 from lineal.analysis.inference.standardize import standardize
+from lineal.analysis.requirements import regression
 from lineal.data.spreadsheet import to_csv
 from lineal.display import apa, numbers
 from lineal.display.blocks import Block, Table
 from lineal.display.result import Result
 from lineal.errors import LinealError, require_choice
 from lineal.formula.design import INTERCEPT
-from lineal.models.glm import GeneralisedModel
-from lineal.models.regression import Regression
+from lineal.models.core.regression import Regression
+from lineal.models.glm.glm import GeneralisedModel
 
 _FIT_ROWS = {
     "n": "N",

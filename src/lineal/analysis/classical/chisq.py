@@ -13,8 +13,8 @@ from lineal.data.inputs import Data
 from lineal.display import apa, numbers
 from lineal.errors import LinealError, listing, require_proportion, warn
 from lineal.numerics.arrays import Array
-from lineal.numerics.distributions import chisq_p_value
-from lineal.numerics.noncentral import f_noncentrality
+from lineal.numerics.distributions.noncentral import f_noncentrality
+from lineal.numerics.distributions.tails import chisq_p_value
 
 
 def chisq_test(

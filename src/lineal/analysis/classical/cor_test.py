@@ -10,10 +10,10 @@ from lineal.analysis.describe.selection import require_variation
 from lineal.data.inputs import Data
 from lineal.display import apa
 from lineal.errors import require_choice, warn
-from lineal.numerics.correlation import correlation_test, fisher_interval, fisher_variance
-from lineal.numerics.distributions import sided, t_p_value
-from lineal.numerics.ranks import kendall_null, ranked, spearman_above
-from lineal.numerics.smoothing import lowess
+from lineal.numerics.curves.smoothing import lowess
+from lineal.numerics.descriptive.correlation import correlation_test, fisher_interval, fisher_variance
+from lineal.numerics.descriptive.ranks import kendall_null, ranked, spearman_above
+from lineal.numerics.distributions.tails import sided, t_p_value
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure

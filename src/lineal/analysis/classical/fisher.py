@@ -12,8 +12,8 @@ from lineal.data.inputs import Data
 from lineal.display import apa
 from lineal.errors import LinealError, warn
 from lineal.numerics.arrays import Array
-from lineal.numerics.contingency import conditional_odds_ratio, exact_p_value, table_weight
-from lineal.numerics.noncentral import tails
+from lineal.numerics.descriptive.contingency import conditional_odds_ratio, exact_p_value, table_weight
+from lineal.numerics.distributions.noncentral import tails
 
 _SIMULATED_CELLS = 5_000_000
 

@@ -10,9 +10,9 @@ from lineal.analysis.classical.samples import samples_of
 from lineal.data.inputs import Data
 from lineal.display import apa
 from lineal.errors import LinealError, require_proportion
-from lineal.numerics.distributions import chisq_p_value
-from lineal.numerics.noncentral import variance_share
-from lineal.numerics.ranks import ranked
+from lineal.numerics.descriptive.ranks import ranked
+from lineal.numerics.distributions.noncentral import variance_share
+from lineal.numerics.distributions.tails import chisq_p_value
 
 
 def kruskal_test(x: Any, *more: Any, data: Data = None, level: float = 0.95) -> HypothesisTest:

@@ -10,8 +10,8 @@ from lineal.data.inputs import Data
 from lineal.display import apa
 from lineal.errors import require_proportion
 from lineal.numerics.arrays import Array
-from lineal.numerics.distributions import f_p_value
-from lineal.numerics.noncentral import variance_share
+from lineal.numerics.distributions.noncentral import variance_share
+from lineal.numerics.distributions.tails import f_p_value
 
 
 def oneway_test(x: Any, *more: Any, data: Data = None, equal_var: bool = False, level: float = 0.95) -> HypothesisTest:

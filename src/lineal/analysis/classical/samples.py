@@ -16,7 +16,7 @@ from lineal.formula.model_frame import ModelFrame, model_frame, refuse_spoilt_nu
 from lineal.formula.operators import numbers, scoring_note
 from lineal.formula.syntax import quoted
 from lineal.numerics.arrays import Array, present
-from lineal.numerics.distributions import ALTERNATIVES
+from lineal.numerics.distributions.tails import ALTERNATIVES
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure

@@ -9,7 +9,7 @@ from lineal.analysis.classical.samples import Samples, samples_of
 from lineal.data.inputs import Data
 from lineal.display import apa, numbers
 from lineal.errors import LinealError
-from lineal.numerics.running import Moments
+from lineal.numerics.descriptive.moments import Moments
 
 MOST_SHAPIRO_ROWS = 5_000
 

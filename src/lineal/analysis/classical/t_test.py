@@ -8,8 +8,8 @@ from lineal.analysis.classical.samples import checked_alternative, samples_of
 from lineal.data.inputs import Data
 from lineal.display import apa
 from lineal.errors import LinealError
-from lineal.numerics.distributions import t_critical, t_p_value
-from lineal.numerics.noncentral import t_noncentrality
+from lineal.numerics.distributions.noncentral import t_noncentrality
+from lineal.numerics.distributions.tails import t_critical, t_p_value
 
 
 def t_test(

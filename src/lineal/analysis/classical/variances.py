@@ -12,8 +12,8 @@ from lineal.analysis.classical.samples import checked_alternative, is_constant, 
 from lineal.data.inputs import Data
 from lineal.display import apa
 from lineal.errors import LinealError, require_choice, require_proportion
-from lineal.numerics.distributions import sided
-from lineal.numerics.noncentral import tails
+from lineal.numerics.distributions.noncentral import tails
+from lineal.numerics.distributions.tails import sided
 
 
 def var_test(

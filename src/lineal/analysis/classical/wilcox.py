@@ -13,10 +13,17 @@ from lineal.data.inputs import Data
 from lineal.display import apa, numbers
 from lineal.errors import LinealError, counted, warn
 from lineal.numerics.arrays import Array
-from lineal.numerics.correlation import fisher_interval
-from lineal.numerics.distributions import sided
-from lineal.numerics.noncentral import tails
-from lineal.numerics.ranks import pair_order_statistic, rank_sum_null, ranked, run_lengths, signed_rank_null, tie_sum
+from lineal.numerics.descriptive.correlation import fisher_interval
+from lineal.numerics.descriptive.ranks import (
+    pair_order_statistic,
+    rank_sum_null,
+    ranked,
+    run_lengths,
+    signed_rank_null,
+    tie_sum,
+)
+from lineal.numerics.distributions.noncentral import tails
+from lineal.numerics.distributions.tails import sided
 
 _EXACT_BELOW = 50
 _MOST_EXACT = 200

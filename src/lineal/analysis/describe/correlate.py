@@ -19,7 +19,7 @@ from lineal.display.result import Result
 from lineal.display.tidy import tidy_frame
 from lineal.errors import LinealError, require_choice, require_proportion, warn
 from lineal.numerics.arrays import Array
-from lineal.numerics.correlation import (
+from lineal.numerics.descriptive.correlation import (
     column_matrix,
     correlation_test,
     fisher_interval,
@@ -28,9 +28,9 @@ from lineal.numerics.correlation import (
     pairwise_sums,
     rough_centres,
 )
-from lineal.numerics.multiplicity import ADJUSTMENTS, adjusted
-from lineal.numerics.parallel import in_parallel
-from lineal.numerics.ranks import ranked
+from lineal.numerics.descriptive.ranks import ranked
+from lineal.numerics.distributions.multiplicity import ADJUSTMENTS, adjusted
+from lineal.numerics.runtime.parallel import in_parallel
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure

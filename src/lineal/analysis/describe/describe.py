@@ -20,8 +20,8 @@ from lineal.display.tidy import one_row, tidy_frame
 from lineal.errors import LinealError, counted, require_choice, warn
 from lineal.formula.model_frame import refuse_spoilt_numbers
 from lineal.numerics.arrays import Array, present
-from lineal.numerics.descriptives import STATISTICS, descriptives
-from lineal.numerics.parallel import in_parallel
+from lineal.numerics.descriptive.column_statistics import STATISTICS, descriptives
+from lineal.numerics.runtime.parallel import in_parallel
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure

@@ -13,9 +13,9 @@ from lineal.data.inputs import Data
 from lineal.display.blocks import Block, Heading, tabulate
 from lineal.display.result import Result
 from lineal.errors import counted, listing
-from lineal.numerics.correlation import column_matrix
-from lineal.numerics.distributions import chisq_p_value
-from lineal.numerics.triangular import invert_upper
+from lineal.numerics.descriptive.correlation import column_matrix
+from lineal.numerics.distributions.tails import chisq_p_value
+from lineal.numerics.linalg.triangular import invert_upper
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure

@@ -12,10 +12,10 @@ from lineal.formula.design import build_design
 from lineal.formula.model_frame import model_frame
 from lineal.formula.syntax import quoted
 from lineal.numerics.arrays import Array, column_norms
-from lineal.numerics.correlation import correlation_test, fisher_interval, fisher_variance
-from lineal.numerics.multiplicity import ADJUSTMENTS, adjusted
-from lineal.numerics.ranks import ranked
-from lineal.numerics.triangular import invert_upper
+from lineal.numerics.descriptive.correlation import correlation_test, fisher_interval, fisher_variance
+from lineal.numerics.descriptive.ranks import ranked
+from lineal.numerics.distributions.multiplicity import ADJUSTMENTS, adjusted
+from lineal.numerics.linalg.triangular import invert_upper
 
 
 def partial_cor(

@@ -4,9 +4,9 @@ import numpy as np
 
 from lineal.errors import LinealError, listing
 from lineal.numerics.arrays import column_norms
-from lineal.numerics.implicit import ImplicitMatrix
-from lineal.numerics.least_squares import Solution, alias_floors, solve
-from lineal.numerics.summary import summarise
+from lineal.numerics.linalg.implicit_matrix import ImplicitMatrix
+from lineal.numerics.linalg.least_squares import Solution, alias_floors, solve
+from lineal.numerics.linalg.row_summary import summarise
 
 
 def residual_scatter(matrix: ImplicitMatrix, names: list[str], covariates: list[str], *, invertible: bool) -> Solution:

@@ -20,9 +20,9 @@ from lineal.display.tidy import tidy_frame
 from lineal.errors import LinealError, listing
 from lineal.formula.operators import numbers
 from lineal.numerics.arrays import Array
-from lineal.numerics.correlation import column_matrix, pairwise_sums, rough_centres
-from lineal.numerics.descriptives import moment_figures
-from lineal.numerics.running import Moments
+from lineal.numerics.descriptive.column_statistics import moment_figures
+from lineal.numerics.descriptive.correlation import column_matrix, pairwise_sums, rough_centres
+from lineal.numerics.descriptive.moments import Moments
 
 _MOST_GROUPS = 10_000
 

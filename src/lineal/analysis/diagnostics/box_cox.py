@@ -9,7 +9,7 @@ import numpy as np
 import pandas as pd
 from scipy import special
 
-from lineal.analysis.fits import linear, require_residuals
+from lineal.analysis.requirements import linear, require_residuals
 from lineal.data.frame import as_series
 from lineal.data.inputs import Data
 from lineal.display import apa, numbers
@@ -19,13 +19,13 @@ from lineal.display.tidy import one_row, tidy_frame
 from lineal.errors import LinealError, require_proportion
 from lineal.formula.design import response_column
 from lineal.formula.syntax import quoted
-from lineal.models.lm import LinearModel, lm
+from lineal.models.linear.lm import LinearModel, lm
 from lineal.numerics.arrays import Array
-from lineal.numerics.distributions import chisq_p_value, t_critical
-from lineal.numerics.families import normal_log_lik
-from lineal.numerics.least_squares import solve
-from lineal.numerics.roots import crossing
-from lineal.numerics.summary import summarise
+from lineal.numerics.curves.roots import crossing
+from lineal.numerics.distributions.tails import chisq_p_value, t_critical
+from lineal.numerics.glm.families import normal_log_lik
+from lineal.numerics.linalg.least_squares import solve
+from lineal.numerics.linalg.row_summary import summarise
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure

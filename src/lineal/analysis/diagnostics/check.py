@@ -11,14 +11,14 @@ from lineal.analysis.diagnostics.check_design import collinearity, influential_r
 from lineal.analysis.diagnostics.check_mean import binned_residuals, linearity
 from lineal.analysis.diagnostics.check_spread import constant_variance, independence, normality, overdispersion
 from lineal.analysis.diagnostics.finding import Finding, panel
-from lineal.analysis.fits import regression, require_residuals
+from lineal.analysis.requirements import regression, require_residuals
 from lineal.display import numbers
 from lineal.display.blocks import Block, Heading, Paragraph, Table
 from lineal.display.result import Result
 from lineal.display.tidy import tidy_frame
-from lineal.models.glm import GeneralisedModel
-from lineal.models.regression import Regression
-from lineal.numerics.families import Binomial
+from lineal.models.core.regression import Regression
+from lineal.models.glm.glm import GeneralisedModel
+from lineal.numerics.glm.families import Binomial
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure

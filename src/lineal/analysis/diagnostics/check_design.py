@@ -12,9 +12,9 @@ from lineal.analysis.diagnostics.finding import BEYOND_CHANCE, Finding, panel
 from lineal.analysis.diagnostics.influence import Influence
 from lineal.analysis.diagnostics.vif import inflation
 from lineal.errors import listing
-from lineal.models.regression import Regression
+from lineal.models.core.regression import Regression
 from lineal.numerics.arrays import Array
-from lineal.numerics.triangular import triangular_factor
+from lineal.numerics.linalg.triangular import triangular_factor
 
 
 def collinearity(fit: Regression) -> Finding:

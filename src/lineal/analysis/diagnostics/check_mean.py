@@ -10,14 +10,14 @@ from lineal.analysis.diagnostics.finding import Finding, checked_rows, graded, p
 from lineal.data.columns import Numeric
 from lineal.display import numbers
 from lineal.formula.syntax import Node
-from lineal.models.glm import GeneralisedModel
-from lineal.models.regression import Regression
+from lineal.models.core.regression import Regression
+from lineal.models.glm.glm import GeneralisedModel
 from lineal.numerics.arrays import Array
-from lineal.numerics.distributions import chisq_p_value, f_p_value
-from lineal.numerics.implicit import ImplicitMatrix
-from lineal.numerics.least_squares import alias_floors, solve
-from lineal.numerics.summary import summarise
-from lineal.numerics.triangular import independent_columns
+from lineal.numerics.distributions.tails import chisq_p_value, f_p_value
+from lineal.numerics.linalg.implicit_matrix import ImplicitMatrix
+from lineal.numerics.linalg.least_squares import alias_floors, solve
+from lineal.numerics.linalg.row_summary import summarise
+from lineal.numerics.linalg.triangular import independent_columns
 
 _MOST_CURVED = 60
 

@@ -10,12 +10,12 @@ from lineal.analysis.classical.shapiro import MOST_SHAPIRO_ROWS
 from lineal.analysis.diagnostics.durbin_watson import durbin_watson, lag_panel
 from lineal.analysis.diagnostics.finding import BEYOND_CHANCE, Finding, checked_rows, graded, panel
 from lineal.analysis.diagnostics.ncv import regressed
-from lineal.models.glm import GeneralisedModel
-from lineal.models.regression import Regression
-from lineal.numerics.correlation import column_matrix
-from lineal.numerics.distributions import chisq_p_value, f_p_value
-from lineal.numerics.families import Binomial
-from lineal.numerics.running import Moments
+from lineal.models.core.regression import Regression
+from lineal.models.glm.glm import GeneralisedModel
+from lineal.numerics.descriptive.correlation import column_matrix
+from lineal.numerics.descriptive.moments import Moments
+from lineal.numerics.distributions.tails import chisq_p_value, f_p_value
+from lineal.numerics.glm.families import Binomial
 
 _SERIAL_TEST_ROWS = 50_000
 

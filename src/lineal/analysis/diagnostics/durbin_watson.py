@@ -8,13 +8,13 @@ from scipy import special
 
 from lineal.analysis.classical.outcome import HypothesisTest
 from lineal.analysis.classical.samples import checked_alternative
-from lineal.analysis.fits import regression, require_residuals
+from lineal.analysis.requirements import regression, require_residuals
 from lineal.display import apa, numbers
-from lineal.models.covariance import whitener
-from lineal.models.regression import Regression
+from lineal.models.core.covariance import whitener
+from lineal.models.core.regression import Regression
 from lineal.numerics.arrays import Array
-from lineal.numerics.distributions import sided
-from lineal.numerics.triangular import orthogonal_complement
+from lineal.numerics.distributions.tails import sided
+from lineal.numerics.linalg.triangular import orthogonal_complement
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure

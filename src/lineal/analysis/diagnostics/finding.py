@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from lineal.models.regression import Regression
+from lineal.models.core.regression import Regression
 from lineal.numerics.arrays import Array
 
 # A departure counts only if it is both beyond chance and large enough to matter.
@@ -50,6 +50,6 @@ def panel(fit: Regression, name: str) -> Callable[[Any], None]:
 
 def _draw_panel(fit: Regression, name: str, axes: Any) -> None:
     from lineal.display.plots.diagnostics import PANELS
-    from lineal.models.fit_plots import leftovers
+    from lineal.models.core.fit_plots import leftovers
 
     PANELS[name](axes, leftovers(fit))

@@ -9,15 +9,15 @@ import numpy as np
 import pandas as pd
 from scipy import special
 
-from lineal.analysis.fits import regression, require_residuals
+from lineal.analysis.requirements import regression, require_residuals
 from lineal.display.blocks import Block, Heading, Paragraph, tabulate
 from lineal.display.result import Result
 from lineal.errors import counted
-from lineal.models.covariance import whitener
-from lineal.models.glm import GeneralisedModel
-from lineal.models.regression import Regression
+from lineal.models.core.covariance import whitener
+from lineal.models.core.regression import Regression
+from lineal.models.glm.glm import GeneralisedModel
 from lineal.numerics.arrays import Array, row_norms
-from lineal.numerics.distributions import t_critical, t_p_value
+from lineal.numerics.distributions.tails import t_critical, t_p_value
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure

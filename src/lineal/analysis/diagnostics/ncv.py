@@ -5,17 +5,17 @@ from typing import Any
 import numpy as np
 
 from lineal.analysis.classical.outcome import HypothesisTest
-from lineal.analysis.fits import linear, require_residuals
+from lineal.analysis.requirements import linear, require_residuals
 from lineal.display import apa
 from lineal.errors import LinealError
 from lineal.formula.design import build_design
 from lineal.formula.model_frame import model_frame
 from lineal.numerics.arrays import Array
-from lineal.numerics.correlation import column_matrix
-from lineal.numerics.distributions import chisq_p_value
-from lineal.numerics.implicit import ImplicitMatrix
-from lineal.numerics.least_squares import Solution, alias_floors, solve
-from lineal.numerics.summary import summarise
+from lineal.numerics.descriptive.correlation import column_matrix
+from lineal.numerics.distributions.tails import chisq_p_value
+from lineal.numerics.linalg.implicit_matrix import ImplicitMatrix
+from lineal.numerics.linalg.least_squares import Solution, alias_floors, solve
+from lineal.numerics.linalg.row_summary import summarise
 
 
 def regressed(values: Array, on: ImplicitMatrix, weights: Array | None = None) -> Solution:

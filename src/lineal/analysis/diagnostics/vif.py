@@ -7,13 +7,13 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from lineal.analysis.fits import regression
+from lineal.analysis.requirements import regression
 from lineal.display.blocks import Block, Heading, tabulate
 from lineal.display.result import Result
 from lineal.display.tidy import tidy_frame
 from lineal.errors import LinealError, listing, warn
 from lineal.numerics.arrays import Array
-from lineal.numerics.triangular import invert_upper, triangular_factor
+from lineal.numerics.linalg.triangular import invert_upper, triangular_factor
 
 
 @dataclass(frozen=True, eq=False, repr=False)

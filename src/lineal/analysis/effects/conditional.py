@@ -7,8 +7,8 @@ import numpy as np
 
 from lineal.analysis.inference.contrasts import contrast_weights
 from lineal.errors import LinealError
-from lineal.models.grid import Grid, Settings, Variable
-from lineal.models.regression import Regression
+from lineal.models.core.grid import Grid, Settings, Variable
+from lineal.models.core.regression import Regression
 from lineal.numerics.arrays import Array
 
 

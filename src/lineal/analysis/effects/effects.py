@@ -3,10 +3,10 @@
 from collections.abc import Mapping, Sequence
 from typing import Any
 
-from lineal.analysis.fits import regression
 from lineal.analysis.inference.emmeans import variable_names
-from lineal.models.grid import Grid
-from lineal.models.predictions import Predictions, chosen_scale
+from lineal.analysis.requirements import regression
+from lineal.models.core.grid import Grid
+from lineal.models.core.predictions import Predictions, chosen_scale
 
 
 def effects(

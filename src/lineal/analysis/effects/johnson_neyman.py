@@ -12,16 +12,16 @@ import pandas as pd
 
 from lineal.analysis.effects.conditional import ConditionalEffect
 from lineal.analysis.effects.curves import as_polynomial, crossings, from_unit, real_roots
-from lineal.analysis.fits import regression
+from lineal.analysis.requirements import regression
 from lineal.display import apa, numbers
 from lineal.display.blocks import Block, Heading, Paragraph, tabulate
 from lineal.display.result import Result
 from lineal.display.tidy import tidy_frame
 from lineal.errors import LinealError, require_choice, require_proportion
-from lineal.models.grid import Grid, Variable
+from lineal.models.core.grid import Grid, Variable
 from lineal.numerics.arrays import Array
-from lineal.numerics.distributions import t_critical, t_p_value
-from lineal.numerics.multiplicity import adjusted
+from lineal.numerics.distributions.multiplicity import adjusted
+from lineal.numerics.distributions.tails import t_critical, t_p_value
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure

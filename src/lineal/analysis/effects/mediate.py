@@ -20,10 +20,10 @@ from lineal.display.tidy import tidy_frame
 from lineal.errors import LinealError, listing, require_choice, require_proportion
 from lineal.formula.model_frame import ModelFrame, model_frame
 from lineal.formula.syntax import quoted
-from lineal.models.estimates import wald_columns
+from lineal.models.core.estimates import wald_columns
 from lineal.models.sem.sem import StructuralModel, delta_errors, sem
 from lineal.numerics.arrays import Array
-from lineal.numerics.resampling import checked_replicates, chosen_seed, percentile_limits
+from lineal.numerics.distributions.resampling import checked_replicates, chosen_seed, percentile_limits
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure

@@ -8,17 +8,17 @@ import numpy as np
 import pandas as pd
 
 from lineal.analysis.effects.conditional import ConditionalEffect
-from lineal.analysis.fits import regression
 from lineal.analysis.inference.contrasts import Comparisons, compared
 from lineal.analysis.inference.emmeans import cell_names, variable_names
+from lineal.analysis.requirements import regression
 from lineal.data.streams.source import needs_memory
 from lineal.display import apa, numbers
 from lineal.display.blocks import Block, Heading, tabulate
 from lineal.display.result import Result
 from lineal.errors import LinealError, listing, require_choice
-from lineal.models.grid import Grid, crossed
-from lineal.models.predictions import CURVE_POINTS, Predictions, estimated, keyed, moderator_values, setting_words
-from lineal.models.scales import Scale
+from lineal.models.core.grid import Grid, crossed
+from lineal.models.core.predictions import CURVE_POINTS, Predictions, estimated, keyed, moderator_values, setting_words
+from lineal.models.core.scales import Scale
 from lineal.numerics.arrays import Array
 
 if TYPE_CHECKING:

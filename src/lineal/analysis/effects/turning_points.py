@@ -10,15 +10,15 @@ from numpy.polynomial import polynomial
 
 from lineal.analysis.effects.conditional import ConditionalEffect
 from lineal.analysis.effects.curves import as_polynomial, crossings, from_unit, real_roots
-from lineal.analysis.fits import regression
+from lineal.analysis.requirements import regression
 from lineal.display import apa, numbers
 from lineal.display.blocks import Block, Heading, Paragraph, tabulate
 from lineal.display.result import Result
 from lineal.errors import LinealError, require_proportion
-from lineal.models.grid import Grid, Settings, Variable
-from lineal.models.predictions import Predictions, keyed, moderator_values, setting_words
+from lineal.models.core.grid import Grid, Settings, Variable
+from lineal.models.core.predictions import Predictions, keyed, moderator_values, setting_words
 from lineal.numerics.arrays import Array
-from lineal.numerics.distributions import t_critical
+from lineal.numerics.distributions.tails import t_critical
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure

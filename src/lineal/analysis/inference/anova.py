@@ -4,11 +4,10 @@ from typing import Any
 
 import numpy as np
 
-from lineal.analysis.fits import regression
 from lineal.analysis.inference.anova_table import Anova
 from lineal.analysis.inference.compare import chosen_test, compare, tested, warn_if_untestable
 from lineal.analysis.inference.compare_structural import compare_structural
-from lineal.analysis.inference.hypotheses import (
+from lineal.analysis.inference.term_tests import (
     TYPE_NAMES,
     Hypothesis,
     checked_type,
@@ -16,15 +15,16 @@ from lineal.analysis.inference.hypotheses import (
     term_hypotheses,
     type_note,
 )
+from lineal.analysis.requirements import regression
 from lineal.display import apa
 from lineal.display.tidy import tidy_frame
 from lineal.errors import LinealError
-from lineal.models.glm import GeneralisedModel
-from lineal.models.lm import LinearModel
-from lineal.models.regression import Regression
+from lineal.models.core.regression import Regression
+from lineal.models.glm.glm import GeneralisedModel
+from lineal.models.linear.lm import LinearModel
 from lineal.models.sem.sem import StructuralModel
 from lineal.numerics.arrays import Array
-from lineal.numerics.least_squares import solve
+from lineal.numerics.linalg.least_squares import solve
 
 
 def anova(fit: Any, *others: Any, type: int | str = 1, coding: str = "sum", test: str | None = None) -> Anova:

@@ -10,11 +10,11 @@ from lineal.analysis.inference.anova_table import Anova
 from lineal.analysis.inference.nesting import added_space, require_same_rows
 from lineal.display.tidy import tidy_frame
 from lineal.errors import LinealError, listing, require_choice, warn
-from lineal.models.glm import GeneralisedModel
-from lineal.models.gls import VarianceModel
-from lineal.models.regression import Regression
+from lineal.models.core.regression import Regression
+from lineal.models.glm.glm import GeneralisedModel
+from lineal.models.linear.gls import VarianceModel
 from lineal.numerics.arrays import Array
-from lineal.numerics.distributions import chisq_p_value, f_p_value
+from lineal.numerics.distributions.tails import chisq_p_value, f_p_value
 
 _ABOVE = "Each model is tested against the one above it."
 

@@ -13,9 +13,9 @@ from lineal.errors import LinealError
 from lineal.models.sem.estimation import WeightedSquares
 from lineal.models.sem.fit_measures import leftover_covariance, scaled_and_shifted
 from lineal.models.sem.sem import StructuralModel
-from lineal.numerics.discrepancy import DiagonalSquares, NormalLikelihood, minimise
-from lineal.numerics.distributions import chisq_p_value
-from lineal.numerics.triangular import orthonormal_basis
+from lineal.numerics.distributions.tails import chisq_p_value
+from lineal.numerics.linalg.triangular import orthonormal_basis
+from lineal.numerics.sem.discrepancy import DiagonalSquares, NormalLikelihood, minimise
 
 
 def compare_structural(given: Sequence[Any]) -> Anova:

@@ -14,15 +14,15 @@ from lineal.display import apa, numbers
 from lineal.display.blocks import Block, Heading, tabulate
 from lineal.display.result import Result
 from lineal.errors import LinealError, listing, require_choice, suggestion
-from lineal.models.estimates import wald_columns
-from lineal.models.grid import Grid, Settings
-from lineal.models.predictions import estimated, keyed, setting_words
-from lineal.models.regression import Regression
-from lineal.models.scales import Scale
+from lineal.models.core.estimates import wald_columns
+from lineal.models.core.grid import Grid, Settings
+from lineal.models.core.predictions import estimated, keyed, setting_words
+from lineal.models.core.regression import Regression
+from lineal.models.core.scales import Scale
 from lineal.numerics.arrays import Array
-from lineal.numerics.distributions import t_critical
-from lineal.numerics.multiplicity import ADJUSTMENTS, adjusted
-from lineal.numerics.studentised_range import range_critical, range_p_value
+from lineal.numerics.distributions.multiplicity import ADJUSTMENTS, adjusted
+from lineal.numerics.distributions.studentised_range import range_critical, range_p_value
+from lineal.numerics.distributions.tails import t_critical
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure

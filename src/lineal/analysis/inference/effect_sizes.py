@@ -6,15 +6,15 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 import pandas as pd
 
-from lineal.analysis.fits import linear, require_residuals
 from lineal.analysis.inference.anova import anova
 from lineal.analysis.inference.anova_table import Anova
+from lineal.analysis.requirements import linear, require_residuals
 from lineal.display import apa, numbers
 from lineal.display.blocks import Block, Heading, Table
 from lineal.display.result import Result
 from lineal.display.tidy import tidy_frame
 from lineal.errors import require_choice, require_proportion
-from lineal.numerics.noncentral import f_noncentrality
+from lineal.numerics.distributions.noncentral import f_noncentrality
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure

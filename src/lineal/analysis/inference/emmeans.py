@@ -7,15 +7,15 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 import pandas as pd
 
-from lineal.analysis.fits import regression
 from lineal.analysis.inference.contrasts import Comparisons, compared
+from lineal.analysis.requirements import regression
 from lineal.display import numbers
 from lineal.display.blocks import Block, Heading, tabulate
 from lineal.errors import LinealError, listing
 from lineal.formula.parse import parse_formula
 from lineal.formula.terms import expand
-from lineal.models.grid import Grid, Settings, crossed
-from lineal.models.predictions import Predictions, chosen_scale
+from lineal.models.core.grid import Grid, Settings, crossed
+from lineal.models.core.predictions import Predictions, chosen_scale
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure

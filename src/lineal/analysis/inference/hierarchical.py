@@ -7,8 +7,8 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from lineal.analysis.fits import regression
 from lineal.analysis.inference.compare import compare
+from lineal.analysis.requirements import regression
 from lineal.data.inputs import Data
 from lineal.display import apa
 from lineal.display.blocks import Block, Heading, Table, tabulate
@@ -18,9 +18,9 @@ from lineal.display.tidy import tidy_frame
 from lineal.errors import LinealError
 from lineal.formula.contrasts import Contrasts
 from lineal.formula.syntax import quoted
-from lineal.models.glm import glm
-from lineal.models.lm import lm
-from lineal.models.regression import Regression
+from lineal.models.core.regression import Regression
+from lineal.models.glm.glm import glm
+from lineal.models.linear.lm import lm
 
 
 @dataclass(frozen=True, eq=False, repr=False)

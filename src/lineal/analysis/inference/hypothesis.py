@@ -8,8 +8,8 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from lineal.analysis.fits import regression
 from lineal.analysis.inference.compare import tested, warn_if_untestable
+from lineal.analysis.requirements import regression
 from lineal.data.columns import Numeric
 from lineal.data.frame import Frame
 from lineal.display import apa, numbers
@@ -21,9 +21,9 @@ from lineal.formula import operators
 from lineal.formula.evaluate import Scope
 from lineal.formula.parse import parse
 from lineal.formula.syntax import Formula, quoted
-from lineal.models.estimates import wald_columns
+from lineal.models.core.estimates import wald_columns
 from lineal.numerics.arrays import Array, column_norms
-from lineal.numerics.triangular import independent_columns
+from lineal.numerics.linalg.triangular import independent_columns
 
 
 @dataclass(frozen=True, eq=False, repr=False)

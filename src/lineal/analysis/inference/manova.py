@@ -6,15 +6,15 @@ from typing import Any
 import numpy as np
 
 from lineal.analysis.inference.anova_table import Anova
-from lineal.analysis.inference.hypotheses import TYPE_NAMES, checked_type, coded_for, term_hypotheses, type_note
+from lineal.analysis.inference.term_tests import TYPE_NAMES, checked_type, coded_for, term_hypotheses, type_note
 from lineal.display import apa
 from lineal.display.tidy import tidy_frame
 from lineal.errors import LinealError, require_choice
-from lineal.models.multivariate import MultivariateModel
+from lineal.models.linear.multivariate import MultivariateModel
 from lineal.numerics.arrays import Array
-from lineal.numerics.distributions import f_p_value
-from lineal.numerics.least_squares import alias_floors
-from lineal.numerics.triangular import invert_upper
+from lineal.numerics.distributions.tails import f_p_value
+from lineal.numerics.linalg.least_squares import alias_floors
+from lineal.numerics.linalg.triangular import invert_upper
 
 _SYMBOLS = {"Pillai": "Pillai's V", "Wilks": "Wilks' Λ", "Hotelling-Lawley": "Hotelling's T", "Roy": "Roy's root"}
 

@@ -3,12 +3,12 @@
 import numpy as np
 
 from lineal.errors import LinealError, listing
-from lineal.models.regression import Regression
+from lineal.models.core.regression import Regression
 from lineal.models.streamed.problem import StreamedProblem
 from lineal.numerics.arrays import Array, column_norms
-from lineal.numerics.least_squares import solve
-from lineal.numerics.summary import Summary, merged, summarise
-from lineal.numerics.triangular import orthogonal_complement
+from lineal.numerics.linalg.least_squares import solve
+from lineal.numerics.linalg.row_summary import Summary, merged, summarise
+from lineal.numerics.linalg.triangular import orthogonal_complement
 
 _COMPLETE_ROWS = "Drop the rows that are incomplete for any of the models, then fit them all again."
 

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 import pandas as pd
 
-from lineal.analysis.fits import regression
+from lineal.analysis.requirements import regression
 from lineal.data.columns import Column, Numeric
 from lineal.data.frame import Frame
 from lineal.display.blocks import Block, Heading, tabulate
@@ -14,9 +14,9 @@ from lineal.display.result import Result
 from lineal.formula.evaluate import Scope
 from lineal.formula.operators import numbers
 from lineal.formula.syntax import Node
-from lineal.models.gls import VarianceModel
-from lineal.models.lm import LinearModel
-from lineal.models.regression import Regression
+from lineal.models.core.regression import Regression
+from lineal.models.linear.gls import VarianceModel
+from lineal.models.linear.lm import LinearModel
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure

@@ -5,13 +5,13 @@ from typing import Any
 import numpy as np
 
 from lineal.analysis.describe.groups import Cells
-from lineal.analysis.fits import linear, regression
 from lineal.analysis.inference.contrasts import Comparisons, adjustment_note, contrast_weights, family_columns
 from lineal.analysis.inference.emmeans import emmeans, variable_names
+from lineal.analysis.requirements import linear, regression
 from lineal.data.columns import as_factor
 from lineal.display.tidy import tidy_frame
 from lineal.errors import LinealError, listing, require_choice
-from lineal.models.grid import Grid
+from lineal.models.core.grid import Grid
 
 
 def tukey_hsd(fit: Any, term: str | None = None, *, means: str = "adjusted", level: float = 0.95) -> Comparisons:

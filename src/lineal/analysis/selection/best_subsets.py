@@ -12,8 +12,8 @@ from lineal.display.blocks import Block, Heading, tabulate
 from lineal.display.result import Result
 from lineal.display.tidy import tidy_frame
 from lineal.errors import LinealError
-from lineal.numerics.subsets import all_subsets
-from lineal.numerics.triangular import invert_upper, triangular_factor
+from lineal.numerics.linalg.subsets import all_subsets
+from lineal.numerics.linalg.triangular import invert_upper, triangular_factor
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
@@ -76,7 +76,7 @@ def best_subsets(fit: Any, *, max_size: int | None = None) -> BestSubsets:
         rss, counts = all_subsets(root.T @ root, [1] * p), np.bitwise_count(np.arange(1 << p))
         masks: list[int] | None = [int(np.where(counts == size, rss, np.inf).argmin()) for size in sizes]
     else:
-        from lineal.numerics.branch_and_bound import best_masks
+        from lineal.numerics.linalg.branch_and_bound import best_masks
 
         inverse = invert_upper(root[:-1, :-1])
         masks = best_masks(inverse @ inverse.T, inverse @ root[:-1, -1], len(sizes), _MOST_NODES)

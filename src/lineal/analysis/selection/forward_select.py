@@ -12,12 +12,12 @@ from lineal.display.blocks import Block, Heading, Paragraph, tabulate
 from lineal.display.result import Result
 from lineal.display.tidy import tidy_frame
 from lineal.errors import LinealError
-from lineal.models.fit import Fit
-from lineal.models.lm import lm, with_responses
+from lineal.models.core.fit import Fit
+from lineal.models.linear.lm import lm, with_responses
 from lineal.numerics.arrays import Array
-from lineal.numerics.implicit import ImplicitMatrix
-from lineal.numerics.least_squares import Solution, solve
-from lineal.numerics.resampling import chosen_seed, in_batches
+from lineal.numerics.distributions.resampling import chosen_seed, in_batches
+from lineal.numerics.linalg.implicit_matrix import ImplicitMatrix
+from lineal.numerics.linalg.least_squares import Solution, solve
 
 _COLUMNS = ("term", "r_squared_change", "r_squared", "adj_r_squared", "statistic", "df", "p_value")
 

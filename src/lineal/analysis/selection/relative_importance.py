@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 import pandas as pd
 
-from lineal.analysis.inference.hypotheses import term_hypotheses
+from lineal.analysis.inference.term_tests import term_hypotheses
 from lineal.analysis.selection.standardised import correlation_root
 from lineal.analysis.validation.replicates import Orthonormal, changes
 from lineal.display import apa, numbers
@@ -14,11 +14,17 @@ from lineal.display.blocks import Block, Heading, tabulate
 from lineal.display.result import Result
 from lineal.display.tidy import tidy_frame
 from lineal.errors import LinealError, require_choice, require_proportion
-from lineal.models.lm import LinearModel
+from lineal.models.linear.lm import LinearModel
 from lineal.numerics.arrays import Array, column_norms
-from lineal.numerics.resampling import checked_replicates, chosen_seed, in_batches, percentile_limits, without_failures
-from lineal.numerics.subsets import all_subsets, average_gains, ordering_counts, sampled_gains
-from lineal.numerics.triangular import triangular_factor
+from lineal.numerics.distributions.resampling import (
+    checked_replicates,
+    chosen_seed,
+    in_batches,
+    percentile_limits,
+    without_failures,
+)
+from lineal.numerics.linalg.subsets import all_subsets, average_gains, ordering_counts, sampled_gains
+from lineal.numerics.linalg.triangular import triangular_factor
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure

@@ -5,15 +5,15 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from lineal.models.glm import GeneralisedModel
-from lineal.models.glm_fitting import likelihood_of, plain_summary, reached, with_best_theta
-from lineal.models.lm import least_squares
-from lineal.models.problem import Problem
-from lineal.models.regression import Regression
+from lineal.models.core.problem import Problem
+from lineal.models.core.regression import Regression
+from lineal.models.glm.fitting import likelihood_of, plain_summary, reached, with_best_theta
+from lineal.models.glm.glm import GeneralisedModel
+from lineal.models.linear.lm import least_squares
 from lineal.numerics.arrays import Array, column_norms, row_norms
-from lineal.numerics.families import normal_log_lik
-from lineal.numerics.least_squares import Solution, alias_floors, solve
-from lineal.numerics.parallel import in_parallel
+from lineal.numerics.glm.families import normal_log_lik
+from lineal.numerics.linalg.least_squares import Solution, alias_floors, solve
+from lineal.numerics.runtime.parallel import in_parallel
 
 Score = tuple[float, int]
 

@@ -2,9 +2,9 @@
 
 from typing import Any
 
-from lineal.analysis.fits import linear, require_residuals
+from lineal.analysis.requirements import linear, require_residuals
 from lineal.errors import LinealError, listing
-from lineal.models.lm import LinearModel
+from lineal.models.linear.lm import LinearModel
 from lineal.numerics.arrays import Array, column_norms
 
 

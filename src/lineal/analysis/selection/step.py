@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any
 
 import pandas as pd
 
-from lineal.analysis.fits import regression, require_residuals
+from lineal.analysis.requirements import regression, require_residuals
 from lineal.analysis.selection.scoring import Score, Scorer
 from lineal.display.blocks import Block, Heading, tabulate
 from lineal.display.result import Result
@@ -15,10 +15,10 @@ from lineal.display.tidy import tidy_frame
 from lineal.errors import LinealError, listing, require_choice
 from lineal.formula.parse import parse_formula
 from lineal.formula.terms import expand, updated
-from lineal.models.glm import GeneralisedModel
-from lineal.models.gls import VarianceModel
-from lineal.models.regression import Regression
-from lineal.numerics.progress import tracked
+from lineal.models.core.regression import Regression
+from lineal.models.glm.glm import GeneralisedModel
+from lineal.models.linear.gls import VarianceModel
+from lineal.numerics.runtime.progress import tracked
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure

@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 from scipy import special
 
-from lineal.analysis.fits import regression
+from lineal.analysis.requirements import regression
 from lineal.analysis.validation.bootstrap_statistics import ClosedForm, Refitted, shrunk_residuals
 from lineal.analysis.validation.replicates import cluster_codes
 from lineal.display import apa, numbers
@@ -16,10 +16,10 @@ from lineal.display.blocks import Block, Heading, tabulate
 from lineal.display.result import Result
 from lineal.display.tidy import one_row, tidy_frame
 from lineal.errors import LinealError, require_choice, require_proportion
-from lineal.models.lm import LinearModel
-from lineal.models.regression import Regression
+from lineal.models.core.regression import Regression
+from lineal.models.linear.lm import LinearModel
 from lineal.numerics.arrays import Array
-from lineal.numerics.resampling import (
+from lineal.numerics.distributions.resampling import (
     checked_replicates,
     chosen_seed,
     drawn_counts,

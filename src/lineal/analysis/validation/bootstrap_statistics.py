@@ -10,7 +10,7 @@ from lineal.analysis.validation.replicates import Orthonormal, changes, cluster_
 from lineal.data.columns import Numeric
 from lineal.errors import LinealError, warnings_held
 from lineal.formula.design import response_column
-from lineal.models.regression import Regression
+from lineal.models.core.regression import Regression
 from lineal.numerics.arrays import Array
 
 

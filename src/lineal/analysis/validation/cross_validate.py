@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 import pandas as pd
 
-from lineal.analysis.fits import regression
+from lineal.analysis.requirements import regression
 from lineal.analysis.validation.roc import Roc
 from lineal.analysis.validation.scored import Scored
 from lineal.display import apa
@@ -14,18 +14,18 @@ from lineal.display.blocks import Block, Heading, tabulate
 from lineal.display.result import Result
 from lineal.display.tidy import tidy_frame
 from lineal.errors import LinealError, counted, warn
-from lineal.models.covariance import whitener
-from lineal.models.folds import assign_folds, fold_error, fold_rows, row_codes
-from lineal.models.glm import GeneralisedModel
-from lineal.models.gls import VarianceModel
-from lineal.models.regression import Regression
+from lineal.models.core.covariance import whitener
+from lineal.models.core.folds import assign_folds, fold_error, fold_rows, row_codes
+from lineal.models.core.regression import Regression
+from lineal.models.glm.glm import GeneralisedModel
+from lineal.models.linear.gls import VarianceModel
 from lineal.numerics.arrays import Array
-from lineal.numerics.families import Binomial
-from lineal.numerics.irls import maximise
-from lineal.numerics.least_squares import solve
-from lineal.numerics.parallel import in_parallel
-from lineal.numerics.progress import tracked
-from lineal.numerics.resampling import chosen_seed
+from lineal.numerics.distributions.resampling import chosen_seed
+from lineal.numerics.glm.families import Binomial
+from lineal.numerics.glm.irls import maximise
+from lineal.numerics.linalg.least_squares import solve
+from lineal.numerics.runtime.parallel import in_parallel
+from lineal.numerics.runtime.progress import tracked
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure

@@ -4,10 +4,10 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from lineal.models.covariance import whitener
-from lineal.models.regression import Regression
+from lineal.models.core.covariance import whitener
+from lineal.models.core.regression import Regression
 from lineal.numerics.arrays import Array
-from lineal.numerics.resampling import Resampler, batched_solve
+from lineal.numerics.distributions.resampling import Resampler, batched_solve
 
 
 def cluster_codes(fit: Regression) -> Array | None:

@@ -16,9 +16,9 @@ from lineal.display.blocks import Block, Heading, Paragraph, tabulate
 from lineal.display.result import Result
 from lineal.display.tidy import one_row, tidy_frame
 from lineal.errors import LinealError, require_choice, require_proportion
-from lineal.models.estimates import wald_columns
+from lineal.models.core.estimates import wald_columns
 from lineal.numerics.arrays import Array
-from lineal.numerics.distributions import t_critical
+from lineal.numerics.distributions.tails import t_critical
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure

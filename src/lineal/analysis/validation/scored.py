@@ -13,10 +13,10 @@ from lineal.errors import LinealError
 from lineal.formula.design import response_column
 from lineal.formula.evaluate import Scope
 from lineal.formula.model_frame import ModelFrame
-from lineal.models.glm import GeneralisedModel
-from lineal.models.glm_response import binary_outcome
+from lineal.models.glm.glm import GeneralisedModel
+from lineal.models.glm.response import binary_outcome
 from lineal.numerics.arrays import Array
-from lineal.numerics.families import Binomial
+from lineal.numerics.glm.families import Binomial
 
 
 @dataclass(frozen=True)

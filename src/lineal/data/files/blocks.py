@@ -11,7 +11,7 @@ import pyarrow as pa
 
 from lineal.data.files.splitting import WHITESPACE, Dialect
 from lineal.numerics.arrays import Array
-from lineal.numerics.parallel import spans
+from lineal.numerics.runtime.parallel import spans
 
 BLOCK_BYTES = 8 * 2**20
 TAIL_BYTES = 5_000  # The last block has at least this many, so that it holds all the notes under a table.

@@ -9,7 +9,7 @@ from lineal.data.cluster import computed
 from lineal.data.files.formats import reading
 from lineal.data.files.stamps import require_unchanged
 from lineal.data.files.table import Part, Table
-from lineal.numerics.parallel import in_parallel
+from lineal.numerics.runtime.parallel import in_parallel
 
 Outcome = TypeVar("Outcome")
 

@@ -27,8 +27,8 @@ from lineal.data.files.profile import Profile, profile_of
 from lineal.data.files.table import Cells, Part, Suspect, Table
 from lineal.data.value_labels import codes_of, labelled_dtype
 from lineal.errors import LinealError, no_such_column
-from lineal.numerics.parallel import in_parallel
-from lineal.numerics.progress import tracked
+from lineal.numerics.runtime.parallel import in_parallel
+from lineal.numerics.runtime.progress import tracked
 
 _THREADED_CELLS = 1_000_000
 

@@ -13,7 +13,7 @@ from lineal.data.streams.exemplars import stacked
 from lineal.data.streams.parts import Parts
 from lineal.data.streams.source import HEAD_ROWS, Columns, Outcome, Source
 from lineal.errors import LinealError, warn
-from lineal.numerics.progress import tracked
+from lineal.numerics.runtime.progress import tracked
 
 
 def _outcomes(

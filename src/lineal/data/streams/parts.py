@@ -12,7 +12,7 @@ import pyarrow as pa
 from lineal.data.files.writing import replacing
 from lineal.data.spreadsheet import to_csv
 from lineal.errors import LinealError
-from lineal.numerics.progress import tracked
+from lineal.numerics.runtime.progress import tracked
 
 
 @dataclass(frozen=True, repr=False)

@@ -10,7 +10,7 @@ from lineal.display.plots import style
 from lineal.display.plots.distributions import normal_quantiles
 from lineal.display.plots.scatter import MOST_POINTS, label_extremes, points
 from lineal.numerics.arrays import Array
-from lineal.numerics.smoothing import lowess
+from lineal.numerics.curves.smoothing import lowess
 
 
 @dataclass(frozen=True)

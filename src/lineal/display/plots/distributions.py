@@ -11,7 +11,7 @@ from scipy import special
 from lineal.display.plots import style
 from lineal.display.plots.scatter import MOST_POINTS, points
 from lineal.numerics.arrays import Array
-from lineal.numerics.smoothing import kernel_density
+from lineal.numerics.curves.smoothing import kernel_density
 
 Groups = Mapping[str, Array]  # each group's values, with none missing
 MOST_BARS = 30

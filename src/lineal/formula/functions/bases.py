@@ -13,8 +13,8 @@ from lineal.formula.functions.vectors import as_columns
 from lineal.formula.operators import numbers, require_same_length
 from lineal.formula.syntax import Node
 from lineal.numerics.arrays import Array
-from lineal.numerics.polynomials import OrthogonalPolynomials
-from lineal.numerics.splines import b_spline, natural_spline
+from lineal.numerics.curves.polynomials import OrthogonalPolynomials
+from lineal.numerics.curves.splines import b_spline, natural_spline
 
 MOST_DEGREE = 30
 MOST_BASIS_COLUMNS = 500

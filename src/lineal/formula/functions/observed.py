@@ -8,10 +8,10 @@ import numpy as np
 
 from lineal.errors import LinealError
 from lineal.numerics.arrays import Array, present
-from lineal.numerics.correlation import column_matrix
-from lineal.numerics.polynomials import OrthogonalPolynomials
-from lineal.numerics.running import Moments
-from lineal.numerics.summary import merged, summarise
+from lineal.numerics.curves.polynomials import OrthogonalPolynomials
+from lineal.numerics.descriptive.correlation import column_matrix
+from lineal.numerics.descriptive.moments import Moments
+from lineal.numerics.linalg.row_summary import merged, summarise
 
 Pass = Callable[[Callable[[Array], Any]], Iterator[Any]]
 

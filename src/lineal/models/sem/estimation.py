@@ -8,12 +8,12 @@ import numpy as np
 from lineal.errors import LinealError, listing, warn
 from lineal.models.sem.sample import Sample
 from lineal.numerics.arrays import Array
-from lineal.numerics.discrepancy import DiagonalSquares, Discrepancy, NormalLikelihood, minimise, unit_information
-from lineal.numerics.latent_responses import MOST_CORRELATION, LatentMoments
-from lineal.numerics.parallel import spans
-from lineal.numerics.path_model import Implied, PathModel
-from lineal.numerics.resampling import Resampler, batched_solve, drawn_counts, in_batches
-from lineal.numerics.triangular import semidefinite_root
+from lineal.numerics.distributions.resampling import Resampler, batched_solve, drawn_counts, in_batches
+from lineal.numerics.linalg.triangular import semidefinite_root
+from lineal.numerics.runtime.parallel import spans
+from lineal.numerics.sem.discrepancy import DiagonalSquares, Discrepancy, NormalLikelihood, minimise, unit_information
+from lineal.numerics.sem.latent_responses import MOST_CORRELATION, LatentMoments
+from lineal.numerics.sem.path_model import Implied, PathModel
 
 _MOST_SLOPE_CELLS = 60_000_000
 

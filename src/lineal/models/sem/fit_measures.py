@@ -6,9 +6,9 @@ import numpy as np
 
 from lineal.models.sem.estimation import Estimator, MaximumLikelihood, WeightedSquares
 from lineal.numerics.arrays import Array
-from lineal.numerics.distributions import chisq_p_value
-from lineal.numerics.noncentral import f_noncentrality
-from lineal.numerics.triangular import orthonormal_basis
+from lineal.numerics.distributions.noncentral import f_noncentrality
+from lineal.numerics.distributions.tails import chisq_p_value
+from lineal.numerics.linalg.triangular import orthonormal_basis
 
 RMSEA_LEVEL = 0.9
 

@@ -16,7 +16,7 @@ from lineal.formula.syntax import quoted
 from lineal.models.sem.specification import Roles
 from lineal.models.sem.syntax import Syntax
 from lineal.numerics.arrays import Array
-from lineal.numerics.summary import merged, summarise
+from lineal.numerics.linalg.row_summary import merged, summarise
 
 MOST_LEVELS = 20
 _MOST_VARIANCE = 1e150  # The variance of a variance is its square.

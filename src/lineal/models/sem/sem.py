@@ -19,14 +19,19 @@ from lineal.display.tidy import one_row, tidy_frame
 from lineal.errors import LinealError, listing, require_choice, suggestion, warn
 from lineal.formula import operators
 from lineal.formula.evaluate import Scope
-from lineal.models.estimates import wald_columns
+from lineal.models.core.estimates import wald_columns
 from lineal.models.sem.estimation import Estimator, MaximumLikelihood, WeightedSquares
 from lineal.models.sem.fit_measures import RMSEA_LEVEL, fit_measures
 from lineal.models.sem.sample import load_sample
 from lineal.models.sem.specification import Roles, parameter_table, path_model, roles_in
 from lineal.models.sem.syntax import Statement, Syntax, parse_model
 from lineal.numerics.arrays import Array
-from lineal.numerics.resampling import checked_replicates, chosen_seed, percentile_limits, without_failures
+from lineal.numerics.distributions.resampling import (
+    checked_replicates,
+    chosen_seed,
+    percentile_limits,
+    without_failures,
+)
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure

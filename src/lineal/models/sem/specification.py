@@ -9,7 +9,7 @@ import numpy as np
 
 from lineal.errors import LinealError, listing, suggestion
 from lineal.models.sem.syntax import Statement, Syntax
-from lineal.numerics.path_model import PathModel
+from lineal.numerics.sem.path_model import PathModel
 
 MOST_VARIABLES = 150
 

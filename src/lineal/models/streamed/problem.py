@@ -23,10 +23,10 @@ from lineal.formula.model_frame import ModelFrame, complete_rows, dropped_note, 
 from lineal.formula.parse import parse_expression, parse_formula
 from lineal.formula.syntax import Node
 from lineal.formula.terms import Terms, expand, updated
-from lineal.models.problem import Problem, kept_contrasts, pose
+from lineal.models.core.problem import Problem, kept_contrasts, pose
 from lineal.models.streamed.learning import level_bearers, numeric_memory, with_every_level, with_finest_times
 from lineal.numerics.arrays import Array
-from lineal.numerics.running import Moments
+from lineal.numerics.descriptive.moments import Moments
 
 SAMPLE_ROWS = 50_000
 

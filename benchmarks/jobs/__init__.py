@@ -1,0 +1,1 @@
+"""The jobs that are timed, a file for each subject."""

@@ -1,0 +1,1 @@
+"""The protocol that every model implements, and what follows from it."""

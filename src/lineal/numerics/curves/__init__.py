@@ -1,0 +1,1 @@
+"""Polynomials, splines, smoothers and roots."""

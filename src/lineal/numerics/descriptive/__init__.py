@@ -1,0 +1,1 @@
+"""Statistics of one or two columns: moments, ranks, correlations and counts."""

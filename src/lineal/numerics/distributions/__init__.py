@@ -1,0 +1,1 @@
+"""Sampling distributions, exact and resampled."""

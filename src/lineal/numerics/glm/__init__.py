@@ -1,0 +1,1 @@
+"""Families, links and Fisher scoring for generalised linear models."""

@@ -1,0 +1,1 @@
+"""Least squares and the matrices that it works on."""

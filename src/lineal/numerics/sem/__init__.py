@@ -1,0 +1,1 @@
+"""The moments that a structural equation model implies, and their distance from the data."""
