@@ -114,11 +114,18 @@ def test_output_is_utf8_whatever_the_console(monkeypatch):
 
 
 @pytest.mark.skipif(not Path("/dev/full").exists(), reason="needs a device that is always full")
-def test_a_full_disk_gives_a_message():
-    with Path("/dev/full").open("w") as full:
-        command = [sys.executable, "-m", "lineal", "fit", "mtcars", "mpg ~ wt"]
-        done = subprocess.run(command, stdout=full, stderr=subprocess.PIPE, text=True, check=False)
-    assert (done.returncode, done.stderr.count("\n"), "No space left" in done.stderr) == (1, 1, True)
+def test_output_with_no_room_gives_a_message(tmp_path):
+    resource = pytest.importorskip("resource")
+
+    def leave_no_room():
+        resource.setrlimit(resource.RLIMIT_FSIZE, (0, 0))
+
+    command = [sys.executable, "-B", "-m", "lineal", "fit", "mtcars", "mpg ~ wt"]
+    with (tmp_path / "out.txt").open("w") as out:
+        done = subprocess.run(
+            command, stdout=out, stderr=subprocess.PIPE, text=True, check=False, preexec_fn=leave_no_room
+        )
+    assert (done.returncode, done.stderr.count("\n"), "File too large" in done.stderr) == (1, 1, True)
 
 
 def test_a_report_on_a_qualtrics_export_has_the_questions_as_labels(tmp_path):

@@ -19,6 +19,8 @@ def replacing(target: Path) -> Iterator[Path]:
     try:
         if is_input(real):
             raise LinealError(f"'{target}' is a data file that was read. Write the results under another name.")
+        if real.exists() and not real.is_file():  # Renaming the draft over a device or a pipe would destroy it.
+            raise LinealError(f"'{target}' is a folder, a device or a pipe. Give the name of an ordinary file.")
         yield draft
         if real.exists():
             shutil.copymode(real, draft)
