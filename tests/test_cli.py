@@ -2,7 +2,6 @@ import re
 import shlex
 import subprocess
 import sys
-from pathlib import Path
 
 import exports
 import pytest
@@ -113,7 +112,6 @@ def test_output_is_utf8_whatever_the_console(monkeypatch):
     assert "χ²" in lineal("fit", "mtcars", "am ~ wt", "--family", "binomial").stdout
 
 
-@pytest.mark.skipif(not Path("/dev/full").exists(), reason="needs a device that is always full")
 def test_output_with_no_room_gives_a_message(tmp_path):
     resource = pytest.importorskip("resource")
 
