@@ -89,6 +89,20 @@ def test_r_types():
     assert li.read(FILES / "two.RData", sheet="mtcars").loc["Valiant", "mpg"] == 18.1
 
 
+def test_a_data_frame_is_found_behind_models_and_other_objects():
+    assert li.read(FILES / "models.RData").to_dict("list") == {"x": [1, 2, 3], "y": [2, 4, 5]}
+
+
+def test_an_r_object_that_cannot_be_parsed_is_not_called_damage(saved):
+    with pytest.raises(li.LinealError, match="saveRDS") as caught:
+        li.read(FILES / "ascii.RData")
+    assert "cut short" not in str(caught.value)
+    unpacked = gzip.decompress((FILES / "models.RData").read_bytes())
+    for size in (100, len(unpacked) // 2, len(unpacked) - 3):
+        with pytest.raises(li.LinealError, match="cut short"):
+            li.read(saved(unpacked[:size], "a.RData"))
+
+
 MESS = {
     "clean": CLEAN,
     "european": STUDY.to_csv(index=False, sep=";", decimal=",", date_format="%d.%m.%Y").replace("1234", "1.234"),

@@ -8,13 +8,13 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
-import rdata
 from dateutil import tz
 from rdata.parser import CharFlags, RObjectType
 
 from lineal.data.files.formats import whole_content
 from lineal.data.files.names import distinct_names
 from lineal.data.files.options import Format, Options
+from lineal.data.files.r_parser import parse_r_file
 from lineal.data.files.table import Part, Table
 from lineal.data.files.values import from_seconds
 from lineal.errors import LinealError, listing
@@ -43,9 +43,7 @@ class RTable(Table):
     def _loaded(self) -> Part:
         if self._content is not None:
             return self._content
-        parsed = rdata.parser.parse_data(
-            whole_content(self.path).getvalue(), extension=".rds" if self.is_rds else ".rda"
-        )
+        parsed = parse_r_file(whole_content(self.path).getvalue(), ".rds" if self.is_rds else ".rda")
         self.encoding = self.options.encoding or _known_encoding(parsed.extra.encoding)
         frame = self._chosen_frame(parsed.object)
         row_names = self._attribute(frame, "row.names")
