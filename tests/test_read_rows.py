@@ -1,5 +1,7 @@
 """Every line of a file is accounted for: header, row, empty, or a title or note that is shown."""
 
+import ast
+import re
 from pathlib import Path
 
 import exports
@@ -185,3 +187,43 @@ def test_a_pattern_skips_no_file():
     saved("3,4,fine\n", "a4.csv")
     with pytest.raises(li.LinealError, match=r"a4\.csv': line 1 looks like data"):
         li.lm("y ~ x", "a*.csv")
+
+
+def test_a_word_above_phrases_is_their_header():
+    table = li.read(saved("name\nAnn Lee\nBob Ray\nCy Young\n", "a.txt"))
+    assert table.to_dict("list") == {"name": ["Ann Lee", "Bob Ray", "Cy Young"]}
+
+
+def remedies(location, **options):
+    """Return each set of options that a refusal suggests, as it is printed."""
+    with pytest.raises(li.LinealError) as caught:
+        li.read(location, **options)
+    choices = str(caught.value).partition("ass ")[2].split(", or ")
+    option = r"""(\w+)=(\d+|'.*?'|\[.*?\]|\{.*?\})"""
+    return [{name: ast.literal_eval(value) for name, value in re.findall(option, choice)} for choice in choices]
+
+
+@pytest.mark.parametrize("end", ["\n", "\r\r\n"])
+@pytest.mark.parametrize(
+    ("text", "shape"),
+    [
+        ("choices\nA;B\nB;C\nA;C\nA;D\n", (4, 1)),
+        ("choices\nA\nB;C\nA;C\nA;D\nB;D\n", (5, 1)),
+        ("Favourite city\nParis, France\nRome, Italy\nOslo, Norway\nBern, CH\n", (4, 1)),
+        ("name,,\nAnn,a,b\nBob,c,d\nCy,e,f\n", (3, 3)),
+    ],
+)
+def test_the_header_of_a_table_of_words_never_becomes_a_title(text, shape, end):
+    as_title, as_header = remedies(saved(text.replace("\n", end)))
+    assert li.read("a.csv", **as_header).shape == shape
+    assert len(li.read("a.csv", **as_title)) < shape[0]
+
+
+@pytest.mark.parametrize("title", ["Staff\n\n", "# Staff\n"])
+def test_a_title_that_is_set_off_from_a_table_of_words(title):
+    assert li.read(saved(f"{title}name,town\nAl,York\nBo,Leeds\n")).shape == (2, 2)
+
+
+@pytest.mark.parametrize("text", ["x,y,\n1,2,\n2,3,check\n3,5,\n", "g,y,\na,2,\nb,3,check\nc,5,\n"])
+def test_a_remark_under_no_heading(text):
+    assert li.read(saved(text)).shape == (3, 3)

@@ -48,8 +48,14 @@ class Layout:
         return len(self.headings)
 
 
-def find_layout(head: Sequence[Row], options: Options, kept: frozenset[int], *, short_header: bool = False) -> Layout:
-    """`short_header` allows a header one field short, as R's write.table leaves it. `kept` lines are surely data."""
+def find_layout(
+    head: Sequence[Row], options: Options, kept: frozenset[int], *, short_header: bool = False, spare_sep: str = "\t"
+) -> Layout:
+    """Find the table among the first rows, of which the `kept` lines are surely data.
+
+    `short_header` allows a header one field short, as R's write.table leaves it. `spare_sep` is a separator that
+    would leave the lines whole, for a refusal to suggest.
+    """
     rows = [row for row in head if row.filled and row.line > (options.skip or 0)]
     if not rows:
         raise LinealError("It holds no data. Check that it was saved, and any skip= or sheet=.")
@@ -64,6 +70,8 @@ def find_layout(head: Sequence[Row], options: Options, kept: frozenset[int], *, 
     header = rows[0] if options.skip is not None else _find_header(rows, width, numeric, options)
     titles = [row for row in rows if row.line < header.line]
     _refuse_data_among_titles(titles, header, width, numeric)
+    if not numeric:
+        _refuse_header_among_titles(titles, rows[len(titles) :], spare_sep)
     if options.header is False:
         sample = rows[len(titles) :]
         headings = [f"V{j + 1}" if any(row.cell(j) for row in sample) else "" for j in range(width)]
@@ -142,7 +150,7 @@ def _find_header(rows: list[Row], width: int, numeric: list[int], options: Optio
     first = next((i for i, row in enumerate(spanning) if any(is_value(row.cell(j)) for j in numeric)), 0)
     candidates = spanning[:first] if looks_like_data(spanning[first], numeric) else spanning[: first + 1]
     if not candidates:
-        return _first_or_wider(rows, spanning[0], width, numeric)
+        return _sparse_header(rows, width, numeric) or _first_or_wider(rows, spanning[0], width, numeric)
 
     # A title as wide as the header is told from it by the gap between them.
     after_gap = {below.line for above, below in pairwise(rows) if below.line > above.last_line + 1}
@@ -151,6 +159,15 @@ def _find_header(rows: list[Row], width: int, numeric: list[int], options: Optio
         return set_off[-1]
     # A header above row names is one field short, so its last word lies over no number.
     return max(candidates, key=lambda row: (_words(row, numeric) + (len(row.cells) == width - 1), reach(row)))
+
+
+def _sparse_header(rows: list[Row], width: int, numeric: list[int]) -> Row | None:
+    """Return the row just above the first data if it names every field of numbers, whatever else it leaves blank."""
+    for above, row in pairwise(rows):
+        if looks_like_data(row, numeric) and not _is_setting(row):
+            is_whole = len(above.cells) == width and _distance(above, row) == 1 and not _is_setting(above)
+            return above if is_whole and _words(above, numeric) == len(numeric) else None
+    return None
 
 
 def _first_or_wider(rows: list[Row], first: Row, width: int, numeric: Sequence[int] = ()) -> Row:
@@ -175,6 +192,29 @@ def _refuse_data_among_titles(titles: list[Row], header: Row, width: int, numeri
                 f"Line {row.line} looks like data, but lies above what looks like the header, on line {header.line}. "
                 "Pass skip= with the number of lines above the header, or header=False if there is none."
             )
+
+
+def _refuse_header_among_titles(titles: list[Row], table: list[Row], spare_sep: str) -> None:
+    """In a table of words any row could be the header, so only a gap or a mark shows that a line above is a title."""
+    step = min((_distance(above, below) for above, below in pairwise(table)), default=1)  # Lines may be double-spaced.
+    top = table[0]
+    for row in reversed(titles):
+        if _is_setting(row) or row.text == "#" or _distance(row, top) > step:
+            break
+        top = row
+    if top is table[0]:
+        return
+    as_header = f"skip={top.line - 1} if it is the header"
+    if len(top.cells) == 1:
+        as_header = f"skip={top.line - 1} and sep={spare_sep!r} if it is the header of a single column"
+    raise LinealError(
+        f"Line {top.line} ({listing(filter(None, top.cells), 4)}) could be a title or the header, for the table has "
+        f"no numbers to tell by. Pass skip={table[0].line - 1} if it is a title, or {as_header}."
+    )
+
+
+def _distance(above: Row, below: Row) -> int:
+    return below.line - above.last_line
 
 
 def _headings(header: Row, sample: list[Row], width: int, short_header: bool) -> list[str]:

@@ -102,7 +102,7 @@ def choose_separator(lines: list[str], stated: str | None, quotes: bool) -> str:
     if not trials["\t"].regular:
         spaced = _try(lines, Dialect(WHITESPACE, quotes))
         is_plain_table = spaced.merit > 1 or (stated is None and (spaced.headed or '" "' in text))
-        if is_plain_table:
+        if is_plain_table and not _is_one_column_of_phrases(lines):
             trials[WHITESPACE] = spaced
     best = max(trials, key=lambda sep: trials[sep].merit)
     if best == "," and _is_one_column_of_numbers(lines):
@@ -113,6 +113,14 @@ def choose_separator(lines: list[str], stated: str | None, quotes: bool) -> str:
 def _is_one_column_of_numbers(lines: list[str]) -> bool:
     cells = [line.strip().strip('"') for line in lines if line.strip()]
     return len(cells) > 1 and "," not in cells[0] and "," in "".join(cells) and all(map(is_value, cells[1:]))
+
+
+def _is_one_column_of_phrases(lines: list[str]) -> bool:
+    """Tell whether one word stands right above lines of bare words, as "name" does above people's full names."""
+    if len(lines) < 2 or len(lines[0].split()) != 1 or not lines[1].strip():
+        return False
+    words = "".join(lines[:_TRIAL_ROWS]).split()
+    return not any(word.startswith('"') or is_value(word) for word in words)
 
 
 def _try(lines: list[str], dialect: Dialect) -> _Trial:

@@ -60,7 +60,9 @@ class TextTable(TypedTable):
 
         head = list(split_rows(lines[skip:], self.dialect, first_line=skip + 1))
         is_quoted = bool(head) and lines[head[len(head) // 2].line - 1].startswith('"')
-        layout = find_layout(head, options, self.kept, short_header=is_quoted or sep in (WHITESPACE, "\t"))
+        short_header = is_quoted or sep in (WHITESPACE, "\t")
+        spare_sep = "|" if sep == "\t" else "\t"
+        layout = find_layout(head, options, self.kept, short_header=short_header, spare_sep=spare_sep)
         by_field = list(zip_longest(*(row.cells for row in layout.sample), fillvalue=""))
         cells = {j: by_field[j] for j in layout.numeric if j < len(by_field)}
         given = options.decimal
