@@ -162,6 +162,39 @@ def test_small_oddities(saved):
     ]
 
 
+@pytest.mark.parametrize("sep", " \t")
+@pytest.mark.parametrize(
+    ("content", "index", "values"),
+    [
+        ('"x"\n"1" 0.5\n"2" 0.7\n"3" 0.9\n', [1, 2, 3], [0.5, 0.7, 0.9]),
+        ("x\n1 0.5\n2 0.7\n3 0.9\n", [1, 2, 3], [0.5, 0.7, 0.9]),
+        ('"x"\n"a" 0.5\n"b" 0.7\n', ["a", "b"], [0.5, 0.7]),
+        ('"x"\n"a" "u"\n"b" "v"\n', ["a", "b"], ["u", "v"]),
+    ],
+)
+def test_one_column_with_row_names_as_r_writes_it(saved, content, index, values, sep):
+    table = li.read(saved(content.replace(" ", sep), "one.txt"))
+    assert table.to_dict("list") == {"x": values}
+    assert table.index.tolist() == index
+
+
+def test_a_number_before_a_word_is_no_row_name(saved):
+    assert li.read(saved("dose\n1 mg\n2 mg\n3 mg\n", "a.txt"))["dose"].tolist() == ["1 mg", "2 mg", "3 mg"]
+
+
+@pytest.mark.parametrize("sep", "\t,; ")
+@pytest.mark.parametrize("plain_rows", [0, 500])
+def test_quotation_marks_after_a_backslash_as_r_writes_them(saved, sep, plain_rows):
+    lines = ['"a"|"y"', *['"b"|0'] * plain_rows, r'"say \"hi\""|1', '"b"|2', r'"5\" x"|3', r'"6\""|4']
+    table = li.read(saved("\n".join(lines).replace("|", sep), "a.txt"))
+    assert table["a"].tolist()[plain_rows:] == ['say "hi"', "b", '5" x', '6"']
+
+
+def test_a_backslash_in_ordinary_quoting_is_kept(saved):
+    cells = ["C:\\a, b\\", 'say \\"hi\\"', "c"]
+    assert li.read(saved(pd.DataFrame({"a": cells, "y": [1, 2, 4]}).to_csv(index=False)))["a"].tolist() == cells
+
+
 TABLE = "g,x,y\na,1,2\nb,2,3\na,4,1\nb,3,5\na,2,2\n"
 
 

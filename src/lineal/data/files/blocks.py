@@ -9,7 +9,7 @@ from functools import cached_property
 import numpy as np
 import pyarrow as pa
 
-from lineal.data.files.splitting import WHITESPACE, Dialect
+from lineal.data.files.splitting import WHITESPACE, Dialect, with_doubled_quotes
 from lineal.numerics.arrays import Array
 from lineal.numerics.runtime.parallel import spans
 
@@ -22,6 +22,7 @@ _SCAN_BYTES = 2**20  # A scan of this many stays in cache.
 _LF = ord("\n")
 _CR = ord("\r")
 _QUOTE = ord('"')
+_BACKSLASH = ord("\\")
 _COMMA = ord(",")
 _ZERO = ord("0")
 _NOTHING = np.zeros(0, np.uint8)
@@ -169,15 +170,23 @@ class Block:
             lines[position] = b"\r\n"  # A lone line feed would join a carriage return before it.
         return Block(np.frombuffer(b"".join(lines), np.uint8), self.first_line, self.dialect, self.is_last)
 
+    def with_doubled_quotes(self) -> "Block":
+        """Rewrite the lines that have a backslash before a quotation mark in a cell, as both splitters need."""
+        if not self.dialect.quotes or self.dialect.sep == WHITESPACE or not self._counts[2]:
+            return self
+        if not (self.data[np.flatnonzero(self.data[:-1] == _BACKSLASH) + 1] == _QUOTE).any():
+            return self
+        text = "".join(with_doubled_quotes(line, self.dialect.sep) for line in self.lines())
+        return Block(np.frombuffer(text.encode(), np.uint8), self.first_line, self.dialect, self.is_last)
+
 
 def blocks_of(stream: io.BufferedIOBase, dialect: Dialect, above: int, dropped: frozenset[int]) -> Iterator[Block]:
     """Yield the rows after line `above`. A block stops at a line end that lies outside any quoted cell."""
     open_row = _NOTHING
     first_line = 1
     for data, is_last in _whole_lines(stream):
-        block = Block(
-            np.concatenate([open_row, data]) if len(open_row) else data, first_line, dialect, is_last
-        ).without_lines(dropped)
+        block = Block(np.concatenate([open_row, data]) if len(open_row) else data, first_line, dialect, is_last)
+        block = block.without_lines(dropped).with_doubled_quotes()
         if first_line <= above:
             block = block.between(min(above - first_line + 1, block.n_lines), block.n_lines)
         open_row = _NOTHING

@@ -4,12 +4,13 @@ import csv
 import re
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
+from functools import cache
 from itertools import islice
 from typing import Any
 
 from lineal.data.files.layout import usual_width
 from lineal.data.files.rows import Row
-from lineal.data.files.spellings import is_value
+from lineal.data.files.spellings import is_missing, is_value
 from lineal.errors import LinealError
 
 WHITESPACE = " "
@@ -20,6 +21,7 @@ _UNSPLIT = re.compile(r'[\t;,|"]')
 _SPACE_AFTER_QUOTE = re.compile(r'(?<=")[ \t]+(?=[,;|\r\n]|$)')
 # R's write.table puts a backslash before a quotation mark inside a cell.
 _SPACED_CELL = re.compile(r'"((?:\\"|""|[^"])*+)"(?!\S)|(\S+)')
+_QUOTED_START = re.compile(r'"[^"]*"\s')
 _LEAST_MERIT = 0.35
 _TRIAL_ROWS = 150
 
@@ -45,6 +47,8 @@ def split_rows(lines: Iterable[str], dialect: Dialect, *, first_line: int = 1, s
         for number, line in enumerate(lines, first_line):
             yield Row(number, number, _spaced_cells(line, dialect.quotes))
         return
+    if dialect.quotes:
+        lines = (with_doubled_quotes(line, dialect.sep) for line in lines)
     if strict and dialect.quotes and dialect.sep != "\t":
         lines = (_SPACE_AFTER_QUOTE.sub("", line) if '" ' in line else line for line in lines)
     quoting: Any = csv.QUOTE_MINIMAL if dialect.quotes else csv.QUOTE_NONE
@@ -57,6 +61,20 @@ def split_rows(lines: Iterable[str], dialect: Dialect, *, first_line: int = 1, s
     except csv.Error:
         if strict:
             raise stray_quotation(first_line + done, "is never closed or is out of place") from None
+
+
+def with_doubled_quotes(line: str, sep: str) -> str:
+    """Double the quotation marks that R's write.table puts after a backslash, if the line makes sense no other way."""
+    if '\\"' not in line or _row_pattern(sep, '""').fullmatch(line) or not _row_pattern(sep, '\\"').fullmatch(line):
+        return line
+    return line.replace('\\"', '""')
+
+
+@cache
+def _row_pattern(sep: str, inner_mark: str) -> re.Pattern[str]:
+    """Return a pattern for a whole row in which a quotation mark inside a cell is written in this way."""
+    cell = f'(?:"(?:{re.escape(inner_mark)}|[^"])*+"|[^"{re.escape(sep)}]*+)'
+    return re.compile(rf"{cell}(?:{re.escape(sep)}{cell})*+\s*")
 
 
 def _spaced_cells(line: str, quotes: bool) -> list[str]:
@@ -100,6 +118,8 @@ def choose_separator(lines: list[str], stated: str | None, quotes: bool) -> str:
 
     # Runs of spaces hide empty cells, so they count only where tabs do not fit and every line does.
     if not trials["\t"].regular:
+        if is_one_column_with_row_names(lines):
+            return WHITESPACE
         spaced = _try(lines, Dialect(WHITESPACE, quotes))
         is_plain_table = spaced.merit > 1 or (stated is None and (spaced.headed or '" "' in text))
         if is_plain_table and not _is_one_column_of_phrases(lines):
@@ -113,6 +133,19 @@ def choose_separator(lines: list[str], stated: str | None, quotes: bool) -> str:
 def _is_one_column_of_numbers(lines: list[str]) -> bool:
     cells = [line.strip().strip('"') for line in lines if line.strip()]
     return len(cells) > 1 and "," not in cells[0] and "," in "".join(cells) and all(map(is_value, cells[1:]))
+
+
+def is_one_column_with_row_names(lines: list[str]) -> bool:
+    """Tell whether the lines are as R's write.table leaves a single column: its name, then row names with values."""
+    filled = [line for line in lines[:_TRIAL_ROWS] if line.strip()]
+    if len(filled) < 2 or len(_spaced_cells(filled[0], quotes=True)) != 1:
+        return False
+    rows = [_spaced_cells(line, quotes=True) for line in filled[1:]]
+    if any(len(cells) != 2 for cells in rows) or len({name for name, _ in rows}) < len(rows):
+        return False
+    if all(_QUOTED_START.match(line) for line in filled):
+        return True
+    return all(name.isdecimal() and (is_value(value) or is_missing(value)) for name, value in rows)
 
 
 def _is_one_column_of_phrases(lines: list[str]) -> bool:

@@ -26,6 +26,7 @@ from lineal.data.files.splitting import (
     WHITESPACE,
     Dialect,
     choose_separator,
+    is_one_column_with_row_names,
     split_rows,
     stray_quotation,
 )
@@ -62,6 +63,8 @@ class TextTable(TypedTable):
         is_quoted = bool(head) and lines[head[len(head) // 2].line - 1].startswith('"')
         short_header = is_quoted or sep in (WHITESPACE, "\t")
         spare_sep = "|" if sep == "\t" else "\t"
+        if options.header is None and sep in (WHITESPACE, "\t") and is_one_column_with_row_names(lines[skip:]):
+            options = replace(options, skip=skip)  # The lone name is the header, and no title.
         layout = find_layout(head, options, self.kept, short_header=short_header, spare_sep=spare_sep)
         by_field = list(zip_longest(*(row.cells for row in layout.sample), fillvalue=""))
         cells = {j: by_field[j] for j in layout.numeric if j < len(by_field)}
