@@ -227,3 +227,60 @@ def test_a_title_that_is_set_off_from_a_table_of_words(title):
 @pytest.mark.parametrize("text", ["x,y,\n1,2,\n2,3,check\n3,5,\n", "g,y,\na,2,\nb,3,check\nc,5,\n"])
 def test_a_remark_under_no_heading(text):
     assert li.read(saved(text)).shape == (3, 3)
+
+
+@pytest.mark.parametrize("suffix", ["csv", "xlsx"])
+@pytest.mark.parametrize(
+    ("closing", "lines"),
+    [
+        ([[], [None, "Mean", 4], [None, "SD", 1]], [6, 7]),
+        ([[None, "Min", 3], [None, "Mean", 4]], [5, 6]),
+        ([[], [None, 9, 12]], [6]),
+        ([[], [None, None, 12]], [6]),
+        ([[None, 9, 12]], [5]),
+    ],
+)
+def test_summaries_that_leave_the_first_cell_blank(suffix, closing, lines):
+    rows = [["id", "x", "y"], [1, 2, 3], [2, 3, 5], [3, 4, 4], *closing]
+    path = saved(exports.delimited(rows)) if suffix == "csv" else exports.workbook("a.xlsx", rows)
+    with pytest.raises(li.LinealError, match="row of totals"):
+        li.lm("y ~ 1", path)
+    drop, keep = remedies(path)
+    assert drop == {"drop_lines": lines}
+    assert len(li.read(path, **drop)) == 3
+    assert len(li.read(path, **keep)) == 3 + len(lines)
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "rating,x,y\nGood,1,2\nPoor,2,3\nGood,3,5\nAverage,2,3\n",
+        "term,y\nSpr,2\nSum,3\nAut,9\nWin,4\n",
+        "surgery,y\nPartial,2\nNone,3\nTotal,1\nPartial,4\n",
+    ],
+)
+def test_a_word_alone_makes_no_total(text):
+    fit = li.lm("y ~ 1", saved(text))
+    assert fit.n == 4
+    assert "is read as data" in repr(fit)
+
+
+@pytest.mark.parametrize(
+    "closing",
+    [
+        "Sum,6,10",
+        "Sum,6,11",
+        "Sum,2,10",
+        "Sum,6,10\nd,20,30",
+        "Total,2.1,3.6",
+        "Average,2,3.3",
+        "Average,2.0,3.33",
+        "Average,,3",
+        "\nAverage,2,3",
+        "d,5,7\nAverage,3,4",
+        "Average,2,3\nSD,1,2",
+    ],
+)
+def test_rounded_and_partial_summaries_are_refused(closing):
+    with pytest.raises(li.LinealError, match="row of totals"):
+        li.read(saved(f"g,x,y\na,1,2\nb,2,3\nc,3,5\n{closing}\n"))

@@ -20,6 +20,8 @@ from lineal.data.files.spellings import Convention, is_word
 from lineal.data.files.table import Cells, Part, Suspect, Table
 from lineal.errors import LinealError, counted
 
+_LAST_ROWS = 12
+
 
 class TypedTable(Table):
     """A subclass finds the layout, passes it to `adopt`, and splits its pieces into cells."""
@@ -31,7 +33,7 @@ class TypedTable(Table):
         super().__init__(path, options)
         self.dropped = lines_of(options.drop_lines, path)
         self.kept = lines_of(options.keep_lines, path)
-        self.last_row: Row | None = None
+        self.last_rows: list[Row] = []
 
     @abstractmethod
     def split(self, piece: Any, fields: Sequence[int], plain: Collection[int] = ()) -> dict[int, Cells]:
@@ -71,7 +73,7 @@ class TypedTable(Table):
         return "" not in counts and max(counts.values(), default=1) == 1
 
     def end_of_data(self, tail: Sequence[Row], last_line: int) -> int:
-        """Return the last line before any notes under the table, and remember those notes and the last row."""
+        """Return the last line before any notes under the table, and remember those notes and the last rows."""
         if beyond := [line for line in sorted(self.dropped | self.kept) if not 1 <= line <= last_line]:
             option = "drop_lines" if beyond[0] in self.dropped else "keep_lines"
             raise LinealError(f"The option {option}= names line {beyond[0]}, but it has {counted(last_line, 'line')}.")
@@ -79,7 +81,7 @@ class TypedTable(Table):
         end = notes[0].line - 1 if notes else last_line
         if notes:
             self.assumed["notes"] = quotation(notes)
-        self.last_row = next((row for row in reversed(tail) if row.filled and row.line <= end), None)
+        self.last_rows = [row for row in tail if row.filled and row.line <= end][-_LAST_ROWS:]
         return end
 
     def parts(self, piece: Any, names: Sequence[str], plain: Collection[str]) -> Iterator[Part]:
@@ -120,12 +122,29 @@ class TypedTable(Table):
         return [] if same is None else list(pc.indices_nonzero(same).to_pylist())
 
     def check_rows(self, n_rows: int, suspects: Sequence[Suspect]) -> None:
-        totals.refuse_suspects(suspects, n_rows, self.kept)
-        if self.last_row is not None and self.last_row.line not in self.kept:
-            fields = totals.summed_fields(self.last_row, self.layout, self.convention)
+        totals.refuse_repeated_header(suspects, self.kept)
+        summaries = totals.summary_rows(suspects, n_rows, self.kept)
+        labels = {each.line: each.label for each in summaries}
+        if len(summaries) == 1 and self._is_observation(summaries[0], n_rows):
+            line, label = labels.popitem()
+            self.notes.append(
+                f"Line {line} of {self.path.name} ('{label}') is read as data, for its numbers do not sum up the rest."
+            )
+        indented = totals.indented_summaries(self.last_rows, self.layout, self.first_field)
+        labels |= {line: label for line, label in indented.items() if line not in self.kept}
+        totals.refuse_summaries(labels)
+        if self.last_rows and self.last_rows[-1].line not in self.kept:
+            fields = totals.summed_fields(self.last_rows[-1], self.layout, self.convention)
             if fields:
                 columns = (self.split(piece, fields) for piece in self.pieces())
-                totals.refuse_sums(self.last_row, self.layout, self.convention, columns)
+                totals.refuse_sums(self.last_rows, self.layout, self.convention, columns)
+
+    def _is_observation(self, suspect: Suspect, n_rows: int) -> bool:
+        """Only a short table is checked. In a long one, a label that occurs just once is hardly a group."""
+        rows = self.layout.sample[:n_rows]
+        if len(rows) < n_rows or not any(row.line == suspect.line for row in rows):
+            return False
+        return totals.is_observation(suspect, rows, self.layout, self.convention)
 
 
 def _spare_name(field: int, taken: Sequence[str]) -> str:
