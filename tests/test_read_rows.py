@@ -2,6 +2,7 @@
 
 import ast
 import re
+import shlex
 from pathlib import Path
 
 import exports
@@ -10,6 +11,8 @@ import pandas as pd
 import pytest
 
 import lineal as li
+from lineal.cli.messages import in_shell_syntax
+from lineal.cli.read_options import parse_read_options
 from lineal.data.files import blocks
 
 pytestmark = pytest.mark.usefixtures("in_scratch")
@@ -284,3 +287,19 @@ def test_a_word_alone_makes_no_total(text):
 def test_rounded_and_partial_summaries_are_refused(closing):
     with pytest.raises(li.LinealError, match="row of totals"):
         li.read(saved(f"g,x,y\na,1,2\nb,2,3\nc,3,5\n{closing}\n"))
+
+
+@pytest.mark.parametrize("names", [("0.csv", "1.csv"), ("site=a/w.csv", "site=b/w.csv"), ("w1.csv", "w[1].csv")])
+@pytest.mark.parametrize("odd", ["Total,,\n", "1,2,3,4\n", ",cm,\n"])
+def test_among_several_files_a_remedy_names_the_right_one(names, odd):
+    for name, extra in zip(names, ["", odd], strict=True):
+        Path(name).parent.mkdir(exist_ok=True)
+        saved(numbered(9).replace("note\n", f"note\n{extra}"), name)
+    with pytest.raises(li.LinealError) as caught:
+        li.read("**/*.csv")
+    printed = re.search(r"drop_lines=(\{.*?\})", str(caught.value))
+    lines = ast.literal_eval(printed[1])
+    assert len(li.read("**/*.csv", drop_lines=lines)) == 18
+    assert parse_read_options(shlex.split(in_shell_syntax(printed[0]))[1:]) == {"drop_lines": lines}
+    with pytest.raises(li.LinealError, match=r"drop_lines=\{'FILE': \[2\]\}"):
+        li.read("**/*.csv", drop_lines=[2])

@@ -62,6 +62,8 @@ def parse_read_options(settings: list[str]) -> dict[str, Any]:
     keyed: dict[str, dict[str, Any]] = {}
     for setting in settings:
         left, _, value = setting.partition("=")
+        if left.startswith(("drop_lines:", "keep_lines:")) and "=" in value:
+            left, _, value = setting.rpartition("=")  # The file may be in a folder such as site=a.
         name, _, key = left.partition(":")
         if name not in READ_OPTIONS:
             raise LinealError(f"--read has no option '{name}'. {suggestion(name, READ_OPTIONS)}")

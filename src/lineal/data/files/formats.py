@@ -4,6 +4,7 @@ import bz2
 import gzip
 import io
 import lzma
+import re
 import zipfile
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
@@ -17,6 +18,7 @@ from lineal.data.files.paths import PARQUET_SUFFIXES
 from lineal.errors import LinealError, listing
 
 MOST_UNPACKED_BYTES = 8 * 2**30
+_LINE_OPTION = re.compile(r"\b((?:drop|keep)_lines)=(\[[\d, ]+\])")
 
 SUFFIXES: dict[Format, tuple[str, ...]] = {
     "excel": (".xlsx", ".xlsm", ".xlsb", ".xls", ".ods"),
@@ -171,14 +173,16 @@ def _other_kind(start: bytes, suffix: str) -> str | None:
 
 
 @contextmanager
-def reading(path: Path) -> Iterator[None]:
-    """Name the file in any error that comes of reading it."""
+def reading(path: Path, key: str = "") -> Iterator[None]:
+    """Name the file in any error that comes of reading it. Among several files, a remedy's lines go under its `key`."""
     try:
         yield
     except LinealError as error:
         message = str(error)
         if f"'{path}'" in message:
             raise
+        if key:
+            message = _LINE_OPTION.sub(lambda found: f"{found[1]}={{{key!r}: {found[2]}}}", message)
         raise LinealError(f"Cannot read '{path}': {message[0].lower()}{message[1:]}") from None
     except (MemoryError, Warning):
         raise

@@ -6,7 +6,7 @@ from typing import Any
 
 from lineal.data.files.formats import format_of, reading
 from lineal.data.files.options import Format, Options
-from lineal.data.files.paths import FileSet
+from lineal.data.files.paths import FileSet, distinct_endings
 from lineal.data.files.table import Table
 from lineal.errors import LinealError, listing
 
@@ -25,13 +25,15 @@ def open_tables(files: FileSet, options: Options) -> list[Table]:
 
         with reading(files.root or files.paths[0]):
             partitions = partitions_of(files.paths, files.root)
+    keys = distinct_endings(files.paths) if len(files.paths) > 1 else {}
     tables = []
     for path in files.paths:
-        with reading(path):
+        with reading(path, keys.get(path, "")):
             opened = _open(path, formats[path], options, partitions.get(path, {}))
         for table in opened:
             table.assumed = {"format": formats[path]} | table.assumed
             if len(files.paths) > 1:
+                table.key = keys[path]
                 table.release()
         tables += opened
     return tables
@@ -40,13 +42,16 @@ def open_tables(files: FileSet, options: Options) -> list[Table]:
 def _require_one_file_for_lines(files: FileSet, options: Options) -> None:
     for option, lines in (("drop_lines", options.drop_lines), ("keep_lines", options.keep_lines)):
         if isinstance(lines, Mapping):
-            if unmatched := [name for name in lines if not any(path.match(name) for path in files.paths)]:
+            paths = [path.absolute() for path in files.paths]
+            if unmatched := [name for name in lines if not any(path.match(name) for path in paths)]:
                 raise LinealError(
                     f"{option}= names {listing(unmatched)}, which is not among the files. Check the name."
                 )
         elif lines and len(files.paths) > 1:
-            example = {files.paths[0].name: sorted(lines)}
-            raise LinealError(f"There are several files, so say which the lines are in: {option}={example}.")
+            example = {"FILE": sorted(lines)}
+            raise LinealError(
+                f"There are several files, so say which the lines are in: {option}={example} with its name for FILE."
+            )
 
 
 def _open(path: Path, kind: Format, options: Options, partitions: Any) -> list[Table]:

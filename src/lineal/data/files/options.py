@@ -106,4 +106,4 @@ def lines_of(lines: Lines, path: Path) -> frozenset[int]:
     """Return the lines that `drop_lines` or `keep_lines` names in one file."""
     if not isinstance(lines, Mapping):
         return frozenset(lines)
-    return frozenset(line for name, numbers in lines.items() if path.match(name) for line in numbers)
+    return frozenset(line for name, numbers in lines.items() if path.absolute().match(name) for line in numbers)

@@ -27,7 +27,7 @@ class Piece:
         own = set(self.table.names)
         parts = self.table.parts(self.content, [name for name in names if name in own], plain)
         while True:
-            with reading(self.table.path):
+            with reading(self.table.path, self.table.key):
                 part = next(parts, None)
             if part is None:
                 break
@@ -39,7 +39,7 @@ def pieces_of(number: int, table: Table) -> Iterator[Piece]:
     require_unchanged(table.path, table.stamp)
     contents = enumerate(table.pieces())
     while True:
-        with reading(table.path):
+        with reading(table.path, table.key):
             found = next(contents, None)
         if found is None:
             return

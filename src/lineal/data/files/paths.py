@@ -52,6 +52,15 @@ def find_files(location: Location) -> FileSet:
     return FileSet(_matches(path, root), root, str(path))
 
 
+def distinct_endings(paths: Sequence[Path]) -> dict[Path, str]:
+    """Return a pattern for each file that matches no other: its name, with as many folders as that takes."""
+    parts = {path: path.absolute().parts for path in paths}
+    count = 1
+    while len({each[-count:] for each in parts.values()}) < len(set(parts.values())):
+        count += 1
+    return {path: glob.escape(Path(*each[-count:]).as_posix()) for path, each in parts.items()}
+
+
 def _is_pattern(text: str) -> bool:
     return any(mark in text for mark in "*?[")
 

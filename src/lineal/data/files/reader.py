@@ -210,7 +210,7 @@ class Reader:
                 require_loadable(table.path, kept_bytes[number])
         if self._piece_sizes is None:
             for number, table in enumerate(self.tables):
-                with reading(table.path):
+                with reading(table.path, table.key):
                     table.check_rows(rows_before[number], suspects[number])
             self._set_sizes(sizes)
         return profiles, kept

@@ -59,6 +59,7 @@ class Table(ABC):
     """One opened file, or a range of a large file's rows. It holds no open handle, so it can go to another machine.
 
     Attributes:
+        key: What stands for the file in `drop_lines` and `keep_lines`, if it is one of several.
         names: The columns, in order.
         unnamed: Those that have no heading, and so are dropped if they prove empty.
         labels: The variable labels.
@@ -77,6 +78,7 @@ class Table(ABC):
         self.path = path.absolute()
         self.options = options
         self.stamp = stamp_input(path)
+        self.key = ""
         self.names: list[str] = []
         self.unnamed: list[str] = []
         self.labels: dict[str, str] = {}
