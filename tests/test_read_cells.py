@@ -227,6 +227,7 @@ def items():
         return codes, li.read("a.sav")
 
 
+@pytest.mark.filterwarnings("ignore:Column 'part' has the code 99")
 @pytest.mark.parametrize(
     "analysis",
     [
@@ -295,3 +296,32 @@ def test_a_format_that_is_not_read_is_named(name, content, kind):
 def test_an_option_that_cannot_take_effect_is_refused(name, options):
     with pytest.raises(li.LinealError, match=f"{next(iter(options))}="):
         li.read(FILES / name, **options)
+
+
+@pytest.mark.filterwarnings("ignore:Column '.*' has the code 99")
+@pytest.mark.parametrize(("name", "label"), [("part", "Refused"), ("full", "Don't know")])
+def test_the_remedies_for_a_code_work_on_a_table_saved_as_parquet(items, name, label):
+    codes, labelled = items
+    labelled.to_parquet("a.parquet")
+    formula = f"{name} ~ id"
+    for options in ({}, {"labels": False}):
+        with pytest.raises(li.LinealError, match=r"na=.*labels=False and not_na=\[99\]"):
+            li.lm(formula, li.read("a.parquet", **options))
+    without = li.lm(formula, codes.replace(99, np.nan)).coef
+    for stream in (False, True):
+        for na in ([label], [99], {name: [99]}):
+            np.testing.assert_allclose(li.lm(formula, li.read("a.parquet", na=na, stream=stream)).coef, without)
+        scores = li.read("a.parquet", labels=False, not_na=[99], stream=stream)
+        np.testing.assert_allclose(li.lm(formula, scores).coef, li.lm(formula, codes).coef)
+
+
+def test_other_doubts_that_were_saved_as_parquet():
+    li.read(beside_numbers(["Leeds", "leeds", "York"])).to_parquet("case.parquet")
+    with pytest.raises(li.LinealError, match="case='keep'"):
+        li.lm("y ~ v", "case.parquet")
+    assert len(li.lm("y ~ v", li.read("case.parquet", case="keep")).coef) == 3
+    with pytest.raises(li.LinealError, match="labels= has no effect"):
+        li.read("case.parquet", labels=False)
+    li.read(beside_numbers(["12", "1,234"])).to_parquet("mark.parquet")
+    with pytest.raises(li.LinealError, match=r"decimal=.*the file that it was first read from"):
+        li.lm("y ~ v", "mark.parquet")

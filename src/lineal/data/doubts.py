@@ -22,12 +22,14 @@ class Doubt(TypedDict):
             may settle it with factor() or as.numeric().
         cells: The cells at fault, by which the column is known if it is renamed.
         span: The least and greatest of a numeric column's other values, which serve the same end.
+        labels: The value label of each of the `cells`, where they are codes for no answer.
     """
 
     message: str
     about: Literal["type", "word", "case", "value", "whole"]
     cells: list[Any]
     span: NotRequired[list[float]]
+    labels: NotRequired[list[str]]
 
 
 def case_twins(values: Iterable[str]) -> tuple[str, str] | None:

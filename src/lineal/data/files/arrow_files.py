@@ -4,7 +4,7 @@ import json
 from abc import abstractmethod
 from collections.abc import Collection, Iterator, Mapping, Sequence
 from pathlib import Path
-from typing import Any
+from typing import Any, cast
 
 import numpy as np
 import pandas as pd
@@ -12,14 +12,17 @@ import pyarrow as pa
 import pyarrow.parquet as parquet
 
 from lineal.data.convert import arrow_to_pandas
+from lineal.data.doubts import Doubt
 from lineal.data.files.formats import is_packed, whole_content
 from lineal.data.files.names import distinct_names
 from lineal.data.files.options import Options
 from lineal.data.files.table import Part, Table
+from lineal.errors import LinealError, listing
 
 PART_CELLS = 3_000_000
 _TABLE_ROWS = 1_000_000
 _UNNAMED_INDEX = "__index_level_"
+_SAVED = " This doubt was saved with the table, so the options are for the file that it was first read from."
 
 Partitions = Mapping[str, tuple[Any, pd.CategoricalDtype]]  # A file's value of each key, and the key's categories.
 
@@ -55,7 +58,40 @@ class ArrowTable(Table):
         attrs = json.loads((schema.metadata or {}).get(b"PANDAS_ATTRS", b"{}"))
         self.labels = _mapping(attrs.get("labels"))
         self.codes = _mapping(attrs.get("codes"))
-        self.doubts = _mapping(attrs.get("doubts"))
+        self._restore_doubts(_mapping(attrs.get("doubts")), schema)
+        for name, codes in self.codes.items():
+            if self.stored_types.get(name) == "category" and options.uses_labels(name) is False:
+                self._set_value_labels(name, {code: label for label, code in _mapping(codes).items()})
+
+    def _restore_doubts(self, saved: Mapping[str, Any], schema: Any) -> None:
+        """Keep the saved doubts, but for those that can be raised afresh, which this file's options can then settle."""
+        for name, doubt in saved.items():
+            if name not in self.positions or not isinstance(doubt, dict) or "message" not in doubt:
+                continue
+            kind = schema.types[self.positions[name]]
+            if "labels" in doubt and (pa.types.is_floating(kind) or pa.types.is_integer(kind)):
+                self._set_value_labels(name, dict(zip(doubt["cells"], doubt["labels"], strict=True)))
+            elif doubt.get("about") != "case":
+                self.doubts[name] = cast(Doubt, doubt | {"message": doubt["message"].removesuffix(_SAVED) + _SAVED})
+
+    def _set_value_labels(self, name: str, labels: Mapping[Any, str]) -> None:
+        self.value_labels[name] = labels
+        del self.stored_types[name]
+
+    def _by_codes(self, name: str, column: "pd.Series[Any]") -> "pd.Series[Any]":
+        """Apply the options that speak of a labelled column's codes, which are saved apart from its categories."""
+        codes = _mapping(self.codes.get(name))
+        if not codes or not isinstance(column.dtype, pd.CategoricalDtype):
+            return column
+        if self.options.uses_labels(name) is False:
+            if uncoded := [level for level in column.dropna().unique() if level not in codes]:
+                raise LinealError(
+                    f"Column '{name}' has {listing(uncoded, 4)}, for which no code was saved. Leave out labels=."
+                )
+            return column.astype(object).map(codes).astype(float)
+        missing = self.options.missing_numbers(name)
+        dropped = [level for level in column.cat.categories if codes.get(level) in missing]
+        return column.cat.remove_categories(dropped) if dropped else column
 
     @abstractmethod
     def batches(self, positions: list[int]) -> Iterator[Any]:
@@ -73,7 +109,9 @@ class ArrowTable(Table):
             n_rows = batch.num_rows
             frame = arrow_to_pandas(batch.replace_schema_metadata({"pandas": metadata} if self.pandas else None))
             series = [column for _, column in frame.items()]
-            columns: dict[str, Any] = dict(zip(stored, series, strict=False))
+            columns: dict[str, Any] = {
+                name: self._by_codes(name, column) for name, column in zip(stored, series, strict=False)
+            }
             for name in names:
                 if name in self.ranges:
                     numbers = np.arange(first_row, first_row + n_rows)

@@ -20,7 +20,7 @@ def missing_codes(name: str, labels: Mapping[Any, str], options: Options) -> set
 
 def labelled_type(name: str, labels: Mapping[Any, str], profile: Profile, options: Options) -> ColumnType:
     """Make categories if every value has a label. Otherwise, as on a rating scale, the codes stay as they are."""
-    choice = options.labels.get(name) if isinstance(options.labels, Mapping) else options.labels
+    choice = options.uses_labels(name)
     dropped = missing_codes(name, labels, options)
     labels = {code: label for code, label in labels.items() if code not in dropped}
     if profile.groups is None:
@@ -49,6 +49,12 @@ def _as_codes(name: str, labels: Mapping[Any, str], observed: set[Any], options:
         return ColumnType("stored")
     message = f"Column '{name}' has {non_answer_words(suspects)}"
     others = [float(code) for code in observed - suspects.keys()] or [0.0]
-    doubt = Doubt(message=message, about="value", cells=list(map(float, suspects)), span=[min(others), max(others)])
+    doubt = Doubt(
+        message=message,
+        about="value",
+        cells=list(map(float, suspects)),
+        span=[min(others), max(others)],
+        labels=list(suspects.values()),
+    )
     # The column is numbers, so pandas would average it without complaint.
     return ColumnType("stored", doubt=doubt, warning=message)

@@ -36,6 +36,9 @@ def open_tables(files: FileSet, options: Options) -> list[Table]:
                 table.key = keys[path]
                 table.release()
         tables += opened
+    if set(formats.values()) == {"parquet"} and not any(table.value_labels or table.codes for table in tables):
+        for name in options.given().keys() & {"labels", "not_na"}:
+            raise LinealError(f"{name}= has no effect on a Parquet file that holds no value labels. Leave it out.")
     return tables
 
 

@@ -35,7 +35,7 @@ _APPLICABLE: dict[Format, set[str]] = {
     "xpt": {"encoding"},
     "rds": _FOR_LABELLED,
     "rdata": _FOR_LABELLED | {"sheet"},
-    "parquet": set(),
+    "parquet": {"labels", "not_na"},
     "feather": set(),
 }
 
@@ -76,6 +76,10 @@ class Options:
             if name not in applicable:
                 kinds = " or ".join(sorted(formats))
                 raise LinealError(f"{name}= has no effect on a file in the {kinds} format. Leave it out.")
+
+    def uses_labels(self, column: str) -> bool | None:
+        """Return the user's choice between a column's value labels and its codes, if one was made."""
+        return self.labels.get(column) if isinstance(self.labels, Mapping) else self.labels
 
     def missing_texts(self, column: str) -> set[str]:
         """Return the user's codes for missing in a column, written as text."""
