@@ -325,3 +325,11 @@ def test_other_doubts_that_were_saved_as_parquet():
     li.read(beside_numbers(["12", "1,234"])).to_parquet("mark.parquet")
     with pytest.raises(li.LinealError, match=r"decimal=.*the file that it was first read from"):
         li.lm("y ~ v", "mark.parquet")
+
+
+def test_a_value_beyond_a_limit_is_a_word_among_numbers_in_a_short_file():
+    Path("a.csv").write_text("x,y\n<5,2\n6,3\n7,4\n8,9\n9,9\n")
+    for data in (li.read("a.csv"), "a.csv", "a*.csv"):
+        with pytest.raises(li.LinealError, match="numbers but for '<5' on line 2"):
+            li.lm("y ~ x", data)
+    assert len(li.lm("y ~ v", beside_numbers(["<1", "1", "2", "3"])).coef) == 4

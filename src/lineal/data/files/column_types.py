@@ -17,6 +17,7 @@ from lineal.data.files.values import as_numbers
 from lineal.errors import listing
 
 _TWO_CAPITALS = re.compile(r"[A-Z]{2}")
+_BEYOND_LIMIT = re.compile(r"[<>≤≥]=? ?-?[\d.,]")
 _NOUNS = {"number": "numbers", "date": "dates", "duration": "times"}
 
 
@@ -127,6 +128,9 @@ class TypeChoice:
             numbers = sum(each == "number" for each in kinds.values())
             # A number under a decimal mark that the user has ruled out is the stray word here.
             is_spoilt = are_spoilt_numbers(words, word_cells, numbers, count) or not words
+            # "<5" among a few numbers is a category only if the numbers repeat, as categories do.
+            if all(map(_BEYOND_LIMIT.match, words)) and len(words) < numbers and count < 2 * numbers:
+                is_spoilt = True
         if not is_spoilt:
             return self._text()
         # A formula's as.numeric() reads only plain numbers, and would lose the others.
