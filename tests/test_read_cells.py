@@ -333,3 +333,13 @@ def test_a_value_beyond_a_limit_is_a_word_among_numbers_in_a_short_file():
         with pytest.raises(li.LinealError, match="numbers but for '<5' on line 2"):
             li.lm("y ~ x", data)
     assert len(li.lm("y ~ v", beside_numbers(["<1", "1", "2", "3"])).coef) == 4
+
+
+def test_a_copy_of_a_column_keeps_its_codes_for_no_answer(items):
+    _, labelled = items
+    with pytest.raises(li.LinealError, match=r"'copied' has the same values as 'part'.*99 \(Refused\)"):
+        li.lm("id ~ copied", labelled.assign(copied=labelled["part"]))
+    others = labelled.assign(mended=labelled["part"].replace(99, np.nan), age=[99, 5, 4, 3, 2, 1, 2, 4])
+    assert li.lm("id ~ mended + age", others).n == 7
+    with pytest.warns(li.LinealWarning, match="lost in a merge"):
+        li.read("a.sav")

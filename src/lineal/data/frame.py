@@ -101,7 +101,24 @@ class Frame:
         doubts = self._entry("doubts")
         if self.is_part:  # The cell at fault may be in another part.
             return doubts.get(name)
-        return standing_doubt(doubts, name, column, self.names) if doubts else None
+        if not doubts:
+            return None
+        return standing_doubt(doubts, name, column, self.names) or self._doubt_about_copy(name, column)
+
+    def _doubt_about_copy(self, name: str, column: Numeric | Factor) -> Doubt | None:
+        """Return the doubt of a column with codes for no answer, if this one has the same values."""
+        if not isinstance(column, Numeric):
+            return None
+        doubts: Mapping[str, Doubt] = self._entry("doubts")
+        for original, doubt in doubts.items():
+            if "span" not in doubt or original not in self or not np.isin(column.values, doubt["cells"]).any():
+                continue
+            source = self._typed(original)
+            if isinstance(source, Numeric) and np.array_equal(column.values, source.values, equal_nan=True):
+                copied = doubt.copy()
+                copied["message"] = f"Column '{name}' has the same values as '{original}'. {doubt['message']}"
+                return copied
+        return None
 
     def doubt(self, name: str) -> str:
         """Say why a column cannot be used. The answer is empty if it can."""

@@ -57,4 +57,5 @@ def _as_codes(name: str, labels: Mapping[Any, str], observed: set[Any], options:
         labels=list(suspects.values()),
     )
     # The column is numbers, so pandas would average it without complaint.
-    return ColumnType("stored", doubt=doubt, warning=message)
+    warning = f"{message} Do so now, for the check is lost in a merge, and in a column that pandas computes from it."
+    return ColumnType("stored", doubt=doubt, warning=warning)
