@@ -343,3 +343,10 @@ def test_a_copy_of_a_column_keeps_its_codes_for_no_answer(items):
     assert li.lm("id ~ mended + age", others).n == 7
     with pytest.warns(li.LinealWarning, match="lost in a merge"):
         li.read("a.sav")
+
+
+def test_a_guessed_code_page_is_shown_and_can_be_overruled():
+    path = beside_numbers(["£5", "£6.50", "£7"], encoding="cp1252")
+    guessed = li.read(path).attrs["assumed"]["encoding"]
+    assert f"encoding={guessed!r}" in repr(li.lm("y ~ x", path))
+    assert li.read(path, encoding="cp1252")["v"].tolist() == [5, 6.5, 7] * 3
