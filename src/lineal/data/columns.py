@@ -91,7 +91,7 @@ class Factor:
         return cls(codes, tuple(texts), is_text=True).with_levels(tuple(sorted(set(texts), key=sort_key)))
 
     def with_levels(self, levels: tuple[str, ...]) -> "Factor":
-        """The same values under other levels; a value that is not among them becomes missing."""
+        """Return the same values under other levels. A value that is not among them becomes missing."""
         if levels == self.levels:
             return self
         position = {level: i for i, level in enumerate(levels)}
@@ -106,11 +106,11 @@ class Factor:
         return tuple(level for level, count in zip(self.levels, self.counts(rows).tolist(), strict=True) if count)
 
     def level_numbers(self) -> Array:
-        """Each level read as a number, NaN where it is none."""
+        """Return each level read as a number, or NaN where it is none."""
         return np.array([parse_number(level) for level in self.levels], float)
 
     def lookup(self, by_level: Array) -> Array:
-        """A number for each row, from one for each level."""
+        """Return a number for each row, given one for each level."""
         return np.append(by_level, np.nan).take(self.codes)
 
     def take(self, rows: Array) -> "Factor":
@@ -135,7 +135,7 @@ Column = Numeric | Factor | Matrix
 
 
 def as_factor(column: Column) -> Factor:
-    """One level for each distinct value, in ascending order."""
+    """Return a factor with one level for each distinct value, in ascending order."""
     if isinstance(column, Factor):
         return column
     if isinstance(column, Matrix):

@@ -13,7 +13,7 @@ _NUMBER = re.compile(r"\s*[+-]?(\d+(\.\d*)?|\.\d+)([eE][+-]?\d+)?\s*", re.ASCII)
 
 
 def sort_key(text: str) -> tuple[str, str, str]:
-    """Dictionary order: by letters, then by accents, then lower case first. Punctuation comes before digits."""
+    """Sort by letters, then by accents, then with lower case first. Punctuation comes before digits."""
     folded = text.casefold()
     if text.isascii():
         return folded.translate(_PRIMARY), folded, text.swapcase()
@@ -23,7 +23,7 @@ def sort_key(text: str) -> tuple[str, str, str]:
 
 
 def number_label(value: float) -> str:
-    """Fifteen significant digits, in the shorter of fixed and scientific notation, as R writes numbers."""
+    """Write fifteen significant digits, in the shorter of fixed and scientific notation, as R writes numbers."""
     if not math.isfinite(value):
         return "NA" if math.isnan(value) else "Inf" if value > 0 else "-Inf"
     if abs(value) < 100_000 and value == int(value):
@@ -31,10 +31,12 @@ def number_label(value: float) -> str:
     mantissa, exponent = f"{value:.14e}".split("e")
     mantissa = mantissa.rstrip("0").rstrip(".")
     digits = sum(character.isdigit() for character in mantissa)
-    fixed, scientific = f"{value:.{max(0, digits - 1 - int(exponent))}f}", f"{mantissa}e{exponent}"
+    decimals = max(0, digits - 1 - int(exponent))
+    fixed = f"{value:.{decimals}f}"
+    scientific = f"{mantissa}e{exponent}"
     return fixed if len(fixed) <= len(scientific) else scientific
 
 
 def parse_number(text: str) -> float:
-    """NaN for anything but a plain number."""
+    """Return the plain number that the text spells, or NaN if it spells none."""
     return float(text) if _NUMBER.fullmatch(text) else math.nan

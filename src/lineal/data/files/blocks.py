@@ -42,7 +42,8 @@ class Block:
     def _counts(self) -> tuple[int, bool, bool]:
         """The number of line feeds, and whether there is any carriage return and any quotation mark."""
         feeds = 0
-        has_returns = has_marks = False
+        has_returns = False
+        has_marks = False
         for span in spans(len(self.data), _SCAN_BYTES):
             data = self.data[span]
             own = int(np.count_nonzero(data == _LF))

@@ -37,9 +37,14 @@ def open_tables(files: FileSet, options: Options) -> list[Table]:
                 table.release()
         tables += opened
     if set(formats.values()) == {"parquet"} and not any(table.value_labels or table.codes for table in tables):
-        for name in options.given().keys() & {"labels", "not_na"}:
-            raise LinealError(f"{name}= has no effect on a Parquet file that holds no value labels. Leave it out.")
+        _refuse_options_for_labels(options)
     return tables
+
+
+def _refuse_options_for_labels(options: Options) -> None:
+    for name in ("labels", "not_na"):
+        if name in options.given():
+            raise LinealError(f"{name}= has no effect on a Parquet file that holds no value labels. Leave it out.")
 
 
 def _require_one_file_for_lines(files: FileSet, options: Options) -> None:

@@ -47,7 +47,8 @@ class PackageTable(Table):
         super().__init__(path, options)
         self.kind = kind
         # The codes that SPSS declares missing are listed only along with user_missing.
-        _, about = self._load(metadataonly=True, **({"user_missing": True} if kind == "sav" else {}))
+        settings = {"user_missing": True} if kind == "sav" else {}
+        _, about = self._load(metadataonly=True, **settings)
         self.names = list(about.column_names)
         self.labels = {name: label for name, label in about.column_names_to_labels.items() if label}
         self.display_formats = dict(about.original_variable_types)

@@ -131,7 +131,8 @@ def clock_fields(text: Any) -> dict[str, Array]:
         digits = pc.if_else(pc.equal(pieces[name], ""), "0", pieces[name])
         fields[name] = digits.cast(pa.float64()).to_numpy(zero_copy_only=False)
     half = pc.utf8_lower(pc.fill_null(pieces["half"], "")).to_numpy(zero_copy_only=False)
-    fields["hours"] = np.where(half == "", fields["hours"], fields["hours"] % 12 + 12 * (half == "p"))
+    noon = np.where(half == "p", 12, 0)
+    fields["hours"] = np.where(half == "", fields["hours"], fields["hours"] % 12 + noon)
     fields["sign"] = np.where(pieces["sign"].to_numpy(zero_copy_only=False) == "-", -1, 1)
     return fields
 

@@ -13,7 +13,7 @@ MOST_LEVELS = 20_000
 
 
 def first_rows(codes: Iterable[Array], name: str = "A factor") -> Array:
-    """The first row with each value of each array."""
+    """Return the positions of the rows in which each value of each array first occurs."""
     rows = [np.flatnonzero(~pd.Series(values).duplicated().to_numpy()) for values in codes]
     if any(len(each) > MOST_LEVELS for each in rows):
         raise LinealError(f"{name} has over {MOST_LEVELS:,} levels, like an identifier. Take it out of the model.")

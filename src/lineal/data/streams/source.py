@@ -21,7 +21,7 @@ class Source(ABC):
     @property
     @abstractmethod
     def names(self) -> list[str]:
-        """All the columns."""
+        """Return the names of all the columns."""
 
     @abstractmethod
     def head(self, columns: Columns) -> Frame:
