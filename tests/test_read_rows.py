@@ -303,3 +303,7 @@ def test_among_several_files_a_remedy_names_the_right_one(names, odd):
     assert parse_read_options(shlex.split(in_shell_syntax(printed[0]))[1:]) == {"drop_lines": lines}
     with pytest.raises(li.LinealError, match=r"drop_lines=\{'FILE': \[2\]\}"):
         li.read("**/*.csv", drop_lines=[2])
+
+
+def test_a_chance_sum_in_a_short_table_is_data():
+    assert len(li.read(saved("x,y,note\n1,2,\n2,3,late\n3,5,\n"))) == 3

@@ -189,7 +189,7 @@ def refuse_sums(
             nonzero[j] += int(np.count_nonzero(values))
     fewest_terms = _TELLING_ROWS
     is_set_off = len(last_rows) > 1 and _is_set_off(last, last_rows[-2])
-    if is_set_off or (_has_blank(last, layout) and len(totals) > 1):
+    if is_set_off or (_has_lone_blank(last, layout) and len(totals) > 1):
         fewest_terms = 2
     telling = sum(count >= fewest_terms for count in nonzero.values())
     if telling >= _columns_needed(last, layout) and all(_is_sum(totals[j], sums[j]) for j in totals):
@@ -207,6 +207,12 @@ def _columns_needed(last: Row, layout: Layout) -> int:
 
 def _has_blank(row: Row, layout: Layout) -> bool:
     return any(heading and not row.cell(j) for j, heading in enumerate(layout.headings))
+
+
+def _has_lone_blank(row: Row, layout: Layout) -> bool:
+    """Tell whether a row leaves a field blank that all the first rows fill."""
+    above = [each for each in layout.sample if each.line < row.line]
+    return any(not row.cell(j) and all(each.cell(j) for each in above) for j in range(layout.width))
 
 
 def _is_set_off(row: Row, above: Row) -> bool:
