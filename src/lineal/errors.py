@@ -1,25 +1,26 @@
-"""The one error and the one warning that users meet, and help with wording them."""
+"""This module defines the error and the warning that users meet, and helps to word their messages."""
 
 import difflib
 import importlib
+import os
 import sys
 import warnings
 from collections.abc import Collection, Iterable, Iterator
 from contextlib import contextmanager
 from contextvars import ContextVar
 from pathlib import Path
-from types import FrameType
-from typing import Any
+from types import FrameType, ModuleType
 
 
 class LinealError(ValueError):
-    """A mistake in the data or the call. The message names the cause and the remedy."""
+    """This error reports a mistake in the data or the call. The message names the cause and the remedy."""
 
 
 class LinealWarning(UserWarning):
-    """A doubt about a result that was nevertheless computed."""
+    """This warning reports a doubt about a result that was nevertheless computed."""
 
 
+_PACKAGE_FOLDER = f"{Path(__file__).parent}{os.sep}"
 _held: ContextVar[list[str] | None] = ContextVar("held", default=None)
 
 
@@ -35,20 +36,26 @@ def warnings_held() -> Iterator[list[str]]:
 
 
 def warn(message: str) -> None:
-    """Warn, pointing at the user's own line."""
-    if (held := _held.get()) is not None:
+    """Issue a LinealWarning that points at the user's own line of code."""
+    held = _held.get()
+    if held is not None:
         held.append(message)
         return
-    package = str(Path(__file__).with_name("_"))[:-1]
     frame: FrameType | None = sys._getframe()
     level = 1
-    while frame and (frame.f_code.co_filename.startswith(package) or frame.f_globals.get("__name__") == "functools"):
-        frame, level = frame.f_back, level + 1
+    while frame and _is_internal(frame):
+        frame = frame.f_back
+        level += 1
     warnings.warn(message, LinealWarning, stacklevel=level)
 
 
-def extra(module: str, name: str, purpose: str) -> Any:
-    """Import an optional dependency, or say how to install it."""
+def _is_internal(frame: FrameType) -> bool:
+    """Tell whether a stack frame belongs to lineal, or to functools, through which cached properties are called."""
+    return frame.f_code.co_filename.startswith(_PACKAGE_FOLDER) or frame.f_globals.get("__name__") == "functools"
+
+
+def extra(module: str, name: str, purpose: str) -> ModuleType:
+    """Import an optional dependency, or raise an error that says how to install the extra called `name`."""
     try:
         return importlib.import_module(module)
     except ImportError:
@@ -58,36 +65,49 @@ def extra(module: str, name: str, purpose: str) -> Any:
 
 
 def listing(items: Iterable[object], most: int = 8) -> str:
-    """Quote the first few items."""
+    """Return the first `most` items in quotation marks, followed by a count of the rest."""
     quoted = [f"'{item}'" for item in items]
-    rest = f" and {len(quoted) - most:,} more" if len(quoted) > most else ""
-    return ", ".join(quoted[:most]) + rest
+    text = ", ".join(quoted[:most])
+    if len(quoted) > most:
+        text += f" and {len(quoted) - most:,} more"
+    return text
 
 
 def counted(count: int, noun: str) -> str:
-    return f"{count:,} {noun}{'' if count == 1 else 's'}"
+    """Return a count with its noun, as in "1 row" or "2,000 rows"."""
+    if count == 1:
+        return f"{count:,} {noun}"
+    return f"{count:,} {noun}s"
 
 
 def suggestion(name: str, known: Iterable[str]) -> str:
-    """Offer the nearest known name, or else list them."""
+    """Return a sentence that offers the nearest known name, or else lists the known names."""
     names = list(known)
-    folded = {candidate.casefold(): candidate for candidate in names}
-    numbered = [candidate for candidate in folded if candidate == f"{name.casefold()}.1"]
-    near = numbered or difflib.get_close_matches(name.casefold(), folded, n=1)
-    if near:
-        return f"Did you mean '{folded[near[0]]}'?"
-    return f"Choose from {listing(names, 12)}." if names else "There is none to choose from."
+    if not names:
+        return "There is none to choose from."
+    wanted = name.casefold()
+    spellings = {candidate.casefold(): candidate for candidate in names}
+    numbered = f"{wanted}.1"  # Names that a file repeats are told apart by numbers.
+    if numbered in spellings:
+        return f"Did you mean '{spellings[numbered]}'?"
+    nearest = difflib.get_close_matches(wanted, spellings, n=1)
+    if nearest:
+        return f"Did you mean '{spellings[nearest[0]]}'?"
+    return f"Choose from {listing(names, 12)}."
 
 
 def no_such_column(name: str, known: Iterable[str], where: str = "The data") -> LinealError:
+    """Return the error for an unknown column, which suggests a known one."""
     return LinealError(f"{where} has no column '{name}'. {suggestion(name, known)}")
 
 
 def require_choice(option: str, value: object, choices: Collection[object]) -> None:
-    if value not in list(choices):
+    """Raise an error unless an option's value is one of the choices."""
+    if value not in list(choices):  # A list can be searched for an unhashable value, where a set or dict cannot.
         raise LinealError(f"{option}={value!r} is not known. Use one of {', '.join(map(repr, choices))}.")
 
 
 def require_proportion(option: str, value: float) -> None:
+    """Raise an error unless an option's value lies strictly between 0 and 1."""
     if not 0 < value < 1:
         raise LinealError(f"{option}={value!r} must lie between 0 and 1. For 95%, write 0.95.")
