@@ -1,1 +1,1 @@
-"""R's formulas: from text to the columns of a design."""
+"""This package turns R's formulas from text into the columns of a design matrix."""

@@ -1,18 +1,17 @@
-"""From terms and variables to named columns, under R's rules for coding factors."""
+"""This module turns terms and variables into the named columns of a design matrix, coding factors as R does."""
 
 import itertools
 import math
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property, reduce
-from typing import Any
 
 import numpy as np
 
 from lineal.data.columns import Column, Factor, Matrix, Numeric, as_factor
 from lineal.data.frame import Frame
 from lineal.errors import LinealError, listing, suggestion
-from lineal.formula.contrasts import Coding, Contrasts, make_coding
+from lineal.formula.contrasts import Coding, ContrastRequest, Contrasts, make_coding
 from lineal.formula.evaluate import Memory, Scope
 from lineal.formula.model_frame import ModelFrame, complete_rows, refuse_spoilt_numbers
 from lineal.formula.operators import numbers
@@ -25,12 +24,21 @@ INTERCEPT = "(Intercept)"
 MOST_COLUMNS = 5_000
 _MOST_CODING_CELLS = 50_000_000
 
+# A product of numeric columns is held as how far it shifts a column's position, and the columns to multiply.
+_Product = tuple[int, tuple[Array, ...]]
+
 
 @dataclass(frozen=True)
 class Design:
-    """All that is needed to build the same columns on any data.
+    """A design holds all that is needed to build the same columns on any data.
 
-    Its matrices always begin with a column of ones, which is a coefficient's only if the model has an intercept.
+    Its matrices always begin with a column of ones, which has a coefficient only if the model has an intercept.
+
+    Attributes:
+        terms: The terms of the model.
+        memory: What the formula's expressions learnt from the fitted data.
+        codings: The levels and contrasts of each variable that is a factor.
+        basis_names: The suffixes of the columns of each variable that has several, such as poly(x, 2).
     """
 
     terms: Terms
@@ -39,80 +47,104 @@ class Design:
     basis_names: Mapping[Node, tuple[str, ...]]
 
     @cached_property
-    def contrasted(self) -> list[tuple[bool, ...]]:
-        """Whether a factor in a term has contrasts. It has an indicator for every level where its margin is absent."""
+    def uses_contrasts(self) -> list[tuple[bool, ...]]:
+        """Tell, for each variable of each term, whether it is coded by contrasts if it is a factor.
+
+        A factor whose margin is absent from the model has an indicator for every level instead. So has the first
+        factor in a model without an intercept, as it takes the intercept's place.
+        """
         flags = list(self.terms.margins_present)
-        if not self.terms.intercept:  # The first factor stands in for the intercept.
-            for t, term in enumerate(self.terms.terms):
-                if factors := [i for i, variable in enumerate(term) if variable in self.codings]:
-                    flags[t] = tuple(flag and i != factors[0] for i, flag in enumerate(flags[t]))
-                    break
+        if self.terms.intercept:
+            return flags
+        for index, term in enumerate(self.terms.terms):
+            for position, variable in enumerate(term):
+                if variable in self.codings:
+                    term_flags = list(flags[index])
+                    term_flags[position] = False
+                    flags[index] = tuple(term_flags)
+                    return flags
         return flags
 
     @cached_property
-    def suffixes(self) -> list[list[Any]]:
-        """For each variable of each term, what tells its columns apart."""
-        return [
-            [
-                (coding.suffixes if flag else coding.levels)
-                if (coding := self.codings.get(v))
-                else self.basis_names.get(v, ("",))
-                for v, flag in zip(term, flags, strict=True)
-            ]
-            for term, flags in zip(self.terms.terms, self.contrasted, strict=True)
-        ]
+    def suffixes(self) -> list[list[Sequence[str]]]:
+        """Return, for each variable of each term, the suffixes that tell the names of its columns apart."""
+        by_term = []
+        for term, flags in zip(self.terms.terms, self.uses_contrasts, strict=True):
+            by_variable: list[Sequence[str]] = []
+            for variable, uses_contrasts in zip(term, flags, strict=True):
+                coding = self.codings.get(variable)
+                if coding is None:
+                    by_variable.append(self.basis_names.get(variable, ("",)))
+                elif uses_contrasts:
+                    by_variable.append(coding.suffixes)
+                else:
+                    by_variable.append(coding.levels)
+            by_term.append(by_variable)
+        return by_term
 
     @cached_property
     def widths(self) -> list[int]:
+        """Return the number of columns in each term."""
         return [math.prod(map(len, suffixes)) for suffixes in self.suffixes]
 
     @cached_property
     def names(self) -> list[str]:
-        """R's names of the coefficients; in an interaction the first variable varies fastest."""
+        """Return R's names of the coefficients. In an interaction, the first variable varies fastest."""
         names = [INTERCEPT] if self.terms.intercept else []
-        for term, suffixes in zip(self.terms.terms, self.suffixes, strict=True):
-            pieces = [[variable.text + end for end in ends] for variable, ends in zip(term, suffixes, strict=True)]
-            names += [":".join(reversed(combination)) for combination in itertools.product(*reversed(pieces))]
+        for term, term_suffixes in zip(self.terms.terms, self.suffixes, strict=True):
+            pieces = []
+            for variable, suffixes in zip(term, term_suffixes, strict=True):
+                pieces.append([variable.text + suffix for suffix in suffixes])
+            # itertools.product varies its last argument fastest.
+            for combination in itertools.product(*reversed(pieces)):
+                names.append(":".join(reversed(combination)))
         return names
 
     @cached_property
     def term_columns(self) -> list[range]:
-        """Each term's positions among the coefficients."""
-        starts = itertools.accumulate(self.widths, initial=int(self.terms.intercept))
+        """Return each term's positions among the coefficients."""
+        first = 1 if self.terms.intercept else 0
+        starts = itertools.accumulate(self.widths, initial=first)
         return [range(start, stop) for start, stop in itertools.pairwise(starts)]
 
     @cached_property
     def columns(self) -> Array:
-        """The coefficients' positions among a matrix's columns."""
-        return np.arange(int(not self.terms.intercept), 1 + sum(self.widths))
+        """Return the positions of the coefficients among a matrix's columns."""
+        first = 0 if self.terms.intercept else 1
+        return np.arange(first, 1 + sum(self.widths))
 
     @cached_property
     def derived(self) -> Array:
-        """Which coefficients belong to powers, bases or products of columns that come earlier."""
-        flags = [False] * self.terms.intercept
+        """Tell, for each coefficient, whether it belongs to a basis, or to a power or product of earlier columns."""
+        flags = [False] if self.terms.intercept else []
         for term, reuses, width in zip(self.terms.terms, self.terms.reuses_columns, self.widths, strict=True):
-            flags += [reuses or term[0] in self.basis_names] * width
+            is_derived = reuses or term[0] in self.basis_names
+            flags += [is_derived] * width
         return np.array(flags, bool)
 
     def padded(self, by_coefficient: Array) -> Array:
-        """An array with a row for each coefficient, as one with a row for each of a matrix's columns."""
+        """Turn an array with a row for each coefficient into one with a row for each of a matrix's columns."""
         if self.terms.intercept:
             return by_coefficient
-        return np.concatenate([np.zeros((1, *by_coefficient.shape[1:])), by_coefficient])
+        zero_row = np.zeros((1, *by_coefficient.shape[1:]))
+        return np.concatenate([zero_row, by_coefficient])
 
     def summing_to_zero(self) -> "Design":
+        """Return the same design with contrasts that sum to zero."""
         return replace(self, codings={node: coding.summing_to_zero() for node, coding in self.codings.items()})
 
     def matrix(self, variables: Mapping[Node, Column], n_rows: int, rows: Array | None) -> ImplicitMatrix:
+        """Return the design matrix of the variables at the positions `rows`, or at all positions if that is None."""
         codes = {node: self._codes(node, variables[node], rows) for node in self.codings}
-        parts, start = [ONES], 1
+        parts = [ONES]
+        start = 1
         for index, width in enumerate(self.widths):
-            parts += self._parts(index, start, variables, codes)
+            parts += self._term_parts(index, start, variables, codes)
             start += width
         return ImplicitMatrix(parts, n_rows, rows)
 
     def on(self, frame: Frame) -> tuple[ImplicitMatrix, Array | None]:
-        """The matrix of new data's complete rows, and their offset."""
+        """Return the design matrix and the offset of the complete rows of new data."""
         if OFFSET_COLUMN in self.memory and OFFSET_COLUMN not in frame:
             raise LinealError(
                 "The fit's offset was an array, so new rows have none. Refit with offset= a column's name."
@@ -120,55 +152,88 @@ class Design:
         scope = Scope(frame, self.memory)
         variables = {node: scope.variable(node) for node in (*self.terms.predictors, *self.terms.offsets)}
         rows, _ = complete_rows(frame, variables, {})
-        matrix = self.matrix(variables, frame.n_rows if rows is None else len(rows), rows)
+        n_rows = frame.n_rows if rows is None else len(rows)
+        matrix = self.matrix(variables, n_rows, rows)
         offset = self.offset(variables)
-        return matrix, offset if offset is None or rows is None else offset[rows]
+        if offset is not None and rows is not None:
+            offset = offset[rows]
+        return matrix, offset
 
     def offset(self, variables: Mapping[Node, Column]) -> Array | None:
+        """Return the sum of the offsets, or None if the model has none."""
         offsets = [numbers(variables[node], node.text) for node in self.terms.offsets]
         return reduce(np.add, offsets) if offsets else None
 
     def _codes(self, node: Node, column: Column, rows: Array | None) -> Array:
-        factor, levels = as_factor(column), self.codings[node].levels
-        if factor.levels != levels and (new := [level for level in factor.used_levels(rows) if level not in levels]):
-            raise LinealError(
-                f"'{node.label}' has the level {listing(new)}, which the model was not fitted on. It knows "
-                f"{listing(levels)}. Drop or recode those rows."
-            )
+        """Return each row's position among a factor's fitted levels, and refuse a level that the fit did not have."""
+        factor = as_factor(column)
+        levels = self.codings[node].levels
+        if factor.levels != levels:
+            new_levels = [level for level in factor.used_levels(rows) if level not in levels]
+            if new_levels:
+                raise LinealError(
+                    f"'{node.label}' has the level {listing(new_levels)}, which the model was not fitted on. It knows "
+                    f"{listing(levels)}. Drop or recode those rows."
+                )
         return factor.with_levels(levels).codes
 
-    def _parts(
+    def _term_parts(
         self, index: int, start: int, variables: Mapping[Node, Column], codes: Mapping[Node, Array]
     ) -> list[Part]:
-        """One part for each product of the term's numeric columns; its factors merge into one code for the cell."""
+        """Return the parts of the matrix that hold the term at `index`, whose first column is `start`.
+
+        The term's factors merge into one, whose levels are the cells of their cross-classification and whose coding
+        is the Kronecker product of theirs. That is multiplied by each product of the term's numeric columns in turn,
+        which makes one part for each product.
+
+        A column's position is `start` plus, for each variable, the index of its own column times its stride. The
+        stride is the number of columns that the variables before it make, since the first varies fastest.
+        """
         cells: Array | None = None
-        coding: Array | None = None
-        steps = [start]
-        products: list[tuple[int, tuple[Array, ...]]] = [(0, ())]
+        cell_coding: Array | None = None
+        factor_positions = [start]
+        products: list[_Product] = [(0, ())]
         stride = 1
-        for node, flag, suffixes in zip(
-            self.terms.terms[index], self.contrasted[index], self.suffixes[index], strict=True
-        ):
-            column = variables[node]
+        term = self.terms.terms[index]
+        for node, uses_contrasts, suffixes in zip(term, self.uses_contrasts[index], self.suffixes[index], strict=True):
+            width = len(suffixes)
             if node in codes:
-                own = self.codings[node].matrix if flag else np.eye(len(suffixes))
-                if cells is None or coding is None:
-                    cells, coding = codes[node], own
+                coding = self.codings[node].matrix if uses_contrasts else np.eye(width)
+                if cells is None or cell_coding is None:
+                    cells = codes[node]
+                    cell_coding = coding
                 else:
-                    cells, coding = cells + coding.shape[1] * codes[node], np.kron(own, coding)
-                steps = [step + j * stride for j in range(len(suffixes)) for step in steps]
+                    cells = cells + cell_coding.shape[1] * codes[node]
+                    cell_coding = np.kron(coding, cell_coding)
+                factor_positions = [position + j * stride for j in range(width) for position in factor_positions]
             else:
-                assert not isinstance(column, Factor)
-                arrays = column.columns if isinstance(column, Matrix) else (column.values,)
-                products = [(at + j * stride, (*so_far, x)) for j, x in enumerate(arrays) for at, so_far in products]
-            stride *= len(suffixes)
-        return [Part([at + step for step in steps], product, cells, coding) for at, product in products]
+                products = _multiplied(products, variables[node], stride)
+            stride *= width
+        parts = []
+        for shift, multiplicands in products:
+            positions = [position + shift for position in factor_positions]
+            parts.append(Part(positions, multiplicands, cells, cell_coding))
+        return parts
+
+
+def _multiplied(products: list[_Product], variable: Column, stride: int) -> list[_Product]:
+    """Extend each product by each column of a numeric variable."""
+    assert not isinstance(variable, Factor)
+    columns = variable.columns if isinstance(variable, Matrix) else (variable.values,)
+    extended = []
+    for j, column in enumerate(columns):
+        for shift, multiplicands in products:
+            extended.append((shift + j * stride, (*multiplicands, column)))
+    return extended
 
 
 def build_design(
     model: ModelFrame, contrasts: Contrasts = None, *, most_columns: int = MOST_COLUMNS, saturated: bool = False
 ) -> Design:
-    """Levels that no row in use has are dropped. Only a `saturated` model may have a level for every row."""
+    """Choose the levels and contrasts of a model's factors, and return its design.
+
+    Levels that no row in use has are dropped. Only a `saturated` model may have a different level in every row.
+    """
     factors: dict[Node, Factor] = {}
     basis_names = {}
     for node in model.terms.predictors:
@@ -179,42 +244,54 @@ def build_design(
             if node.kind == "name":
                 refuse_spoilt_numbers(node.value, column)
             factors[node] = as_factor(column)
-    requests, codings = _requests(contrasts, factors), {}
+
+    requests = _requested_contrasts(contrasts, factors)
+    codings = {}
     for node, factor in factors.items():
         levels = factor.used_levels(model.rows)
         _check_levels(node, levels, model, saturated)
-        default = factor.contrasts or ("poly" if factor.ordered else "treatment")
-        codings[node] = make_coding(node.label, levels, requests.get(node, default))
+        codings[node] = make_coding(node.label, levels, requests.get(node, _default_contrasts(factor)))
     design = Design(model.terms, model.memory, codings, basis_names)
     _check_size(design, most_columns)
     return design
 
 
-def _requests(contrasts: Contrasts, factors: Mapping[Node, Factor]) -> dict[Node, Any]:
+def _default_contrasts(factor: Factor) -> str:
+    """Return the scheme that C() gave the factor, or else R's default."""
+    if factor.contrasts:
+        return factor.contrasts
+    return "poly" if factor.ordered else "treatment"
+
+
+def _requested_contrasts(contrasts: Contrasts, factors: Mapping[Node, Factor]) -> dict[Node, ContrastRequest]:
+    """Return what the contrasts= option asks for each factor that it applies to."""
     if contrasts is None:
         return {}
     if isinstance(contrasts, str):
         return {node: contrasts for node, factor in factors.items() if not factor.ordered and not factor.contrasts}
     if not isinstance(contrasts, Mapping):
         raise LinealError("contrasts is a name such as 'sum', or a dict such as {'group': 'sum'}.")
-    requests: dict[Node, Any] = {}
+    requests = {}
     for key, request in contrasts.items():
         matches = factors_named(key, list(factors))
         if not matches:
-            known = suggestion(str(key), (node.label for node in factors))
-            raise LinealError(f"contrasts names '{key}', which is not a factor in this model. {known}")
-        requests |= dict.fromkeys(matches, request)
+            hint = suggestion(str(key), (node.label for node in factors))
+            raise LinealError(f"contrasts names '{key}', which is not a factor in this model. {hint}")
+        for node in matches:
+            requests[node] = request
     return requests
 
 
 def factors_named(key: str, factors: list[Node]) -> list[Node]:
-    """A factor answers to its term, factor(cyl), or to its column, cyl."""
-    return [node for node in factors if key in (node.text, node.label)] or [
-        n for n in factors if n.names()[:1] == [key]
-    ]
+    """Return the factors that a key names: by their text, such as factor(cyl), or else by their column, such as cyl."""
+    by_text = [node for node in factors if key in (node.text, node.label)]
+    if by_text:
+        return by_text
+    return [node for node in factors if node.names()[:1] == [key]]
 
 
 def _check_levels(node: Node, levels: tuple[str, ...], model: ModelFrame, saturated: bool) -> None:
+    """Refuse a factor that has only one level, or a different level in every row."""
     if len(levels) == 1:
         after = "" if model.rows is None else " once incomplete rows are dropped"
         raise LinealError(
@@ -229,20 +306,29 @@ def _check_levels(node: Node, levels: tuple[str, ...], model: ModelFrame, satura
 
 
 def _check_size(design: Design, most_columns: int) -> None:
-    def cells(term: Term) -> int:
-        return math.prod(len(design.codings[node].levels) for node in term if node in design.codings)
-
-    sizes = list(zip(design.widths, design.terms.terms, design.terms.labels, strict=True))
-    total = sum(design.widths) + design.terms.intercept
-    if total > most_columns or (design.codings and sum(w * cells(t) for w, t, _ in sizes) > _MOST_CODING_CELLS):
-        width, _, label = max(sizes, key=lambda size: size[0] * cells(size[1]))
+    """Refuse a design that has too many columns, or whose coding matrices would take too much memory."""
+    total = sum(design.widths)
+    if design.terms.intercept:
+        total += 1
+    if total <= most_columns and not design.codings:
+        return
+    sizes = [width * _count_cells(design, term) for width, term in zip(design.widths, design.terms.terms, strict=True)]
+    if total > most_columns or sum(sizes) > _MOST_CODING_CELLS:
+        largest = sizes.index(max(sizes))
         raise LinealError(
             f"The model is too large: it would have {total:,} columns (the limit is {most_columns:,}, fewer for "
-            f"interactions of very many factors), and '{label}' makes {width:,}. Use fewer terms or coarser factors."
+            f"interactions of very many factors), and '{design.terms.labels[largest]}' makes "
+            f"{design.widths[largest]:,}. Use fewer terms or coarser factors."
         )
 
 
+def _count_cells(design: Design, term: Term) -> int:
+    """Return the number of combinations of the levels of a term's factors."""
+    return math.prod(len(design.codings[node].levels) for node in term if node in design.codings)
+
+
 def response_column(model: ModelFrame) -> tuple[Node, Column]:
+    """Return the expression of the response and its values."""
     node = model.terms.formula.response
     if node is None:
         raise LinealError("The formula has no response. Put one before the ~, as in 'y ~ x'.")
@@ -250,6 +336,7 @@ def response_column(model: ModelFrame) -> tuple[Node, Column]:
 
 
 def numeric_response(model: ModelFrame) -> Numeric | Matrix:
+    """Return the values of a response that must be numeric. A labelled item is scored by its codes."""
     node, column = response_column(model)
     if isinstance(column, Factor) and column.scores is not None:
         return Numeric(numbers(column, f"The response '{node.label}'"))

@@ -1,39 +1,46 @@
-"""The value of an expression on a frame, with what was learnt from the fitted data remembered for new data."""
+"""This module evaluates expressions on a frame, and remembers what they learn from it for use on new data."""
 
 import math
-from collections.abc import Callable
-from dataclasses import replace
-from typing import Any
 
 import numpy as np
 
 from lineal.data.columns import Column, Factor, Numeric
 from lineal.data.frame import Frame
-from lineal.errors import LinealError, listing, suggestion
+from lineal.errors import LinealError, suggestion
 from lineal.formula.functions import FUNCTIONS
 from lineal.formula.functions.arguments import Arguments
-from lineal.formula.functions.observed import Observed
-from lineal.formula.operators import apply_binary, apply_unary, as_levels_of, as_time, scores
+from lineal.formula.functions.arguments import Memory as Memory
+from lineal.formula.functions.observed import Observer
+from lineal.formula.new_data import conform
+from lineal.formula.operators import apply_binary, apply_unary
 from lineal.formula.syntax import Node
 
-Memory = dict[str, Any]
-
-_NO_ROWS = np.arange(0)
+_TRUE = Numeric(np.ones(1), "logical")
+_FALSE = Numeric(np.zeros(1), "logical")
 _BUILT_IN = {
-    "TRUE": Numeric(np.ones(1), "logical"),
-    "FALSE": Numeric(np.zeros(1), "logical"),
+    "TRUE": _TRUE,
+    "T": _TRUE,
+    "FALSE": _FALSE,
+    "F": _FALSE,
     "NA": Numeric(np.full(1, np.nan), "logical"),
     "NULL": Numeric(np.zeros(0)),
     "Inf": Numeric(np.full(1, np.inf)),
     "NaN": Numeric(np.full(1, np.nan)),
     "pi": Numeric(np.full(1, math.pi)),
 }
-_BUILT_IN |= {"T": _BUILT_IN["TRUE"], "F": _BUILT_IN["FALSE"]}
-_MOST_SPARE_VALUES = 100_000
+_NO_ROWS = np.arange(0)
+_MOST_SPARE_VALUES = 100_000  # An operand may have this many values, and ten more for each row of the data.
 
 
 class Scope:
-    """`memory` maps an expression's text to what it learnt: a column's kind and levels, a mean, a set of knots."""
+    """A scope evaluates expressions among the columns of a frame.
+
+    Args:
+        frame: The data.
+        memory: What was learnt from the fitted data, if the frame is new data. Without it, the scope learns.
+        known: What a learning scope knows already, and so does not learn again.
+        observe: A way to learn from more rows than the frame has, when the frame is one part of streamed data.
+    """
 
     def __init__(
         self,
@@ -41,17 +48,17 @@ class Scope:
         memory: Memory | None = None,
         *,
         known: Memory | None = None,
-        observe: Callable[[str, Node, Any], Observed] | None = None,
+        observe: Observer | None = None,
     ) -> None:
-        """Without a `memory`, it learns all but what is `known`; `observe` lets it learn from more than the frame."""
-        self.frame, self.observe = frame, observe
+        self.frame = frame
+        self.observe = observe
         self.learning = memory is None
         self.memory: Memory = dict(memory or known or {})
 
     def variable(self, node: Node) -> Column:
-        """An expression that must have a value for each row."""
+        """Evaluate an expression that must have a value for each row."""
         if node.kind == "name":
-            return self.column(node)
+            return self._column(node)
         with np.errstate(all="ignore"):
             value = self.value(node)
         if len(value) != self.frame.n_rows:
@@ -60,25 +67,11 @@ class Scope:
             )
         return value
 
-    def column(self, node: Node) -> Numeric | Factor:
-        column = self.frame.column(node.value)
-        if self.learning:
-            self.memory[node.text] = column.take(_NO_ROWS)
-        elif node.text in self.memory:
-            return _like(column, self.memory[node.text], node.value)
-        return column
-
-    def operand(self, node: Node) -> Column:
-        value = self.value(node)
-        if len(value) > _MOST_SPARE_VALUES + 10 * self.frame.n_rows:
-            raise LinealError(f"{node.text} has {len(value):,} values, far more than the data has rows. Use fewer.")
-        return value
-
     def value(self, node: Node) -> Column:
+        """Evaluate an expression, which may have any number of values."""
         match node.kind:
             case "name":
-                is_column = node.value in self.frame if self.learning else node.text in self.memory
-                return _BUILT_IN[node.value] if node.value in _BUILT_IN and not is_column else self.column(node)
+                return self._name(node)
             case "constant":
                 return _BUILT_IN[node.value]
             case "number":
@@ -90,40 +83,42 @@ class Scope:
             case "unary":
                 return apply_unary(node.value, self.value(node.children[0]), node.text)
             case "chain":
-                result = self.operand(node.children[0])
+                result = self._operand(node.children[0])
                 for operator, operand in zip(node.marks, node.children[1:], strict=True):
-                    result = apply_binary(operator, result, self.operand(operand), node.text)
+                    result = apply_binary(operator, result, self._operand(operand), node.text)
                 return result
-        name = node.value.rpartition("::")[2]
+            case "call":
+                return self._call(node)
+
+    def _name(self, node: Node) -> Numeric | Factor:
+        """Look up a name. T, F and pi are R's constants unless the fitted data has a column of that name."""
+        if node.value not in _BUILT_IN:
+            return self._column(node)
+        is_column = node.value in self.frame if self.learning else node.text in self.memory
+        return self._column(node) if is_column else _BUILT_IN[node.value]
+
+    def _column(self, node: Node) -> Numeric | Factor:
+        """Return a column. Its type is remembered in fitting, and is imposed on new data."""
+        column = self.frame.column(node.value)
+        if self.learning:
+            self.memory[node.text] = column.take(_NO_ROWS)
+        elif node.text in self.memory:
+            return conform(column, self.memory[node.text], node.value)
+        return column
+
+    def _operand(self, node: Node) -> Column:
+        """Evaluate an operand or an argument, and refuse one that is unreasonably long."""
+        value = self.value(node)
+        if len(value) > _MOST_SPARE_VALUES + 10 * self.frame.n_rows:
+            raise LinealError(f"{node.text} has {len(value):,} values, far more than the data has rows. Use fewer.")
+        return value
+
+    def _call(self, node: Node) -> Column:
+        name = node.value.rpartition("::")[2]  # splines::ns is ns.
         if name not in FUNCTIONS:
             raise LinealError(
                 f"'{name}' is not a function that formulas know. Compute that column first, or use another. "
                 + suggestion(name.removeprefix("np."), FUNCTIONS)
             )
         function = FUNCTIONS[name]
-        return function.compute(Arguments(node, function.parameters, self))
-
-
-def _like(column: Numeric | Factor, fitted: Numeric | Factor, name: str) -> Numeric | Factor:
-    """New data's column in the kind, unit and level order that the model was fitted with."""
-    if isinstance(fitted, Factor):
-        factor = as_levels_of(column, fitted)
-        levels = tuple(dict.fromkeys(fitted.levels + factor.used_levels()))
-        return replace(fitted, codes=factor.with_levels(levels).codes, levels=levels)
-    if isinstance(column, Factor) and column.scores is not None:
-        column = Numeric(scores(column, f"Column '{name}'"))
-    if isinstance(column, Factor):
-        if fitted.is_time:
-            return as_time(column, f"Column '{name}'", fitted).in_unit(fitted.kind)
-        truth = {"TRUE": 1.0, "FALSE": 0.0} if fitted.kind == "logical" else {}
-        known = zip(column.levels, column.level_numbers(), strict=True)
-        values = column.lookup(np.array([truth.get(level, number) for level, number in known]))
-        if (words := np.isnan(values) & (column.codes >= 0)).any():
-            found = listing(column.used_levels(words), 4)
-            raise LinealError(f"Column '{name}' was numeric in the fit, but here holds {found}. Give it numbers.")
-        column = Numeric(values)
-    if fitted.kind == "logical" and not np.isin(column.floats[~np.isnan(column.floats)], (0, 1)).all():
-        raise LinealError(f"Column '{name}' was true or false in the fit, but here holds other numbers. Use booleans.")
-    if column.is_time and not fitted.is_time:
-        raise LinealError(f"Column '{name}' held numbers in the fit, but here holds dates. Give it numbers.")
-    return replace(fitted, values=column.in_unit(fitted.kind).values)
+        return function.compute(Arguments(node, function.parameters, self._operand, self.memory, self.observe))

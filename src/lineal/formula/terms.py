@@ -1,4 +1,4 @@
-"""The algebra of model terms: from a formula's tree to an ordered list of terms."""
+"""This module turns a formula's syntax tree into an ordered list of model terms, as R's terms() does."""
 
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
@@ -6,54 +6,69 @@ from functools import cached_property, lru_cache
 
 from lineal.errors import LinealError, warn
 from lineal.formula import syntax
+from lineal.formula.algebra import TermAlgebra
 from lineal.formula.parse import parse_formula
 from lineal.formula.syntax import Formula, Node
 
-OFFSET_COLUMN = ".offset"  # where an offset given as an array is kept
-MOST_INTERACTIONS = 50_000
-_MOST_WORK = 1_000_000  # variables handled in multiplying out one formula
+OFFSET_COLUMN = ".offset"  # An offset that is given as an array is kept in a column of this name.
 
-Term = tuple[Node, ...]
-_Sum = dict[frozenset[int], None]  # an ordered set of terms, each a set of variable numbers
+Term = tuple[Node, ...]  # A main effect has one variable, and an interaction has several.
 
 
 @dataclass(frozen=True)
 class Terms:
-    """`variables` are all that the right side mentions: as in R, one that is taken away must still be complete."""
+    """This is a formula whose right side has been expanded into terms.
+
+    Attributes:
+        formula: The formula as it was given.
+        terms: The terms other than the intercept and the offsets, from the lowest order to the highest.
+        intercept: Whether the model has an intercept.
+        offsets: The calls of offset().
+        variables: Every variable that the right side mentions. As in R, a row is dropped if it lacks one of them,
+            even one whose term is taken away.
+        warnings: Messages about parts of the formula that are probably mistakes.
+    """
 
     formula: Formula
     terms: tuple[Term, ...]
     intercept: bool
     offsets: tuple[Node, ...]
     variables: tuple[Node, ...]
-    doubts: tuple[str, ...] = ()
+    warnings: tuple[str, ...] = ()
 
     @cached_property
     def labels(self) -> list[str]:
-        return [term_label(term) for term in self.terms]
+        """Return R's label for each term, such as "a:b"."""
+        return [_term_label(term) for term in self.terms]
 
     @cached_property
     def predictors(self) -> list[Node]:
-        """The variables that some term uses."""
+        """Return the variables that some term uses."""
         used = {variable for term in self.terms for variable in term}
         return [variable for variable in self.variables if variable in used]
 
     @cached_property
     def margins_present(self) -> list[tuple[bool, ...]]:
-        """For each variable of each term: is the term without it empty, or inside an earlier term?"""
-        holding: dict[Node, set[int]] = {}
+        """Tell, for each variable of each term, whether its margin is in the model.
+
+        The margin is the term without that variable. It is present if it is empty, or if an earlier term contains it.
+        """
+        terms_with_variable: dict[Node, set[int]] = {}
         answers = []
         for index, term in enumerate(self.terms):
-            earlier = [holding.setdefault(variable, set()) for variable in term]
-            others = (earlier[:i] + earlier[i + 1 :] for i in range(len(term)))
-            answers.append(tuple(not rest or bool(set.intersection(*rest)) for rest in others))
-            for indices in earlier:
+            earlier_terms = [terms_with_variable.setdefault(variable, set()) for variable in term]
+            present = []
+            for position in range(len(term)):
+                margin = earlier_terms[:position] + earlier_terms[position + 1 :]
+                present.append(not margin or bool(set.intersection(*margin)))
+            answers.append(tuple(present))
+            for indices in earlier_terms:
                 indices.add(index)
         return answers
 
     @cached_property
     def reuses_columns(self) -> list[bool]:
-        """For each term: is it made from a column that an earlier term also uses?"""
+        """Tell, for each term, whether it is made from a column that an earlier term also uses."""
         seen: set[str] = set()
         answers = []
         for term in self.terms:
@@ -63,150 +78,93 @@ class Terms:
         return answers
 
     def containing(self, index: int) -> list[int]:
-        """The higher-order terms that hold this one."""
+        """Return the indices of the higher-order terms that contain the term at `index`."""
         term = set(self.terms[index])
         return [i for i, other in self._interactions if len(other) > len(term) and term.issubset(other)]
 
     @cached_property
     def _interactions(self) -> list[tuple[int, Term]]:
-        return [(i, term) for i, term in enumerate(self.terms) if len(term) > 1]
+        """Return each interaction with its index among the terms."""
+        return [(index, term) for index, term in enumerate(self.terms) if len(term) > 1]
 
     def written(self, terms: Iterable[Term] | None = None) -> str:
-        """The formula with its terms, or others, spelt out."""
-        pieces = [":".join(map(_bracketed, term)) for term in (self.terms if terms is None else terms)]
-        right = " + ".join([*pieces, *(offset.text for offset in self.offsets)]) or "1"
-        left = self.formula.response.text + " " if self.formula.response else ""
-        return f"{left}~ {right}{'' if self.intercept else ' - 1'}"
+        """Return the text of the formula with its terms spelt out, or with the given terms in their place."""
+        if terms is None:
+            terms = self.terms
+        pieces = [":".join(map(_operand_text, term)) for term in terms]
+        pieces += [offset.text for offset in self.offsets]
+        right = " + ".join(pieces) or "1"
+        if not self.intercept:
+            right += " - 1"
+        if self.formula.response is None:
+            return f"~ {right}"
+        return f"{self.formula.response.text} ~ {right}"
 
 
-def term_label(term: Term) -> str:
+def _term_label(term: Term) -> str:
     return ":".join(variable.text for variable in term)
 
 
-def _bracketed(variable: Node) -> str:
-    return f"({variable.text})" if variable.kind in ("chain", "unary") else variable.text
+def _operand_text(variable: Node) -> str:
+    """Return a variable's text, in brackets if it has an operator of its own, as x > 0 has."""
+    if variable.kind in ("chain", "unary"):
+        return f"({variable.text})"
+    return variable.text
 
 
 def expand(formula: Formula, columns: Sequence[str] = ()) -> Terms:
-    """`columns` are what a dot stands for."""
+    """Expand a formula into its terms. A dot stands for those of the `columns` that are not in the response."""
+    # Without a dot the columns do not matter, and leaving them out lets all data share one entry in the cache.
     terms = _expand(formula, tuple(columns) if has_dot(formula) else ())
-    for doubt in terms.doubts:
-        warn(doubt)
+    for message in terms.warnings:
+        warn(message)
     return terms
 
 
 @lru_cache(maxsize=256)
 def has_dot(formula: Formula) -> bool:
+    """Tell whether the right side of a formula has a dot, which stands for all other columns."""
     return "." in formula.right.names()
 
 
 def updated(old: Terms, change: str) -> str:
-    """Apply R's update(): a dot on either side stands for that side of the old formula."""
-    new, before = parse_formula(change), parse_formula(old.written())
+    """Apply R's update(): a dot on either side of `change` stands for that side of the old formula."""
+    new = parse_formula(change)
+    before = parse_formula(old.written())
     response = new.response or before.response
     if new.response and before.response:
         response = syntax.substituted(new.response, ".", before.response)
-    return expand(Formula(response, syntax.substituted(new.right, ".", before.right))).written()
+    right = syntax.substituted(new.right, ".", before.right)
+    return expand(Formula(response, right)).written()
 
 
 @lru_cache(maxsize=256)
 def _expand(formula: Formula, columns: tuple[str, ...]) -> Terms:
-    taken = {OFFSET_COLUMN, *(formula.response.names() if formula.response else ())}
-    algebra = _Algebra([column for column in columns if column not in taken])
-    found = sorted(algebra.expand(formula.right), key=len)
-    variables = list(algebra.numbers)
-    terms = [tuple(variables[i] for i in sorted(term)) for term in found]
+    """Expand a formula. Warnings are returned rather than issued, so that a cached answer still gives them."""
+    outside_dot = {OFFSET_COLUMN}
+    if formula.response:
+        outside_dot.update(formula.response.names())
+    algebra = TermAlgebra([column for column in columns if column not in outside_dot])
+    numbered_terms = sorted(algebra.expand(formula.right), key=len)
+    variables = tuple(algebra.variable_numbers)
+    terms = [tuple(variables[number] for number in sorted(term)) for term in numbered_terms]
+
+    warnings = list(algebra.warnings)
     if formula.response and (formula.response,) in terms:
         terms.remove((formula.response,))
-        algebra.doubts.append("The response is also on the right of the formula, and was dropped from there.")
-    offsets = tuple(variable for variable in variables if variable.calls("offset"))
-    if offsets and sum((offset,) in terms for offset in offsets) < sum(not set(offsets).isdisjoint(t) for t in terms):
+        warnings.append("The response is also on the right of the formula, and was dropped from there.")
+
+    offsets = _offsets(variables, terms)
+    ordinary_terms = tuple(term for term in terms if term[0] not in offsets)
+    return Terms(formula, ordinary_terms, algebra.intercept, offsets, variables, tuple(warnings))
+
+
+def _offsets(variables: Sequence[Node], terms: Sequence[Term]) -> tuple[Node, ...]:
+    """Return the calls of offset() that are among the terms, and refuse one that is in an interaction."""
+    calls = [variable for variable in variables if variable.calls("offset")]
+    if not calls:
+        return ()
+    call_set = set(calls)
+    if any(len(term) > 1 and not call_set.isdisjoint(term) for term in terms):
         raise LinealError("An offset cannot be part of an interaction. Add it alone: ... + offset(x).")
-    offsets = tuple(offset for offset in offsets if (offset,) in terms)
-    kept = tuple(term for term in terms if term[0] not in offsets)
-    return Terms(formula, kept, algebra.intercept, offsets, tuple(variables), tuple(algebra.doubts))
-
-
-class _Algebra:
-    def __init__(self, dot: list[str]) -> None:
-        self.dot = dot
-        self.numbers: dict[Node, int] = {}
-        self.intercept = True
-        self.doubts: list[str] = []
-        self.work = 0
-
-    def expand(self, node: Node, adding: bool = True) -> _Sum:
-        if node.kind == "group":
-            return self.expand(node.children[0], adding)
-        if node.kind == "number" and float(node.value) in (0, 1):
-            self.intercept = adding == bool(float(node.value))
-            return {}
-        if node.kind in ("number", "string", "constant"):
-            raise LinealError(
-                f"{node.text} is not a term. Do arithmetic inside I(), as in I(2 * x), and put names in `backticks`."
-            )
-        if node.kind == "unary" and node.value != "!":
-            inner = self.expand(node.children[0], adding == (node.value == "+"))
-            return inner if node.value == "+" else {}
-        if node.kind == "chain" and node.marks[0] == "|":
-            raise LinealError(
-                f"'{node.text}' looks like a random effect, and mixed models are not supported. "
-                "Use cluster= or a factor for the groups, or I(a | b) for a logical or."
-            )
-        if node.kind == "chain" and node.marks[0] == "^":
-            return self.power(node, adding)
-        if node.kind == "chain" and node.marks[0] in ("+", "-", "*", "/", ":", "%in%"):
-            return self.combine(node, adding)
-        if node.text == "." and not self.dot:
-            raise LinealError("The dot stands for the data's other columns, and there are none. Name the predictors.")
-        variables = [syntax.name(column) for column in self.dot] if node.text == "." else [node]
-        self.charge(len(variables))
-        return {frozenset([self.numbers.setdefault(variable, len(self.numbers))]): None for variable in variables}
-
-    def combine(self, node: Node, adding: bool) -> _Sum:
-        left = self.expand(node.children[0], adding)
-        for operator, operand in zip(node.marks, node.children[1:], strict=True):
-            right = self.expand(operand, adding != (operator == "-"))
-            if operator == "+":
-                left.update(right)
-            elif operator == "-":
-                for term in right:
-                    left.pop(term, None)
-            elif not left or not right or operator in ("%%", "%/%"):
-                raise LinealError(f"'{node.text}' is not a term. For arithmetic, write I({node.text}).")
-            elif operator == ":":
-                left = self.cross(left, right)
-            elif operator == "*":
-                left = left | right | self.cross(left, right)
-            elif operator == "/":
-                left = left | self.cross({frozenset().union(*left): None}, right)
-            else:
-                left = self.cross(left, {frozenset().union(*right): None})
-        return left
-
-    def power(self, node: Node, adding: bool) -> _Sum:
-        base, exponent = self.expand(node.children[0], adding), node.children[1]
-        if exponent.kind != "number" or not float(exponent.value).is_integer() or float(exponent.value) < 1:
-            raise LinealError(
-                f"In '{node.text}', ^ takes a whole order of interaction. For a power, write I({node.text})."
-            )
-        if len(base) == 1:
-            self.doubts.append(f"In a formula, {node.text} means {node.children[0].text} alone. Write I({node.text}).")
-        result = base
-        for _ in range(min(int(float(exponent.value)), len(base) + 1) - 1):
-            result = self.cross(base, result)
-        return result
-
-    def cross(self, left: _Sum, right: _Sum) -> _Sum:
-        self.charge(len(left) * sum(map(len, right)) + len(right) * sum(map(len, left)))
-        product = dict.fromkeys(a | b for a in left for b in right)
-        self.charge(0 if len(product) <= MOST_INTERACTIONS else _MOST_WORK)
-        return product
-
-    def charge(self, work: int) -> None:
-        self.work += work
-        if self.work > _MOST_WORK:
-            raise LinealError(
-                f"The formula multiplies out to too many terms (the limit is {MOST_INTERACTIONS:,} interactions, "
-                "fewer of high order). Lower the order after ^, or cross fewer variables."
-            )
+    return tuple(call for call in calls if (call,) in terms)

@@ -1,4 +1,4 @@
-"""The fixed table of functions that a formula may call."""
+"""This package holds the fixed table of functions that a formula may call."""
 
 from lineal.formula.functions import bases, elementwise, factors, summaries, vectors
 

@@ -1,9 +1,8 @@
-"""Functions that work row by row."""
+"""These functions work row by row."""
 
 import math
 from collections.abc import Callable
 from functools import reduce
-from typing import Any
 
 import numpy as np
 from scipy import special
@@ -14,10 +13,29 @@ from lineal.formula.functions.arguments import Arguments, Function
 from lineal.formula.operators import as_time, logical, numbers, require_same_length
 from lineal.numerics.arrays import Array
 
-_MATHEMATICS: dict[str, Callable[[Array], Any]] = {
-    **{name: getattr(np, name) for name in ["abs", "sqrt", "exp", "expm1", "log2", "log10", "log1p", "sign"]},
-    **{name: getattr(np, name) for name in ["sin", "cos", "tan", "sinh", "cosh", "tanh", "floor", "trunc"]},
-    **{f"a{name}": getattr(np, f"arc{name}") for name in ["sin", "cos", "tan", "sinh", "cosh", "tanh"]},
+_MATHEMATICS: dict[str, Callable[[Array], Array]] = {
+    "abs": np.abs,
+    "sqrt": np.sqrt,
+    "exp": np.exp,
+    "expm1": np.expm1,
+    "log2": np.log2,
+    "log10": np.log10,
+    "log1p": np.log1p,
+    "sign": np.sign,
+    "sin": np.sin,
+    "cos": np.cos,
+    "tan": np.tan,
+    "sinh": np.sinh,
+    "cosh": np.cosh,
+    "tanh": np.tanh,
+    "floor": np.floor,
+    "trunc": np.trunc,
+    "asin": np.arcsin,
+    "acos": np.arccos,
+    "atan": np.arctan,
+    "asinh": np.arcsinh,
+    "acosh": np.arccosh,
+    "atanh": np.arctanh,
     "ceiling": np.ceil,
     "gamma": special.gamma,
     "lgamma": special.gammaln,
@@ -30,61 +48,87 @@ _MATHEMATICS: dict[str, Callable[[Array], Any]] = {
 }
 
 
-def _mathematical(function: Callable[[Array], Any]) -> Function:
+def _mathematical(function: Callable[[Array], Array]) -> Function:
+    """Make a formula function of a function of one array."""
     return Function(lambda call: Numeric(function(call.numbers())))
 
 
 def _log(call: Arguments) -> Numeric:
-    x, base = call.numbers(), call.scalar("base", math.e)
-    return Numeric(np.log10(x) if base == 10 else np.log2(x) if base == 2 else np.log(x) / np.log(base))
+    x = call.numbers()
+    base = call.scalar("base", default=math.e)
+    # These two are exact at powers of the base, where a ratio of logarithms is not.
+    if base == 10:
+        return Numeric(np.log10(x))
+    if base == 2:
+        return Numeric(np.log2(x))
+    return Numeric(np.log(x) / np.log(base))
 
 
 def _round(call: Arguments) -> Numeric:
-    """The nearer of the two candidates as they are stored, and the even one in a tie."""
-    x, digits = call.numbers(), call.whole("digits", -15, 15, 0)
-    scale = 10.0**digits
-    lower = np.floor(x * scale)
-    below, above = lower / scale, np.ceil(x * scale) / scale
-    return Numeric(np.where((x - below < above - x) | ((x - below == above - x) & (lower % 2 == 0)), below, above))
+    """Round as R does: to the nearer of the two candidates as they are stored, and to the even one in a tie."""
+    x = call.numbers()
+    scale = 10.0 ** call.integer("digits", -15, 15, default=0)
+    scaled_floor = np.floor(x * scale)
+    below = scaled_floor / scale
+    above = np.ceil(x * scale) / scale
+    below_is_nearer = x - below < above - x
+    below_wins_tie = (x - below == above - x) & (scaled_floor % 2 == 0)
+    return Numeric(np.where(below_is_nearer | below_wins_tie, below, above))
 
 
-def _parallel(function: Callable[[Array, Array], Any], skipping: Callable[[Array, Array], Any]) -> Function:
+def _row_extreme(keeping_missing: np.ufunc, skipping_missing: np.ufunc) -> Function:
+    """Make pmin or pmax of the two NumPy functions between which na.rm chooses."""
+
     def compute(call: Arguments) -> Numeric:
-        columns = call.others()
+        columns = call.dot_vectors()
         require_same_length(call.text, *columns)
-        return Numeric(reduce(skipping if call.flag("na.rm") else function, [numbers(c, call.text) for c in columns]))
+        extreme = skipping_missing if call.flag("na.rm") else keeping_missing
+        return Numeric(reduce(extreme, [numbers(column, call.text) for column in columns]))
 
     return Function(compute, ("...", "na.rm"))
 
 
 def _ifelse(call: Arguments) -> Column:
-    test, yes, no = call.numbers("test"), call.vector("yes"), call.vector("no")
+    test = call.numbers("test")
+    yes = call.vector("yes")
+    no = call.vector("no")
     require_same_length(call.text, Numeric(test), yes, no)
     if isinstance(yes, Numeric) and isinstance(no, Numeric):
-        values = np.where(np.isnan(test), np.nan, np.where(test != 0, yes.floats, no.floats))
-        return Numeric(values, yes.kind if yes.kind == no.kind else "number")
-    first, second = as_factor(yes), as_factor(no)
-    levels = tuple(dict.fromkeys(first.levels + second.levels))
-    codes = np.where(test != 0, first.with_levels(levels).codes, second.with_levels(levels).codes)
+        values = np.where(test != 0, yes.floats, no.floats)
+        kind = yes.kind if yes.kind == no.kind else "number"
+        return Numeric(np.where(np.isnan(test), np.nan, values), kind)
+    yes = as_factor(yes)
+    no = as_factor(no)
+    levels = tuple(dict.fromkeys(yes.levels + no.levels))
+    codes = np.where(test != 0, yes.with_levels(levels).codes, no.with_levels(levels).codes)
     return Factor.of_text(np.where(np.isnan(test), -1, codes), list(levels))
 
 
+def _is_na(call: Arguments) -> Numeric:
+    return Numeric(missing_rows(call.column()), "logical")
+
+
 def _as_numeric(call: Arguments) -> Numeric:
+    """Read text as numbers, score a labelled item by its codes, and number any other factor's levels from 1."""
     column = call.vector()
     if isinstance(column, Numeric) or column.scores is not None:
         return Numeric(numbers(column, call.text))
-    written = column.level_numbers()
+    level_values = column.level_numbers()
     if column.is_text:
-        return Numeric(column.lookup(written))
-    ranks = np.arange(1.0, len(column.levels) + 1)
-    if not np.isnan(written).any() and (written != ranks).any():
+        return Numeric(column.lookup(level_values))
+    positions = np.arange(1.0, len(column.levels) + 1)
+    if not np.isnan(level_values).any() and (level_values != positions).any():
         warn(
             f"{call.text} numbers the levels 1, 2, 3…, as R does. For their values, use as.numeric(as.character(...))."
         )
-    known = call.learnt(lambda: len(column.levels))
-    if (column.codes >= known).any():
-        raise call.error(f"the level '{column.levels[known]}' was not in the fitted data. Drop or recode those rows")
-    return Numeric(column.lookup(ranks))
+    n_fitted = call.learnt(lambda: len(column.levels))
+    if (column.codes >= n_fitted).any():
+        raise call.error(f"the level '{column.levels[n_fitted]}' was not in the fitted data. Drop or recode those rows")
+    return Numeric(column.lookup(positions))
+
+
+def _as_integer(call: Arguments) -> Numeric:
+    return Numeric(np.trunc(_as_numeric(call).values))
 
 
 def _as_character(call: Arguments) -> Factor:
@@ -107,13 +151,13 @@ FUNCTIONS = {name: _mathematical(function) for name, function in _MATHEMATICS.it
     "I": Function(Arguments.column),
     "log": Function(_log, ("x", "base")),
     "round": Function(_round, ("x", "digits")),
-    "pmin": _parallel(np.minimum, np.fmin),
-    "pmax": _parallel(np.maximum, np.fmax),
+    "pmin": _row_extreme(np.minimum, np.fmin),
+    "pmax": _row_extreme(np.maximum, np.fmax),
     "ifelse": Function(_ifelse, ("test", "yes", "no")),
-    "is.na": Function(lambda call: Numeric(missing_rows(call.column()), "logical")),
+    "is.na": Function(_is_na),
     "as.numeric": Function(_as_numeric),
     "as.double": Function(_as_numeric),
-    "as.integer": Function(lambda call: Numeric(np.trunc(_as_numeric(call).values))),
+    "as.integer": Function(_as_integer),
     "as.character": Function(_as_character),
     "as.logical": Function(_as_logical),
     "as.Date": Function(_as_date),
