@@ -1,1 +1,1 @@
-"""What a result says of itself, and the forms in which that is shown."""
+"""This package defines how a result describes itself, and the formats in which that is shown."""

@@ -1,13 +1,23 @@
-// Lays out the blocks that pdf.py describes.
+// This template lays out the blocks that pdf.py describes.
 #set page(paper: "a4", margin: 2.2cm, numbering: "1")
 #set text(size: 10.5pt)
 #show heading: set block(above: 1.4em, below: 0.8em)
 
+// Returns the length of the longest cell in a table's column, up to the length at which cells wrap.
+#let column-length(part, j) = {
+  let lengths = (part.header, ..part.rows).map(row => row.at(j, default: "").len())
+  calc.min(calc.max(..lengths), 36)
+}
+
+// Draws a table with APA's rules, in the largest font from 6 to 9.5 points at which it fits the page.
 #let ruled(part) = {
-  let characters = range(part.left.len()).map(j => calc.min(calc.max(..(part.header, ..part.rows).map(row => row.at(j, default: "").len())), 36)).sum()
-  set text(size: calc.max(calc.min(9.5, (470 - 8 * part.left.len()) / (0.5 * calc.max(characters, 1))), 6) * 1pt)
+  let count = part.left.len()
+  let characters = range(count).map(j => column-length(part, j)).sum()
+  // The page has 470 points, a column's padding takes 8, and a character is about half as wide as the font's size.
+  let fitting-size = (470 - 8 * count) / (0.5 * calc.max(characters, 1))
+  set text(size: calc.max(calc.min(9.5, fitting-size), 6) * 1pt)
   table(
-    columns: part.left.len(),
+    columns: count,
     align: part.left.map(flag => if flag { left } else { right }),
     stroke: none,
     inset: (x: 4pt, y: 3pt),

@@ -1,8 +1,9 @@
-"""Blocks as HTML: a fragment for a notebook, or a page that needs no other file."""
+"""This module writes blocks as HTML: a fragment for a notebook, or a page that needs no other file."""
 
 import base64
 from collections.abc import Iterable, Sequence
 from html import escape
+from typing import Literal
 
 from lineal.display.blocks import Block, Code, Heading, Paragraph, Picture, Table
 
@@ -21,6 +22,7 @@ pre { background: #f4f4f4; padding: .8em; overflow-x: auto }
 
 
 def to_page(blocks: Sequence[Block]) -> str:
+    """Return a whole HTML page, whose title is the first heading."""
     title = next((block.text for block in blocks if isinstance(block, Heading)), "Results")
     return (
         '<!doctype html>\n<html lang="en">\n<head>\n<meta charset="utf-8">\n'
@@ -30,6 +32,7 @@ def to_page(blocks: Sequence[Block]) -> str:
 
 
 def to_html(blocks: Iterable[Block]) -> str:
+    """Return a fragment of HTML, to be put into a notebook or a page."""
     # The classes keep MathJax from reading a label's dollar signs as mathematics.
     return '<div class="lineal tex2jax_ignore mathjax_ignore">\n' + "\n".join(map(_block, blocks)) + "\n</div>"
 
@@ -43,32 +46,42 @@ def _block(block: Block) -> str:
         case Code():
             return f"<pre><code>{escape(block.text)}</code></pre>"
         case Picture():
-            source, caption = base64.b64encode(block.image("svg")).decode(), escape(block.caption)
-            image = f'<img src="data:image/svg+xml;base64,{source}" alt="{caption}" style="max-width:100%">'
-            return f"<figure>{image}<figcaption>{caption}</figcaption></figure>"
+            return _picture(block)
         case Paragraph():
-            return "<p>" + "<br>".join(map(escape, block.text.split("\n"))) + "</p>"
+            lines = block.text.split("\n")
+            return f"<p>{_with_breaks(lines)}</p>"
         case Table():
             return _table(block)
 
 
-def _table(table: Table) -> str:
-    def row(tag: str, cells: Iterable[str]) -> str:
-        sides = ("left" if i in table.left else "right" for i in range(len(table.header)))
-        pairs = zip(sides, cells, strict=True)
-        return (
-            "<tr>"
-            + "".join(f'<{tag} style="text-align:{side}">{escape(cell)}</{tag}>' for side, cell in pairs)
-            + "</tr>"
-        )
+def _with_breaks(lines: Iterable[str]) -> str:
+    return "<br>".join(map(escape, lines))
 
-    caption = (
-        f'<caption style="caption-side:top;text-align:left">{escape(table.title)}</caption>' if table.title else ""
-    )
-    head = f"<thead>{row('th', table.header)}</thead>" if any(table.header) else ""
-    body = "\n".join(row("td", cells) for cells in table.rows)
-    notes = "<p><small>" + "<br>".join(map(escape, table.notes)) + "</small></p>" if table.notes else ""
-    return (
-        "<div"
-        f' style="overflow-x:auto;margin-top:1em"><table>{caption}{head}<tbody>\n{body}\n</tbody></table></div>{notes}'
-    )
+
+def _picture(picture: Picture) -> str:
+    encoded = base64.b64encode(picture.image("svg")).decode()
+    caption = escape(picture.caption)
+    image = f'<img src="data:image/svg+xml;base64,{encoded}" alt="{caption}" style="max-width:100%">'
+    return f"<figure>{image}<figcaption>{caption}</figcaption></figure>"
+
+
+def _table(table: Table) -> str:
+    alignments = ["left" if j in table.left else "right" for j in range(len(table.header))]
+    pieces = ['<div style="overflow-x:auto;margin-top:1em"><table>']
+    if table.title:
+        pieces.append(f'<caption style="caption-side:top;text-align:left">{escape(table.title)}</caption>')
+    if table.has_header:
+        pieces.append(f"<thead>{_row('th', table.header, alignments)}</thead>")
+    body = "\n".join(_row("td", cells, alignments) for cells in table.rows)
+    pieces.append(f"<tbody>\n{body}\n</tbody></table></div>")
+    if table.notes:
+        pieces.append(f"<p><small>{_with_breaks(table.notes)}</small></p>")
+    return "".join(pieces)
+
+
+def _row(tag: Literal["th", "td"], cells: Sequence[str], alignments: Sequence[str]) -> str:
+    elements = [
+        f'<{tag} style="text-align:{alignment}">{escape(cell)}</{tag}>'
+        for cell, alignment in zip(cells, alignments, strict=True)
+    ]
+    return f"<tr>{''.join(elements)}</tr>"

@@ -1,4 +1,4 @@
-"""Blocks as LaTeX, to be put into a document that loads booktabs."""
+"""This module writes blocks as LaTeX, to be put into a document that loads booktabs."""
 
 from collections.abc import Iterable
 
@@ -30,7 +30,7 @@ _MATHEMATICS = {
     "|": "|",
     "~": r"\sim",
 }
-_HEADINGS = (r"\noindent\textbf", r"\section*", r"\subsection*")
+_HEADING_COMMANDS = {0: r"\noindent\textbf", 1: r"\section*", 2: r"\subsection*"}
 _ESCAPES = str.maketrans(
     {mark: "\\" + mark for mark in "&%$#_{}"}
     | {"\\": r"\textbackslash{}", "^": r"\textasciicircum{}", "`": r"\textasciigrave{}", "[": "{[}", "]": "{]}"}
@@ -38,22 +38,28 @@ _ESCAPES = str.maketrans(
 )
 
 
-def _escaped(text: str) -> str:
-    return printable(text).strip().translate(_ESCAPES).replace("--", "-{}-")
-
-
 def to_latex(blocks: Iterable[Block]) -> str:
+    """Return the blocks as LaTeX, without a preamble."""
     return "\n\n".join(map(_block, blocks)) + "\n"
+
+
+def _escaped(text: str) -> str:
+    escaped = printable(text).strip().translate(_ESCAPES)
+    return escaped.replace("--", "-{}-")  # LaTeX would join two hyphens into a dash.
+
+
+def _with_breaks(lines: Iterable[str]) -> str:
+    return "\\newline\n".join(map(_escaped, lines))
 
 
 def _block(block: Block) -> str:
     match block:
         case Heading():
-            return f"{_HEADINGS[block.level]}{{{_escaped(block.text)}}}"
+            return _HEADING_COMMANDS[block.level] + "{" + _escaped(block.text) + "}"
         case Paragraph():
-            return r"\noindent " + "\\newline\n".join(map(_escaped, block.text.split("\n")))
+            return r"\noindent " + _with_breaks(block.text.split("\n"))
         case Code():
-            return r"\noindent{\ttfamily " + "\\newline\n".join(map(_escaped, block.text.split("\n"))) + "}"
+            return r"\noindent{\ttfamily " + _with_breaks(block.text.split("\n")) + "}"
         case Picture():
             raise LinealError(
                 "This report has figures, which a .tex file cannot hold. Write HTML, Word or PDF, or save a table."
@@ -63,21 +69,26 @@ def _block(block: Block) -> str:
 
 
 def _table(table: Table) -> str:
-    def line(cells: Iterable[str]) -> str:
-        return "{}" + " & ".join(map(_escaped, cells)) + r" \\"  # The braces keep a leading * from joining the \\.
+    paragraphs = []
+    if table.title:
+        paragraphs.append(r"\noindent\textit{" + _escaped(table.title) + "}")
+    paragraphs.append(_tabular(table))
+    if table.notes:
+        paragraphs.append(r"\noindent{\footnotesize " + _with_breaks(table.notes) + r"\par}")
+    return "\n\n".join(paragraphs)
 
-    sides = "".join("l" if i in table.left else "r" for i in range(len(table.header)))
-    head = [line(table.header), r"\midrule"] if any(table.header) else []
-    grid = [
-        rf"\noindent\begin{{tabular}}{{{sides}}}",
-        r"\toprule",
-        *head,
-        *map(line, table.rows),
-        r"\bottomrule",
-        r"\end{tabular}",
-    ]
-    title = rf"\noindent\textit{{{_escaped(table.title)}}}" if table.title else ""
-    notes = (
-        r"\noindent{\footnotesize " + "\\newline\n".join(map(_escaped, table.notes)) + r"\par}" if table.notes else ""
-    )
-    return "\n\n".join(filter(None, (title, "\n".join(grid), notes)))
+
+def _tabular(table: Table) -> str:
+    """Return the tabular environment that holds a table's cells."""
+    alignments = "".join("l" if j in table.left else "r" for j in range(len(table.header)))
+    lines = [r"\noindent\begin{tabular}{" + alignments + "}", r"\toprule"]
+    if table.has_header:
+        lines += [_row(table.header), r"\midrule"]
+    lines += map(_row, table.rows)
+    lines += [r"\bottomrule", r"\end{tabular}"]
+    return "\n".join(lines)
+
+
+def _row(cells: Iterable[str]) -> str:
+    # The braces keep a leading * from joining the \\ that ends the row before.
+    return "{}" + " & ".join(map(_escaped, cells)) + r" \\"

@@ -1,47 +1,54 @@
-"""Blocks as a PDF. Typst gets them as JSON, so that no text is ever read as markup."""
+"""This module writes blocks as a PDF. Typst gets them as JSON, so that no text is ever read as markup."""
 
 import json
 import shutil
 import tempfile
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from pathlib import Path
-from typing import Any
 
-from lineal.display.blocks import Block, Code, Heading, Paragraph, Picture, Table, printable
+from lineal.display.blocks import Block, Code, Heading, Paragraph, Picture, Table, printable, printable_lines
 from lineal.errors import extra
 
 
 def to_pdf(blocks: Iterable[Block]) -> bytes:
+    """Return the content of a PDF file, which the template document.typ lays out."""
     typst = extra("typst", "pdf", "PDF output")
     with tempfile.TemporaryDirectory() as name:
         folder = Path(name)
-        described = [_described(block, folder / f"{i}.png") for i, block in enumerate(blocks)]
-        (folder / "blocks.json").write_text(json.dumps(described), "utf-8")
-        return bytes(typst.compile(shutil.copy(Path(__file__).with_name("document.typ"), folder)))
+        records = [_record(block, folder / f"{i}.png") for i, block in enumerate(blocks)]
+        (folder / "blocks.json").write_text(json.dumps(records), "utf-8")
+        template = shutil.copy(Path(__file__).with_name("document.typ"), folder)
+        return bytes(typst.compile(template))
 
 
-def _described(block: Block, image: Path) -> dict[str, Any]:
+def _record(block: Block, image_path: Path) -> dict[str, object]:
+    """Return a block as the template expects it. A picture's image is written to `image_path`."""
     match block:
         case Heading():
             return {"kind": "heading", "text": printable(block.text), "level": block.level}
-        case Paragraph() | Code():
-            return {"kind": type(block).__name__.lower(), "text": "\n".join(map(printable, block.text.split("\n")))}
+        case Paragraph():
+            return {"kind": "paragraph", "text": printable_lines(block.text)}
+        case Code():
+            return {"kind": "code", "text": printable_lines(block.text)}
         case Picture():
-            image.write_bytes(block.image("png"))
+            image_path.write_bytes(block.image("png"))
             return {
                 "kind": "picture",
-                "file": image.name,
+                "file": image_path.name,
                 "text": printable(block.caption),
                 "width": block.figure.get_figwidth(),
             }
         case Table():
-            header, *rows = ([printable(cell).strip() for cell in row] for row in (block.header, *block.rows))
-            left, notes = [j in block.left for j in range(len(header))], list(map(printable, block.notes))
+            header = _cleaned(block.header)
             return {
                 "kind": "table",
                 "text": printable(block.title),
-                "header": header * any(header),
-                "rows": rows,
-                "left": left,
-                "notes": notes,
+                "header": header if any(header) else [],
+                "rows": [_cleaned(row) for row in block.rows],
+                "left": [j in block.left for j in range(len(header))],
+                "notes": [printable(note) for note in block.notes],
             }
+
+
+def _cleaned(cells: Sequence[str]) -> list[str]:
+    return [printable(cell).strip() for cell in cells]

@@ -1,4 +1,4 @@
-"""What every result can do."""
+"""This module defines the base class of all results, which shows them and saves them."""
 
 import os
 from abc import ABC, abstractmethod
@@ -19,6 +19,7 @@ SUFFIXES = (".html", ".docx", ".pdf", ".md", ".tex", ".csv", ".txt")
 
 
 def checked_target(path: str | os.PathLike[str]) -> Path:
+    """Return the path to save to, after checking that its format is known and that its folder exists."""
     target = Path(path).expanduser()
     if target.suffix.lower() not in SUFFIXES:
         raise LinealError(f"Cannot tell the format of '{target}'. End its name with one of {listing(SUFFIXES)}.")
@@ -32,47 +33,60 @@ class Result(ABC):
 
     @abstractmethod
     def blocks(self) -> list[Block]:
-        """The result as headings, paragraphs and tables."""
+        """Return the result as headings, paragraphs and tables."""
 
     @abstractmethod
     def tidy(self) -> pd.DataFrame:
-        """The result's main table, at full precision."""
+        """Return the result's main table, at full precision."""
 
     def to_text(self) -> str:
+        """Return the result as plain text."""
         return to_text(self.blocks())
 
     def to_markdown(self) -> str:
+        """Return the result as Markdown."""
         return to_markdown(self.blocks())
 
     def to_html(self) -> str:
+        """Return the result as a fragment of HTML."""
         return to_html(self.blocks())
 
     def to_latex(self) -> str:
+        """Return the result as LaTeX, for a document that loads booktabs."""
         return to_latex(self.blocks())
 
     def to_csv(self) -> str:
+        """Return the tidy table as CSV."""
         return to_csv(self.tidy())
 
     def save(self, path: str | os.PathLike[str]) -> None:
         """Write the result as .docx, .html, .pdf, .md, .tex, .csv or .txt, by the end of the name."""
         target = checked_target(path)
-        match target.suffix.lower():
+        content = self._file_content(target.suffix.lower())
+        with replacing(target) as draft:
+            draft.write_bytes(content)
+
+    def _file_content(self, suffix: str) -> bytes:
+        """Return the bytes of a file with one of the known suffixes. Word and PDF writers load only when needed."""
+        match suffix:
             case ".docx":
                 from lineal.display.word import to_word
 
-                content = to_word(self.blocks())
+                return to_word(self.blocks())
             case ".pdf":
                 from lineal.display.pdf import to_pdf
 
-                content = to_pdf(self.blocks())
+                return to_pdf(self.blocks())
             case ".html":
-                content = to_page(self.blocks()).encode()
+                return to_page(self.blocks()).encode()
             case ".csv":
-                content = self.to_csv().encode("utf-8-sig")  # Excel needs the mark to read UTF-8.
-            case suffix:
-                content = {".md": self.to_markdown, ".tex": self.to_latex, ".txt": self.to_text}[suffix]().encode()
-        with replacing(target) as draft:
-            draft.write_bytes(content)
+                return self.to_csv().encode("utf-8-sig")  # Excel needs the byte order mark to read UTF-8.
+            case ".md":
+                return self.to_markdown().encode()
+            case ".tex":
+                return self.to_latex().encode()
+            case _:
+                return self.to_text().encode()
 
     def __repr__(self) -> str:
         return self.to_text()

@@ -1,22 +1,27 @@
-"""Blocks as plain text, for a terminal."""
+"""This module writes blocks as plain text, for a terminal."""
 
 import textwrap
 import unicodedata
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 
 from lineal.display.blocks import Block, Code, Heading, Paragraph, Picture, Table, printable
 
-_WIDTH = 100
+_LINE_WIDTH = 100
+_UNDERLINES = {1: "=", 2: "-"}  # The keys are the levels of headings.
 
 
 def to_text(blocks: Iterable[Block]) -> str:
+    """Return the blocks as plain text, in which a figure is shown only by its caption."""
     return "\n\n".join(map(_block, blocks))
 
 
 def _block(block: Block) -> str:
     match block:
+        case Heading(level=0):
+            return printable(block.text)
         case Heading():
-            return printable(block.text) + ("\n" + " =-"[block.level] * len(block.text)) * bool(block.level)
+            underline = _UNDERLINES[block.level] * len(block.text)
+            return f"{printable(block.text)}\n{underline}"
         case Code():
             return "\n".join("    " + printable(line) for line in block.text.split("\n"))
         case Picture():
@@ -28,26 +33,43 @@ def _block(block: Block) -> str:
 
 
 def _wrapped(text: str) -> str:
-    lines = (
-        textwrap.fill(printable(line), _WIDTH, break_long_words=False, break_on_hyphens=False)
+    lines = [
+        textwrap.fill(printable(line), _LINE_WIDTH, break_long_words=False, break_on_hyphens=False)
         for line in text.split("\n")
-    )
+    ]
     return "\n".join(lines)
 
 
-def _width(text: str) -> int:
+def _display_width(text: str) -> int:
+    """Return the columns that text takes in a terminal: none for an accent, and two for a wide East Asian character."""
     if text.isascii():
         return len(text)
-    return sum(0 if unicodedata.combining(c) else 1 + (unicodedata.east_asian_width(c) in "WF") for c in text)
+    width = 0
+    for char in text:
+        if not unicodedata.combining(char):
+            width += 2 if unicodedata.east_asian_width(char) in ("W", "F") else 1
+    return width
+
+
+def _padded(column: Sequence[str], *, align_left: bool) -> list[str]:
+    """Pad the cells of a column to the same width."""
+    cells = [printable(cell) for cell in column]
+    width = max(map(_display_width, cells))
+    padded = []
+    for cell in cells:
+        gap = " " * (width - _display_width(cell))
+        padded.append(cell + gap if align_left else gap + cell)
+    return padded
 
 
 def _table(table: Table) -> str:
-    padded = []
-    for i, (heading, column) in enumerate(zip(table.header, table.columns, strict=True)):
-        cells = [printable(cell) for cell in (heading, *column)]
-        width = max(map(_width, cells))
-        gaps = (" " * (width - _width(cell)) for cell in cells)
-        padded.append([cell + gap if i in table.left else gap + cell for cell, gap in zip(cells, gaps, strict=True)])
-    lines = ["  ".join(row).rstrip() for row in zip(*padded, strict=True)]
-    title = [_wrapped(table.title)] if table.title else []
-    return "\n".join([*title, *(lines if any(table.header) else lines[1:]), *map(_wrapped, table.notes)])
+    columns = []
+    for j, (heading, cells) in enumerate(zip(table.header, table.columns, strict=True)):
+        columns.append(_padded([heading, *cells], align_left=j in table.left))
+    lines = ["  ".join(row).rstrip() for row in zip(*columns, strict=True)]
+    if not table.has_header:
+        lines = lines[1:]
+    if table.title:
+        lines.insert(0, _wrapped(table.title))
+    lines += map(_wrapped, table.notes)
+    return "\n".join(lines)

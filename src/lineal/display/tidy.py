@@ -1,4 +1,4 @@
-"""Tidy tables, built without pandas' type inference, which would cost a small fit a third of its time."""
+"""This module builds tidy tables without pandas' type inference, which would cost a small fit a third of its time."""
 
 from collections.abc import Mapping
 from functools import lru_cache
@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-_TEXT = pd.Series(["text"]).dtype  # It is str from pandas 3 on, and object before.
+_TEXT_DTYPE = pd.Series(["text"]).dtype  # It is str from pandas 3 on, and object before.
 
 
 @lru_cache(maxsize=64)
@@ -16,16 +16,17 @@ def _header(names: tuple[str, ...]) -> "pd.Index[str]":
 
 
 def tidy_frame(columns: Mapping[str, Any]) -> pd.DataFrame:
-    """Each column is a list of strings or a sequence of numbers, and is copied."""
+    """Return a DataFrame of the columns. Each is a list of strings or a sequence of numbers, and is copied."""
     arrays: dict[int, Any] = {}
     for position, values in enumerate(columns.values()):
-        is_text = len(values) and isinstance(values[0], str)
-        arrays[position] = pd.array(values, dtype=_TEXT) if is_text else np.array(values)
-    (length,) = {len(values) for values in columns.values()}
+        is_text = len(values) > 0 and isinstance(values[0], str)
+        arrays[position] = pd.array(values, dtype=_TEXT_DTYPE) if is_text else np.array(values)
+    (length,) = {len(values) for values in columns.values()}  # This fails unless all have the same length.
     table = pd.DataFrame(arrays, index=pd.RangeIndex(length), copy=False)
-    table.columns = _header(tuple(columns)).view()
+    table.columns = _header(tuple(columns)).view()  # A view keeps one table from renaming the cached header.
     return table
 
 
 def one_row(figures: Mapping[str, Any]) -> pd.DataFrame:
+    """Return a DataFrame with one row, and a column for each of the named values."""
     return tidy_frame({name: [value] for name, value in figures.items()})
