@@ -1,1 +1,1 @@
-"""Drawing from arrays, in one look. matplotlib is imported only when a plot is asked for."""
+"""This package draws plots from arrays, in one style. It is imported, with matplotlib, only when a plot is made."""

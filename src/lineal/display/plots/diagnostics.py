@@ -1,10 +1,12 @@
-"""Panels that show what a regression has left over."""
+"""This module draws the diagnostic plots of a regression's residuals, as R's plot.lm does."""
 
 from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
+import pandas as pd
+from matplotlib.axes import Axes
 
 from lineal.display.plots import style
 from lineal.display.plots.distributions import normal_quantiles
@@ -15,9 +17,20 @@ from lineal.numerics.curves.smoothing import lowess
 
 @dataclass(frozen=True)
 class Leftovers:
-    """One value for each row that counts. A `generalised` fit is drawn against its linear predictor."""
+    """This holds the residual diagnostics of a fit. Each array has a value for each row that counts in the fit.
 
-    index: Any
+    Attributes:
+        index: The rows' labels.
+        fitted: The fitted values, or the linear predictor of a generalised fit.
+        residuals: The residuals, which for a generalised fit are Pearson's.
+        standardised: The standardised residuals.
+        hat: The leverages.
+        cooks: Cook's distances.
+        rank: The number of coefficients that were estimated.
+        generalised: Whether the fit is a generalised linear model.
+    """
+
+    index: "pd.Index[Any]"
     fitted: Array
     residuals: Array
     standardised: Array
@@ -28,19 +41,24 @@ class Leftovers:
 
     @property
     def fitted_label(self) -> str:
+        """Return the label of an axis that shows `fitted`."""
         return "Linear predictor" if self.generalised else "Fitted value"
 
 
-def smoothed(axes: Any, x: Array, y: Array, *, robust: bool = True) -> None:
+def smoothed(axes: Axes, x: Array, y: Array, *, robust: bool = True) -> None:
+    """Draw points with a lowess curve through them. A `robust` curve gives less weight to outliers."""
     points(axes, x, y)
-    axes.plot(*lowess(x, y, robust_steps=3 * robust), color=style.RED, lw=1.2)
+    curve_x, curve_y = lowess(x, y, robust_steps=3 if robust else 0)
+    axes.plot(curve_x, curve_y, color=style.RED, lw=1.2)
 
 
-def zero_line(axes: Any) -> None:
+def zero_line(axes: Axes) -> None:
+    """Draw a dotted horizontal line at zero."""
     axes.axhline(0, color=style.GREY, lw=0.7, ls=":")
 
 
-def residuals(axes: Any, rows: Leftovers) -> None:
+def residuals(axes: Axes, rows: Leftovers) -> None:
+    """Draw the residuals against the fitted values."""
     smoothed(axes, rows.fitted, rows.residuals, robust=not rows.generalised)
     zero_line(axes)
     axes.set(
@@ -51,48 +69,65 @@ def residuals(axes: Any, rows: Leftovers) -> None:
     label_extremes(axes, rows.fitted, rows.residuals, np.abs(rows.residuals), rows.index)
 
 
-def qq(axes: Any, rows: Leftovers) -> None:
-    order = np.argsort(rows.standardised)[: np.isfinite(rows.standardised).sum()]
-    x, y = normal_quantiles(len(order)), rows.standardised[order]
+def qq(axes: Axes, rows: Leftovers) -> None:
+    """Draw the standardised residuals against the quantiles of the normal distribution."""
+    n_finite = np.isfinite(rows.standardised).sum()
+    order = np.argsort(rows.standardised)[:n_finite]  # NaN sorts last.
+    x = normal_quantiles(len(order))
+    y = rows.standardised[order]
     points(axes, x, y)
     axes.axline((0, 0), slope=1, color=style.GREY, lw=0.9, ls="--")
     axes.set(title="Normal Q-Q", xlabel="Normal quantile", ylabel="Standardised residual")
     label_extremes(axes, x, y, np.abs(y), rows.index[order])
 
 
-def scale_location(axes: Any, rows: Leftovers) -> None:
+def scale_location(axes: Axes, rows: Leftovers) -> None:
+    """Draw the square root of each standardised residual's size against the fitted value."""
     root = np.sqrt(np.abs(rows.standardised))
     smoothed(axes, rows.fitted, root, robust=not rows.generalised)
     axes.set(title="Scale and location", xlabel=rows.fitted_label, ylabel="√|standardised residual|", ylim=(0, None))
     label_extremes(axes, rows.fitted, root, root, rows.index)
 
 
-def cooks(axes: Any, rows: Leftovers) -> None:
+def cooks(axes: Axes, rows: Leftovers) -> None:
+    """Draw each row's Cook's distance as a spike. Of very many rows, only the largest are drawn."""
     n = len(rows.cooks)
-    shown = np.argpartition(np.nan_to_num(rows.cooks), -min(n, MOST_POINTS))[-MOST_POINTS:]
+    n_shown = min(n, MOST_POINTS)
+    shown = np.argpartition(np.nan_to_num(rows.cooks), -n_shown)[-n_shown:]
     axes.vlines(shown + 1, 0, rows.cooks[shown], color=style.BLUE, lw=1, rasterized=n > 1000)
     axes.set(title="Cook's distance", xlabel="Row", ylabel="Cook's distance", ylim=(0, None))
     label_extremes(axes, np.arange(1, n + 1), rows.cooks, rows.cooks, rows.index)
 
 
-def leverage(axes: Any, rows: Leftovers) -> None:
-    """With the contours on which Cook's distance is 0.5 and 1. A row of leverage 1 is drawn at zero."""
-    y, size = np.nan_to_num(rows.standardised), np.where(rows.hat == 1, 1e9, rows.cooks)
+def leverage(axes: Axes, rows: Leftovers) -> None:
+    """Draw the standardised residuals against leverage, with the contours on which Cook's distance is 0.5 and 1."""
+    # A row of leverage 1 has no standardised residual. It is drawn at zero, and is the first to be named.
+    y = np.nan_to_num(rows.standardised)
+    influence = np.where(rows.hat == 1, 1e9, rows.cooks)
     smoothed(axes, rows.hat, y, robust=not rows.generalised)
     zero_line(axes)
     axes.set(title="Residuals against leverage", xlabel="Leverage", ylabel="Standardised residual")
-    axes.set(xlim=(0, rows.hat.max() * 1.06), ylim=axes.get_ylim())
-    hat = np.linspace(0, min(rows.hat.max() * 1.06, 1), 100)[1:]
+    right = rows.hat.max() * 1.06
+    axes.set(xlim=(0, right), ylim=axes.get_ylim())  # Fixed limits keep the contours from stretching the axes.
+    _cooks_contours(axes, min(right, 1), rows.rank)
+    label_extremes(axes, rows.hat, y, influence, rows.index)
+
+
+def _cooks_contours(axes: Axes, largest_hat: float, rank: int) -> None:
+    """Draw contours of Cook's distance, D = r² h / (rank (1 − h)), and give a legend to those that are in view."""
+    hat = np.linspace(0, largest_hat, 100)[1:]
     for distance, dashes in ((0.5, ":"), (1, "--")):
-        contour = np.sqrt(distance * rows.rank * (1 - hat) / hat)
-        (line, _) = axes.plot(hat, contour, hat, -contour, color=style.GREY, lw=0.8, ls=dashes)
-        line.set_label(f"Cook's {distance}" if contour[-1] < np.abs(axes.get_ylim()).max() else None)
-    if axes.get_legend_handles_labels()[0]:
+        contour = np.sqrt(distance * rank * (1 - hat) / hat)
+        upper, _ = axes.plot(hat, contour, hat, -contour, color=style.GREY, lw=0.8, ls=dashes)
+        is_in_view = contour[-1] < np.abs(axes.get_ylim()).max()
+        upper.set_label(f"Cook's {distance}" if is_in_view else None)
+    handles, _ = axes.get_legend_handles_labels()
+    if handles:
         axes.legend(fontsize=7, loc="lower left", ncols=2, borderpad=0, columnspacing=0.8)
-    label_extremes(axes, rows.hat, y, size, rows.index)
 
 
-def cooks_leverage(axes: Any, rows: Leftovers) -> None:
+def cooks_leverage(axes: Axes, rows: Leftovers) -> None:
+    """Draw Cook's distance against h / (1 − h), where h is the leverage."""
     odds = rows.hat / np.where(rows.hat < 1, 1 - rows.hat, np.nan)
     smoothed(axes, odds, rows.cooks)
     axes.set(title="Cook's distance against leverage", xlabel="Leverage h / (1 − h)", ylabel="Cook's distance")
@@ -102,8 +137,8 @@ def cooks_leverage(axes: Any, rows: Leftovers) -> None:
     label_extremes(axes, odds, rows.cooks, rows.cooks, rows.index)
 
 
-# In R's order, so that they can be asked for by its numbers.
-PANELS: dict[str, Callable[[Any, Leftovers], None]] = {
+# These are in R's order, so that they can be asked for by its numbers.
+PANELS: dict[str, Callable[[Axes, Leftovers], None]] = {
     "residuals": residuals,
     "qq": qq,
     "scale_location": scale_location,

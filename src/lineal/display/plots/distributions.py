@@ -1,10 +1,14 @@
-"""The distribution of one variable, in one group or several."""
+"""This module draws the distribution of one variable, in one group or several.
+
+The functions in KINDS share a signature, in which `label` names the variable and `by` names the grouping. Those that
+overlay the groups leave `by` to the legend.
+"""
 
 import math
 from collections.abc import Callable, Mapping, Sequence
-from typing import Any
 
 import numpy as np
+from matplotlib.axes import Axes
 from matplotlib.ticker import MaxNLocator
 from scipy import special
 
@@ -13,104 +17,135 @@ from lineal.display.plots.scatter import MOST_POINTS, points
 from lineal.numerics.arrays import Array
 from lineal.numerics.curves.smoothing import kernel_density
 
-Groups = Mapping[str, Array]  # each group's values, with none missing
+Groups = Mapping[str, Array]  # This maps each group's name to its values, of which none is missing.
 MOST_BARS = 30
+_MOST_OUTLIERS = 200  # A box plot shows this many beyond each whisker.
+_GOLDEN_FRACTION = 0.618034
 
 
-def histogram(axes: Any, groups: Groups, label: str, by: str = "") -> None:
-    filled = [values for values in groups.values() if len(values)]
-    low, high = min(values.min() for values in filled), max(values.max() for values in filled)
-    if high - low < 25 and all((values[:1000] % 1 == 0).all() for values in filled):
+def histogram(axes: Axes, groups: Groups, label: str, by: str = "") -> None:
+    """Overlay the groups' histograms, on shared bins. Whole numbers in a short range get a bin each."""
+    samples = [values for values in groups.values() if len(values)]
+    low = min(values.min() for values in samples)
+    high = max(values.max() for values in samples)
+    if high - low < 25 and all((values[:1000] % 1 == 0).all() for values in samples):
         edges = np.arange(low - 0.5, high + 1)
         axes.xaxis.set_major_locator(MaxNLocator(8, integer=True))
     else:
-        bins = min(60, math.ceil(2.5 * max(map(len, filled)) ** (1 / 3)))
-        edges = np.asarray(MaxNLocator(bins, steps=[1, 2, 2.5, 5, 10]).tick_values(low, high))
-    for g, values in enumerate(groups.values()):
-        heights = np.histogram(values, len(edges) - 1, (edges[0], edges[-1]))[0]
-        axes.stairs(heights, edges, fill=True, color=style.colour(g), alpha=0.35)
-        axes.stairs(heights, edges, color=style.colour(g), ls=style.dashes(g))
+        largest_n = max(map(len, samples))
+        bins = min(60, math.ceil(2.5 * largest_n ** (1 / 3)))
+        round_numbers = MaxNLocator(bins, steps=[1, 2, 2.5, 5, 10])
+        edges = np.asarray(round_numbers.tick_values(low, high))
+    for group, values in enumerate(groups.values()):
+        heights, _ = np.histogram(values, len(edges) - 1, (edges[0], edges[-1]))
+        axes.stairs(heights, edges, fill=True, color=style.colour(group), alpha=0.35)
+        axes.stairs(heights, edges, color=style.colour(group), ls=style.dashes(group))
     axes.set(xlabel=style.wrapped(label), ylabel="Count")
 
 
-def density(axes: Any, groups: Groups, label: str, by: str = "") -> None:
-    for g, values in enumerate(groups.values()):
+def density(axes: Axes, groups: Groups, label: str, by: str = "") -> None:
+    """Overlay the groups' kernel density estimates."""
+    for group, values in enumerate(groups.values()):
         if len(values) > 1:
             x, height = kernel_density(values)
-            axes.plot(x, height, color=style.colour(g), ls=style.dashes(g))
-            axes.fill_between(x, height, color=style.colour(g), alpha=0.15, lw=0)
+            axes.plot(x, height, color=style.colour(group), ls=style.dashes(group))
+            axes.fill_between(x, height, color=style.colour(group), alpha=0.15, lw=0)
     axes.set(xlabel=style.wrapped(label), ylabel="Density", ylim=(0, None))
 
 
-def _spread_evenly(ordered: Array, most: int) -> Array:
-    return ordered if len(ordered) <= most else ordered[np.linspace(0, len(ordered) - 1, most).astype(int)]
+def _thinned(ordered: Array, most: int) -> Array:
+    """Return at most `most` of the sorted values, at evenly spaced ranks."""
+    if len(ordered) <= most:
+        return ordered
+    ranks = np.linspace(0, len(ordered) - 1, most).astype(int)
+    return ordered.take(ranks)
 
 
-def box(axes: Any, groups: Groups, label: str, by: str = "") -> None:
-    """Tukey's hinges and whiskers."""
-    for g, values in enumerate(groups.values()):
-        if not len(values):
-            continue
-        ordered, half = np.sort(values), (len(values) + 1) // 2
-        low, middle, high = (np.median(part) for part in (ordered[:half], ordered, ordered[-half:]))
-        start = ordered.searchsorted(low - 1.5 * (high - low))
-        stop = ordered.searchsorted(high + 1.5 * (high - low), "right")
-        axes.vlines([g, g], [ordered[start], high], [low, ordered[stop - 1]], color=style.GREY, lw=1)
-        axes.bar(g, high - low, 0.55, low, color=style.colour(g), alpha=0.4, ec="black", lw=0.7)
-        axes.hlines(middle, g - 0.275, g + 0.275, color="black")
-        beyond = np.concatenate([_spread_evenly(ordered[:start], 200), _spread_evenly(ordered[stop:], 200)])
-        points(axes, np.full(len(beyond), g), beyond, colour=style.colour(g))
-    axes.use_sticky_edges = False
-    _by_group(axes, groups, label, by)
-
-
-def dots(axes: Any, groups: Groups, label: str, by: str = "") -> None:
-    """Every value, spread sideways, with a line at the mean."""
-    for g, values in enumerate(groups.values()):
+def box(axes: Axes, groups: Groups, label: str, by: str = "") -> None:
+    """Draw a box plot of each group, with Tukey's hinges and whiskers."""
+    for group, values in enumerate(groups.values()):
         if len(values):
-            shown = _spread_evenly(np.sort(values), MOST_POINTS // len(groups))
-            sideways = (np.arange(len(shown)) * 0.618034 + 0.5) % 1 - 0.5  # Neighbours land far apart.
-            points(axes, g + 0.45 * sideways, shown, colour=style.colour(g))
-            axes.hlines(values.mean(), g - 0.32, g + 0.32, color="black")
-    _by_group(axes, groups, label, by)
+            _one_box(axes, group, np.sort(values))
+    axes.use_sticky_edges = False
+    _label_groups(axes, groups, label, by)
 
 
-def _by_group(axes: Any, groups: Groups, label: str, by: str) -> None:
+def _one_box(axes: Axes, group: int, ordered: Array) -> None:
+    half = (len(ordered) + 1) // 2
+    lower_hinge = np.median(ordered[:half])
+    median = np.median(ordered)
+    upper_hinge = np.median(ordered[-half:])
+    spread = upper_hinge - lower_hinge
+    # The whiskers reach the furthest values that lie within 1.5 spreads of the hinges.
+    start = ordered.searchsorted(lower_hinge - 1.5 * spread)
+    stop = ordered.searchsorted(upper_hinge + 1.5 * spread, "right")
+    whisker_bottoms = [ordered[start], upper_hinge]
+    whisker_tops = [lower_hinge, ordered[stop - 1]]
+    axes.vlines([group, group], whisker_bottoms, whisker_tops, color=style.GREY, lw=1)
+    axes.bar(group, spread, width=0.55, bottom=lower_hinge, color=style.colour(group), alpha=0.4, ec="black", lw=0.7)
+    axes.hlines(median, group - 0.275, group + 0.275, color="black")
+    outliers = np.concatenate([_thinned(ordered[:start], _MOST_OUTLIERS), _thinned(ordered[stop:], _MOST_OUTLIERS)])
+    points(axes, np.full(len(outliers), group), outliers, colour=style.colour(group))
+
+
+def dots(axes: Axes, groups: Groups, label: str, by: str = "") -> None:
+    """Draw each group's values as jittered points, with a line at the mean."""
+    for group, values in enumerate(groups.values()):
+        if len(values):
+            shown = _thinned(np.sort(values), MOST_POINTS // len(groups))
+            # Steps of the golden ratio put neighbouring values far apart, without any randomness.
+            jitter = (np.arange(len(shown)) * _GOLDEN_FRACTION + 0.5) % 1 - 0.5
+            points(axes, group + 0.45 * jitter, shown, colour=style.colour(group))
+            axes.hlines(values.mean(), group - 0.32, group + 0.32, color="black")
+    _label_groups(axes, groups, label, by)
+
+
+def _label_groups(axes: Axes, groups: Groups, label: str, by: str) -> None:
+    """Label the axes of a plot in which the groups stand side by side."""
     style.category_ticks(axes, list(groups))
     axes.set(xlabel=style.wrapped(by), ylabel=style.wrapped(label))
 
 
 def normal_quantiles(n: int) -> Array:
+    """Return the normal quantiles against which n sorted values are plotted, as R's qnorm(ppoints(n)) does."""
     offset = 3 / 8 if n <= 10 else 1 / 2
-    quantiles: Array = special.ndtri((np.arange(1, n + 1) - offset) / (n + 1 - 2 * offset))
+    probabilities = (np.arange(1, n + 1) - offset) / (n + 1 - 2 * offset)
+    quantiles: Array = special.ndtri(probabilities)
     return quantiles
 
 
-def qq(axes: Any, groups: Groups, label: str, by: str = "") -> None:
-    """Against the normal distribution, with the line through the quartiles."""
-    for g, values in enumerate(groups.values()):
+def qq(axes: Axes, groups: Groups, label: str, by: str = "") -> None:
+    """Draw each group's normal Q-Q plot, with the line through its quartiles."""
+    for group, values in enumerate(groups.values()):
         if len(values):
             ordered = np.sort(values)
-            points(axes, normal_quantiles(len(values)), ordered, np.full(len(values), g))
+            points(axes, normal_quantiles(len(values)), ordered, np.full(len(values), group))
             low, high = np.quantile(ordered, [0.25, 0.75])
-            line = {"color": style.colour(g) if len(groups) > 1 else style.GREY, "lw": 0.9, "ls": "--"}
-            axes.axline((special.ndtri(0.25), low), (special.ndtri(0.75), high), **line)
+            colour = style.colour(group) if len(groups) > 1 else style.GREY
+            axes.axline((special.ndtri(0.25), low), (special.ndtri(0.75), high), color=colour, lw=0.9, ls="--")
     axes.set(xlabel="Normal quantile", ylabel=style.wrapped(label))
 
 
-def bars(axes: Any, counts: Array, levels: Sequence[str], label: str) -> None:
-    """`counts` has a row for each group and a column for each level; of many levels, the commonest are drawn."""
+def bars(axes: Axes, counts: Array, levels: Sequence[str], label: str) -> None:
+    """Draw a bar chart of `counts`, which has a row for each group and a column for each level.
+
+    Of many levels, only the commonest are drawn.
+    """
     if len(levels) > MOST_BARS:
-        top = np.sort(np.argsort(-counts.sum(axis=0), kind="stable")[:MOST_BARS])
-        counts, levels, label = counts[:, top], [levels[j] for j in top], f"{label} ({MOST_BARS} of {len(levels):,})"
+        by_frequency = np.argsort(-counts.sum(axis=0), kind="stable")
+        commonest = np.sort(by_frequency[:MOST_BARS])
+        label = f"{label} ({MOST_BARS} of {len(levels):,})"
+        counts = counts[:, commonest]
+        levels = [levels[j] for j in commonest]
     width = 0.8 / len(counts)
-    for g, heights in enumerate(counts):
-        axes.bar(np.arange(len(levels)) - 0.4 + (g + 0.5) * width, heights, width * 0.92, color=style.colour(g))
+    for group, heights in enumerate(counts):
+        centres = np.arange(len(levels)) - 0.4 + (group + 0.5) * width
+        axes.bar(centres, heights, width * 0.92, color=style.colour(group))
     style.category_ticks(axes, levels)
     axes.set(xlabel=style.wrapped(label), ylabel="Count")
 
 
-KINDS: dict[str, Callable[[Any, Groups, str, str], None]] = {
+KINDS: dict[str, Callable[[Axes, Groups, str, str], None]] = {
     "histogram": histogram,
     "density": density,
     "box": box,
@@ -120,6 +155,8 @@ KINDS: dict[str, Callable[[Any, Groups, str, str], None]] = {
 
 
 def legend_for(figure: style.Plot, kind: str, names: Sequence[str], by: str) -> None:
-    if kind not in ("box", "dot"):
-        lines = kind in ("histogram", "density")
-        style.group_legend(figure, names, by, lines=lines, points=not lines)
+    """Add the legend that a kind of plot needs. Box and dot plots need none, as their axis names the groups."""
+    if kind in ("box", "dot"):
+        return
+    has_lines = kind in ("histogram", "density")
+    style.group_legend(figure, names, by, lines=has_lines, points=not has_lines)

@@ -1,15 +1,17 @@
-"""A path diagram."""
+"""This module draws the path diagram of a mediation or structural equation model."""
 
 from collections.abc import Collection, Mapping, Sequence
 
 import numpy as np
+from matplotlib.axes import Axes
 from matplotlib.patches import FancyBboxPatch, Polygon
 
 from lineal.display import apa
 from lineal.display.plots import style
 from lineal.display.plots.path_layout import Arrow as Arrow
-from lineal.display.plots.path_layout import lay_out
+from lineal.display.plots.path_layout import Layout, lay_out
 from lineal.errors import LinealError
+from lineal.numerics.arrays import Array
 
 MOST_ARROWS = 120
 
@@ -17,35 +19,63 @@ MOST_ARROWS = 120
 def path_diagram(
     labels: Mapping[str, str], arrows: Sequence[Arrow], *, latent: Collection[str] = (), note: str = ""
 ) -> style.Plot:
-    """Latent variables have round boxes."""
+    """Draw a box with each variable's label, and the arrows between them. Latent variables have round boxes."""
     if len(arrows) > MOST_ARROWS:
         raise LinealError(f"{len(arrows)} paths are too many to draw (the limit is {MOST_ARROWS}). Use tidy().")
     texts = {name: style.wrapped(label, 16) for name, label in labels.items()}
     layout = lay_out(texts, arrows)
-    boxes = np.array([*layout.boxes.values(), *layout.labels])
-    extent = np.concatenate([boxes[:, :2] - boxes[:, 2:], boxes[:, :2] + boxes[:, 2:], *layout.curves])
-    low, high = extent.min(axis=0) - np.array([0.1, 0.5]), extent.max(axis=0) + 0.1
-    high[0] = max(high[0], low[0] + 3.6)
-    with style.panels(size=(high[0] - low[0], high[1] - low[1])) as (figure, (axes,)):
+    low, high = _corners(layout)
+    width, height = high - low
+    with style.panels(size=(width, height)) as (figure, (axes,)):
+        # The axes fill the figure, so that one unit of the layout is one inch.
         figure.set_layout_engine("none")
         axes.set(position=(0, 0, 1, 1), xlim=(low[0], high[0]), ylim=(low[1], high[1]))
         axes.set_axis_off()
-        for name, (x, y, width, height) in layout.boxes.items():
-            shape = f"round,pad=0,rounding_size={min(width, height) if name in latent else 0.01}"
-            axes.add_patch(
-                FancyBboxPatch((x - width, y - height), 2 * width, 2 * height, shape, fc="white", ec="black", lw=0.9)
-            )
-            axes.text(x, y, texts[name], ha="center", va="center", size=8.5)
-        for arrow, curve, (x, y, _, _) in zip(arrows, layout.curves, layout.labels, strict=True):
-            ink = style.GREY if arrow.two_headed else "black"
-            axes.plot(*curve[1:-1].T, color=ink, lw=0.8, ls="--" if arrow.two_headed else "-")
-            for tip, behind in [(curve[-1], curve[-3]), (curve[0], curve[2])][: 1 + arrow.two_headed]:
-                back = (behind - tip) / np.linalg.norm(behind - tip) * 0.09
-                wing = np.array([back[1], -back[0]]) * 0.33
-                axes.add_patch(Polygon([tip, tip + back + wing, tip + back - wing], color=ink, lw=0))
-            axes.text(
-                x, y, arrow.label, ha="center", va="center", size=8, bbox={"fc": "white", "ec": "none", "pad": 0.8}
-            )
-        caption = style.wrapped(f"{note} {apa.STARS_KEY}", int(17 * (high[0] - low[0])))
+        for name, box in layout.boxes.items():
+            _draw_box(axes, box, texts[name], rounded=name in latent)
+        for arrow, curve, label_box in zip(arrows, layout.curves, layout.labels, strict=True):
+            _draw_arrow(axes, arrow, curve, label_box)
+        caption = style.wrapped(f"{note} {apa.STARS_KEY}", int(17 * width))
         axes.text(low[0] + 0.1, low[1] + 0.06, caption, size=7, va="bottom")
     return figure
+
+
+def _corners(layout: Layout) -> tuple[Array, Array]:
+    """Return the lower left and upper right corners of the figure, leaving room for a caption at the bottom."""
+    boxes = np.array([*layout.boxes.values(), *layout.labels])
+    centres = boxes[:, :2]
+    half_sizes = boxes[:, 2:]
+    drawn = np.concatenate([centres - half_sizes, centres + half_sizes, *layout.curves])
+    low = drawn.min(axis=0) - np.array([0.1, 0.5])
+    high = drawn.max(axis=0) + 0.1
+    high[0] = max(high[0], low[0] + 3.6)  # The caption needs this width.
+    return low, high
+
+
+def _draw_box(axes: Axes, box: Array, text: str, *, rounded: bool) -> None:
+    x, y, half_width, half_height = box
+    radius = min(half_width, half_height) if rounded else 0.01
+    corner = (x - half_width, y - half_height)
+    shape = f"round,pad=0,rounding_size={radius}"
+    axes.add_patch(FancyBboxPatch(corner, 2 * half_width, 2 * half_height, shape, fc="white", ec="black", lw=0.9))
+    axes.text(x, y, text, ha="center", va="center", size=8.5)
+
+
+def _draw_arrow(axes: Axes, arrow: Arrow, curve: Array, label_box: Array) -> None:
+    colour = style.GREY if arrow.two_headed else "black"
+    shaft = curve[1:-1]  # The line stops short, so that it does not blunt the tips.
+    axes.plot(shaft[:, 0], shaft[:, 1], color=colour, lw=0.8, ls="--" if arrow.two_headed else "-")
+    _draw_arrowhead(axes, curve[-1], curve[-3], colour)
+    if arrow.two_headed:
+        _draw_arrowhead(axes, curve[0], curve[2], colour)
+    x, y = label_box[:2]
+    background = {"fc": "white", "ec": "none", "pad": 0.8}
+    axes.text(x, y, arrow.label, ha="center", va="center", size=8, bbox=background)
+
+
+def _draw_arrowhead(axes: Axes, tip: Array, behind: Array, colour: str) -> None:
+    """Draw a triangle at `tip` that points away from the point `behind`."""
+    backwards = (behind - tip) / np.linalg.norm(behind - tip) * 0.09
+    sideways = np.array([backwards[1], -backwards[0]]) * 0.33
+    base = tip + backwards
+    axes.add_patch(Polygon([tip, base + sideways, base - sideways], color=colour, lw=0))

@@ -1,4 +1,7 @@
-"""Where a path diagram's boxes, arrows and labels go, in inches, so that none covers another."""
+"""This module places a path diagram's boxes, arrows and labels so that none covers another.
+
+All lengths are in inches. A box is an array of its centre's x and y, its half width and its half height.
+"""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
@@ -7,13 +10,17 @@ import numpy as np
 
 from lineal.numerics.arrays import Array
 
-_ALONG = np.linspace(0, 1, 161)[:, None]
+# A curve is drawn through the points at these fractions of the way from its start to its end.
+_FRACTIONS = np.linspace(0, 1, 161)[:, None]
+# A bend is the sideways shift of a curve's control point, as a fraction of the distance between its ends.
+# Bends are tried from the straightest on, and a covariance is always visibly curved.
 _BENDS = (0, *(sign * size for size in np.arange(0.04, 1.3, 0.04) for sign in (1, -1)))
+_COVARIANCE_BENDS = _BENDS[13:]
 
 
 @dataclass(frozen=True)
 class Arrow:
-    """A covariance is `two_headed`."""
+    """An arrow is a path from one variable to another, or their covariance if it is `two_headed`."""
 
     source: str
     target: str
@@ -23,109 +30,188 @@ class Arrow:
 
 @dataclass(frozen=True)
 class Layout:
-    """Boxes and labels are (x, y, half width, half height); a curve is its points."""
+    """A layout says where everything in a diagram goes.
+
+    Attributes:
+        boxes: The box of each variable.
+        curves: The points along each arrow, with a row of x and y for each.
+        labels: The box of each arrow's label.
+    """
 
     boxes: dict[str, Array]
     curves: list[Array]
     labels: list[Array]
 
 
+def lay_out(texts: Mapping[str, str], arrows: Sequence[Arrow]) -> Layout:
+    """Place the boxes, then route the arrows around them, and then label the arrows. `texts` go in the boxes."""
+    boxes = _place_boxes(texts, arrows)
+    curves: list[Array] = []
+    for arrow in arrows:
+        curves.append(_route(arrow, boxes, curves))
+    return Layout(boxes, curves, _place_labels(arrows, boxes, curves))
+
+
 def inside(points: Array, boxes: Array, margin: Array | float = 0.0) -> Array:
-    """For each point and each box."""
-    return np.asarray((np.abs(points[:, None, :2] - boxes[:, :2]) < boxes[:, 2:] + margin).all(axis=-1))
+    """Tell whether each point (a row of the answer) lies in each box (a column), once that is grown by a margin."""
+    distances = np.abs(points[:, None, :2] - boxes[:, :2])
+    return np.asarray((distances < boxes[:, 2:] + margin).all(axis=-1))
 
 
-def _columns(names: Sequence[str], arrows: Sequence[Arrow]) -> list[list[str]]:
-    """By the longest path that leads to each variable."""
-    depth, paths = dict.fromkeys(names, 0), [arrow for arrow in arrows if not arrow.two_headed]
+def _place_boxes(texts: Mapping[str, str], arrows: Sequence[Arrow]) -> dict[str, Array]:
+    """Place boxes of one size in columns, so that paths run from left to right."""
+    paths = [arrow for arrow in arrows if not arrow.two_headed]
+    columns = _assign_columns(list(texts), paths)
+    _order_within_columns(columns, paths)
+    half_width, half_height = _box_half_size(texts)
+    # The more paths lead into a column, the more room their labels need.
+    most_incoming = max(sum(path.target in column for path in paths) for column in columns)
+    is_chain = len(columns) > 2 and all(len(column) == 1 for column in columns[1:])
+    if is_chain:
+        centres = _centres_on_arch(columns, half_width, most_incoming)
+    else:
+        centres = _centres_in_columns(columns, half_width, half_height, most_incoming)
+    return {name: np.array([x, y, half_width, half_height]) for name, (x, y) in centres.items()}
+
+
+def _assign_columns(names: Sequence[str], paths: Sequence[Arrow]) -> list[list[str]]:
+    """Group the variables into columns, by the length of the longest route that leads to each."""
+    depth = dict.fromkeys(names, 0)
     for _ in names:
-        for arrow in paths:
-            depth[arrow.target] = min(max(depth[arrow.target], depth[arrow.source] + 1), len(names))
-    columns = [[name for name in names if depth[name] == level] for level in sorted(set(depth.values()))]
-    place: dict[str, float] = {}
-    for column in columns:
-        column.sort(
-            key=lambda name: np.mean([place[a.source] for a in paths if a.target == name and a.source in place] or [0])
-        )
-        place |= {name: (i + 0.5) / len(column) for i, name in enumerate(column)}
+        for path in paths:
+            longest = max(depth[path.target], depth[path.source] + 1)
+            depth[path.target] = min(longest, len(names))  # A feedback loop would deepen without end.
+    columns = []
+    for level in sorted(set(depth.values())):
+        columns.append([name for name in names if depth[name] == level])
     return columns
 
 
-def _boxes(texts: Mapping[str, str], arrows: Sequence[Arrow]) -> dict[str, Array]:
-    columns = _columns(list(texts), arrows)
-    lines = [text.split("\n") for text in texts.values()]
-    width, height = max(0.035 * len(line) + 0.13 for each in lines for line in each), 0.1 + 0.075 * max(map(len, lines))
-    crowd = max(
-        np.bincount(
-            [i for i, column in enumerate(columns) for a in arrows if a.target in column and not a.two_headed],
-            minlength=1,
-        )
-    )
-    tallest, last = max(map(len, columns)), len(columns) - 1
-    chain = last > 1 and all(len(column) == 1 for column in columns[1:])
-    across = 2 * width + (0.95 + 0.03 * crowd if chain else min(1.2 + 0.1 * crowd, 3.5))
-    tall = max(tallest * (2 * height + 0.16), min(tallest * (2 * height + 0.5), 5), 0.2 * crowd)
-    boxes = {}
+def _order_within_columns(columns: list[list[str]], paths: Sequence[Arrow]) -> None:
+    """Sort each column, in place, by the mean height of each variable's sources, so that few paths cross."""
+    heights: dict[str, float] = {}
+
+    def mean_source_height(name: str) -> float:
+        sources = [heights[path.source] for path in paths if path.target == name and path.source in heights]
+        return float(np.mean(sources)) if sources else 0
+
+    for column in columns:
+        column.sort(key=mean_source_height)
+        for position, name in enumerate(column):
+            heights[name] = (position + 0.5) / len(column)
+
+
+def _box_half_size(texts: Mapping[str, str]) -> tuple[float, float]:
+    """Return the half width and half height of a box in which every text fits."""
+    split_texts = [text.split("\n") for text in texts.values()]
+    longest_line = max(len(line) for lines in split_texts for line in lines)
+    most_lines = max(map(len, split_texts))
+    return 0.035 * longest_line + 0.13, 0.1 + 0.075 * most_lines
+
+
+def _centres_on_arch(columns: list[list[str]], half_width: float, most_incoming: int) -> dict[str, tuple[float, float]]:
+    """Place a chain of variables on an arch, so that the paths which skip a link are straight chords."""
+    last = len(columns) - 1
+    spacing = 2 * half_width + (0.95 + 0.03 * most_incoming)
+    arch_height = 0.45 * last + 0.2
+    centres = {}
     for i, column in enumerate(columns):
-        # A middle column leaves a lane for the paths that pass it; a chain stands on an arch, so its paths are chords.
-        slots = (
-            [j for j in range(len(column) + 1) if j != (len(column) + 1) // 2]
-            if 0 < i < last and not chain
-            else range(len(column))
-        )
-        count = len(column) + (0 < i < last and not chain)
-        for name, slot in zip(column, slots, strict=True):
-            y = -(slot + 0.3 * chain) * 0.9 * (count > 1) if chain else tall * (0.5 - (slot + 0.5) / count)
-            x = across * last * (1 - np.cos(np.pi * i / last)) / 2.4 if chain else across * i
-            boxes[name] = np.array(
-                [x, y + (np.sin(np.pi * i / last) * (0.45 * last + 0.2) if chain else 0), width, height]
-            )
-    return boxes
+        angle = np.pi * i / last
+        x = spacing * last * (1 - np.cos(angle)) / 2.4
+        y = np.sin(angle) * arch_height
+        for slot, name in enumerate(column):
+            # Only the first column can have several variables, and they hang below the foot of the arch.
+            drop = (slot + 0.3) * 0.9 if len(column) > 1 else 0
+            centres[name] = (x, y - drop)
+    return centres
 
 
-def _curve(arrow: Arrow, boxes: Mapping[str, Array], others: Sequence[Array]) -> Array:
-    """The straightest curve that meets no other box."""
-    ends = np.array([boxes[arrow.source], boxes[arrow.target]])
-    obstacles = np.array([box for name, box in boxes.items() if name not in (arrow.source, arrow.target)]).reshape(
-        -1, 4
-    )
-    start, stop = ends[0, :2], ends[1, :2]
-    if (
-        not arrow.two_headed
-        and abs(stop[0] - start[0]) > 2 * ends[0, 2] + 0.6
-        and abs(stop[1] - start[1]) < 2.5 * abs(stop[0] - start[0])
-    ):
-        side, lean = (
-            np.sign(stop[0] - start[0]),
-            np.tanh((stop[1] - start[1]) / abs(stop[0] - start[0]) * 2) * ends[0, 3],
-        )
-        start, stop = start + np.array([side * ends[0, 2], lean]), stop - np.array([side * ends[0, 2], lean])
-    normal, best = np.array([stop[1] - start[1], start[0] - stop[0]]), (np.inf, np.array([start, stop]))
-    for bend in _BENDS[13:] if arrow.two_headed else _BENDS:
-        points = (1 - _ALONG) * start + _ALONG * stop + 2 * _ALONG * (1 - _ALONG) * bend * normal
-        points = points[~inside(points, ends, 0.015).any(axis=1)]
-        repeated = any(
-            np.abs(points[len(points) // 2] - other[len(other) // 2]).max() < 0.1
-            and np.abs(points[0] - other[-1]).max() < 0.1
-            for other in others
-        )
-        hits = inside(points, obstacles, 0.05).sum() + repeated
-        best = (hits, points) if hits < best[0] else best
-        if not hits:
+def _centres_in_columns(
+    columns: list[list[str]], half_width: float, half_height: float, most_incoming: int
+) -> dict[str, tuple[float, float]]:
+    """Spread each column evenly over the diagram's height."""
+    spacing = 2 * half_width + min(1.2 + 0.1 * most_incoming, 3.5)
+    most_boxes = max(map(len, columns))
+    tight_height = most_boxes * (2 * half_height + 0.16)
+    roomy_height = most_boxes * (2 * half_height + 0.5)
+    height = max(tight_height, min(roomy_height, 5), 0.2 * most_incoming)
+    centres = {}
+    for i, column in enumerate(columns):
+        slots: list[str | None] = list(column)
+        if 0 < i < len(columns) - 1:  # An inner column leaves its middle slot empty, for the paths that pass it.
+            slots.insert((len(column) + 1) // 2, None)
+        for slot, name in enumerate(slots):
+            if name is not None:
+                centres[name] = (spacing * i, height * (0.5 - (slot + 0.5) / len(slots)))
+    return centres
+
+
+def _route(arrow: Arrow, boxes: Mapping[str, Array], earlier_curves: Sequence[Array]) -> Array:
+    """Return the straightest quadratic Bézier curve that meets no other box, or else the one that meets them least."""
+    own_boxes = np.array([boxes[arrow.source], boxes[arrow.target]])
+    other_boxes = [box for name, box in boxes.items() if name not in (arrow.source, arrow.target)]
+    obstacles = np.array(other_boxes).reshape(-1, 4)
+    start, stop = _end_points(arrow, boxes)
+    perpendicular = np.array([stop[1] - start[1], start[0] - stop[0]])
+    straight = (1 - _FRACTIONS) * start + _FRACTIONS * stop
+    bulge = 2 * _FRACTIONS * (1 - _FRACTIONS)
+
+    best_curve = np.array([start, stop])
+    fewest_collisions = np.inf
+    bends = _COVARIANCE_BENDS if arrow.two_headed else _BENDS
+    for bend in bends:
+        curve = straight + bulge * bend * perpendicular
+        is_hidden = inside(curve, own_boxes, 0.015).any(axis=1)
+        curve = curve[~is_hidden]
+        collisions = inside(curve, obstacles, 0.05).sum()
+        if any(_retraces(curve, other) for other in earlier_curves):
+            collisions += 1
+        if collisions < fewest_collisions:
+            best_curve = curve
+            fewest_collisions = collisions
+        if not collisions:
             break
-    return best[1]
+    return best_curve
 
 
-def lay_out(texts: Mapping[str, str], arrows: Sequence[Arrow]) -> Layout:
-    boxes, curves, labels = _boxes(texts, arrows), list[Array](), dict[int, Array]()
-    for arrow in arrows:
-        curves.append(_curve(arrow, boxes, curves))
-    # Short arrows choose first: clear of boxes and labels, then of other arrows, then central.
-    for i in sorted(range(len(arrows)), key=lambda i: float(np.linalg.norm(curves[i][0] - curves[i][-1]))):
-        size, curve = np.array([0.034 * len(arrows[i].label) + 0.03, 0.075]), curves[i]
-        spots = np.column_stack([curve, np.tile(size, (len(curve), 1))])
-        lines = np.concatenate([np.zeros((0, 2)), *(other[::2] for j, other in enumerate(curves) if j != i)])
-        covered = inside(curve, np.array([*boxes.values(), *labels.values()]), size + 0.02).sum(axis=1)
-        crossed = np.minimum(inside(lines, spots, 0.01).sum(axis=0), 6)
-        labels[i] = spots[np.argmin(100 * covered + crossed + 4 * np.abs(np.linspace(-1, 1, len(curve))) ** 2)]
-    return Layout(boxes, curves, [labels[i] for i in range(len(arrows))])
+def _end_points(arrow: Arrow, boxes: Mapping[str, Array]) -> tuple[Array, Array]:
+    """Return the points that an arrow joins: the boxes' facing sides if it runs across the page, else their centres."""
+    start = boxes[arrow.source][:2]
+    stop = boxes[arrow.target][:2]
+    half_width, half_height = boxes[arrow.source][2:]
+    dx, dy = stop - start
+    runs_across = abs(dx) > 2 * half_width + 0.6 and abs(dy) < 2.5 * abs(dx)
+    if arrow.two_headed or not runs_across:
+        return start, stop
+    # A steeper path meets the side nearer its corner, which keeps the arrowheads apart.
+    to_side = np.array([np.sign(dx) * half_width, np.tanh(dy / abs(dx) * 2) * half_height])
+    return start + to_side, stop - to_side
+
+
+def _retraces(curve: Array, other: Array) -> bool:
+    """Tell whether a curve runs back along another, as the two paths of a feedback loop would."""
+    between_middles = np.abs(curve[len(curve) // 2] - other[len(other) // 2]).max()
+    return bool(between_middles < 0.1 and np.abs(curve[0] - other[-1]).max() < 0.1)
+
+
+def _place_labels(arrows: Sequence[Arrow], boxes: Mapping[str, Array], curves: Sequence[Array]) -> list[Array]:
+    """Return the box of each arrow's label. Short arrows have the fewest places to choose from, so they go first."""
+    lengths = [float(np.linalg.norm(curve[0] - curve[-1])) for curve in curves]
+    labels: dict[int, Array] = {}
+    for i in sorted(range(len(arrows)), key=lambda i: lengths[i]):
+        taken = np.array([*boxes.values(), *labels.values()])
+        other_curves = [*curves[:i], *curves[i + 1 :]]
+        labels[i] = _best_label_box(arrows[i].label, curves[i], taken, other_curves)
+    return [labels[i] for i in range(len(arrows))]
+
+
+def _best_label_box(label: str, curve: Array, taken: Array, other_curves: Sequence[Array]) -> Array:
+    """Choose a place on the curve: above all clear of the boxes `taken`, then clear of other arrows, then central."""
+    half_size = np.array([0.034 * len(label) + 0.03, 0.075])
+    candidates = np.column_stack([curve, np.tile(half_size, (len(curve), 1))])
+    other_points = np.concatenate([np.zeros((0, 2)), *(other[::2] for other in other_curves)])
+    overlaps = inside(curve, taken, half_size + 0.02).sum(axis=1)
+    crossings = np.minimum(inside(other_points, candidates, 0.01).sum(axis=0), 6)
+    off_centre = np.linspace(-1, 1, len(curve)) ** 2
+    best: Array = candidates[np.argmin(100 * overlaps + crossings + 4 * off_centre)]
+    return best

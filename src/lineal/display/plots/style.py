@@ -1,4 +1,4 @@
-"""The one look of all plots: fit for a journal and safe for colour-blind readers."""
+"""This module sets the style of all plots, which is fit for a journal and safe for colour-blind readers."""
 
 import io
 import math
@@ -6,21 +6,27 @@ import textwrap
 import threading
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
-from typing import Any
+from typing import Any, cast
 
 import matplotlib as mpl
+from matplotlib.axes import Axes
+from matplotlib.backend_bases import RendererBase
 from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
+from matplotlib.typing import LineStyleType
 
 from lineal.errors import LinealError
 
 # Okabe and Ito's palette. Groups differ in marker and dashes too, for print in grey.
 COLOURS = ("#0072B2", "#D55E00", "#009E73", "#CC79A7", "#E69F00", "#56B4E9", "#000000", "#999999")
 MARKERS = ("o", "s", "^", "D", "v", "P", "X")
-DASHES = ("-", "--", "-.", ":", (0, (5, 1, 1, 1, 1, 1)))
-BLUE, RED, GREY = COLOURS[0], COLOURS[1], "#666666"
+DASHES: tuple[LineStyleType, ...] = ("-", "--", "-.", ":", (0, (5, 1, 1, 1, 1, 1)))
+BLUE = COLOURS[0]
+RED = COLOURS[1]
+GREY = "#666666"
 MOST_PANELS = 36
 MOST_COLOURS = 16
+_CHARACTERS_PER_INCH = 11
 
 _STYLE: Any = {
     "font.size": 9,
@@ -39,20 +45,20 @@ _STYLE: Any = {
 }
 
 
-_styling = threading.RLock()
+_style_lock = threading.RLock()
 
 
 @contextmanager
 def _styled() -> Iterator[None]:
-    """matplotlib's settings belong to the whole process, so threads take turns to change and restore them."""
-    with _styling, mpl.rc_context(_STYLE):
+    """Apply the style for a while. matplotlib's settings belong to the whole process, so threads take turns."""
+    with _style_lock, mpl.rc_context(_STYLE):
         yield
 
 
 class Plot(Figure):
-    """A figure that pyplot does not hold, so a notebook shows it once and nothing leaks."""
+    """A plot is a figure that pyplot does not hold, so a notebook shows it once and nothing leaks."""
 
-    def draw(self, renderer: Any) -> None:
+    def draw(self, renderer: RendererBase) -> None:
         with _styled():  # Ticks are made as late as this.
             super().draw(renderer)
 
@@ -64,8 +70,11 @@ class Plot(Figure):
         """Open a window from a script."""
         from matplotlib import pyplot
 
-        adopt: Any = lambda *_, **__: self  # noqa: E731
-        pyplot.figure(FigureClass=adopt)
+        def this_figure(*_arguments: object, **_options: object) -> Figure:
+            return self
+
+        # pyplot gives a window only to a figure that it makes, so it is handed a constructor that returns this one.
+        pyplot.figure(FigureClass=cast(type[Figure], this_figure))
         pyplot.show()
 
     def _repr_png_(self) -> bytes:
@@ -78,49 +87,80 @@ class Plot(Figure):
 def panels(
     count: int = 1, *, columns: int | None = None, size: tuple[float, float] | None = None
 ) -> Iterator[tuple[Plot, list[Any]]]:
-    """A figure and its axes, row by row. `size` is one panel's, in inches."""
+    """Yield a figure and its axes, row by row, with the style applied. `size` is one panel's, in inches."""
     if count > MOST_PANELS and columns is None:
         raise LinealError(f"That would be {count} panels, and {MOST_PANELS} is the most that can be read. Name fewer.")
-    columns = columns or (count if count <= 3 else 2 if count == 4 else 3 if count <= 9 else 4 if count <= 16 else 5)
+    columns = columns or _default_columns(count)
     rows = math.ceil(count / columns) or 1
-    width, height = size or ((5.2, 3.6) if count == 1 else (3.3, 2.7) if columns == 2 else (2.5, 2.1))
+    width, height = size or _default_panel_size(count, columns)
     with _styled():
         figure = Plot((width * columns, height * rows), layout="constrained")
         grid = figure.add_gridspec(rows, columns)
         yield figure, [figure.add_subplot(grid[i]) for i in range(count)]
 
 
+def _default_columns(count: int) -> int:
+    """Return how many panels stand side by side: up to three in one row, and more in a grid that is nearly square."""
+    if count <= 3:
+        return count
+    return min(math.ceil(math.sqrt(count)), 5)
+
+
+def _default_panel_size(count: int, columns: int) -> tuple[float, float]:
+    if count == 1:
+        return 5.2, 3.6
+    if columns == 2:
+        return 3.3, 2.7
+    return 2.5, 2.1
+
+
 def colour(group: int) -> str:
+    """Return the colour of a group, which is numbered from 0."""
     return COLOURS[group % len(COLOURS)]
 
 
 def marker(group: int) -> str:
+    """Return the marker of a group, which is numbered from 0."""
     return MARKERS[group % len(MARKERS)]
 
 
-def dashes(group: int) -> Any:
+def dashes(group: int) -> LineStyleType:
+    """Return the line style of a group, which is numbered from 0."""
     return DASHES[group % len(DASHES)]
 
 
 def wrapped(label: str, width: int = 32) -> str:
+    """Break a label into at most three lines of `width` characters, and cut off the rest."""
     return "\n".join(textwrap.wrap(label, width, max_lines=3, placeholder="…")) or label
 
 
 def group_legend(figure: Figure, names: Sequence[str], title: str, *, lines: bool = False, points: bool = True) -> None:
+    """Add a legend of the groups' lines or points beside the panels, unless there is only one group."""
     if len(names) > MOST_COLOURS:
         raise LinealError(f"'{title}' has {len(names)} groups; colours can tell {MOST_COLOURS} apart. Merge some.")
-    if len(names) > 1:
-        handles = [
-            Line2D([], [], color=colour(g), marker=marker(g) if points else "", ls=dashes(g) if lines else "", ms=5)
-            for g in range(len(names))
-        ]
-        legend = figure.legend(handles, ["-"] * len(names), title=wrapped(title, 18), loc="outside right upper")
-        for text, name in zip(legend.get_texts(), names, strict=True):  # matplotlib hides a label that begins with _.
-            text.set_text(wrapped(name, 22))
+    if len(names) <= 1:
+        return
+    handles = []
+    for group in range(len(names)):
+        group_marker = marker(group) if points else ""
+        line_style = dashes(group) if lines else ""
+        handles.append(Line2D([], [], color=colour(group), marker=group_marker, ls=line_style, ms=5))
+    # matplotlib hides a label that begins with _, so the names are put in after the legend is made.
+    legend = figure.legend(handles, ["-"] * len(names), title=wrapped(title, 18), loc="outside right upper")
+    for text, name in zip(legend.get_texts(), names, strict=True):
+        text.set_text(wrapped(name, 22))
 
 
-def category_ticks(axes: Any, names: Sequence[str]) -> None:
-    crowded = max(map(len, names), default=0) * len(names) > 11 * axes.figure.get_figwidth() / axes.get_gridspec().ncols
-    slant = {"rotation": 40, "ha": "right", "rotation_mode": "anchor"} if crowded else {}
-    axes.set_xticks(range(len(names)), [wrapped(name, 20) for name in names], **slant)
+def category_ticks(axes: Axes, names: Sequence[str]) -> None:
+    """Label the positions 0, 1, 2… on the x axis with names, which slant if they would not fit side by side."""
+    figure = axes.get_figure(root=True)
+    grid = axes.get_gridspec()
+    assert figure is not None and grid is not None
+    characters_needed = max(map(len, names), default=0) * len(names)
+    characters_available = _CHARACTERS_PER_INCH * figure.get_figwidth() / grid.ncols
+    labels = [wrapped(name, 20) for name in names]
+    if characters_needed > characters_available:
+        axes.set_xticks(range(len(names)), labels, rotation=40, ha="right", rotation_mode="anchor")
+    else:
+        axes.set_xticks(range(len(names)), labels)
     axes.set_xlim(-0.6, len(names) - 0.4)
