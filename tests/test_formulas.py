@@ -1,3 +1,5 @@
+"""These tests check that formulas give R's columns, and that mistakes in them are named."""
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -33,7 +35,8 @@ def test_text_levels_are_in_dictionary_order():
 def test_integers_do_not_overflow(d):
     wide = d.assign(i=(d.x * 10_000).astype("int32"), j=d.k.astype("int8") * 20)
     floats = wide.astype({"i": float, "j": float})
-    np.testing.assert_allclose(*(li.lm("y ~ i * j + I(i^2) + I(j * j)", each).coef for each in (wide, floats)))
+    formula = "y ~ i * j + I(i^2) + I(j * j)"
+    np.testing.assert_allclose(li.lm(formula, wide).coef, li.lm(formula, floats).coef)
 
 
 def test_a_long_sum_is_not_deep(rng):
@@ -78,6 +81,44 @@ def test_a_long_sum_is_not_deep(rng):
 def test_bad_formulas_are_named(d, formula, words):
     with pytest.raises(li.LinealError, match=words):
         li.lm(formula, d)
+
+
+@pytest.mark.parametrize(
+    ("term", "words"),
+    [
+        ("I(x - mean(x, na.rm = FALSE))", "'na.rm' cannot be FALSE"),
+        ("I(x > quantile(x, 0.5, na.rm = F))", "'na.rm' cannot be FALSE"),
+        ("ns(x, df = 5, knots = 10)", "'df' has no effect"),
+        ("bs(x, df = 6, knots = 10)", "'df' has no effect"),
+        ("poly(x, 2, degree = 3, raw = TRUE)", "degree is given twice"),
+        ("poly(x, degree = 2, deg = z)", "degree is given twice"),
+        ("cut(x, seq(0, 30, by = 10, length.out = 3))", "'by' has no effect"),
+        ("cut(x, seq(0, 30, by = -10))", "wrong sign.*by = 10"),
+        ("cut(x, 2, labels = c('low', 'high'), dig.lab = 2)", "'dig.lab' has no effect"),
+        ("cut(x, 3, labels = FALSE, ordered_result = TRUE)", "'ordered_result' has no effect"),
+        ("pmin(x, z, narm = TRUE)", "'narm' is not expected"),
+        ("pmax(x, ... = z)", r"'\.\.\.' is not expected"),
+        ("interaction(a, b, lex.order = TRUE)", "'lex.order' is not expected"),
+        ("factor(flag, levels = c(no = FALSE, yes = TRUE))", "'no' is not expected"),
+    ],
+)
+def test_an_argument_that_would_be_ignored_is_refused(d, term, words):
+    with pytest.raises(li.LinealError, match=words):
+        li.lm(f"y ~ {term}", d)
+
+
+@pytest.mark.parametrize(
+    ("term", "plain"),
+    [
+        ("I(x - mean(x, na.rm = TRUE))", "I(x - mean(x))"),
+        ("ns(x, df = NULL, knots = 10)", "ns(x, knots = 10)"),
+        ("poly(x, deg = 2)", "poly(x, 2)"),
+        ("I(k %in% seq(3, 1, by = -2))", "I(k %in% c(1, 3))"),
+        ("I(k %in% seq(2, 1))", "I(k %in% c(1, 2))"),
+    ],
+)
+def test_an_argument_that_is_honoured_is_accepted(d, term, plain):
+    np.testing.assert_allclose(li.lm(f"y ~ {term}", d).coef, li.lm(f"y ~ {plain}", d).coef)
 
 
 @pytest.mark.parametrize(

@@ -90,6 +90,12 @@ class Arguments:
             raise self.error("there are no arguments. Add some")
         return [self._require_vector(self._evaluate(node)) for _, node in self.dots]
 
+    def refuse_keywords_in_dots(self, hint: str) -> None:
+        """Refuse a keyword that `...` gathered, in a function that has no use for its arguments' names."""
+        for keyword, _ in self.dots:
+            if keyword:
+                raise self.error(f"'{keyword}' is not expected. {hint}")
+
     def _require_vector(self, column: Column) -> Numeric | Factor:
         if isinstance(column, Matrix):
             raise self.error("one column is needed where several are given. Apply it to each in turn")
@@ -140,7 +146,7 @@ class Arguments:
 
 def _parameter_named(keyword: str, parameters: tuple[str, ...], abbreviable: tuple[str, ...]) -> str | None:
     """Return the parameter that a keyword names in full or abbreviates, or None if there is not exactly one."""
-    if not keyword:
+    if keyword in ("", "..."):
         return None
     if keyword in parameters:
         return keyword

@@ -53,6 +53,8 @@ def _take_degree_from_dots(call: Arguments) -> None:
         is_degree = bool(keyword) or not node.names()
         if is_degree and "degree" not in call:
             call.nodes["degree"] = node
+        elif is_degree:
+            raise call.error("the degree is given twice. Give it once")
         else:
             variables.append((keyword, node))
     call.dots = variables
@@ -124,6 +126,8 @@ def _knots(call: Arguments, x: Array, least_df: int) -> tuple[Array, Array]:
     low, high = boundary
 
     if "knots" in call:
+        if "df" in call:
+            raise call.error("'df' has no effect when 'knots' is given. Leave one of them out")
         interior = np.sort(call.numbers("knots"))
         if len(interior) > MOST_BASIS_COLUMNS or not ((interior > low) & (interior < high)).all():
             raise call.error(f"give up to {MOST_BASIS_COLUMNS} knots between {low:g} and {high:g}")

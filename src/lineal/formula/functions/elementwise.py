@@ -80,6 +80,7 @@ def _row_extreme(keeping_missing: np.ufunc, skipping_missing: np.ufunc) -> Funct
     """Make pmin or pmax of the two NumPy functions between which na.rm chooses."""
 
     def compute(call: Arguments) -> Numeric:
+        call.refuse_keywords_in_dots("Give the columns without names; the only option is 'na.rm'")
         columns = call.dot_vectors()
         require_same_length(call.text, *columns)
         extreme = skipping_missing if call.flag("na.rm") else keeping_missing

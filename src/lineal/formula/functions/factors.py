@@ -109,6 +109,7 @@ def _with_contrasts(call: Arguments) -> Factor:
 
 def _interaction(call: Arguments) -> Factor:
     """Return a factor with a level for each combination of the factors' levels. The first factor varies fastest."""
+    call.refuse_keywords_in_dots("Give the columns without names; the options are 'drop' and 'sep'")
     factors = [as_factor(column) for column in call.dot_vectors()]
     require_same_length(call.text, *factors)
     if math.prod(len(factor.levels) for factor in factors) > _MOST_COMBINATIONS:
@@ -138,7 +139,11 @@ def _cut(call: Arguments) -> Column:
     factor = Factor(codes, levels, ordered=call.flag("ordered_result"))
     if "labels" not in call:
         return factor
+    if "dig.lab" in call:
+        raise call.error("'dig.lab' has no effect when 'labels' is given. Leave one of them out")
     if call.nodes["labels"].text in ("FALSE", "F"):
+        if factor.ordered:
+            raise call.error("'ordered_result' has no effect on the numbers that labels = FALSE gives. Leave it out")
         return Numeric(np.where(codes < 0, np.nan, codes + 1))
     return _relabelled(call, factor, len(levels))
 

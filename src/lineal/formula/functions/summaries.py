@@ -19,6 +19,12 @@ def _sum(x: Observed) -> float:
     return float(x.values.sum())
 
 
+def _refuse_keeping_missing(call: Arguments) -> None:
+    """Refuse na.rm = FALSE, which a summary that always skips missing values cannot honour."""
+    if not call.flag("na.rm", default=True):
+        raise call.error("missing values are always skipped, so 'na.rm' cannot be FALSE. Leave it out")
+
+
 def _summary(statistic: Statistic, *, keeps_unit: bool = False) -> Function:
     """Make a formula function of a statistic. One that `keeps_unit` gives a time when its column is a time."""
 
@@ -26,6 +32,7 @@ def _summary(statistic: Statistic, *, keeps_unit: bool = False) -> Function:
         if call.dots:
             _, surplus = call.dots[0]
             raise call.error(f"'{surplus.text}' is not expected. It takes one column; see pmin and pmax")
+        _refuse_keeping_missing(call)
         column = call.vector()
         value = np.atleast_1d(statistic(call.observed(call.numbers())))
         if keeps_unit and isinstance(column, Numeric) and column.is_time:
@@ -40,6 +47,7 @@ def _summary(statistic: Statistic, *, keeps_unit: bool = False) -> Function:
 
 def _quantile(call: Arguments) -> Numeric:
     def learn() -> Numeric:
+        _refuse_keeping_missing(call)
         probabilities = call.numbers("probs") if "probs" in call else np.linspace(0, 1, 5)
         # Rounding error can carry the end of a sequence of probabilities just past 1.
         if not ((probabilities >= 0) & (probabilities <= 1 + 1e-14)).all():

@@ -10,6 +10,7 @@ from lineal.numerics.arrays import Array
 
 def _combine(call: Arguments) -> Column:
     """Join values end to end, as R's c() does. If any is text, they all become text."""
+    call.refuse_keywords_in_dots("Give the values without names")
     pieces = call.dot_vectors()
     if sum(map(len, pieces)) > MOST_SEQUENCE:
         raise call.error(f"there are over {MOST_SEQUENCE:,} values. Use fewer")
@@ -28,8 +29,12 @@ def _seq(call: Arguments) -> Numeric:
     start = call.scalar("from")
     stop = call.scalar("to")
     if "length.out" in call:
+        if "by" in call:
+            raise call.error("'by' has no effect when 'length.out' is given. Leave one of them out")
         return Numeric(np.linspace(start, stop, call.integer("length.out", 1, MOST_SEQUENCE)))
     step = call.scalar("by", default=1)
+    if "by" in call and step * (stop - start) < 0:
+        raise call.error(f"'by' has the wrong sign to go from {start:g} to {stop:g}. Write by = {-step:g}")
     return sequence(np.array([start]), np.array([stop]), call.text, step)
 
 
