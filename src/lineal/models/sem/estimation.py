@@ -73,7 +73,7 @@ class Estimator(ABC):
 
     @property
     def statistic(self) -> float:
-        return max(float(self.discrepancy.value(self.theta[None])[0]), 0) * self.multiplier * (self.df > 0)
+        return max(float(self.discrepancy.value(self.theta[None])[0]), 0.0) * self.multiplier * (self.df > 0)
 
     @cached_property
     def implied(self) -> Implied:
