@@ -1,1 +1,1 @@
-"""Arrays in, arrays out: nothing here knows of formulas, frames or models."""
+"""This layer takes arrays and returns arrays. Nothing in it knows of formulas, frames or models."""

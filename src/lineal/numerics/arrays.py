@@ -1,4 +1,4 @@
-"""Names shared by all numerical code."""
+"""Types, constants and small array helpers that all numerical code shares."""
 
 import sys
 from typing import Any, TypeAlias
@@ -7,18 +7,27 @@ import numpy as np
 
 Array: TypeAlias = np.ndarray[Any, np.dtype[Any]]
 EPSILON = sys.float_info.epsilon
+TINY = 1e-300  # This stands in for zero where zero would be divided by or have its logarithm taken.
 
 
 def column_norms(matrix: Array) -> Array:
+    """Return the Euclidean length of each column."""
     norms: Array = np.sqrt(np.einsum("ij,ij->j", matrix, matrix))
     return norms
 
 
 def row_norms(matrix: Array) -> Array:
+    """Return the Euclidean length of each row."""
     return column_norms(matrix.T)
 
 
+def diagonals(matrices: Array) -> Array:
+    """Return the diagonal of each matrix in a stack, whose last two axes are the rows and the columns."""
+    diagonal: Array = np.einsum("...ii->...i", matrices)
+    return diagonal
+
+
 def present(values: Array) -> Array:
-    """The values that are not missing; the array itself where none is."""
+    """Return the values that are not missing. If none is missing, this is the array itself and not a copy."""
     missing = np.isnan(values)
     return values[~missing] if missing.any() else values

@@ -1,1 +1,1 @@
-"""Threads, compilation and progress bars."""
+"""These modules run work on threads, compile kernels and show progress bars."""

@@ -1,4 +1,4 @@
-"""Compiling a kernel with Numba."""
+"""This module compiles numerical kernels with Numba."""
 
 from collections.abc import Callable
 from typing import Any, TypeVar, cast
@@ -9,12 +9,15 @@ Kernel = TypeVar("Kernel", bound=Callable[..., Any])
 
 
 def compiled(*, fastmath: set[str] | bool = False) -> Callable[[Kernel], Kernel]:
-    """The machine code is cached where there is a folder to write to, and otherwise made anew in each process."""
+    """Return a decorator that compiles a function to machine code, which runs without the interpreter's lock.
+
+    The machine code is cached if there is a folder to write to. Otherwise each process compiles it again.
+    """
 
     def decorate(kernel: Kernel) -> Kernel:
         try:
             return cast("Kernel", numba.njit(cache=True, nogil=True, fastmath=fastmath)(kernel))
-        except RuntimeError:
+        except RuntimeError:  # Numba found no folder for its cache.
             return cast("Kernel", numba.njit(nogil=True, fastmath=fastmath)(kernel))
 
     return decorate

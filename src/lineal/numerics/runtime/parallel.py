@@ -1,4 +1,4 @@
-"""Work shared between threads, with results in a fixed order so that the thread count changes nothing."""
+"""This module shares work between threads. Results come in a fixed order, so the thread count changes no answer."""
 
 import os
 import threading
@@ -8,29 +8,44 @@ from concurrent.futures import Future, ThreadPoolExecutor
 from contextvars import copy_context
 from functools import cache
 from itertools import chain, islice
-from typing import Any, TypeVar
+from typing import TYPE_CHECKING, Any, TypeVar
+
+if TYPE_CHECKING:
+    from threadpoolctl import ThreadpoolController
 
 Job = TypeVar("Job")
 Outcome = TypeVar("Outcome")
 
 _MOST_THREADS = 8  # A pass is bound by memory bandwidth beyond this.
-_WORKER = "lineal-worker"
+_WORKER_PREFIX = "lineal-worker"
 
 
 def thread_count() -> int:
-    cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
-    return int(os.environ.get("LINEAL_THREADS") or min(cores, _MOST_THREADS))
+    """Return the number of threads to use: LINEAL_THREADS if it is set, or else one for each core, up to a limit."""
+    requested = os.environ.get("LINEAL_THREADS")
+    if requested:
+        return int(requested)
+    return min(_available_cores(), _MOST_THREADS)
+
+
+def _available_cores() -> int:
+    if hasattr(os, "sched_getaffinity"):
+        return len(os.sched_getaffinity(0))
+    return os.cpu_count() or 1
 
 
 @cache
-def _blas() -> Any:
+def _blas_controller() -> "ThreadpoolController":
     from threadpoolctl import ThreadpoolController
 
     return ThreadpoolController()
 
 
 class _OneBlasThread:
-    """BLAS has one setting for the whole process, so the first caller limits it and the last restores it."""
+    """This context manager limits BLAS to one thread, so that its threads do not compete with ours.
+
+    BLAS has one setting for the whole process, so the first caller limits it and the last restores it.
+    """
 
     def __init__(self) -> None:
         self._lock = threading.Lock()
@@ -40,7 +55,7 @@ class _OneBlasThread:
     def __enter__(self) -> None:
         with self._lock:
             if not self._callers:
-                self._limit = _blas().limit(limits=1, user_api="blas")
+                self._limit = _blas_controller().limit(limits=1, user_api="blas")
             self._callers += 1
 
     def __exit__(self, *_: object) -> None:
@@ -54,6 +69,7 @@ one_blas_thread = _OneBlasThread()
 
 
 def spans(n: int, size: int) -> list[slice]:
+    """Cut range(n) into consecutive slices of the given size. The last may be shorter."""
     return [slice(start, min(start + size, n)) for start in range(0, n, size)]
 
 
@@ -62,21 +78,23 @@ def in_parallel(work: Callable[[Job], Outcome], jobs: Iterable[Job]) -> Iterator
 
     Jobs that are not already in memory are drawn only a few ahead of the outcomes.
     """
-    ahead = len(jobs) if isinstance(jobs, Sized) else thread_count() + 1
+    most_pending = len(jobs) if isinstance(jobs, Sized) else thread_count() + 1
     remaining = iter(jobs)
-    first = list(islice(remaining, 2))
-    if len(first) < 2 or threading.current_thread().name.startswith(_WORKER):
-        yield from map(work, chain(first, remaining))
+    first_two = list(islice(remaining, 2))
+    inside_worker = threading.current_thread().name.startswith(_WORKER_PREFIX)
+    if len(first_two) < 2 or inside_worker:
+        yield from map(work, chain(first_two, remaining))
         return
-    remaining = chain(iter(first), remaining)
-    del first
-    pool = ThreadPoolExecutor(thread_count(), _WORKER)
+
+    remaining = chain(iter(first_two), remaining)
+    del first_two  # A job may hold much data, which should be freed once the job is done.
+    pool = ThreadPoolExecutor(thread_count(), _WORKER_PREFIX)
     running: deque[Future[Outcome]] = deque()
     with one_blas_thread:
         try:
             for job in remaining:
                 running.append(pool.submit(copy_context().run, work, job))
-                if len(running) > ahead:
+                if len(running) > most_pending:
                     yield running.popleft().result()
             while running:
                 yield running.popleft().result()

@@ -1,4 +1,4 @@
-"""A progress bar for runs that turn out to be long."""
+"""This module shows a progress bar for runs that turn out to be long."""
 
 import sys
 import time
@@ -6,17 +6,22 @@ from collections.abc import Iterable, Iterator
 from typing import TypeVar
 
 Item = TypeVar("Item")
-_PATIENCE = 1.0  # seconds
+_SECONDS_BEFORE_BAR = 1.0
 
 
 def tracked(items: Iterable[Item], total: int | None, label: str) -> Iterator[Item]:
-    """The bar shows in a terminal or a notebook, and goes when the run ends or is interrupted."""
-    start, bar, watched = time.monotonic(), None, sys.stderr.isatty() or "ipykernel" in sys.modules
+    """Yield the items, and show a progress bar if that takes long.
+
+    The bar shows only in a terminal or a notebook, and goes when the run ends or is interrupted.
+    """
+    start = time.monotonic()
+    interactive = sys.stderr.isatty() or "ipykernel" in sys.modules
+    bar = None
     try:
         for done, item in enumerate(items, 1):
             if bar is not None:
                 bar.update()
-            elif watched and time.monotonic() - start > _PATIENCE:
+            elif interactive and time.monotonic() - start > _SECONDS_BEFORE_BAR:
                 from tqdm import tqdm
 
                 bar = tqdm(total=total, initial=done, desc=label, leave=False)
@@ -24,4 +29,5 @@ def tracked(items: Iterable[Item], total: int | None, label: str) -> Iterator[It
     finally:
         if bar is not None:
             bar.close()
-        getattr(items, "close", list)()  # Stop the threads behind a generator at once.
+        if hasattr(items, "close"):
+            items.close()  # Stop the threads behind a generator at once.
