@@ -1,1 +1,1 @@
-"""Polynomials, splines, smoothers and roots."""
+"""These modules build polynomial and spline bases, smooth data and find roots."""

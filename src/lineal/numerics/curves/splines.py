@@ -1,32 +1,46 @@
-"""B-spline and natural cubic spline bases."""
+"""This module builds B-spline and natural cubic spline bases."""
 
-from typing import Any
+from typing import TYPE_CHECKING
 
 import numpy as np
 
 from lineal.numerics.arrays import Array
 from lineal.numerics.linalg.triangular import orthogonal_complement
 
+if TYPE_CHECKING:
+    from scipy.interpolate import BSpline
 
-def _basis(interior: Array, boundary: Array, degree: int) -> Any:
+
+def _basis(interior: Array, boundary: Array, degree: int) -> "BSpline":
+    """Return a function that evaluates every B-spline on these knots, or with `nu` their derivatives of that order."""
     from scipy.interpolate import BSpline
 
     knots = np.sort(np.concatenate([np.repeat(boundary, degree + 1), interior]))
-    return BSpline(knots, np.eye(len(knots) - degree - 1), degree)
+    n_splines = len(knots) - degree - 1
+    return BSpline(knots, np.eye(n_splines), degree)
 
 
 def b_spline(x: Array, interior: Array, boundary: Array, degree: int, intercept: bool) -> Array:
-    """Beyond the boundary, the end polynomials go on."""
-    values: Array = _basis(interior, boundary, degree)(x)[:, int(not intercept) :]
-    return values
+    """Return the B-spline basis at x. Beyond the boundary knots, the polynomials at the ends continue."""
+    values: Array = _basis(interior, boundary, degree)(x)
+    return values if intercept else values[:, 1:]
 
 
 def natural_spline(x: Array, interior: Array, boundary: Array, intercept: bool) -> Array:
-    """The cubic B-splines' combinations that have no curvature at the boundary, and are straight beyond it."""
-    basis, first = _basis(interior, boundary, 3), int(not intercept)
-    inside = np.clip(x, *boundary)
-    values = basis(inside)
-    beyond = np.flatnonzero(np.abs(x - inside) > 0)
-    values[beyond] += basis(inside[beyond], 1) * (x - inside)[beyond, None]
-    natural: Array = values[:, first:] @ orthogonal_complement(basis(boundary, 2)[:, first:].T)
+    """Return the natural cubic spline basis at x.
+
+    It consists of the combinations of cubic B-splines that have no curvature at the boundary knots. Beyond those
+    knots they continue as straight lines.
+    """
+    basis = _basis(interior, boundary, degree=3)
+    clipped = np.clip(x, *boundary)
+    values = basis(clipped)
+
+    overshoot = x - clipped
+    beyond = np.flatnonzero(np.abs(overshoot) > 0)
+    values[beyond] += basis(clipped[beyond], nu=1) * overshoot[beyond, None]
+
+    first_column = 0 if intercept else 1
+    curvatures = basis(boundary, nu=2)[:, first_column:]
+    natural: Array = values[:, first_column:] @ orthogonal_complement(curvatures.T)
     return natural
