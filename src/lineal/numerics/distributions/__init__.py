@@ -1,1 +1,1 @@
-"""Sampling distributions, exact and resampled."""
+"""These modules compute sampling distributions, exactly or by resampling."""

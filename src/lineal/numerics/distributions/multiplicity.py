@@ -1,9 +1,10 @@
-"""P-values adjusted for being one of many."""
+"""This module adjusts p-values for multiple comparisons."""
 
 import numpy as np
 
 from lineal.numerics.arrays import Array
 
+# A printout describes each method in these words.
 ADJUSTMENTS = {
     "none": "not adjusted",
     "holm": "adjusted by Holm's method",
@@ -13,14 +14,19 @@ ADJUSTMENTS = {
 
 
 def adjusted(p_values: Array, method: str) -> Array:
-    """Missing p-values stay missing, and are not counted."""
-    order = np.argsort(p_values)[: np.count_nonzero(~np.isnan(p_values))]
-    ascending, count, result = p_values[order], len(order), p_values.astype(float)
+    """Return the adjusted p-values. Missing ones stay missing, and do not count as tests."""
+    n_tests = np.count_nonzero(~np.isnan(p_values))
+    order = np.argsort(p_values)[:n_tests]  # NaN sorts last.
+    ascending = p_values[order]
+    result = p_values.astype(float)
     if method == "bonferroni":
-        result[order] = count * ascending
+        result[order] = n_tests * ascending
     elif method == "holm":
-        result[order] = np.maximum.accumulate((count - np.arange(count)) * ascending)
+        tests_left = n_tests - np.arange(n_tests)
+        result[order] = np.maximum.accumulate(tests_left * ascending)
     elif method == "fdr":
-        result[order] = np.minimum.accumulate((count / np.arange(1, count + 1) * ascending)[::-1])[::-1]
+        ranks = np.arange(1, n_tests + 1)
+        scaled = n_tests / ranks * ascending
+        result[order] = np.minimum.accumulate(scaled[::-1])[::-1]
     capped: Array = np.minimum(result, 1)
     return capped

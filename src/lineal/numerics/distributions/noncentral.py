@@ -1,4 +1,7 @@
-"""Confidence limits for noncentrality parameters, from which effect sizes get their intervals (Steiger, 2004)."""
+"""This module finds confidence limits for noncentrality parameters.
+
+Effect sizes get their intervals from these limits (Steiger, 2004).
+"""
 
 import math
 
@@ -7,61 +10,93 @@ from scipy import special
 
 from lineal.numerics.curves.roots import crossing
 
-_LARGE = 5_000  # Beyond this noncentrality the series are slow, and Patnaik's central approximation is as good.
+# Beyond this noncentrality the series are slow, and Patnaik's central approximation is as good.
+_LARGE_NONCENTRALITY = 5_000
 
 
 def tails(level: float, alternative: str = "two-sided") -> tuple[float, float]:
-    """The probability left outside below the lower limit and above the upper."""
+    """Return the probabilities that a confidence interval leaves below its lower limit and above its upper limit."""
     outside = 1 - level
-    return {"two-sided": (outside / 2, outside / 2), "less": (0.0, outside), "greater": (outside, 0.0)}[alternative]
+    by_alternative = {
+        "two-sided": (outside / 2, outside / 2),
+        "less": (0.0, outside),
+        "greater": (outside, 0.0),
+    }
+    return by_alternative[alternative]
 
 
-def _f_below(statistic: float, df: float, df_residual: float, noncentrality: float) -> float:
-    if noncentrality > _LARGE:
+def _noncentral_f_cdf(statistic: float, df: float, df_residual: float, noncentrality: float) -> float:
+    if noncentrality > _LARGE_NONCENTRALITY:
         mean = df + noncentrality
-        central_df, statistic = mean**2 / (mean + noncentrality), statistic * df / mean
+        central_df = mean**2 / (mean + noncentrality)
+        central_statistic = statistic * df / mean
         if df_residual == math.inf:
-            return float(special.chdtr(central_df, statistic * central_df))
-        return float(special.fdtr(central_df, df_residual, statistic))
+            return float(special.chdtr(central_df, central_statistic * central_df))
+        return float(special.fdtr(central_df, df_residual, central_statistic))
     if df_residual == math.inf:
         return float(special.chndtr(statistic * df, df, noncentrality))
-    below = special.ncfdtr(df, df_residual, noncentrality, statistic)
-    return float(np.nan_to_num(below, nan=float(statistic * df > df + noncentrality)))  # NaN only far in a tail
+    probability = float(special.ncfdtr(df, df_residual, noncentrality, statistic))
+    # SciPy gives NaN only far in a tail, where the probability is 0 or 1.
+    in_upper_tail = statistic * df > df + noncentrality
+    return float(np.nan_to_num(probability, nan=1.0 if in_upper_tail else 0.0))
+
+
+def _noncentral_t_cdf(statistic: float, df: float, noncentrality: float) -> float:
+    if noncentrality**2 > _LARGE_NONCENTRALITY:
+        # So far from zero, t has the sign of its noncentrality and t² is an F.
+        same_sign = statistic * noncentrality > 0
+        nearer_zero = _noncentral_f_cdf(statistic**2, 1, df, noncentrality**2) if same_sign else 0.0
+        return nearer_zero if noncentrality > 0 else 1 - nearer_zero
+    probability = float(special.nctdtr(df, noncentrality, statistic))
+    in_upper_tail = statistic > noncentrality
+    return float(np.nan_to_num(probability, nan=1.0 if in_upper_tail else 0.0))
 
 
 def f_noncentrality(statistic: float, df: float, df_residual: float, level: float) -> tuple[float, float]:
-    """With infinite `df_residual`, statistic × df is chi-squared."""
+    """Return confidence limits for the noncentrality of an F statistic.
+
+    If `df_residual` is infinite, statistic × df is chi-squared.
+    """
     if not (math.isfinite(statistic) and df > 0 and df_residual > 0):
         return math.nan, math.nan
 
-    def limit(share: float) -> float:
-        if _f_below(statistic, df, df_residual, 0) <= share:
+    def limit(probability: float) -> float:
+        """Return the noncentrality under which F falls below the statistic with this probability."""
+        if _noncentral_f_cdf(statistic, df, df_residual, 0) <= probability:
             return 0.0
-        step = 2 + statistic * df / 4
-        return crossing(
-            lambda at: _f_below(statistic, df, df_residual, max(at, 0)) - share, statistic * df, step, rising=False
-        )
+
+        def excess(noncentrality: float) -> float:
+            return _noncentral_f_cdf(statistic, df, df_residual, max(noncentrality, 0)) - probability
+
+        guess = statistic * df
+        return crossing(excess, start=guess, step=2 + guess / 4, rising=False)
 
     below, above = tails(level)
     return limit(1 - below), limit(above)
 
 
 def t_noncentrality(statistic: float, df: float, level: float, alternative: str) -> tuple[float, float]:
-    def below_statistic(at: float) -> float:
-        if at**2 > _LARGE:  # So far from zero, t has the sign of its noncentrality and t² is an F.
-            within = _f_below(statistic**2, 1, df, at**2) if statistic * at > 0 else 0.0
-            return within if at > 0 else 1 - within
-        return float(np.nan_to_num(special.nctdtr(df, at, statistic), nan=float(statistic > at)))
+    """Return confidence limits for the noncentrality of a t statistic. A one-sided interval has an infinite limit."""
 
-    def limit(share: float) -> float:
-        return crossing(lambda at: below_statistic(at) - share, statistic, 2 + abs(statistic) / 8, rising=False)
+    def limit(probability: float) -> float:
+        """Return the noncentrality under which t falls below the statistic with this probability."""
+
+        def excess(noncentrality: float) -> float:
+            return _noncentral_t_cdf(statistic, df, noncentrality) - probability
+
+        return crossing(excess, start=statistic, step=2 + abs(statistic) / 8, rising=False)
 
     below, above = tails(level, alternative)
-    return limit(1 - below) if below else -math.inf, limit(above) if above else math.inf
+    low = limit(1 - below) if below else -math.inf
+    high = limit(above) if above else math.inf
+    return low, high
 
 
 def variance_share(statistic: float, df: float, df_residual: float, level: float) -> tuple[float, float, float]:
-    """The partial eta squared that an F implies, and its limits."""
+    """Return the partial eta squared that an F statistic implies, and its lower and upper confidence limits."""
+
+    def eta_squared(noncentrality: float) -> float:
+        return noncentrality / (noncentrality + df_residual)
+
     low, high = f_noncentrality(statistic, df, df_residual, level)
-    share, low, high = (value / (value + df_residual) for value in (statistic * df, low, high))
-    return share, low, high
+    return eta_squared(statistic * df), eta_squared(low), eta_squared(high)

@@ -1,38 +1,56 @@
-"""Tail areas and quantiles. Infinite degrees of freedom give the normal and chi-squared limits."""
+"""This module computes tail areas and quantiles. Infinite degrees of freedom give the normal and chi-squared limits.
+
+The functions with arguments of type `ArrayLike` work element by element: they return a number for numbers, and an
+array for arrays.
+"""
 
 from typing import Any
 
 import numpy as np
+from numpy.typing import ArrayLike
 from scipy import special
 
 ALTERNATIVES = ("two-sided", "less", "greater")
 
 
-def t_p_value(statistic: Any, df: Any, alternative: str = "two-sided") -> Any:
+def t_p_value(statistic: ArrayLike, df: ArrayLike, alternative: str = "two-sided") -> Any:
+    """Return the p-value of a t statistic."""
     if alternative == "two-sided":
         return 2 * t_p_value(-np.abs(statistic), df, "less")
-    signed = statistic if alternative == "less" else -statistic
-    if np.ndim(df):
+    signed = statistic if alternative == "less" else np.negative(statistic)
+    if np.ndim(df) > 0:
         return np.where(df == np.inf, special.ndtr(signed), special.stdtr(df, signed))
-    return special.ndtr(signed) if df == np.inf else special.stdtr(df, signed)
+    if df == np.inf:
+        return special.ndtr(signed)
+    return special.stdtr(df, signed)
 
 
 def sided(below: float, above: float, alternative: str) -> float:
-    """A p-value from the two tail areas, each of which includes the observed value."""
-    return float(min({"less": below, "greater": above}.get(alternative, 2 * min(below, above)), 1))
+    """Return a p-value from the lower and upper tail areas, each of which includes the observed value."""
+    if alternative == "less":
+        p_value = below
+    elif alternative == "greater":
+        p_value = above
+    else:
+        p_value = 2 * min(below, above)
+    return float(min(p_value, 1))
 
 
-def t_critical(level: float, df: Any, alternative: str = "two-sided") -> Any:
-    """How many standard errors an interval reaches."""
+def t_critical(level: float, df: ArrayLike, alternative: str = "two-sided") -> Any:
+    """Return the critical value of t: the number of standard errors from an estimate to its confidence limit."""
     tail = (1 - level) / 2 if alternative == "two-sided" else 1 - level
-    return -np.where(df == np.inf, special.ndtri(tail), special.stdtrit(df, tail))[()]
+    lower_quantile = np.where(df == np.inf, special.ndtri(tail), special.stdtrit(df, tail))
+    return -lower_quantile[()]  # The empty index turns an array of no dimensions into a number.
 
 
-def f_p_value(statistic: Any, df: Any, df_residual: Any) -> Any:
+def f_p_value(statistic: ArrayLike, df: ArrayLike, df_residual: ArrayLike) -> Any:
+    """Return the upper tail area of an F statistic."""
     if np.ndim(df_residual) == 0 and df_residual == np.inf:
-        return chisq_p_value(statistic * df, df)
+        return chisq_p_value(np.multiply(statistic, df), df)
     return special.fdtrc(df, df_residual, np.maximum(statistic, 0))
 
 
-def chisq_p_value(statistic: Any, df: Any) -> Any:
-    return special.chdtrc(np.where(np.asarray(df) > 0, df, np.nan), np.maximum(statistic, 0))
+def chisq_p_value(statistic: ArrayLike, df: ArrayLike) -> Any:
+    """Return the upper tail area of a chi-squared statistic, or NaN if it has no degrees of freedom."""
+    positive_df = np.where(np.asarray(df) > 0, df, np.nan)
+    return special.chdtrc(positive_df, np.maximum(statistic, 0))
