@@ -1,1 +1,1 @@
-"""Statistics of one or two columns: moments, ranks, correlations and counts."""
+"""These modules compute statistics of one or two columns: moments, ranks, correlations and counts."""

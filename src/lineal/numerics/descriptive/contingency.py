@@ -1,4 +1,8 @@
-"""Tables with fixed margins: the odds ratio of a 2 × 2, and for larger ones Fisher's test (Mehta and Patel, 1983)."""
+"""This module does exact inference on contingency tables with fixed margins.
+
+It estimates the odds ratio of a 2 × 2 table, and runs Fisher's test on larger ones by the network algorithm of Mehta
+and Patel (1983). The "weight" of some cells is log(1 / Π cell!), their part of the table's log probability.
+"""
 
 from collections import defaultdict
 from functools import cache
@@ -10,114 +14,172 @@ from lineal.numerics.arrays import Array
 from lineal.numerics.curves.roots import crossing
 
 _MOST_WORK = 30_000_000
-_TIE = 1e-7
-Totals = tuple[int, ...]
+_TIE_TOLERANCE = 1e-7  # Tables whose log probabilities are this close count as equally likely.
+_MERGE_DECIMALS = 9  # Paths whose weights agree to this many decimals are merged.
+
+Totals = tuple[int, ...]  # These are the row totals that remain to be filled, in ascending order.
+Paths = tuple[Array, Array]  # These are the weights of some partly filled tables, and how many have each weight.
 
 
 class _TooLargeError(Exception):
-    pass
+    """The exact test would take too long."""
 
 
 def table_weight(tables: Array) -> Array:
-    """log(1 / Π cell!): a table's log probability, but for a constant that the margins fix."""
+    """Return log(1 / Π cell!) for each table. This is its log probability, but for a constant that the margins fix."""
     weight: Array = -special.gammaln(tables + 1).sum(axis=(-2, -1))
     return weight
 
 
 def conditional_odds_ratio(table: Array, below: float, above: float) -> tuple[float, float, float]:
-    """The conditional maximum-likelihood estimate, and the limits that leave the given probabilities outside."""
-    fewer, more = int(table[[0, 1], [0, 1]].min()), int(table[[0, 1], [1, 0]].min())
+    """Return the conditional maximum-likelihood estimate of a 2 × 2 table's odds ratio, and its confidence limits.
+
+    The limits leave the probabilities `below` and `above` outside.
+    """
+    # With the margins fixed, a table is determined by the change in its first cell.
+    most_decrease = int(min(table[0, 0], table[1, 1]))
+    most_increase = int(min(table[0, 1], table[1, 0]))
     # The first cell's SD is below the root of the least cell, so tables further off than this have no weight.
-    reach = int(100 + 40 * np.sqrt(table.min()))
-    change = np.arange(-min(fewer, reach), min(more, reach) + 1)
+    furthest = int(100 + 40 * np.sqrt(table.min()))
+    change = np.arange(-min(most_decrease, furthest), min(most_increase, furthest) + 1)
     weights = table_weight(table + change[:, None, None] * np.array([[1, -1], [-1, 1]]))
-    start = float(np.log(table + 0.5).ravel() @ [1, -1, -1, 1])
+    sample_log_odds = float(np.log(table + 0.5).ravel() @ [1, -1, -1, 1])
+    step = 1 / np.sqrt(table.min() + 1)
 
-    def where(values: Array, mean: float) -> float:
+    def odds_ratio_for(values: Array, expectation: float) -> float:
+        """Return the odds ratio under which `values`, one for each possible table, have this expectation."""
+
         def excess(log_odds: float) -> float:
-            return float(special.softmax(weights + change * log_odds) @ values) - mean
+            probabilities = special.softmax(weights + change * log_odds)
+            return float(probabilities @ values) - expectation
 
-        return float(np.exp(crossing(excess, start, 1 / np.sqrt(table.min() + 1), rising=True)))
+        return float(np.exp(crossing(excess, sample_log_odds, step, rising=True)))
 
-    estimate = where(change, 0) if fewer and more else np.inf if fewer else 0.0 if more else np.nan
-    low = where(change >= 0, below) if fewer and below else 0.0
-    return estimate, low, where(change > 0, 1 - above) if more and above else np.inf
+    if most_decrease and most_increase:
+        estimate = odds_ratio_for(change, 0)
+    elif most_decrease:
+        estimate = np.inf
+    elif most_increase:
+        estimate = 0.0
+    else:
+        estimate = np.nan
+    low = odds_ratio_for(change >= 0, below) if most_decrease and below else 0.0
+    high = odds_ratio_for(change > 0, 1 - above) if most_increase and above else np.inf
+    return estimate, low, high
 
 
 def exact_p_value(table: Array) -> float | None:
-    """The probability of tables no likelier than this, or None if there are too many to go through."""
+    """Return the probability of the tables no likelier than this one, or None if there are too many to go through."""
+    n_rows, n_columns = table.shape
+    if n_rows > n_columns:
+        table = table.T
     try:
-        return _Network(table.T if table.shape[0] > table.shape[1] else table).p_value()
+        return _Network(table).p_value()
     except _TooLargeError:
         return None
 
 
+def _merge_paths(arrivals: list[Paths]) -> Paths:
+    """Pool the paths that reach one node, adding up the counts of those with equal weights."""
+    weights = np.concatenate([weights for weights, _ in arrivals])
+    counts = np.concatenate([counts for _, counts in arrivals])
+    _, first, groups = np.unique(weights.round(_MERGE_DECIMALS), return_index=True, return_inverse=True)
+    return weights[first], np.bincount(groups, counts)
+
+
 class _Network:
-    """Columns are filled in turn. What is left to fill depends only on the sorted row totals that remain."""
+    """This network has a path for each table with the observed margins.
+
+    The columns are filled in turn, one at each `stage`. What is left to fill depends only on the sorted row totals that
+    remain, so a stage and those totals make a node, which many paths share.
+    """
 
     def __init__(self, table: Array) -> None:
-        self.columns: list[int] = sorted(table.sum(axis=0).tolist())
-        self.rows: Totals = tuple(sorted(table.sum(axis=1).tolist()))
-        self.limit = float(table_weight(table)) + _TIE
+        self.column_totals: list[int] = sorted(table.sum(axis=0).tolist())
+        self.row_totals: Totals = tuple(sorted(table.sum(axis=1).tolist()))
+        self.last_stage = len(self.column_totals) - 2  # The margins then determine the last column.
+        self.weight_limit = float(table_weight(table)) + _TIE_TOLERANCE
         self.work = 0
         self.fillings = cache(self._fillings)
-        self.heaviest_and_lightest = cache(self._heaviest_and_lightest)
+        self.weight_bounds = cache(self._weight_bounds)
 
-    def charge(self, work: int) -> None:
+    def count_work(self, work: int) -> None:
+        """Add to the estimate of the work done, and give up if it is too much."""
         self.work += work
         if self.work > _MOST_WORK:
             raise _TooLargeError
 
-    def _fillings(self, stage: int, left: Totals) -> tuple[Array, Array]:
-        """Every way to fill a column: its weight, and the totals then left."""
-        cells, total = np.zeros((1, 0), int), self.columns[stage]
-        for i, most in enumerate(left):
-            wanted = total - cells.sum(axis=1)
-            low = np.maximum(wanted - sum(left[i + 1 :]), 0)
-            counts = np.minimum(wanted, most) - low + 1
-            self.charge(500 + 3 * int(counts.sum()))
-            chosen = np.arange(counts.sum()) + np.repeat(low - counts.cumsum() + counts, counts)
-            cells = np.column_stack([np.repeat(cells, counts, axis=0), chosen])
-        return table_weight(cells[:, None]), np.sort(np.array(left) - cells, axis=1)
+    def _fillings(self, stage: int, remaining: Totals) -> tuple[Array, Array]:
+        """Return, for every way to fill this stage's column, its weight and the row totals that then remain."""
+        cells = np.zeros((1, 0), int)  # This has a row for each filling, and gains one cell at a time.
+        for row, row_total in enumerate(remaining):
+            unplaced = self.column_totals[stage] - cells.sum(axis=1)
+            least = np.maximum(unplaced - sum(remaining[row + 1 :]), 0)
+            most = np.minimum(unplaced, row_total)
+            n_choices = most - least + 1
+            self.count_work(500 + 3 * int(n_choices.sum()))
+            # Extend each filling by every value from its least to its most.
+            starts = n_choices.cumsum() - n_choices
+            new_cell = np.arange(n_choices.sum()) + np.repeat(least - starts, n_choices)
+            cells = np.column_stack([np.repeat(cells, n_choices, axis=0), new_cell])
+        return table_weight(cells[:, None]), np.sort(np.array(remaining) - cells, axis=1)
 
-    def last_two(self, left: Totals) -> Array:
-        weights, rest = self.fillings(len(self.columns) - 2, left)
-        both: Array = weights + table_weight(rest[:, None])
+    def ending_weights(self, remaining: Totals) -> Array:
+        """Return the weight of every way to fill the last two columns."""
+        weights, last_columns = self.fillings(self.last_stage, remaining)
+        both: Array = weights + table_weight(last_columns[:, None])
         return both
 
-    def _heaviest_and_lightest(self, stage: int, left: Totals) -> tuple[float, float]:
-        if stage == len(self.columns) - 2:
-            endings = self.last_two(left)
+    def _weight_bounds(self, stage: int, remaining: Totals) -> tuple[float, float]:
+        """Return the greatest and the least weight of any way to complete the table from this node."""
+        if stage == self.last_stage:
+            endings = self.ending_weights(remaining)
             return float(endings.max()), float(endings.min())
-        weights, rest = self.fillings(stage, left)
-        self.charge(10 * len(weights))
-        bounds = np.array([self.heaviest_and_lightest(stage + 1, tuple(totals)) for totals in rest.tolist()])
-        return float((weights + bounds[:, 0]).max()), float((weights + bounds[:, 1]).min())
+        weights, next_nodes = self.fillings(stage, remaining)
+        self.count_work(10 * len(weights))
+        bounds = np.array([self.weight_bounds(stage + 1, tuple(totals)) for totals in next_nodes.tolist()])
+        greatest = (weights + bounds[:, 0]).max()
+        least = (weights + bounds[:, 1]).min()
+        return float(greatest), float(least)
 
-    def whole_weight(self, stage: int, left: Totals) -> float:
-        return float(special.gammaln(sum(left) + 1) + table_weight(np.array([[*left, *self.columns[stage:]]])))
+    def total_weight(self, stage: int, remaining: Totals) -> float:
+        """Return log Σ exp(weight) over all the ways to complete the table from this node, in closed form."""
+        margins = np.array([[*remaining, *self.column_totals[stage:]]])
+        return float(special.gammaln(sum(remaining) + 1) + table_weight(margins))
 
     def p_value(self) -> float:
-        whole, p_value = self.whole_weight(0, self.rows), 0.0
-        paths: dict[Totals, list[tuple[Array, Array]]] = {self.rows: [(np.zeros(1), np.ones(1))]}
-        for stage in range(len(self.columns) - 1):
-            following = defaultdict(list)
-            for left, arrivals in paths.items():
-                past, counts = (np.concatenate(parts) for parts in zip(*arrivals, strict=True))
-                _, first, same = np.unique(past.round(9), return_index=True, return_inverse=True)
-                past, counts = past[first], np.bincount(same, counts)
-                if stage == len(self.columns) - 2:
-                    endings = np.sort(self.last_two(left))
-                    below = np.concatenate([[-np.inf], np.logaddexp.accumulate(endings)])
-                    p_value += counts @ np.exp(past + below[endings.searchsorted(self.limit - past, "right")] - whole)
+        """Add up the probabilities of the tables whose weight is at most the limit."""
+        log_normaliser = self.total_weight(0, self.row_totals)
+        p_value = 0.0
+        nodes: dict[Totals, list[Paths]] = {self.row_totals: [(np.zeros(1), np.ones(1))]}
+        for stage in range(self.last_stage + 1):
+            next_nodes = defaultdict(list)
+            for remaining, arrivals in nodes.items():
+                past, counts = _merge_paths(arrivals)
+                if stage == self.last_stage:
+                    p_value += counts @ np.exp(past + self._weight_within_limit(remaining, past) - log_normaliser)
                     continue
-                heaviest, lightest = self.heaviest_and_lightest(stage, left)
-                settled = past + heaviest <= self.limit
-                p_value += counts[settled] @ np.exp(past[settled] + self.whole_weight(stage, left) - whole)
-                if (open_ := ~settled & (past + lightest <= self.limit)).any():
-                    past, counts, (weights, rest) = past[open_], counts[open_], self.fillings(stage, left)
-                    self.charge(len(weights) * (20 + len(past)))
-                    for weight, totals in zip(weights.tolist(), rest.tolist(), strict=True):
-                        following[tuple(totals)].append((past + weight, counts))
-            paths = following
+
+                # A path need go no further if all its completions count, or if none does.
+                greatest, least = self.weight_bounds(stage, remaining)
+                all_count = past + greatest <= self.weight_limit
+                log_probabilities = past[all_count] + self.total_weight(stage, remaining) - log_normaliser
+                p_value += counts[all_count] @ np.exp(log_probabilities)
+                undecided = ~all_count & (past + least <= self.weight_limit)
+                if not undecided.any():
+                    continue
+
+                past = past[undecided]
+                counts = counts[undecided]
+                weights, next_totals = self.fillings(stage, remaining)
+                self.count_work(len(weights) * (20 + len(past)))
+                for weight, totals in zip(weights.tolist(), next_totals.tolist(), strict=True):
+                    next_nodes[tuple(totals)].append((past + weight, counts))
+            nodes = next_nodes
         return min(float(p_value), 1.0)
+
+    def _weight_within_limit(self, remaining: Totals, past: Array) -> Array:
+        """Return, for each past weight, log Σ exp(weight) over the endings that keep the table within the limit."""
+        endings = np.sort(self.ending_weights(remaining))
+        cumulative = np.concatenate([[-np.inf], np.logaddexp.accumulate(endings)])
+        return cumulative[endings.searchsorted(self.weight_limit - past, "right")]

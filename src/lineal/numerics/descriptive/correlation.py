@@ -1,73 +1,99 @@
-"""Covariances over pairwise complete rows, and the inference on a correlation."""
+"""This module computes covariances over pairwise complete rows, and tests and intervals for a correlation."""
 
 from typing import Any
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from lineal.numerics.arrays import Array, present
 from lineal.numerics.distributions.tails import t_critical, t_p_value
 from lineal.numerics.linalg.cross_products import cross_products
 from lineal.numerics.linalg.implicit_matrix import ONES, ImplicitMatrix
 
+_CENTRE_SAMPLE_ROWS = 256
+_LEAST_CENTRED_SHARE = 1e-13  # A centred sum of squares under this share of the raw one is only rounding error.
+
+# The variance of Fisher's z is a / (n − b), with these values of a and b.
+_FISHER_CONSTANTS = {"pearson": (1, 3), "spearman": (1.06, 3), "kendall": (0.437, 4)}
+
 
 def column_matrix(columns: list[Array], rows: Array | None = None) -> ImplicitMatrix:
-    return ImplicitMatrix([ONES], len(columns[0] if rows is None else rows), rows).with_columns(columns)
+    """Return a matrix of a column of ones and then the given columns, on all their rows or on those in `rows`."""
+    n_rows = len(columns[0]) if rows is None else len(rows)
+    return ImplicitMatrix([ONES], n_rows, rows).with_columns(columns)
 
 
 def rough_centres(columns: list[Array]) -> Array:
-    """A shift for `column_matrix`, from a few of each column's values."""
-    step = max(1, len(columns[0]) // 256)
-    samples = (sample if len(sample := present(values[::step])) else present(values) for values in columns)
-    return np.array([0, *(sample.mean(dtype=float) if len(sample) else 0 for sample in samples)])
+    """Return a shift for `column_matrix`: zero for the ones, then the mean of a few of each column's values."""
+    step = max(1, len(columns[0]) // _CENTRE_SAMPLE_ROWS)
+    centres = [0]
+    for values in columns:
+        sample = present(values[::step])
+        if not len(sample):
+            sample = present(values)
+        centres.append(sample.mean(dtype=float) if len(sample) else 0)
+    return np.array(centres)
 
 
 def pairwise_sums(matrix: ImplicitMatrix, shift: Array, *, complete: bool) -> Array:
-    """For each pair of columns, on the rows that have both: the count, and the sums of x, x² and xy."""
+    """Return four matrices: for each pair of columns x and y, the count and the sums of x, x² and xy.
+
+    Each pair uses the rows that have both values. `complete` promises that no value is missing, which is quicker.
+    """
+    if complete:
+        gram = cross_products(matrix, shift)
+        count = gram[0, 0]
+        sums = gram[1:, :1]
+        squares = gram.diagonal()[1:, None]
+        products = gram[1:, 1:]
+        return np.array(np.broadcast_arrays(count, sums, squares, products))
 
     def span_sums(span: slice) -> Array:
         block = matrix.block(span, shift)[1:]
-        absent = np.isnan(block)
-        block[absent] = 0
-        there = (~absent).astype(float)
-        return np.array(
-            [
-                np.dot(left, right.T)
-                for left, right in ((there, there), (block, there), (block**2, there), (block, block))
-            ]
-        )
+        missing = np.isnan(block)
+        block[missing] = 0
+        observed = (~missing).astype(float)
+        counts = np.dot(observed, observed.T)
+        sums = np.dot(block, observed.T)
+        squares = np.dot(block**2, observed.T)
+        products = np.dot(block, block.T)
+        return np.array([counts, sums, squares, products])
 
-    if not complete:
-        return np.asarray(sum(matrix.each_span(span_sums, 2 * matrix.width)))
-    gram = cross_products(matrix, shift)
-    return np.array(np.broadcast_arrays(gram[0, 0], gram[1:, :1], gram.diagonal()[1:, None], gram[1:, 1:]))
+    return np.asarray(sum(matrix.each_span(span_sums, 2 * matrix.width)))
 
 
 def pairwise_moments(totals: Array) -> tuple[Array, Array, Array]:
-    """The counts, covariances and correlations."""
+    """Return the counts, covariances and correlations, from the result of `pairwise_sums`."""
     n, sums, squares, products = totals
     with np.errstate(divide="ignore", invalid="ignore"):
-        about_means, spread = products - sums * sums.T / n, squares - sums**2 / n
-        spread = np.sqrt(np.where(spread > 1e-13 * squares, spread, np.nan))
-        return n.astype(int), about_means / (n - 1), np.clip(about_means / spread / spread.T, -1, 1)
+        centred_products = products - sums * sums.T / n
+        centred_squares = squares - sums**2 / n
+        varies = centred_squares > _LEAST_CENTRED_SHARE * squares
+        norms = np.sqrt(np.where(varies, centred_squares, np.nan))
+        covariances = centred_products / (n - 1)
+        correlations = np.clip(centred_products / norms / norms.T, -1, 1)
+        return n.astype(int), covariances, correlations
 
 
-def correlation_test(r: Any, df: Any, alternative: str = "two-sided") -> tuple[Any, Any]:
-    df = np.where(np.asarray(df) > 0, df, np.nan)
+def correlation_test(r: ArrayLike, df: ArrayLike, alternative: str = "two-sided") -> tuple[Any, Any]:
+    """Return the t statistic and the p-value for a correlation, or for each of an array of them."""
+    positive_df = np.where(np.asarray(df) > 0, df, np.nan)
     with np.errstate(divide="ignore"):
-        statistic = r * np.sqrt(df / (1 - np.square(r)))
-    return statistic, t_p_value(statistic, df, alternative)
+        statistic = r * np.sqrt(positive_df / (1 - np.square(r)))
+    return statistic, t_p_value(statistic, positive_df, alternative)
 
 
-def fisher_variance(method: str, n: Any) -> Any:
-    """Of atanh(r); for rank correlations, by Fieller, Hartley and Pearson (1957)."""
-    scale, lost = {"pearson": (1, 3), "spearman": (1.06, 3), "kendall": (0.437, 4)}[method]
-    return scale / np.where(np.asarray(n) > lost, n - lost, np.nan)
+def fisher_variance(method: str, n: float | Array) -> Any:
+    """Return the variance of Fisher's z = atanh(r). Rank correlations follow Fieller, Hartley and Pearson (1957)."""
+    numerator, rows_lost = _FISHER_CONSTANTS[method]
+    return numerator / np.where(np.asarray(n) > rows_lost, n - rows_lost, np.nan)
 
 
-def fisher_interval(r: Any, variance: Any, level: float, alternative: str = "two-sided") -> tuple[Any, Any]:
-    reach = t_critical(level, np.inf, alternative) * np.sqrt(variance)
+def fisher_interval(r: ArrayLike, variance: ArrayLike, level: float, alternative: str = "two-sided") -> tuple[Any, Any]:
+    """Return confidence limits for a correlation, from the variance of its Fisher's z."""
+    margin = t_critical(level, np.inf, alternative) * np.sqrt(variance)
     with np.errstate(divide="ignore"):
         z = np.arctanh(r)
-    return -1.0 if alternative == "less" else np.tanh(z - reach), 1.0 if alternative == "greater" else np.tanh(
-        z + reach
-    )
+    low = -1.0 if alternative == "less" else np.tanh(z - margin)
+    high = 1.0 if alternative == "greater" else np.tanh(z + margin)
+    return low, high

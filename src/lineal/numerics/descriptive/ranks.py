@@ -1,4 +1,4 @@
-"""Ranks, the exact null distributions of rank statistics, and order statistics of pairs."""
+"""This module computes ranks, and the null distributions and order statistics that rank tests need."""
 
 from collections.abc import Callable
 from functools import cache
@@ -8,6 +8,9 @@ from scipy import special
 
 from lineal.numerics.arrays import Array
 from lineal.numerics.curves.roots import crossing
+
+_MOST_EXACT_SPEARMAN_ROWS = 9
+_MOST_SORTED_PAIRS = 250_000
 
 # Best and Roberts (1975), Applied Statistics 24, 377-379: row i, column j multiplies n^-i z^2j.
 _SPEARMAN_SERIES = np.array(
@@ -20,48 +23,58 @@ _SPEARMAN_SERIES = np.array(
 
 
 def run_lengths(ordered: Array) -> Array:
-    """How often each distinct value of a sorted array occurs."""
-    return np.diff(np.flatnonzero(np.concatenate([[True], ordered[1:] != ordered[:-1], [True]])))
+    """Return how often each distinct value of a sorted array occurs."""
+    is_boundary = np.concatenate([[True], ordered[1:] != ordered[:-1], [True]])
+    return np.diff(np.flatnonzero(is_boundary))
 
 
 def ranked(values: Array) -> tuple[Array, Array]:
-    """Average ranks from 1, and the sizes of the ties."""
+    """Return the ranks from 1, with ties given their average rank, and how often each distinct value occurs."""
     order = values.argsort()
-    runs, ranks = run_lengths(values[order]), np.empty(len(values))
-    ranks[order] = (
-        np.arange(1, len(values) + 1) if len(runs) == len(values) else np.repeat(runs.cumsum() - (runs - 1) / 2, runs)
-    )
+    runs = run_lengths(values[order])
+    ranks = np.empty(len(values))
+    if len(runs) == len(values):
+        ranks[order] = np.arange(1, len(values) + 1)
+    else:
+        midranks = runs.cumsum() - (runs - 1) / 2
+        ranks[order] = np.repeat(midranks, runs)
     return ranks, runs
 
 
 def tie_sum(runs: Array) -> float:
+    """Return Σ (t³ − t) over the sizes t of the ties, which corrects the variance of a rank statistic."""
     tied = runs[runs > 1].astype(float)
     return float((tied**3 - tied).sum())
 
 
 @cache
 def rank_sum_null(m: int, n: int) -> Array:
-    """P(W = 0), P(W = 1), …: the subsets of m among the ranks 1..m+n, counted by their sum."""
-    least = m * (m + 1) // 2
-    ways = np.zeros((m + 1, least + m * n + 1))
+    """Return P(W = 0), P(W = 1), … under the null, for Wilcoxon's rank-sum statistic on samples of m and n."""
+    least_sum = m * (m + 1) // 2
+    # ways[k, s] counts the subsets of k of the ranks so far whose sum is s.
+    ways = np.zeros((m + 1, least_sum + m * n + 1))
     ways[0, 0] = 1
     for rank in range(1, m + n + 1):
         ways[1:, rank:] += ways[:-1, :-rank].copy()
-    null: Array = ways[m, least:] / ways[m, least:].sum()
+    counts = ways[m, least_sum:]
+    null: Array = counts / counts.sum()
     return null
 
 
 @cache
 def signed_rank_null(n: int) -> Array:
+    """Return P(V = 0), P(V = 1), … under the null, for Wilcoxon's signed-rank statistic on n differences."""
     null = np.ones(1)
     for rank in range(1, n + 1):
-        null = (np.pad(null, (0, rank)) + np.pad(null, (rank, 0))) / 2
+        if_negative = np.pad(null, (0, rank))
+        if_positive = np.pad(null, (rank, 0))
+        null = (if_negative + if_positive) / 2
     return null
 
 
 @cache
 def kendall_null(n: int) -> Array:
-    """Of the count of concordant pairs: a sum of uniform variables."""
+    """Return the null distribution of the number of concordant pairs in n rows, which is a sum of uniform variables."""
     null = np.ones(1)
     for k in range(2, n + 1):
         null = np.convolve(null, np.full(k, 1 / k))
@@ -69,40 +82,78 @@ def kendall_null(n: int) -> Array:
 
 
 def spearman_above(statistic: float, n: int) -> float:
-    """P(S ≥ statistic) for the sum of squared rank differences: counted up to 9 rows, by Edgeworth's series beyond."""
-    if n > 9:
-        z = (6 * (statistic - 1) / (n**3 - n) - 1) * np.sqrt(n - 1)
-        series = float(n) ** -np.arange(3) @ _SPEARMAN_SERIES @ z ** (2 * np.arange(6))
-        return float(np.clip(special.ndtr(-z) + z / n * series * np.exp(-z * z / 2), 0, 1))
-    size = (n**3 - n) // 3 + 1
-    ways = np.zeros((1 << n, size))
+    """Return P(S ≥ statistic) under the null, where S is the sum of squared rank differences.
+
+    This is exact up to 9 rows, and comes from an Edgeworth series beyond.
+    """
+    if n <= _MOST_EXACT_SPEARMAN_ROWS:
+        counts = _spearman_counts(n)
+        threshold = max(round(statistic), 0)
+        return float(counts[threshold:].sum() / counts.sum())
+    z = (6 * (statistic - 1) / (n**3 - n) - 1) * np.sqrt(n - 1)
+    powers_of_n = float(n) ** -np.arange(3)
+    powers_of_z = z ** (2 * np.arange(6))
+    series = powers_of_n @ _SPEARMAN_SERIES @ powers_of_z
+    correction = z / n * series * np.exp(-z * z / 2)
+    return float(np.clip(special.ndtr(-z) + correction, 0, 1))
+
+
+def _spearman_counts(n: int) -> Array:
+    """Return the number of permutations of n ranks that give each sum of squared rank differences, from 0 up."""
+    n_sums = (n**3 - n) // 3 + 1
+    n_subsets = 1 << n
+    # ways[taken, s] counts the ways to give the first rows the ranks in the bit mask `taken`, with the sum s so far.
+    ways = np.zeros((n_subsets, n_sums))
     ways[0, 0] = 1
-    for taken in range((1 << n) - 1):
-        for rank in (rank for rank in range(n) if not taken >> rank & 1):
-            step = (rank - taken.bit_count()) ** 2
-            ways[taken | 1 << rank, step:] += ways[taken, : size - step]
-    return float(ways[-1, max(round(statistic), 0) :].sum() / ways[-1].sum())
+    for taken in range(n_subsets - 1):
+        row = taken.bit_count()
+        for rank in range(n):
+            bit = 1 << rank
+            if not taken & bit:
+                square = (rank - row) ** 2
+                ways[taken | bit, square:] += ways[taken, : n_sums - square]
+    counts: Array = ways[-1]
+    return counts
 
 
 def pair_order_statistic(x: Array, y: Array | None) -> Callable[[int], float]:
-    """A function giving the k-th smallest of all x − y, or without y of all averages of two x's, k from 1."""
-    x = np.sort(x)
-    first, second = (x / 2, x / 2) if y is None else (x, np.sort(-y))
-    if len(first) * len(second) <= 250_000:
-        sums = first[:, None] + second
-        ordered = np.sort(sums[np.triu_indices(len(x))] if y is None else sums, axis=None)
-        return lambda k: float(ordered[k - 1])
-    descending = first[::-1].copy()
+    """Return a function that gives the k-th smallest of all the differences x − y, counting from 1.
 
-    def count(at: float) -> float:
-        pairs = second.searchsorted(at - descending, "right").sum()
-        return float((pairs + x.searchsorted(at, "right")) / 2 if y is None else pairs)
+    Without y, it gives the k-th smallest Walsh average (x[i] + x[j]) / 2 for i ≤ j.
+    """
+    x = np.sort(x)
+    # Either way, the values are the sums of an element of `first` and an element of `second`.
+    if y is None:
+        first = second = x / 2
+    else:
+        first = x
+        second = np.sort(-y)
+
+    if len(first) * len(second) <= _MOST_SORTED_PAIRS:
+        sums = first[:, None] + second
+        if y is None:
+            sums = sums[np.triu_indices(len(x))]
+        ordered = np.sort(sums, axis=None)
+        return lambda k: float(ordered[k - 1])
+
+    descending = first[::-1].copy()  # This makes the keys of each search ascend, which is quicker.
+
+    def count_up_to(limit: float) -> float:
+        pairs = second.searchsorted(limit - descending, "right").sum()
+        if y is None:
+            # The pairs with i ≠ j were counted twice, and those with i = j once.
+            return float((pairs + x.searchsorted(limit, "right")) / 2)
+        return float(pairs)
 
     def select(k: int) -> float:
-        step = float(first.std() + second.std()) / np.sqrt(min(len(first), len(second))) or 1
-        near = crossing(lambda at: count(at) - k + 0.5, float(np.median(first) + np.median(second)), step, rising=True)
-        places = second.searchsorted(near - descending)
-        sums = np.concatenate([descending + second.take(places - back, mode="clip") for back in (0, 1)])
-        return float(sums[np.abs(sums - near).argmin()])
+        """Find roughly where the count passes k, and return the sum that is nearest to that point."""
+        start = float(np.median(first) + np.median(second))
+        standard_error = float(first.std() + second.std()) / np.sqrt(min(len(first), len(second)))
+        near = crossing(lambda limit: count_up_to(limit) - k + 0.5, start, standard_error or 1, rising=True)
+        positions = second.searchsorted(near - descending)
+        just_above = descending + second.take(positions, mode="clip")
+        just_below = descending + second.take(positions - 1, mode="clip")
+        candidates = np.concatenate([just_above, just_below])
+        return float(candidates[np.abs(candidates - near).argmin()])
 
     return select
