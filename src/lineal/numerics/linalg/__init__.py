@@ -1,1 +1,1 @@
-"""Least squares and the matrices that it works on."""
+"""These modules solve least-squares problems and build the matrices for them."""

@@ -1,4 +1,4 @@
-"""A matrix that is never stored: blocks of its rows are made from the data's columns on demand."""
+"""This module defines a matrix that is never stored. Blocks of its rows are made from the data's columns on demand."""
 
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
@@ -13,13 +13,24 @@ from lineal.numerics.runtime.parallel import in_parallel, spans
 Outcome = TypeVar("Outcome")
 Rows = slice | Array
 
-BLOCK_CELLS = 400_000  # About 3 MB: a block stays in cache, and threads seldom wait for the interpreter.
-_FEWEST_GROUPED = 6  # Narrower factor terms are quicker written out.
+BLOCK_CELLS = 400_000  # This is about 3 MB: a block stays in cache, and threads seldom wait for the interpreter.
+_FEWEST_SPAN_ROWS = 1024
+_MOST_SPAN_ROWS = 65_536
+_FEWEST_SPAN_ROWS_PER_COLUMN = 4
+_FEWEST_GROUPED_COLUMNS = 6  # Narrower factor terms are quicker written out.
+_MOST_CELLS_PER_GROUPED_COLUMN = 8
 
 
 @dataclass(frozen=True)
 class Part:
-    """Columns of the form coding[:, cell] × the product of `numbers`. Without cells there is one column."""
+    """A part is a set of columns whose values in row i are coding[:, cells[i]] × the product of the `numbers` there.
+
+    Attributes:
+        columns: The positions of these columns in the matrix.
+        numbers: The numeric variables that are multiplied together. If there are none, their product is 1.
+        cells: Each row's cell, that is, its combination of factor levels. Without cells the part has one column.
+        coding: A table with a row for each of the part's columns and a column for each cell.
+    """
 
     columns: list[int]
     numbers: tuple[Array, ...] = ()
@@ -28,23 +39,37 @@ class Part:
 
     @property
     def grouped(self) -> bool:
-        """Whether sums by cell beat writing the columns out."""
+        """Say whether taking sums by cell is quicker than writing the columns out."""
+        if self.coding is None:
+            return False
         width = len(self.columns)
-        return self.coding is not None and width >= _FEWEST_GROUPED and self.coding.shape[1] <= 8 * width
+        n_cells: int = self.coding.shape[1]
+        return width >= _FEWEST_GROUPED_COLUMNS and n_cells <= _MOST_CELLS_PER_GROUPED_COLUMN * width
 
     def product(self, rows: Rows) -> Array | None:
-        result = None
-        for values in self.numbers:
-            result = values[rows] if result is None else np.multiply(result, values[rows], dtype=float)
+        """Return the product of the numeric variables on some rows, or None if there are no such variables."""
+        if not self.numbers:
+            return None
+        result: Array = self.numbers[0][rows]
+        for values in self.numbers[1:]:
+            result = np.multiply(result, values[rows], dtype=float)
         return result
+
+    def gathered(self, rows: Array) -> "Part":
+        """Return the same part with its own copy of only these rows."""
+        numbers = tuple(values[rows] for values in self.numbers)
+        cells = None if self.cells is None else self.cells[rows]
+        return replace(self, numbers=numbers, cells=cells)
 
     def write(self, rows: Rows, out: Array, where: list[int], shift: Array) -> None:
         """Put these columns, less their shift, in the rows `where` of `out`."""
         product = self.product(rows)
         if self.cells is None or self.coding is None:
-            np.subtract(1.0 if product is None else product, shift[self.columns[0]], out=out[where[0]], dtype=float)
+            values = 1.0 if product is None else product
+            np.subtract(values, shift[self.columns[0]], out=out[where[0]], dtype=float)
         elif product is None:
-            out[where] = (self.coding - shift[self.columns, None]).take(self.cells[rows], axis=1)
+            shifted_coding = self.coding - shift[self.columns, None]
+            out[where] = shifted_coding.take(self.cells[rows], axis=1)
         else:
             out[where] = self.coding.take(self.cells[rows], axis=1) * product - shift[self.columns, None]
 
@@ -53,9 +78,16 @@ ONES = Part([0])
 
 
 class ImplicitMatrix:
-    """Column 0 is all ones. `rows` picks the rows in use, so that dropping rows copies no column.
+    """An implicit matrix is a list of parts, which refer to the data's columns. Its column 0 is all ones.
 
-    Blocks are transposed, one column to a row, which makes each column contiguous.
+    A "span" is a slice of its rows, and a "block" holds the values on a span. Blocks are transposed, one column to a
+    row, which makes each column contiguous. The "dense" columns are those of the parts that are not `grouped`.
+
+    Attributes:
+        parts: The sets of columns.
+        n_rows: The number of rows in use.
+        rows: The data's rows that are in use, or None for all of them. Dropping rows thus copies no column.
+        width: The number of columns.
     """
 
     def __init__(self, parts: Sequence[Part], n_rows: int, rows: Array | None = None) -> None:
@@ -65,9 +97,12 @@ class ImplicitMatrix:
         self.width = sum(len(part.columns) for part in parts)
 
     def beside(self, other: "ImplicitMatrix") -> "ImplicitMatrix":
-        """These columns, then all the other's but its ones. Both must use the same rows."""
-        moved = [replace(p, columns=[c + self.width - 1 for c in p.columns]) for p in other.parts[1:]]
-        return ImplicitMatrix([*self.parts, *moved], self.n_rows, self.rows)
+        """Append all of another matrix's columns except its ones. Both must use the same rows."""
+        offset = self.width - 1
+        parts = list(self.parts)
+        for part in other.parts[1:]:
+            parts.append(replace(part, columns=[column + offset for column in part.columns]))
+        return ImplicitMatrix(parts, self.n_rows, self.rows)
 
     def with_columns(self, columns: Sequence[Array]) -> "ImplicitMatrix":
         """Append columns that are as long as the data, unused rows included."""
@@ -78,86 +113,105 @@ class ImplicitMatrix:
         """Append columns that have a value for each row in use."""
         if self.rows is None:
             return self.with_columns(columns)
-        spread = np.zeros((len(columns), self.rows.max(initial=0) + 1))
-        spread[:, self.rows] = columns
-        return self.with_columns(list(spread))
+        padded = np.zeros((len(columns), self.rows.max(initial=0) + 1))
+        padded[:, self.rows] = columns
+        return self.with_columns(list(padded))
 
     def compacted(self) -> "ImplicitMatrix":
-        """The same matrix with the unused rows really gone."""
-        rows = self.rows
-        if rows is None:
+        """Return the same matrix, with columns that hold only the rows in use."""
+        if self.rows is None:
             return self
-        parts = [
-            replace(p, numbers=tuple(x[rows] for x in p.numbers), cells=None if p.cells is None else p.cells[rows])
-            for p in self.parts
-        ]
-        return ImplicitMatrix(parts, self.n_rows)
+        return ImplicitMatrix([part.gathered(self.rows) for part in self.parts], self.n_rows)
 
     def subset(self, rows: Array) -> "ImplicitMatrix":
-        """Some of the rows in use, gathered into columns of their own."""
-        return ImplicitMatrix(self.parts, len(rows), rows if self.rows is None else self.rows[rows]).compacted()
+        """Return some of the rows in use, gathered into columns of their own."""
+        data_rows = rows if self.rows is None else self.rows[rows]
+        return ImplicitMatrix(self.parts, len(rows), data_rows).compacted()
 
     def source(self, span: Rows) -> Rows:
+        """Return the rows of the data that these rows of the matrix come from."""
         return span if self.rows is None else self.rows[span]
 
     @cached_property
     def grouped(self) -> list[Part]:
+        """Return the parts that are summed by cell."""
         return [part for part in self.parts if part.grouped]
 
     @cached_property
     def dense_columns(self) -> list[int]:
-        return [column for part in self.parts if not part.grouped for column in part.columns]
+        """Return the positions of the columns that are written out."""
+        columns = []
+        for part in self.parts:
+            if not part.grouped:
+                columns.extend(part.columns)
+        return columns
 
     def block(self, span: Rows, shift: Array | None = None) -> Array:
-        """All columns on some rows."""
-        rows, out = self.source(span), np.empty((self.width, self._count(span)))
-        shift = np.zeros(self.width) if shift is None else shift
+        """Return all the columns, less their shift, on some rows."""
+        if shift is None:
+            shift = np.zeros(self.width)
+        rows = self.source(span)
+        out = np.empty((self.width, self._count_rows(span)))
         for part in self.parts:
             part.write(rows, out, part.columns, shift)
         return out
 
     def dense_block(self, span: slice, shift: Array) -> Array:
-        """The `dense_columns` on some rows."""
-        rows, out = self.source(span), np.empty((len(self.dense_columns), self._count(span)))
+        """Return the dense columns, less their shift, on some rows."""
+        rows = self.source(span)
+        out = np.empty((len(self.dense_columns), self._count_rows(span)))
         start = 0
         for part in self.parts:
             if not part.grouped:
-                part.write(rows, out, list(range(start, start + len(part.columns))), shift)
-                start += len(part.columns)
+                stop = start + len(part.columns)
+                part.write(rows, out, list(range(start, stop)), shift)
+                start = stop
         return out
 
-    def _count(self, span: Rows) -> int:
-        return len(range(*span.indices(self.n_rows))) if isinstance(span, slice) else len(span)
+    def _count_rows(self, span: Rows) -> int:
+        if isinstance(span, slice):
+            return len(range(self.n_rows)[span])
+        return len(span)
 
     def each_span(self, work: Callable[[slice], Outcome], width: int) -> Iterator[Outcome]:
-        """One pass over the rows, in spans that suit blocks of `width` columns."""
-        size = min(max(BLOCK_CELLS // width, 4 * width, 1024), 65_536)
-        return in_parallel(work, spans(self.n_rows, size))
+        """Yield work(span) for one pass over the rows, in spans that suit blocks of `width` columns."""
+        size = max(BLOCK_CELLS // width, _FEWEST_SPAN_ROWS_PER_COLUMN * width, _FEWEST_SPAN_ROWS)
+        return in_parallel(work, spans(self.n_rows, min(size, _MOST_SPAN_ROWS)))
 
     def multiplier(self, right: Array, shift: Array | None = None) -> Callable[[slice, Array | None], Array]:
-        """A function giving ((X − shift) @ right)' on a span, from its dense block if that is at hand.
+        """Return a function that computes the transpose of (X − shift) @ right on a span.
 
-        Grouped columns are never shifted.
+        The function also takes the span's dense block, or None if that is not at hand. Grouped columns are never
+        shifted.
         """
-        origin = np.zeros(self.width) if shift is None else shift
-        dense = np.ascontiguousarray(right[self.dense_columns].T)
-        by_cell = [right[part.columns].T @ part.coding for part in self.grouped if part.coding is not None]
+        dense_shift = np.zeros(self.width) if shift is None else shift
+        dense_right = np.ascontiguousarray(right[self.dense_columns].T)
+        cell_tables = []  # For each grouped part, this holds what each of its cells adds to the result.
+        for part in self.grouped:
+            assert part.coding is not None
+            cell_tables.append(right[part.columns].T @ part.coding)
 
         def multiply(span: slice, block: Array | None) -> Array:
-            result: Array = np.dot(dense, self.dense_block(span, origin) if block is None else block)
+            if block is None:
+                block = self.dense_block(span, dense_shift)
+            result: Array = np.dot(dense_right, block)
             rows = self.source(span)
-            for part, table in zip(self.grouped, by_cell, strict=True):
+            for part, table in zip(self.grouped, cell_tables, strict=True):
                 assert part.cells is not None
-                looked_up, product = table.take(part.cells[rows], axis=1), part.product(rows)
-                result += looked_up if product is None else looked_up * product
+                contribution = table.take(part.cells[rows], axis=1)
+                product = part.product(rows)
+                if product is not None:
+                    contribution = contribution * product
+                result += contribution
             return result
 
         return multiply
 
     def times(self, right: Array, shift: Array | None = None) -> Array:
-        """(X − shift) @ right, for a vector or a matrix."""
-        matrix = right.reshape(self.width, -1)
-        multiply, out = self.multiplier(matrix, shift), np.empty((matrix.shape[1], self.n_rows))
+        """Return (X − shift) @ right, for a vector or a matrix."""
+        right_matrix = right.reshape(self.width, -1)
+        multiply = self.multiplier(right_matrix, shift)
+        out = np.empty((right_matrix.shape[1], self.n_rows))
 
         def fill(span: slice) -> None:
             out[:, span] = multiply(span, None)
@@ -166,8 +220,9 @@ class ImplicitMatrix:
         return out[0] if right.ndim == 1 else out.T
 
     def squared_norms(self, right: Array) -> Array:
-        """The squared length of each row of X @ right."""
-        multiply, out = self.multiplier(right), np.empty(self.n_rows)
+        """Return the squared length of each row of X @ right."""
+        multiply = self.multiplier(right)
+        out = np.empty(self.n_rows)
 
         def fill(span: slice) -> None:
             product = multiply(span, None)

@@ -1,4 +1,4 @@
-"""Residuals and X'Wr to about 24 digits, from which least squares is refined to the limit of float64.
+"""This module computes residuals r and X'Wr to about 24 digits, to refine least squares to the limit of float64.
 
 Numbers are split into pieces of so few bits, on a common grid, that BLAS multiplies and adds them without rounding
 (Ozaki, Ogita, Oishi and Rump, 2012). Only the small remainders are rounded.
@@ -12,65 +12,79 @@ from lineal.numerics.arrays import Array
 from lineal.numerics.linalg.implicit_matrix import BLOCK_CELLS, ImplicitMatrix
 from lineal.numerics.runtime.parallel import in_parallel, spans
 
+_FRACTION_BITS = 52  # A float64 stores this many bits after the binary point.
 _MATRIX_BITS = 26
 _VECTOR_BITS = 13  # With the matrix's bits, this leaves room for sums of `_MOST_TERMS`.
 _MOST_TERMS = 8192
+_FEWEST_SPAN_ROWS = 256
 
-
-Products = tuple[Array, Array, float]  # X'Wr as the sum of two arrays, and r'Wr
+# These are the high and the low part of X'Wr, which is their sum, and then r'Wr.
+Products = tuple[Array, Array, float]
 
 
 def added(parts: Iterable[Products]) -> Products:
-    total, carried, rss = np.zeros(1), np.zeros(1), 0.0
-    for high, low, squares in parts:
-        total, error = _two_sum(total, high)
-        carried, rss = carried + error + low, rss + squares
-    return total, carried, rss
+    """Add up the products of several sets of rows, keeping the extra precision."""
+    total_high = np.zeros(1)
+    total_low = np.zeros(1)
+    total_rss = 0.0
+    for high, low, rss in parts:
+        total_high, rounding_error = _two_sum(total_high, high)
+        total_low = total_low + rounding_error + low
+        total_rss = total_rss + rss
+    return total_high, total_low, total_rss
 
 
 def residual_products(matrix: ImplicitMatrix, combination: Array, weights: Array | None) -> Products:
-    """For r = X @ combination."""
+    """Return X'Wr and r'Wr for the residuals r = X @ combination, where X includes the response."""
 
     def span_products(span: slice) -> Products:
         block = matrix.block(span)
-        scale = _power_of_two_above(np.maximum(block.max(axis=1), -block.min(axis=1)))
+        largest = np.maximum(block.max(axis=1), -block.min(axis=1))
+        scale = _power_of_two_above(largest)
         block /= scale[:, None]
         head = _rounded(block, 1.0, _MATRIX_BITS)
-        block -= head
-        residual, remainder = _product(head.T, block.T, combination * scale)
-        weight = 1.0 if weights is None else weights[span]
-        high, low = _product(head, block, residual * weight)
-        low += np.dot(head, remainder * weight)
-        return high * scale, low * scale, float(np.dot(residual, residual * weight))
+        tail = np.subtract(block, head, out=block)
 
-    size = min(_MOST_TERMS, max(BLOCK_CELLS // matrix.width, 256))
-    return added(in_parallel(span_products, spans(matrix.n_rows, size)))
+        residual, residual_low = _precise_product(head.T, tail.T, combination * scale)
+        span_weights = 1.0 if weights is None else weights[span]
+        weighted_residual = residual * span_weights
+        high, low = _precise_product(head, tail, weighted_residual)
+        low += np.dot(head, residual_low * span_weights)
+        rss = float(np.dot(residual, weighted_residual))
+        return high * scale, low * scale, rss
+
+    span_rows = min(_MOST_TERMS, max(BLOCK_CELLS // matrix.width, _FEWEST_SPAN_ROWS))
+    return added(in_parallel(span_products, spans(matrix.n_rows, span_rows)))
 
 
 def _power_of_two_above(values: Array) -> Array:
-    power: Array = np.ldexp(1.0, np.frexp(values)[1])
+    _, exponents = np.frexp(values)
+    power: Array = np.ldexp(1.0, exponents)
     return power
 
 
 def _rounded(values: Array, bound: Array | float, bits: int) -> Array:
     """Round values under `bound`, a power of two, to multiples of bound / 2^bits."""
-    magnet = 1.5 * 2.0 ** (52 - bits) * bound
-    rounded: Array = values + magnet
-    rounded -= magnet
+    # The last bit of this number is worth bound / 2^bits, so adding it rounds away everything smaller.
+    offset = 1.5 * 2.0 ** (_FRACTION_BITS - bits) * bound
+    rounded: Array = values + offset
+    rounded -= offset
     return rounded
 
 
 def _two_sum(a: Array, b: Array) -> tuple[Array, Array]:
-    """The rounded sum, and exactly what rounding lost."""
+    """Return the rounded sum of a and b, and exactly what the rounding lost."""
     total = a + b
     from_b = total - a
-    return total, (a - (total - from_b)) + (b - from_b)
+    from_a = total - from_b
+    return total, (a - from_a) + (b - from_b)
 
 
-def _product(head: Array, tail: Array, vector: Array) -> tuple[Array, Array]:
-    """(head + tail) @ vector, as a sum of two numbers."""
+def _precise_product(head: Array, tail: Array, vector: Array) -> tuple[Array, Array]:
+    """Return (head + tail) @ vector as a high and a low part, where `head` has only `_MATRIX_BITS` bits."""
     bound = _power_of_two_above(np.abs(vector).max())
     first = _rounded(vector, bound, _VECTOR_BITS)
     second = _rounded(vector - first, bound, 2 * _VECTOR_BITS)
-    high, low = _two_sum(np.dot(head, first), np.dot(head, second))
-    return _two_sum(high, low + np.dot(head, vector - first - second) + np.dot(tail, vector))
+    remainder = vector - first - second
+    high, low = _two_sum(np.dot(head, first), np.dot(head, second))  # These two products are exact.
+    return _two_sum(high, low + np.dot(head, remainder) + np.dot(tail, vector))
