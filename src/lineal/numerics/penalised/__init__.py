@@ -1,1 +1,1 @@
-"""Elastic-net paths."""
+"""These modules compute elastic-net paths."""
