@@ -1,1 +1,1 @@
-"""The moments that a structural equation model implies, and their distance from the data."""
+"""These modules compute the moments that a structural equation model implies, and fit them to the data."""
