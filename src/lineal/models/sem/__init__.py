@@ -1,1 +1,1 @@
-"""Path and structural equation models, in lavaan's syntax."""
+"""These modules fit path and structural equation models that are written in lavaan's syntax."""

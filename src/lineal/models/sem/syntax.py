@@ -1,19 +1,33 @@
-"""A model's text as statements. Each side is parsed by the formula grammar."""
+"""This module parses a model in lavaan's syntax into statements. The formula grammar parses each side of a line."""
 
+import math
 import re
 from dataclasses import dataclass, field
+from typing import Literal, NamedTuple, cast
 
 from lineal.errors import LinealError
 from lineal.formula.parse import parse_expression
 from lineal.formula.syntax import Node
 
+# These mark a loading, a regression, a variance or covariance, an intercept and a threshold.
+Operator = Literal["=~", "~", "~~", "~1", "|"]
+
 MOST_CHARACTERS = 200_000
 MOST_STATEMENTS = 5_000
 MOST_DEFINITIONS = 2_000
+_MOST_EXPANDED_CHARACTERS = 4 * MOST_CHARACTERS
+_LEAST_FIXED_SIZE = 1e-50
+_MOST_FIXED_SIZE = 1e50
 
 _QUOTED = r"""`[^`]*`|"[^"]*"|'[^']*'"""
+# This matches quoted text only to skip it. Its group captures an operator.
 _OPERATOR = re.compile(rf"{_QUOTED}|(=~|<~|~\*~|~~|:=|==|~|<|>|\|)")
+# This matches a comment only to skip it. Its group captures the text up to a semicolon or a comment.
 _PIECE = re.compile(rf"[#!].*|((?:{_QUOTED}|[^;#!])+)")
+_BLOCK_HEADING = re.compile(r"(group|level|class|block)\s*:(?!=)")
+_SMALL_TILDE = "˜"  # Text that is copied from a PDF often has this in place of ~.
+_UNFINISHED_ENDINGS = "+-*/~=(,^"
+_CONTINUING_BEGINNINGS = "+-*/~)"
 _UNSUPPORTED = {
     "<~": "formative factors",
     "~*~": "scaling factors",
@@ -25,36 +39,66 @@ _UNSUPPORTED = {
 
 @dataclass
 class Statement:
-    """One parameter as written. An intercept's `op` is "~1". `value` is NaN where NA* frees it."""
+    """A statement describes one parameter.
+
+    Attributes:
+        line: The line of the model on which it was written, or 0 if it was added by default.
+        lhs: The variable on the left of the operator.
+        op: The operator.
+        rhs: The variable on the right. It is empty for an intercept, and is t1, t2, … for a threshold.
+        label: The parameter's label, or empty if it has none.
+        value: The value that it is fixed to, or None if none was given, or NaN if NA* frees it.
+    """
 
     line: int
     lhs: str
-    op: str
+    op: Operator
     rhs: str
     label: str = ""
     value: float | None = None
 
 
+class Equality(NamedTuple):
+    """An equality constrains the label on its left to equal another label or a number."""
+
+    line: int
+    left: str
+    right: str | float
+
+
 @dataclass
 class Syntax:
-    """`products` maps a name such as x:z to its factors."""
+    """This is everything that a model's text says.
+
+    Attributes:
+        statements: The parameters, by (lhs, op, rhs). The key of a covariance has its two sides in sorted order.
+        definitions: The line and the expression of each parameter that is defined with :=.
+        equalities: The constraints that are written with ==.
+        products: The columns that are multiplied to make each variable with a name such as x:z.
+        size: The number of characters that the model would have with each parameter written out.
+    """
 
     statements: dict[tuple[str, str, str], Statement] = field(default_factory=dict)
     definitions: dict[str, tuple[int, Node]] = field(default_factory=dict)
-    equalities: list[tuple[int, str, str | float]] = field(default_factory=list)
+    equalities: list[Equality] = field(default_factory=list)
     products: dict[str, list[str]] = field(default_factory=dict)
-    size: int = 0  # in characters, with each parameter written out
+    size: int = 0
+
+    def columns_of(self, name: str) -> list[str]:
+        """Return the columns of the data that make an observed variable. There are several if it is a product."""
+        return self.products.get(name, [name])
 
 
 def parse_model(text: str) -> Syntax:
+    """Parse a model's text. An error names the line that caused it."""
     if not isinstance(text, str) or len(text) > MOST_CHARACTERS:
         raise LinealError(
             f"The model is text of up to {MOST_CHARACTERS:,} characters, such as 'y ~ x'. It comes before the data."
         )
     syntax = Syntax()
-    for line, source in _joined_lines(text):
+    for line, source in _logical_lines(text):
         try:
-            _read(source, line, syntax)
+            _read_line(source, line, syntax)
         except LinealError as error:
             raise LinealError(f"Line {line} of the model, '{source.strip()[:60]}': {error}") from None
     if not syntax.statements:
@@ -62,68 +106,156 @@ def parse_model(text: str) -> Syntax:
     return syntax
 
 
-def _operator(source: str) -> re.Match[str] | None:
-    return next((match for match in _OPERATOR.finditer(source) if match[1]), None)
+def _logical_lines(text: str) -> list[tuple[int, str]]:
+    """Return each equation's text with the number of its first line.
 
-
-def _joined_lines(text: str) -> list[tuple[int, str]]:
-    """A line goes on from the last if that ends, or this begins, with an operator."""
+    A line continues the one before if that one ends with an operator, or if it begins with one itself.
+    """
     lines: list[tuple[int, str]] = []
-    for number, line in enumerate(text.replace("˜", "~").splitlines(), 1):
-        for piece in (match[1].strip() for match in _PIECE.finditer(line) if match[1] and match[1].strip()):
-            if lines and (lines[-1][1][-1] in "+-*/~=(,^" or piece[0] in "+-*/~)"):
-                lines[-1] = (lines[-1][0], f"{lines[-1][1]} {piece}")
-            else:
-                lines.append((number, piece))
+    for number, line in enumerate(text.replace(_SMALL_TILDE, "~").splitlines(), 1):
+        for piece in _pieces(line):
+            if lines:
+                first_number, previous = lines[-1]
+                if previous[-1] in _UNFINISHED_ENDINGS or piece[0] in _CONTINUING_BEGINNINGS:
+                    lines[-1] = (first_number, f"{previous} {piece}")
+                    continue
+            lines.append((number, piece))
     return lines
 
 
-def _read(source: str, line: int, syntax: Syntax) -> None:
-    if re.match(r"(group|level|class|block)\s*:(?!=)", source):
+def _pieces(line: str) -> list[str]:
+    """Split a line at its semicolons, leaving out its comment and any empty piece."""
+    pieces = [piece.strip() for piece in _PIECE.findall(line)]
+    return [piece for piece in pieces if piece]
+
+
+def _find_operator(source: str) -> re.Match[str]:
+    """Return the first operator that is not inside quotes."""
+    for match in _OPERATOR.finditer(source):
+        if match[1]:
+            return match
+    raise LinealError("There is no operator. Use ~, ~~, =~ or :=.")
+
+
+def _read_line(source: str, line: int, syntax: Syntax) -> None:
+    """Add what one logical line says to the syntax."""
+    if _BLOCK_HEADING.match(source):
         raise LinealError("Groups and levels are not supported. Fit each group on its own rows.")
-    if (match := _operator(source)) is None:
-        raise LinealError("There is no operator. Use ~, ~~, =~ or :=.")
-    if (op := match[1]) in _UNSUPPORTED:
+    match = _find_operator(source)
+    op = match[1]
+    if op in _UNSUPPORTED:
         raise LinealError(f"The operator {op} ({_UNSUPPORTED[op]}) is not supported. Use ~, ~~, =~, := or ==.")
-    left, right = parse_expression(source[: match.start()]), parse_expression(source[match.end() :])
+    left = parse_expression(source[: match.start()])
+    right = parse_expression(source[match.end() :])
     if op in (":=", "==") and left.kind != "name":
         raise LinealError(f"The left of {op} must be one name.")
     if op == ":=":
-        if left.value in syntax.definitions:
-            raise LinealError(f"'{left.value}' is defined twice. Rename one.")
-        syntax.definitions[left.value] = (line, right)
-        if len(syntax.definitions) > MOST_DEFINITIONS:
-            raise LinealError(f"The model has over {MOST_DEFINITIONS:,} definitions. Use fewer.")
+        _add_definition(syntax, line, left.value, right)
     elif op == "==":
-        if right.kind != "name" and _number(right) is None:
-            raise LinealError("Constraints other than label == label or label == number are not supported.")
-        syntax.equalities.append((line, left.value, right.value if right.kind == "name" else _number(right) or 0))
+        _add_equality(syntax, line, left.value, right)
     else:
-        syntax.size += len(_summands(left)) * len(right.text) + len(_summands(right)) * len(left.text)
-        if syntax.size > 4 * MOST_CHARACTERS:
-            raise LinealError("The model is too long once each left side is paired with each right. Use a smaller one.")
-        for lhs in _summands(left):
-            for item in _summands(right):
-                _add(syntax, Statement(line, _variable(lhs, syntax), op, ""), item)
+        _add_equation(syntax, line, left, cast("Operator", op), right)
 
 
-def _summands(node: Node) -> tuple[Node, ...]:
-    return node.children if node.kind == "chain" and set(node.marks) == {"+"} else (node,)
+def _add_definition(syntax: Syntax, line: int, name: str, expression: Node) -> None:
+    if name in syntax.definitions:
+        raise LinealError(f"'{name}' is defined twice. Rename one.")
+    syntax.definitions[name] = (line, expression)
+    if len(syntax.definitions) > MOST_DEFINITIONS:
+        raise LinealError(f"The model has over {MOST_DEFINITIONS:,} definitions. Use fewer.")
+
+
+def _add_equality(syntax: Syntax, line: int, label: str, right: Node) -> None:
+    if right.kind == "name":
+        syntax.equalities.append(Equality(line, label, right.value))
+        return
+    number = _number(right)
+    if number is None:
+        raise LinealError("Constraints other than label == label or label == number are not supported.")
+    syntax.equalities.append(Equality(line, label, number or 0))  # This turns −0 into 0.
+
+
+def _add_equation(syntax: Syntax, line: int, left: Node, op: Operator, right: Node) -> None:
+    """Add a parameter for each pair of a variable on the left and a term on the right."""
+    left_terms = _operands(left, "+")
+    right_terms = _operands(right, "+")
+    syntax.size += len(left_terms) * len(right.text) + len(right_terms) * len(left.text)
+    if syntax.size > _MOST_EXPANDED_CHARACTERS:
+        raise LinealError("The model is too long once each left side is paired with each right. Use a smaller one.")
+    for left_term in left_terms:
+        lhs = _variable(left_term, syntax)
+        for right_term in right_terms:
+            _add_parameter(syntax, line, lhs, op, right_term)
+
+
+def _add_parameter(syntax: Syntax, line: int, lhs: str, op: Operator, term: Node) -> None:
+    """Add the parameter for a term such as x or a*x. If it is there already, only apply the term's modifiers."""
+    *modifiers, target = _operands(term, "*")
+    if op == "~" and target.text == "1":
+        statement = Statement(line, lhs, "~1", "")
+    elif op == "~" and target.text == "0":
+        statement = Statement(line, lhs, "~1", "", value=0.0)
+    else:
+        statement = Statement(line, lhs, op, _variable(target, syntax))
+    if statement.lhs == statement.rhs and op != "~~":
+        raise LinealError(f"'{lhs}' cannot predict or measure itself.")
+
+    first, second = statement.lhs, statement.rhs
+    if op == "~~":
+        first, second = sorted((first, second))
+    statement = syntax.statements.setdefault((first, statement.op, second), statement)
+    if len(syntax.statements) > MOST_STATEMENTS:
+        raise LinealError(f"The model has over {MOST_STATEMENTS:,} parameters. Use a smaller one.")
+    for modifier in modifiers:
+        _apply_modifier(statement, modifier)
+
+
+def _apply_modifier(statement: Statement, modifier: Node) -> None:
+    """Label, fix or free a parameter, according to what is written before its *."""
+    label = modifier
+    if modifier.calls("label") and len(modifier.children) == 1:
+        label = modifier.children[0]
+    if label.kind in ("name", "string"):
+        if statement.label not in ("", label.value):
+            raise LinealError(f"This parameter already has the label '{statement.label}'. Give it one.")
+        statement.label = label.value
+        return
+    value = math.nan if modifier.text == "NA" else _number(modifier)
+    if value is not None:
+        statement.value = value
+    elif not modifier.calls("start"):  # A starting value does not change the answer.
+        raise LinealError(f"The modifier {modifier.text} is not supported. Use a label, a number or NA.")
+
+
+def _is_chain_of(node: Node, operator: str) -> bool:
+    """Say whether an expression joins its operands with this operator and no other."""
+    return node.kind == "chain" and set(node.marks) == {operator}
+
+
+def _operands(node: Node, operator: str) -> tuple[Node, ...]:
+    """Return the expressions that this operator joins, or else the whole expression."""
+    return node.children if _is_chain_of(node, operator) else (node,)
 
 
 def _number(node: Node) -> float | None:
-    if node.kind == "group" or (node.kind == "unary" and node.value != "!"):
+    """Return the value of a number, which may have signs and parentheses, or None if the node is anything else."""
+    is_signed = node.kind == "unary" and node.value != "!"
+    if node.kind == "group" or is_signed:
         inner = _number(node.children[0])
-        return -inner if inner is not None and node.value == "-" else inner
+        if inner is not None and node.value == "-":
+            return -inner
+        return inner
     if node.kind != "number":
         return None
-    if (value := float(node.value)) and not 1e-50 <= value <= 1e50:
+    value = float(node.value)
+    if value != 0 and not _LEAST_FIXED_SIZE <= value <= _MOST_FIXED_SIZE:
         raise LinealError(f"A parameter cannot be fixed at {node.text}. Use 0, or a size from 1e-50 to 1e50.")
     return value
 
 
 def _variable(node: Node, syntax: Syntax) -> str:
-    if node.kind == "chain" and set(node.marks) == {":"} and all(child.kind == "name" for child in node.children):
+    """Return the name of a variable. If it is a product such as x:z, record its columns in the syntax."""
+    if _is_chain_of(node, ":") and all(child.kind == "name" for child in node.children):
         syntax.products[node.text] = [child.value for child in node.children]
         return node.text
     if node.kind != "name":
@@ -131,27 +263,3 @@ def _variable(node: Node, syntax: Syntax) -> str:
             f"'{node.text}' is not a variable's name. Join variables with +, and compute transforms beforehand."
         )
     return node.value
-
-
-def _add(syntax: Syntax, statement: Statement, item: Node) -> None:
-    *modifiers, target = item.children if item.kind == "chain" and set(item.marks) == {"*"} else (item,)
-    if statement.op == "~" and target.text in ("1", "0"):
-        statement.op, statement.value = "~1", 0.0 if target.text == "0" else None
-    else:
-        statement.rhs = _variable(target, syntax)
-    if statement.lhs == statement.rhs and statement.op != "~~":
-        raise LinealError(f"'{statement.lhs}' cannot predict or measure itself.")
-    sides = sorted((statement.lhs, statement.rhs)) if statement.op == "~~" else (statement.lhs, statement.rhs)
-    statement = syntax.statements.setdefault((sides[0], statement.op, sides[1]), statement)
-    if len(syntax.statements) > MOST_STATEMENTS:
-        raise LinealError(f"The model has over {MOST_STATEMENTS:,} parameters. Use a smaller one.")
-    for modifier in modifiers:
-        inner = modifier.children[0] if modifier.calls("label") and len(modifier.children) == 1 else modifier
-        if inner.kind in ("name", "string"):
-            if statement.label not in ("", inner.value):
-                raise LinealError(f"This parameter already has the label '{statement.label}'. Give it one.")
-            statement.label = inner.value
-        elif modifier.text == "NA" or _number(modifier) is not None:
-            statement.value = float("nan") if modifier.text == "NA" else _number(modifier)
-        elif not modifier.calls("start"):  # A starting value does not change the answer.
-            raise LinealError(f"The modifier {modifier.text} is not supported. Use a label, a number or NA.")
