@@ -1,1 +1,1 @@
-"""The classical tests, from a formula and data or from plain arrays."""
+"""The classical tests, each of which takes a formula and data or plain arrays."""

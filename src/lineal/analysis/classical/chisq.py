@@ -1,4 +1,4 @@
-"""Pearson's chi-squared tests."""
+"""Pearson's chi-squared tests of independence and of goodness of fit."""
 
 import math
 from collections.abc import Mapping
@@ -6,9 +6,10 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
+from numpy.typing import ArrayLike
 
-from lineal.analysis.classical.counts import Counts, counts_of
-from lineal.analysis.classical.outcome import Effect, HypothesisTest
+from lineal.analysis.classical.contingency_table import ContingencyTable, read_table
+from lineal.analysis.classical.outcome import EffectSize, HypothesisTest
 from lineal.data.inputs import Data
 from lineal.display import apa, numbers
 from lineal.errors import LinealError, listing, require_proportion, warn
@@ -16,82 +17,139 @@ from lineal.numerics.arrays import Array
 from lineal.numerics.distributions.noncentral import f_noncentrality
 from lineal.numerics.distributions.tails import chisq_p_value
 
+_LEAST_RELIABLE_EXPECTED_COUNT = 5
+
 
 def chisq_test(
-    x: Any, y: Any = None, *, data: Data = None, p: Any = None, correct: bool = True, level: float = 0.95
+    x: str | ArrayLike,
+    y: ArrayLike | Data = None,
+    *,
+    data: Data = None,
+    p: ArrayLike | Mapping[Any, float] | None = None,
+    correct: bool = True,
+    level: float = 0.95,
 ) -> HypothesisTest:
     """Test two variables for independence, or one for its fit to the shares `p` (equal by default).
 
     Give "~ a + b", "count ~ a + b" or "~ a" and the data, two arrays of categories, or a table or list of counts. A
-    2 × 2 table gets Yates' correction if `correct`. `details` has the observed and expected counts and the residuals.
+    2 × 2 table gets Yates' correction unless `correct` is False. The result's `details` has the observed and expected
+    counts and the residuals.
 
     >>> li.chisq_test("~ low + smoke", li.dataset("birthwt")).tidy()[["statistic", "p_value"]].round(4)
        statistic  p_value
     0     4.2359   0.0396
     """
     require_proportion("level", level)
-    counts = counts_of(x, y, data)
-    observed, n = counts.cells, int(counts.cells.sum())
-    if observed.ndim == 2:
+    table = read_table(x, y, data)
+    observed = table.counts
+    n = table.n
+    df = _degrees_of_freedom(observed)
+
+    if table.is_two_way:
         if p is not None:
             raise LinealError("p= gives the shares of one variable. Leave it out to test two for independence.")
-        expected, df = independent_counts(observed), (observed.shape[0] - 1) * (observed.shape[1] - 1)
-        variance = expected * np.outer(1 - observed.sum(axis=1) / n, 1 - observed.sum(axis=0) / n)
-        title, claim = "Chi-squared test of independence", (counts.subject, "associated")
+        title = "Chi-squared test of independence"
+        expected = _expected_if_independent(observed)
+        row_shares = observed.sum(axis=1) / n
+        column_shares = observed.sum(axis=0) / n
+        residual_variance = expected * np.outer(1 - row_shares, 1 - column_shares)
+        effect = cramers_v(observed, level)
     else:
-        expected, df = n * _shares(p, counts.levels[0]), len(observed) - 1
-        variance = expected * (1 - expected / n)
-        title, claim = "Chi-squared test of fit", (f"The shares of {counts.subject}", "different from those expected")
-    gaps, yates = np.abs(observed - expected), correct and observed.shape == (2, 2)
-    statistic = float(((gaps - (min(0.5, gaps.min()) if yates else 0)) ** 2 / expected).sum())
-    p_value, effect = float(chisq_p_value(statistic, df)), association(counts, expected, level)
-    if expected.min() < 5:
-        remedy = "Use fisher_test, or merge" if observed.ndim == 2 else "Merge"
+        title = "Chi-squared test of fit"
+        expected = n * _expected_shares(p, table.levels[0])
+        residual_variance = expected * (1 - expected / n)
+        effect = _cohens_w(observed, expected, level)
+
+    residuals = observed - expected
+    deviations = np.abs(residuals)
+    notes = list(table.notes)
+    if correct and table.is_two_by_two:
+        # The correction moves each count toward its expected value, and never past it.
+        deviations = deviations - min(0.5, deviations.min())
+        notes.append("With Yates' continuity correction.")
+    statistic = float((deviations**2 / expected).sum())
+    p_value = float(chisq_p_value(statistic, df))
+
+    if expected.min() < _LEAST_RELIABLE_EXPECTED_COUNT:
+        remedy = "Use fisher_test, or merge" if table.is_two_way else "Merge"
         warn(f"An expected count is only {expected.min():.2g}, so the p-value may be off. {remedy} rare categories.")
-    verdict = apa.significantly(p_value, level, "were", "were not")
-    details = {"observed": observed, "expected": expected, "residuals": (observed - expected) / np.sqrt(expected)}
-    details["std_residuals"] = (observed - expected) / np.sqrt(variance)
+
+    claim = _claim(table, p_value, level)
+    test = f"χ²({df}, N = {n}) = {numbers.fixed(statistic, 2)}, {apa.p(p_value)}"
     return HypothesisTest(
-        f"{title}: {counts.subject}",
-        "χ²",
-        {"statistic": statistic, "df": df, "p_value": p_value, "n": n},
-        f"{claim[0]} {verdict} significantly {claim[1]}, χ²({df}, N = {n}) = {numbers.fixed(statistic, 2)}, "
-        f"{apa.p(p_value)}, {effect.words(level)}.",
-        effect,
+        title=f"{title}: {table.subject}",
+        symbol="χ²",
+        figures={"statistic": statistic, "df": df, "p_value": p_value, "n": n},
+        sentence=f"{claim}, {test}, {effect.apa(level)}.",
+        effect=effect,
         level=level,
-        tables=[counts.table()],
-        notes=counts.notes + ["With Yates' continuity correction."] * yates,
-        draw=counts.draw,
+        tables=[table.table()],
+        notes=notes,
+        draw=table.draw,
         usual_plot="bar",
-        details={name: counts.frame(values) for name, values in details.items()},
+        details={
+            "observed": table.labelled(observed),
+            "expected": table.labelled(expected),
+            "residuals": table.labelled(residuals / np.sqrt(expected)),
+            "std_residuals": table.labelled(residuals / np.sqrt(residual_variance)),
+        },
     )
 
 
-def independent_counts(observed: Array) -> Array:
-    expected: Array = np.outer(observed.sum(axis=1), observed.sum(axis=0) / observed.sum())
-    return expected
+def cramers_v(observed: Array, level: float) -> EffectSize:
+    """Return Cramér's V of a two-way table, without continuity correction."""
+    largest_statistic = observed.sum() * (min(observed.shape) - 1)
+    estimate, low, high = _root_of_scaled_chisq(observed, _expected_if_independent(observed), largest_statistic, level)
+    return EffectSize("V", estimate, low, min(high, 1))
 
 
-def association(counts: Counts, expected: Array, level: float) -> Effect:
-    """Cramér's V, or for one variable Cohen's w, without continuity correction."""
-    observed, df = counts.cells, math.prod(size - 1 for size in counts.cells.shape)
+def _cohens_w(observed: Array, expected: Array, level: float) -> EffectSize:
+    estimate, low, high = _root_of_scaled_chisq(observed, expected, observed.sum(), level)
+    return EffectSize("w", estimate, low, high, is_bounded=False)
+
+
+def _root_of_scaled_chisq(observed: Array, expected: Array, scale: float, level: float) -> tuple[float, float, float]:
+    """Return √(χ² / scale), and the same function of the lower and upper confidence limits of χ²'s noncentrality."""
+    df = _degrees_of_freedom(observed)
     statistic = float(((observed - expected) ** 2 / expected).sum())
-    most = observed.sum() * (min(observed.shape) - 1 if observed.ndim == 2 else 1)
-    size, low, high = (
-        math.sqrt(value / most) for value in (statistic, *f_noncentrality(statistic / df, df, math.inf, level))
-    )
-    return Effect("V", size, low, min(high, 1)) if observed.ndim == 2 else Effect("w", size, low, high, unit=False)
+    # χ² / df is an F with infinite residual degrees of freedom.
+    low, high = f_noncentrality(statistic / df, df, math.inf, level)
+    return math.sqrt(statistic / scale), math.sqrt(low / scale), math.sqrt(high / scale)
 
 
-def _shares(p: Any, levels: list[str]) -> Array:
+def _degrees_of_freedom(observed: Array) -> int:
+    return math.prod(size - 1 for size in observed.shape)
+
+
+def _expected_if_independent(observed: Array) -> Array:
+    row_totals = observed.sum(axis=1)
+    column_shares = observed.sum(axis=0) / observed.sum()
+    return np.outer(row_totals, column_shares)
+
+
+def _expected_shares(p: ArrayLike | Mapping[Any, float] | None, levels: list[str]) -> Array:
+    """Return each level's share under the null hypothesis. `p` gives them in order, or by name."""
+    if p is None:
+        return np.full(len(levels), 1 / len(levels))
+
     if isinstance(p, Mapping | pd.Series):
-        named = {str(level): share for level, share in p.items()}
-        if named.keys() != set(levels):
+        by_name = {str(level): share for level, share in p.items()}
+        if by_name.keys() != set(levels):
             raise LinealError(
-                f"p names {listing(named)}, but the categories are {listing(levels)}. Give a share to each."
+                f"p names {listing(by_name)}, but the categories are {listing(levels)}. Give a share to each."
             )
-        p = [named[level] for level in levels]
-    shares = np.full(len(levels), 1 / len(levels)) if p is None else np.asarray(p, float)
+        shares = np.array([by_name[level] for level in levels], float)
+    else:
+        shares = np.asarray(p, float)
+
     if shares.shape != (len(levels),) or not (shares > 0).all() or abs(shares.sum() - 1) > 1e-8:
         raise LinealError(f"p must be {len(levels)} positive shares that sum to 1, one for each of {listing(levels)}.")
     return shares
+
+
+def _claim(table: ContingencyTable, p_value: float, level: float) -> str:
+    """Write the part of the APA sentence that comes before the statistics."""
+    verdict = apa.significantly(p_value, level, "were", "were not")
+    if table.is_two_way:
+        return f"{table.subject} {verdict} significantly associated"
+    return f"The shares of {table.subject} {verdict} significantly different from those expected"

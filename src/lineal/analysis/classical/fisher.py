@@ -1,12 +1,11 @@
 """Fisher's exact test."""
 
-from typing import Any
-
 import numpy as np
+from numpy.typing import ArrayLike
 
-from lineal.analysis.classical.chisq import association, independent_counts
-from lineal.analysis.classical.counts import counts_of
-from lineal.analysis.classical.outcome import Effect, HypothesisTest, sidedness
+from lineal.analysis.classical.chisq import cramers_v
+from lineal.analysis.classical.contingency_table import read_table
+from lineal.analysis.classical.outcome import Alternative, EffectSize, HypothesisTest, one_sided_remark
 from lineal.analysis.classical.samples import checked_alternative
 from lineal.data.inputs import Data
 from lineal.display import apa
@@ -15,13 +14,22 @@ from lineal.numerics.arrays import Array
 from lineal.numerics.descriptive.contingency import conditional_odds_ratio, exact_p_value, table_weight
 from lineal.numerics.distributions.noncentral import tails
 
+# A simulation draws as many tables as make this many cells, within the two bounds below.
 _SIMULATED_CELLS = 5_000_000
+_FEWEST_DRAWS = 99
+_MOST_DRAWS = 199_999
 
 
 def fisher_test(
-    x: Any, y: Any = None, *, data: Data = None, alternative: str = "two-sided", level: float = 0.95, seed: int = 0
+    x: str | ArrayLike,
+    y: ArrayLike | Data = None,
+    *,
+    data: Data = None,
+    alternative: Alternative = "two-sided",
+    level: float = 0.95,
+    seed: int = 0,
 ) -> HypothesisTest:
-    """Test two variables for independence exactly; the input is as for `chisq_test`.
+    """Test two variables for independence exactly. The input is as for `chisq_test`.
 
     A 2 × 2 table gets the conditional maximum-likelihood odds ratio. Where a larger one has too many rearrangements
     to go through, the p-value is simulated from `seed`, with a warning.
@@ -32,47 +40,65 @@ def fisher_test(
     """
     from scipy import stats
 
-    alternative, counts = checked_alternative(alternative, level), counts_of(x, y, data)
-    observed, notes, name = counts.cells, list(counts.notes), ""
-    if observed.ndim != 2:
+    alternative = checked_alternative(alternative, level)
+    table = read_table(x, y, data)
+    if not table.is_two_way:
         raise LinealError("fisher_test needs two variables. Write '~ a + b', or use chisq_test for the shares of one.")
-    if observed.shape == (2, 2):
-        odds, low, high = conditional_odds_ratio(observed, *tails(level, alternative))
-        p_value, name = float(stats.fisher_exact(observed, alternative).pvalue), "Odds ratio"
-        effect = Effect("OR", odds, low, high, unit=False)
-        figures = {"estimate": odds, "p_value": p_value, "conf_low": low, "conf_high": high}
-    elif alternative != "two-sided":
-        raise LinealError("Only a 2 × 2 table has a direction to test. Leave out alternative=.")
+
+    observed = table.counts
+    notes = list(table.notes)
+    if table.is_two_by_two:
+        p_value = float(stats.fisher_exact(observed, alternative).pvalue)
+        odds_ratio, low, high = conditional_odds_ratio(observed, *tails(level, alternative))
+        effect = EffectSize("OR", odds_ratio, low, high, is_bounded=False)
+        estimate_name = "Odds ratio"
+        figures = {"estimate": odds_ratio, "p_value": p_value, "conf_low": low, "conf_high": high, "n": table.n}
     else:
-        exact = exact_p_value(observed)
-        p_value = _simulated(observed, seed, notes) if exact is None else exact
-        figures, effect = {"p_value": p_value}, association(counts, independent_counts(observed), level)
+        if alternative != "two-sided":
+            raise LinealError("Only a 2 × 2 table has a direction to test. Leave out alternative=.")
+        p_value, method_notes = _larger_table_p_value(observed, seed)
+        notes += method_notes
+        effect = cramers_v(observed, level)
+        estimate_name = ""
+        figures = {"p_value": p_value, "n": table.n}
+
     verdict = apa.significantly(p_value, level, "were", "were not")
+    claim = f"By Fisher's exact test, {table.subject} {verdict} significantly associated"
     return HypothesisTest(
-        f"Fisher's exact test: {counts.subject}",
-        "",
-        figures | {"n": int(observed.sum())},
-        f"By Fisher's exact test, {counts.subject} {verdict} significantly associated, {apa.p(p_value)}"
-        f"{sidedness(alternative)}, {effect.words(level)}.",
-        effect,
-        name,
-        alternative,
-        level,
-        [counts.table()],
-        notes,
-        counts.draw,
-        "bar",
-        {"observed": counts.frame(observed)},
+        title=f"Fisher's exact test: {table.subject}",
+        symbol="",
+        figures=figures,
+        sentence=f"{claim}, {apa.p(p_value)}{one_sided_remark(alternative)}, {effect.apa(level)}.",
+        effect=effect,
+        estimate_name=estimate_name,
+        alternative=alternative,
+        level=level,
+        tables=[table.table()],
+        notes=notes,
+        draw=table.draw,
+        usual_plot="bar",
+        details={"observed": table.labelled(observed)},
     )
 
 
-def _simulated(observed: Array, seed: int, notes: list[str]) -> float:
+def _larger_table_p_value(observed: Array, seed: int) -> tuple[float, list[str]]:
+    """Return the p-value of a table larger than 2 × 2, and any notes on how it was found."""
+    p_value = exact_p_value(observed)
+    if p_value is not None:
+        return p_value, []
+
+    n_draws = int(np.clip(_SIMULATED_CELLS // observed.size, _FEWEST_DRAWS, _MOST_DRAWS))
+    note = f"The table is too large to go through, so the p-value is simulated from {n_draws:,} random tables."
+    warn(note)
+    return _simulated_p_value(observed, n_draws, seed), [note]
+
+
+def _simulated_p_value(observed: Array, n_draws: int, seed: int) -> float:
+    """Return the share of random tables with the same margins that are no more probable than the observed one."""
     from scipy import stats
 
-    draws = int(np.clip(_SIMULATED_CELLS // observed.size, 99, 199_999))
-    tables = stats.random_table(observed.sum(axis=1), observed.sum(axis=0)).rvs(
-        draws, random_state=np.random.default_rng(seed)
-    )
-    notes.append(f"The table is too large to go through, so the p-value is simulated from {draws:,} random tables.")
-    warn(notes[-1])
-    return float((1 + (table_weight(tables) <= table_weight(observed) + 1e-7).sum()) / (1 + draws))
+    distribution = stats.random_table(observed.sum(axis=1), observed.sum(axis=0))
+    tables = distribution.rvs(n_draws, random_state=np.random.default_rng(seed))
+    is_as_extreme = table_weight(tables) <= table_weight(observed) + 1e-7
+    # The observed table counts as one more draw, which keeps the p-value above zero.
+    return float((1 + is_as_extreme.sum()) / (1 + n_draws))

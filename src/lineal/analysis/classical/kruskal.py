@@ -1,12 +1,12 @@
 """The Kruskal-Wallis test."""
 
 import math
-from typing import Any
 
 import numpy as np
+from numpy.typing import ArrayLike
 
-from lineal.analysis.classical.outcome import Effect, HypothesisTest, group_table
-from lineal.analysis.classical.samples import samples_of
+from lineal.analysis.classical.outcome import EffectSize, HypothesisTest
+from lineal.analysis.classical.samples import FormulaOrSamples, read_samples
 from lineal.data.inputs import Data
 from lineal.display import apa
 from lineal.errors import LinealError, require_proportion
@@ -15,38 +15,59 @@ from lineal.numerics.distributions.noncentral import variance_share
 from lineal.numerics.distributions.tails import chisq_p_value
 
 
-def kruskal_test(x: Any, *more: Any, data: Data = None, level: float = 0.95) -> HypothesisTest:
-    """Test whether groups differ in their ranks. The effect size ε² is the share of the ranks' variance between groups.
+def kruskal_test(
+    x: FormulaOrSamples, *more: ArrayLike | Data, data: Data = None, level: float = 0.95
+) -> HypothesisTest:
+    """Test whether groups differ in their ranks. Give "y ~ group" and the data, or an array for each group.
+
+    The effect size ε² is the share of the ranks' variance that lies between groups.
 
     >>> li.kruskal_test("count ~ spray", li.dataset("insect_sprays")).tidy()["statistic"].round(2).item()
     54.69
     """
     require_proportion("level", level)
-    samples = samples_of(x, more, data, ranks=True)
-    samples.require("kruskal_test", 2, None, rows=1, independent=True)
-    (ranks, runs), n, df = ranked(np.concatenate(samples.values)), samples.n, len(samples.groups) - 1
+    samples = read_samples(x, more, data, ranks=True)
+    samples.require_independent("kruskal_test")
+    samples.require_several_groups("kruskal_test")
+    samples.require_rows("kruskal_test", 1)
+
+    ranks, runs = ranked(np.concatenate(samples.values))
     if len(runs) == 1:
         raise LinealError(f"The values of {samples.subject} are constant, so there is nothing to rank. Check the data.")
+
+    n = samples.n
+    df = len(samples.groups) - 1
     sizes = np.array([len(values) for values in samples.values])
-    mean_ranks = np.add.reduceat(ranks, sizes.cumsum() - sizes) / sizes
-    statistic = float(sizes @ (mean_ranks - (n + 1) / 2) ** 2 / ranks.var(ddof=1))
-    p_value, share, within = float(chisq_p_value(statistic, df)), statistic / (n - 1), n - df - 1
-    # ε² is η² of the ranks, and takes that interval.
-    ratio = share / df * within / (1 - share) if share < 1 - 1e-12 else math.nan
-    effect = Effect("ε²", share, *variance_share(ratio, df, within, level)[1:])
+    starts = sizes.cumsum() - sizes
+    mean_ranks = np.add.reduceat(ranks, starts) / sizes
+    between_sum_of_squares = sizes @ (mean_ranks - (n + 1) / 2) ** 2
+    # Dividing by the variance that the ranks really have is the correction for ties.
+    statistic = float(between_sum_of_squares / ranks.var(ddof=1))
+    p_value = float(chisq_p_value(statistic, df))
+    effect = _epsilon_squared(statistic, df, n, level)
+
     verdict = apa.significantly(p_value, level, "differed", "did not differ")
+    test = apa.test("H", statistic, p_value, df)
+    medians = [np.median(values) for values in samples.values]
     return HypothesisTest(
-        f"Kruskal-Wallis test: {samples.subject}",
-        "H",
-        {"statistic": statistic, "df": df, "p_value": p_value, "n": n},
-        f"The ranks of {samples.subject} {verdict} significantly, {apa.test('H', statistic, p_value, df)},"
-        f" {effect.words(level)}.",
-        effect,
+        title=f"Kruskal-Wallis test: {samples.subject}",
+        symbol="H",
+        figures={"statistic": statistic, "df": df, "p_value": p_value, "n": n},
+        sentence=f"The ranks of {samples.subject} {verdict} significantly, {test}, {effect.apa(level)}.",
+        effect=effect,
         level=level,
-        tables=[
-            group_table(samples.groups, {"Median": [np.median(v) for v in samples.values], "Mean rank": mean_ranks})
-        ],
+        tables=[samples.table({"Median": medians, "Mean rank": mean_ranks})],
         notes=samples.notes,
         draw=samples.draw,
         usual_plot="box",
     )
+
+
+def _epsilon_squared(statistic: float, df: int, n: int, level: float) -> EffectSize:
+    """Return ε². It is the η² of a one-way ANOVA of the ranks, and takes its interval from that ANOVA's F."""
+    share = statistic / (n - 1)
+    df_residual = n - df - 1
+    varies_within_groups = share < 1 - 1e-12
+    f_statistic = share / df * df_residual / (1 - share) if varies_within_groups else math.nan
+    _, low, high = variance_share(f_statistic, df, df_residual, level)
+    return EffectSize("ε²", share, low, high)

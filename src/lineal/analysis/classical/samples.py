@@ -1,107 +1,114 @@
-"""The samples that a test is on, from a formula and data or from arrays."""
+"""Reading a test's arguments: a formula and data, or arrays, become its samples."""
 
-from collections.abc import Mapping
-from dataclasses import dataclass
-from typing import TYPE_CHECKING, Any
+from collections.abc import Mapping, Sequence
+from typing import Any, TypeAlias, cast
 
 import numpy as np
 import pandas as pd
+from numpy.typing import ArrayLike
 
+from lineal.analysis.classical.grouped_samples import Samples
+from lineal.analysis.classical.outcome import Alternative
 from lineal.analysis.describe.groups import Cells
 from lineal.data.columns import Column, Factor, Matrix, as_factor
 from lineal.data.frame import Frame, as_series, series_column
-from lineal.errors import LinealError, counted, listing, require_choice, require_proportion
+from lineal.data.inputs import Data
+from lineal.errors import LinealError, counted, require_choice, require_proportion
 from lineal.formula.design import response_column
 from lineal.formula.model_frame import ModelFrame, model_frame, refuse_spoilt_numbers
 from lineal.formula.operators import numbers, scoring_note
-from lineal.formula.syntax import quoted
+from lineal.formula.syntax import Node, quoted
 from lineal.numerics.arrays import Array, present
 from lineal.numerics.distributions.tails import ALTERNATIVES
 
-if TYPE_CHECKING:
-    from matplotlib.figure import Figure
+# A test's first argument is a formula, one sample, or several samples in a list or a dict.
+FormulaOrSamples: TypeAlias = str | ArrayLike | Mapping[str, ArrayLike]
+_NamedSeries: TypeAlias = "dict[str, pd.Series[Any]]"
 
 
-@dataclass(frozen=True)
-class Samples:
-    """Each group's values, with none missing. `paired` groups go row by row."""
-
-    outcome: str
-    by: str
-    groups: dict[str, Array]
-    paired: bool
-    notes: list[str]
-
-    @property
-    def values(self) -> list[Array]:
-        return list(self.groups.values())
-
-    @property
-    def n(self) -> int:
-        return len(self.values[0]) if self.paired else sum(map(len, self.values))
-
-    @property
-    def subject(self) -> str:
-        return f"{self.outcome} by {self.by}" if self.by else " and ".join(self.groups)
-
-    def require(
-        self, test: str, fewest: int, most: int | None, *, rows: int, instead: str = "", independent: bool = False
-    ) -> None:
-        """So many groups, each with at least `rows`."""
-        if independent and self.paired:
-            raise LinealError(f"{test} compares independent groups, not pairs. Write 'y ~ group'.")
-        count = len(self.groups)
-        if count < fewest or count > (most or count):
-            found = (
-                f"'{self.by}' has {counted(count, 'group')} ({listing(self.groups)})"
-                if self.by
-                else f"it is given {count}"
-            )
-            wanted = f"at least {fewest}" if count < fewest else f"at most {most}"
-            remedy = f"Keep the rows of {most}{instead}" if count > fewest else "Write 'y ~ group', or give two arrays"
-            raise LinealError(f"{test} takes {wanted} groups, but {found}. {remedy}.")
-        for name, values in self.groups.items():
-            if len(values) < rows:
-                raise LinealError(
-                    f"'{name}' has too few rows: {len(values)}, where {test} needs {rows}. Add rows, or leave it out."
-                )
-
-    def require_spread(self, *, in_each: bool = False) -> None:
-        constant = [name for name, values in self.groups.items() if is_constant(values)]
-        if len(constant) == len(self.groups) or (constant and in_each):
-            where = f" within {listing(constant)}" if self.by else ""
-            what = self.outcome if self.by else constant[0]
-            raise LinealError(f"'{what}' is constant{where}, so there is no variation to test against. Check the data.")
-
-    def draw(self, kind: str) -> "Figure":
-        from lineal.display.plots import distributions, style
-
-        require_choice("kind", kind, distributions.KINDS)
-        with style.panels() as (figure, (axes,)):
-            distributions.KINDS[kind](axes, self.groups, self.outcome, self.by)
-            distributions.legend_for(figure, kind, list(self.groups), self.by)
-        return figure
-
-
-def is_constant(values: Array) -> bool:
-    return bool(np.ptp(values) <= 1e-15 * abs(values[0]))
-
-
-def checked_alternative(alternative: str, level: float) -> str:
+def checked_alternative(alternative: str, level: float) -> Alternative:
+    """Check the confidence level and the alternative, and return the latter. R's spelling "two.sided" is accepted."""
     require_proportion("level", level)
-    side = "two-sided" if alternative in ("two.sided", "two_sided") else alternative
-    require_choice("alternative", side, ALTERNATIVES)
-    return side
+    if alternative in ("two.sided", "two_sided"):
+        return "two-sided"
+    require_choice("alternative", alternative, ALTERNATIVES)
+    return cast(Alternative, alternative)
 
 
-def formula_model(formula: str, second: Any, data: Any) -> ModelFrame:
-    if (second is None) == (data is None):
-        raise LinealError(f"The formula '{formula}' needs its data, given once, after it.")
-    return model_frame(formula, data if second is None else second)
+def read_samples(
+    first: FormulaOrSamples,
+    others: Sequence[ArrayLike | Data],
+    data: Data,
+    *,
+    paired: bool = False,
+    ranks: bool = False,
+) -> Samples:
+    """Return the samples that a test's arguments give.
+
+    `others` are the positional arguments after the first: the data of a formula, or further samples. A test that
+    needs only `ranks` accepts ordered categories as well as numbers.
+    """
+    others = [other for other in others if other is not None]
+    if isinstance(first, str):
+        positional_data = others[0] if others else None
+        model = formula_model(first, positional_data, data)
+        return _formula_samples(model, paired=paired, ranks=ranks)
+
+    if paired:
+        if len(others) != 1:
+            raise LinealError("A paired test needs two samples. Give both.")
+        return paired_samples(paired_model(first, others[0]), ranks=ranks)
+
+    if isinstance(first, Mapping):
+        named = {str(name): as_series(values, str(name)) for name, values in first.items()}
+    elif isinstance(first, list | tuple) and len(first) > 0 and np.ndim(first[0]) > 0:
+        named = _named_series(first)
+    else:
+        named = _named_series([first, *others])
+    return _independent_samples(named, ranks=ranks)
+
+
+def formula_model(formula: str, second: Data, data: Data) -> ModelFrame:
+    """Evaluate a formula on its data, which comes either as the `second` argument or as `data`."""
+    if second is None and data is not None:
+        return model_frame(formula, data)
+    if second is not None and data is None:
+        return model_frame(formula, second)
+    raise LinealError(f"The formula '{formula}' needs its data, given once, after it.")
+
+
+def paired_model(x: object, y: object) -> ModelFrame:
+    """Evaluate "~ x + y" on two arrays. Series with the same labels are matched by label, anything else by position."""
+    named = _named_series([x, y])
+    first, second = named.values()
+    if len(first) != len(second):
+        raise LinealError(
+            f"The two samples must pair up, but have {len(first):,} and {len(second):,} values. Match them."
+        )
+    if isinstance(x, pd.Series) and isinstance(y, pd.Series) and _is_reordering(x.index, y.index):
+        second = second.reindex(x.index)
+
+    # The new table loses what each Series knew of itself. Typing them first raises any doubt, and finds their codes.
+    codes = {}
+    for name, series in named.items():
+        column = series_column(series, name)
+        if isinstance(column, Factor):
+            codes[name] = column.scores
+
+    first_name, second_name = named
+    table = pd.DataFrame({first_name: first.array, second_name: second.array})
+    return model_frame(f"~ {quoted(first_name)} + {quoted(second_name)}", Frame(table, {"codes": codes}))
+
+
+def _is_reordering(first: "pd.Index[Any]", second: "pd.Index[Any]") -> bool:
+    """Say whether two indexes of one length hold the same unique labels in different orders."""
+    if first.equals(second):
+        return False
+    return first.is_unique and bool(first.isin(second).all())
 
 
 def measured(name: str, column: Column, *, ranks: bool) -> Array:
-    """An ordered factor has ranks, though no values."""
+    """Return a column as numbers. If only `ranks` are needed, an ordered factor gives the positions of its levels."""
     refuse_spoilt_numbers(name, column)
     if ranks and isinstance(column, Factor) and column.ordered and column.scores is None:
         return column.lookup(np.arange(1.0, len(column.levels) + 1))
@@ -109,94 +116,108 @@ def measured(name: str, column: Column, *, ranks: bool) -> Array:
 
 
 def model_factors(model: ModelFrame) -> list[Factor]:
-    columns = (model.variables[node] for node in model.terms.predictors)
-    return [as_factor(column if model.rows is None else column.take(model.rows)) for column in columns]
+    """Return each variable on the right of the formula as a factor, on the complete rows."""
+    factors = []
+    for node in model.terms.predictors:
+        column = model.variables[node]
+        if model.rows is not None:
+            column = column.take(model.rows)
+        factors.append(as_factor(column))
+    return factors
 
 
 def model_notes(model: ModelFrame) -> list[str]:
+    """Return the sentences on how the data was read and on the rows that were dropped."""
     return model.frame.reading_note + model.dropped_note()
 
 
-def named_arrays(arrays: tuple[Any, ...]) -> "dict[str, pd.Series[Any]]":
-    """Series keep their names, unless those are the same."""
-    series = [as_series(values, f"Sample {i + 1}") for i, values in enumerate(arrays)]
-    names = [str(each.name) for each in series if each.name is not None]
-    if len(set(names)) < len(series):
-        names = ["x", "y"][: len(series)] if len(series) <= 2 else [f"group {i + 1}" for i in range(len(series))]
+def paired_samples(model: ModelFrame, *, ranks: bool) -> Samples:
+    """Return the two variables of "~ x + y" or "y ~ x" as paired samples."""
+    nodes = list(model.terms.predictors)
+    response = model.terms.formula.response
+    if response is not None:
+        nodes.insert(0, response)
+    if len(nodes) != 2:
+        raise LinealError(f"Two variables are needed, and there are {len(nodes)}. Write '~ x + y'.")
+
+    names = [model.frame.label(node.label) for node in nodes]
+    if names[0] == names[1]:
+        names = [node.label for node in nodes]
+
+    groups = {}
+    notes = model_notes(model)
+    for name, node in zip(names, nodes, strict=True):
+        column = model.variables[node]
+        groups[name] = model.used(measured(node.label, column, ranks=ranks))
+        notes += scoring_note(node.label, column)
+    return Samples(response="Value", by="", groups=groups, paired=True, notes=notes)
+
+
+def _named_series(arrays: Sequence[object]) -> _NamedSeries:
+    """Name each array. Series keep their own names if all have one and no two are the same."""
+    series = [as_series(values, f"Sample {number}") for number, values in enumerate(arrays, start=1)]
+    own_names = [str(each.name) for each in series if each.name is not None]
+    if len(set(own_names)) == len(series):
+        names = own_names
+    elif len(series) == 1:
+        names = ["x"]
+    elif len(series) == 2:
+        names = ["x", "y"]
+    else:
+        names = [f"group {number}" for number in range(1, len(series) + 1)]
     return dict(zip(names, series, strict=True))
 
 
-def paired_model(x: Any, y: Any) -> ModelFrame:
-    """Two arrays as "~ x + y". Series with the same labels are matched by label, anything else by position."""
-    named = named_arrays((x, y))
-    first, second = named.values()
-    if len(first) != len(second):
-        raise LinealError(
-            f"The two samples must pair up, but have {len(first):,} and {len(second):,} values. Match them."
-        )
-    labelled = isinstance(x, pd.Series) and isinstance(y, pd.Series) and not x.index.equals(y.index)
-    if labelled and x.index.is_unique and x.index.isin(y.index).all():
-        second = second.reindex(x.index)
-    columns = {name: series_column(series, name) for name, series in named.items()}  # A doubt is raised here.
-    codes = {name: column.scores for name, column in columns.items() if isinstance(column, Factor)}
-    table = pd.DataFrame(dict(zip(named, (first.array, second.array), strict=True)))
-    return model_frame("~ " + " + ".join(map(quoted, named)), Frame(table, {"codes": codes}))
+def _independent_samples(named: _NamedSeries, *, ranks: bool) -> Samples:
+    """Return arrays as independent samples, each without its missing values."""
+    columns = {name: series_column(series, name) for name, series in named.items()}
 
-
-def two_columns(model: ModelFrame, *, ranks: bool) -> Samples:
-    response = model.terms.formula.response
-    nodes = [*([response] if response else []), *model.terms.predictors]
-    if len(nodes) != 2:
-        raise LinealError(f"Two variables are needed, and there are {len(nodes)}. Write '~ x + y'.")
-    groups = {model.frame.label(n.label): model.used(measured(n.label, model.variables[n], ranks=ranks)) for n in nodes}
-    if len(groups) < 2:  # They share a label.
-        groups = {n.label: model.used(measured(n.label, model.variables[n], ranks=ranks)) for n in nodes}
-    scoring = [note for node in nodes for note in scoring_note(node.label, model.variables[node])]
-    return Samples("Value", "", groups, True, model_notes(model) + scoring)
-
-
-def samples_of(first: Any, rest: tuple[Any, ...], data: Any, *, paired: bool = False, ranks: bool = False) -> Samples:
-    rest = tuple(each for each in rest if each is not None)
-    if isinstance(first, str):
-        return _from_formula(formula_model(first, rest[0] if rest else None, data), paired, ranks)
-    if paired:
-        if len(rest) != 1:
-            raise LinealError("A paired test needs two samples. Give both.")
-        return two_columns(paired_model(first, rest[0]), ranks=ranks)
-    if isinstance(first, Mapping):
-        named = {str(name): as_series(values, str(name)) for name, values in first.items()}
-    else:
-        named = named_arrays(
-            tuple(first) if isinstance(first, list | tuple) and first and np.ndim(first[0]) else (first, *rest)
-        )
-    groups, dropped = {}, 0
-    for name, series in named.items():
-        groups[name] = present(measured(name, series_column(series, name), ranks=ranks))
-        dropped += len(series) - len(groups[name])
-        if np.isinf(groups[name]).any():
+    groups = {}
+    n_missing = 0
+    for name, column in columns.items():
+        values = present(measured(name, column, ranks=ranks))
+        if np.isinf(values).any():
             raise LinealError(f"'{name}' has infinite values. Drop or recode them.")
-    outcome = next(iter(groups)) if len(groups) == 1 else "Value"
-    return Samples(outcome, "", groups, False, [f"{counted(dropped, 'missing value')} dropped."] if dropped else [])
+        groups[name] = values
+        n_missing += len(column) - len(values)
+
+    notes = []
+    if n_missing:
+        notes.append(f"{counted(n_missing, 'missing value')} dropped.")
+    response = next(iter(groups)) if len(groups) == 1 else "Value"
+    return Samples(response=response, by="", groups=groups, paired=False, notes=notes)
 
 
-def _from_formula(model: ModelFrame, paired: bool, ranks: bool) -> Samples:
-    node, response = response_column(model)
-    if isinstance(response, Matrix) and len(response.columns) == 2 and not model.terms.terms:
-        names = [model.frame.label(child.label) for child in node.children]
-        names = names if len(set(names)) == 2 else ["first", "second"]
-        return Samples(
-            "Value", "", dict(zip(names, map(model.used, response.columns), strict=True)), True, model_notes(model)
-        )
+def _formula_samples(model: ModelFrame, *, paired: bool, ranks: bool) -> Samples:
+    """Return the samples of "y ~ group", "y ~ 1" or "Pair(a, b) ~ 1"."""
+    node, column = response_column(model)
+    if isinstance(column, Matrix) and len(column.columns) == 2 and not model.terms.terms:
+        return _pair_response_samples(model, node, column)
     if paired:
         raise LinealError(
             "Rows of a long table do not say which are pairs. Reshape it to wide, and write 'Pair(a, b) ~ 1'."
         )
-    outcome, values = model.frame.label(node.label), model.used(measured(node.label, response, ranks=ranks))
-    cells, by = (
-        Cells.of(model_factors(model), model.n_rows),
-        ", ".join(model.frame.label(n.label) for n in model.terms.predictors),
-    )
-    if by and len(cells.keys) == 1:
-        raise LinealError(f"'{by}' has only one group, '{cells.names[0]}'. For one sample, write '{node.text} ~ 1'.")
-    groups = dict(zip(cells.names if by else [outcome], cells.split(values), strict=True))
-    return Samples(outcome, by, groups, False, model_notes(model) + scoring_note(node.label, response))
+
+    response = model.frame.label(node.label)
+    values = model.used(measured(node.label, column, ranks=ranks))
+    by = ", ".join(model.frame.label(predictor.label) for predictor in model.terms.predictors)
+    if by:
+        cells = Cells.of(model_factors(model), model.n_rows)
+        if len(cells.keys) == 1:
+            raise LinealError(
+                f"'{by}' has only one group, '{cells.names[0]}'. For one sample, write '{node.text} ~ 1'."
+            )
+        groups = dict(zip(cells.names, cells.split(values), strict=True))
+    else:
+        groups = {response: values}
+    notes = model_notes(model) + scoring_note(node.label, column)
+    return Samples(response=response, by=by, groups=groups, paired=False, notes=notes)
+
+
+def _pair_response_samples(model: ModelFrame, node: Node, pair: Matrix) -> Samples:
+    """Return the two columns of "Pair(a, b) ~ 1" as paired samples."""
+    names = [model.frame.label(child.label) for child in node.children]
+    if len(set(names)) != 2:
+        names = ["first", "second"]
+    groups = {name: model.used(values) for name, values in zip(names, pair.columns, strict=True)}
+    return Samples(response="Value", by="", groups=groups, paired=True, notes=model_notes(model))

@@ -1,97 +1,190 @@
 """Student's and Welch's t tests."""
 
 import math
-from typing import Any
+from dataclasses import dataclass
 
-from lineal.analysis.classical.outcome import Effect, HypothesisTest, group_table, sidedness
-from lineal.analysis.classical.samples import checked_alternative, samples_of
+from numpy.typing import ArrayLike
+
+from lineal.analysis.classical.grouped_samples import Samples
+from lineal.analysis.classical.outcome import Alternative, EffectSize, HypothesisTest, one_sided_remark
+from lineal.analysis.classical.samples import FormulaOrSamples, checked_alternative, read_samples
 from lineal.data.inputs import Data
 from lineal.display import apa
 from lineal.errors import LinealError
+from lineal.numerics.arrays import Array
 from lineal.numerics.distributions.noncentral import t_noncentrality
 from lineal.numerics.distributions.tails import t_critical, t_p_value
 
 
+@dataclass(frozen=True)
+class _Summary:
+    """The size, mean and variance of a sample."""
+
+    n: int
+    mean: float
+    variance: float
+
+    @classmethod
+    def of(cls, values: Array) -> "_Summary":
+        return cls(len(values), float(values.mean()), float(values.var(ddof=1)))
+
+    @property
+    def sd(self) -> float:
+        return math.sqrt(self.variance)
+
+
+@dataclass(frozen=True)
+class _Estimate:
+    """A mean or a difference of means. Cohen's d divides it by the `standardizer`, which is a standard deviation."""
+
+    value: float
+    std_error: float
+    df: float
+    standardizer: float
+
+
 def t_test(
-    x: Any,
-    y: Any = None,
+    x: FormulaOrSamples,
+    y: ArrayLike | Data = None,
     *,
     data: Data = None,
     mu: float = 0,
     paired: bool = False,
     equal_var: bool = False,
-    alternative: str = "two-sided",
+    alternative: Alternative = "two-sided",
     level: float = 0.95,
 ) -> HypothesisTest:
-    """Test a mean, or the first group's mean less the second's, against `mu`. Welch's test unless `equal_var`.
+    """Test a mean, or the first group's mean less the second's, against `mu`.
 
-    Give "y ~ group", "y ~ 1" or "Pair(before, after) ~ 1" and the data, or one or two arrays. Cohen's d is on the
-    pooled SD, for Welch's test on the root of the mean variance, and for pairs on the SD of their differences.
+    Give "y ~ group", "y ~ 1" or "Pair(before, after) ~ 1" and the data, or one or two arrays. Two independent groups
+    get Welch's test unless `equal_var` is set. Cohen's d divides by the pooled SD, for Welch's test by the root of the
+    mean variance, and for pairs by the SD of their differences.
 
     >>> li.t_test("mpg ~ am", li.dataset("mtcars")).tidy()[["estimate", "statistic", "df"]].round(2)
        estimate  statistic     df
     0     -7.24      -3.77  18.33
     """
     alternative = checked_alternative(alternative, level)
-    samples = samples_of(x, (y,), data, paired=paired)
-    samples.require("t_test", 1, 2, rows=2, instead=", or use oneway_test")
-    samples.require_spread()
-    names, values = list(samples.groups), samples.values
-    means, variances = [float(v.mean()) for v in values], [float(v.var(ddof=1)) for v in values]
-    if samples.paired or len(values) == 1:
-        single = values[0] - values[1] if samples.paired else values[0]
-        title = "Paired t test" if samples.paired else "One-sample t test"
-        estimate, spread, df = float(single.mean()), float(single.std(ddof=1)), len(single) - 1.0
-        error = spread / math.sqrt(len(single))
-        if spread <= 1e-14 * max(map(abs, means)):
-            raise LinealError(
-                f"The difference between {samples.subject} is constant, so it has no error. Check the data."
-            )
-    else:
-        (m, n), (first, second), estimate = map(len, values), variances, means[0] - means[1]
-        if equal_var:
-            title, df = "Two-sample t test, equal variances", m + n - 2
-            spread = math.sqrt(((m - 1) * first + (n - 1) * second) / df)
-            error = spread * math.sqrt(1 / m + 1 / n)
-        else:
-            title, spread, error = "Welch's t test", math.sqrt((first + second) / 2), math.sqrt(first / m + second / n)
-            share = first / m / error**2
-            df = 1 / (share**2 / (m - 1) + (1 - share) ** 2 / (n - 1))
-    statistic, reach = (estimate - mu) / error, t_critical(level, df, alternative) * error
-    p_value = float(t_p_value(statistic, df, alternative))
-    low, high = (
-        -math.inf if alternative == "less" else estimate - reach,
-        math.inf if alternative == "greater" else estimate + reach,
-    )
-    limits = t_noncentrality(statistic, df, level, alternative)
-    effect = Effect("d", (estimate - mu) / spread, limits[0] * error / spread, limits[1] * error / spread, unit=False)
+    samples = read_samples(x, [y], data, paired=paired)
+    samples.require_one_or_two_groups("t_test", instead="oneway_test")
+    samples.require_rows("t_test", 2)
+    samples.require_variation()
 
-    described = [
-        f"{name} (M = {apa.value(m)}, SD = {apa.value(v**0.5)})"
-        for name, m, v in zip(names, means, variances, strict=True)
-    ]
-    direction = {"less": "lower than", "greater": "higher than"}.get(
-        alternative, "higher than" if statistic > 0 else "lower than"
-    )
+    summaries = [_Summary.of(values) for values in samples.values]
+    if samples.is_one_sample:
+        title = "Paired t test" if samples.paired else "One-sample t test"
+        estimate = _one_sample_estimate(samples, summaries)
+    elif equal_var:
+        title = "Two-sample t test, equal variances"
+        estimate = _pooled_estimate(*summaries)
+    else:
+        title = "Welch's t test"
+        estimate = _welch_estimate(*summaries)
+
+    statistic = (estimate.value - mu) / estimate.std_error
+    p_value = float(t_p_value(statistic, estimate.df, alternative))
+    margin = t_critical(level, estimate.df, alternative) * estimate.std_error
+    low = -math.inf if alternative == "less" else estimate.value - margin
+    high = math.inf if alternative == "greater" else estimate.value + margin
+    effect = _cohens_d(estimate, mu, level, alternative)
+
     verdict = apa.significantly(p_value, level, "significantly", "not significantly")
-    relation = direction if p_value < 1 - level or alternative != "two-sided" else "different from"
-    against = f"{mu:g}" if len(names) == 1 else f"that of {described[1]}" + (f" plus {mu:g}" if mu else "")
-    sentence = (
-        f"The mean {f'{samples.outcome} ' if samples.by else ''}of"
-        f" {f'{samples.by} ' if samples.by else ''}{described[0]} was {verdict} {relation} {against},"
-        f" {apa.t_test(statistic, p_value, df)}{sidedness(alternative)}, {effect.words(level)}."
-    )
-    figures = {"estimate": estimate, "std_error": error, "statistic": statistic, "df": float(df), "p_value": p_value}
+    relation = _relation(statistic, alternative, is_significant=p_value < 1 - level)
+    claim = _claim(samples, summaries, mu, f"{verdict} {relation}")
+    test = apa.t_test(statistic, p_value, estimate.df) + one_sided_remark(alternative)
+
+    names = samples.names
+    estimate_name = "Mean" if len(names) == 1 else f"Difference of means, {names[0]} - {names[1]}"
+    notes = list(samples.notes)
+    if mu != 0 or len(names) == 1:
+        notes.append(f"Tested against {mu:g}.")
+    means = [summary.mean for summary in summaries]
+    sds = [summary.sd for summary in summaries]
     return HypothesisTest(
-        f"{title}: {samples.subject}",
-        "t",
-        figures | {"conf_low": low, "conf_high": high, "n": samples.n},
-        sentence,
-        effect,
-        "Mean" if len(names) == 1 else f"Difference of means, {names[0]} - {names[1]}",
-        alternative,
-        level,
-        [group_table(samples.groups, {"M": means, "SD": [v**0.5 for v in variances]})],
-        samples.notes + ([f"Tested against {mu:g}."] if mu or len(names) == 1 else []),
-        samples.draw,
+        title=f"{title}: {samples.subject}",
+        symbol="t",
+        figures={
+            "estimate": estimate.value,
+            "std_error": estimate.std_error,
+            "statistic": statistic,
+            "df": float(estimate.df),
+            "p_value": p_value,
+            "conf_low": low,
+            "conf_high": high,
+            "n": samples.n,
+        },
+        sentence=f"{claim}, {test}, {effect.apa(level)}.",
+        effect=effect,
+        estimate_name=estimate_name,
+        alternative=alternative,
+        level=level,
+        tables=[samples.table({"M": means, "SD": sds})],
+        notes=notes,
+        draw=samples.draw,
     )
+
+
+def _one_sample_estimate(samples: Samples, summaries: list[_Summary]) -> _Estimate:
+    """Estimate the mean of one sample, or of the differences of pairs."""
+    summary = _Summary.of(samples.one_sample()) if samples.paired else summaries[0]
+    rounding_error = 1e-14 * max(abs(each.mean) for each in summaries)
+    if summary.sd <= rounding_error:
+        raise LinealError(f"The difference between {samples.subject} is constant, so it has no error. Check the data.")
+    std_error = summary.sd / math.sqrt(summary.n)
+    return _Estimate(summary.mean, std_error, df=summary.n - 1, standardizer=summary.sd)
+
+
+def _pooled_estimate(first: _Summary, second: _Summary) -> _Estimate:
+    """Estimate a difference of means, taking the two groups to share one variance."""
+    df = first.n + second.n - 2
+    sum_of_squares = (first.n - 1) * first.variance + (second.n - 1) * second.variance
+    pooled_sd = math.sqrt(sum_of_squares / df)
+    std_error = pooled_sd * math.sqrt(1 / first.n + 1 / second.n)
+    return _Estimate(first.mean - second.mean, std_error, df, standardizer=pooled_sd)
+
+
+def _welch_estimate(first: _Summary, second: _Summary) -> _Estimate:
+    """Estimate a difference of means with separate variances, on Welch and Satterthwaite's degrees of freedom."""
+    std_error = math.sqrt(first.variance / first.n + second.variance / second.n)
+    first_share = first.variance / first.n / std_error**2
+    second_share = 1 - first_share
+    df = 1 / (first_share**2 / (first.n - 1) + second_share**2 / (second.n - 1))
+    average_sd = math.sqrt((first.variance + second.variance) / 2)
+    return _Estimate(first.mean - second.mean, std_error, df, standardizer=average_sd)
+
+
+def _cohens_d(estimate: _Estimate, mu: float, level: float, alternative: Alternative) -> EffectSize:
+    """Return Cohen's d. It is a multiple of t, so its limits are that multiple of the limits of t's noncentrality."""
+    difference = estimate.value - mu
+    low, high = t_noncentrality(difference / estimate.std_error, estimate.df, level, alternative)
+    d_per_t = estimate.std_error / estimate.standardizer
+    return EffectSize("d", difference / estimate.standardizer, low * d_per_t, high * d_per_t, is_bounded=False)
+
+
+def _relation(statistic: float, alternative: Alternative, *, is_significant: bool) -> str:
+    """Choose the words for how the mean compares. A two-sided test names a direction only if it is significant."""
+    if alternative == "less":
+        return "lower than"
+    if alternative == "greater":
+        return "higher than"
+    if not is_significant:
+        return "different from"
+    return "higher than" if statistic > 0 else "lower than"
+
+
+def _claim(samples: Samples, summaries: list[_Summary], mu: float, relation: str) -> str:
+    """Write the part of the APA sentence that comes before the statistics."""
+    groups = []
+    for name, summary in zip(samples.names, summaries, strict=True):
+        groups.append(f"{name} (M = {apa.value(summary.mean)}, SD = {apa.value(summary.sd)})")
+
+    if len(groups) == 1:
+        reference = f"{mu:g}"
+    elif mu == 0:
+        reference = f"that of {groups[1]}"
+    else:
+        reference = f"that of {groups[1]} plus {mu:g}"
+
+    if samples.by:
+        return f"The mean {samples.response} of {samples.by} {groups[0]} was {relation} {reference}"
+    return f"The mean of {groups[0]} was {relation} {reference}"

@@ -1,25 +1,37 @@
 """Tests of equal variances."""
 
 import math
-from typing import Any
+from typing import Literal, get_args
 
 import numpy as np
+from numpy.typing import ArrayLike
 from scipy import special
 
-from lineal.analysis.classical.oneway import f_test, one_way
-from lineal.analysis.classical.outcome import Effect, HypothesisTest, group_table, sidedness
-from lineal.analysis.classical.samples import checked_alternative, is_constant, samples_of
+from lineal.analysis.classical.grouped_samples import is_constant
+from lineal.analysis.classical.oneway import classical_f, f_test_result
+from lineal.analysis.classical.outcome import Alternative, EffectSize, HypothesisTest, one_sided_remark
+from lineal.analysis.classical.samples import FormulaOrSamples, checked_alternative, read_samples
 from lineal.data.inputs import Data
 from lineal.display import apa
 from lineal.errors import LinealError, require_choice, require_proportion
 from lineal.numerics.distributions.noncentral import tails
 from lineal.numerics.distributions.tails import sided
 
+Center = Literal["median", "mean"]
+
 
 def var_test(
-    x: Any, y: Any = None, *, data: Data = None, ratio: float = 1, alternative: str = "two-sided", level: float = 0.95
+    x: FormulaOrSamples,
+    y: ArrayLike | Data = None,
+    *,
+    data: Data = None,
+    ratio: float = 1,
+    alternative: Alternative = "two-sided",
+    level: float = 0.95,
 ) -> HypothesisTest:
-    """The F test of the first group's variance over the second's. It leans on normality; `levene_test` does not.
+    """Test the first group's variance over the second's against `ratio`. Give "y ~ group" and the data, or two arrays.
+
+    This F test relies on normality, and `levene_test` does not.
 
     >>> li.var_test("mpg ~ am", li.dataset("mtcars")).tidy()["estimate"].round(3).item()
     0.387
@@ -27,48 +39,81 @@ def var_test(
     alternative = checked_alternative(alternative, level)
     if not ratio > 0:
         raise LinealError(f"ratio={ratio} is a ratio of variances, so it must be positive.")
-    samples = samples_of(x, (y,), data)
-    samples.require("var_test", 2, 2, rows=2, instead=", or use levene_test", independent=True)
-    samples.require_spread(in_each=True)
-    variances, dfs = [float(v.var(ddof=1)) for v in samples.values], [len(v) - 1 for v in samples.values]
+    samples = read_samples(x, [y], data)
+    samples.require_independent("var_test")
+    samples.require_several_groups("var_test")
+    samples.require_one_or_two_groups("var_test", instead="levene_test")
+    samples.require_rows("var_test", 2)
+    samples.require_variation(in_each=True)
+
+    first, second = samples.values
+    df = len(first) - 1
+    df_residual = len(second) - 1
+    variances = [float(first.var(ddof=1)), float(second.var(ddof=1))]
     estimate = variances[0] / variances[1]
-    statistic, (below, above) = estimate / ratio, tails(level, alternative)
-    p_value = sided(special.fdtr(*dfs, statistic), special.fdtrc(*dfs, statistic), alternative)
-    low = estimate / special.fdtri(*dfs, 1 - below) if below else 0.0
-    high = estimate / special.fdtri(*dfs, above) if above else math.inf
-    effect = Effect("variance ratio", estimate, low, high, unit=False)
+    statistic = estimate / ratio
+    at_most = special.fdtr(df, df_residual, statistic)
+    at_least = special.fdtrc(df, df_residual, statistic)
+    p_value = sided(at_most, at_least, alternative)
+
+    area_below, area_above = tails(level, alternative)
+    low = 0.0 if alternative == "less" else estimate / special.fdtri(df, df_residual, 1 - area_below)
+    high = math.inf if alternative == "greater" else estimate / special.fdtri(df, df_residual, area_above)
+    effect = EffectSize("variance ratio", estimate, low, high, is_bounded=False)
+
     verdict = apa.significantly(p_value, level, "differed", "did not differ")
-    figures = {"estimate": estimate, "statistic": statistic, "df": dfs[0], "df_residual": dfs[1], "p_value": p_value}
+    claim = f"The ratio of the variances of {samples.subject} {verdict} significantly from {ratio:g}"
+    test = apa.test("F", statistic, p_value, df, df_residual) + one_sided_remark(alternative)
+    first_name, second_name = samples.names
     return HypothesisTest(
-        f"F test of two variances: {samples.subject}",
-        "F",
-        figures | {"conf_low": low, "conf_high": high, "n": samples.n},
-        f"The ratio of the variances of {samples.subject} {verdict} significantly from {ratio:g}, "
-        f"{apa.test('F', statistic, p_value, *dfs)}{sidedness(alternative)}, {effect.words(level)}.",
-        effect,
-        "Ratio of variances, {} / {}".format(*samples.groups),
-        alternative,
-        level,
-        [group_table(samples.groups, {"Variance": variances})],
-        samples.notes,
-        samples.draw,
+        title=f"F test of two variances: {samples.subject}",
+        symbol="F",
+        figures={
+            "estimate": estimate,
+            "statistic": statistic,
+            "df": df,
+            "df_residual": df_residual,
+            "p_value": p_value,
+            "conf_low": low,
+            "conf_high": high,
+            "n": samples.n,
+        },
+        sentence=f"{claim}, {test}, {effect.apa(level)}.",
+        effect=effect,
+        estimate_name=f"Ratio of variances, {first_name} / {second_name}",
+        alternative=alternative,
+        level=level,
+        tables=[samples.table({"Variance": variances})],
+        notes=samples.notes,
+        draw=samples.draw,
     )
 
 
-def levene_test(x: Any, *more: Any, data: Data = None, center: str = "median", level: float = 0.95) -> HypothesisTest:
-    """Levene's test: an ANOVA of distances from each group's "median" (Brown and Forsythe's form) or "mean".
+def levene_test(
+    x: FormulaOrSamples, *more: ArrayLike | Data, data: Data = None, center: Center = "median", level: float = 0.95
+) -> HypothesisTest:
+    """Test whether groups have the same spread. Give "y ~ group" and the data, or an array for each group.
+
+    Levene's test is an ANOVA of the distances from each group's "median" (Brown and Forsythe's form) or "mean".
 
     >>> li.levene_test("count ~ spray", li.dataset("insect_sprays")).tidy()["statistic"].round(3).item()
     3.821
     """
-    require_choice("center", center, ("median", "mean"))
+    require_choice("center", center, get_args(Center))
     require_proportion("level", level)
-    samples = samples_of(x, more, data)
-    samples.require("levene_test", 2, None, rows=1, independent=True)
-    samples.require_spread()
-    distances = [np.abs(v - (np.median(v) if center == "median" else v.mean())) for v in samples.values]
-    if all(len(each) <= 2 or is_constant(each) for each in distances):
+    samples = read_samples(x, more, data)
+    samples.require_independent("levene_test")
+    samples.require_several_groups("levene_test")
+    samples.require_rows("levene_test", 1)
+    samples.require_variation()
+
+    distances = []
+    for values in samples.values:
+        middle = np.median(values) if center == "median" else values.mean()
+        distances.append(np.abs(values - middle))
+    # Two values always lie equally far from their centre, whatever rounding makes of the distances.
+    if all(len(group) <= 2 or is_constant(group) for group in distances):
         raise LinealError("The distances from the centre are constant in each group: there are too few rows. Add rows.")
-    return f_test(
-        f"Levene's test (about the {center})", "variances", samples, one_way(distances, equal_var=True), level
-    )
+
+    title = f"Levene's test (about the {center})"
+    return f_test_result(title, samples, classical_f(distances), compared="variances", level=level)

@@ -1,14 +1,20 @@
-"""Wilcoxon's rank sum and signed rank tests."""
+"""Wilcoxon's rank sum and signed rank tests.
+
+Both statistics count pairs. The rank sum statistic counts the differences x − y that exceed the tested value, and the
+signed rank statistic counts the averages of two x's (Walsh averages) that do. The median of those differences or
+averages is Hodges and Lehmann's estimate, and two more of their order statistics are its confidence limits.
+"""
 
 import math
 from dataclasses import dataclass
-from typing import Any
 
 import numpy as np
+from numpy.typing import ArrayLike
 from scipy import special
 
-from lineal.analysis.classical.outcome import Effect, HypothesisTest, group_table, sidedness
-from lineal.analysis.classical.samples import checked_alternative, samples_of
+from lineal.analysis.classical.grouped_samples import Samples
+from lineal.analysis.classical.outcome import Alternative, EffectSize, HypothesisTest, one_sided_remark
+from lineal.analysis.classical.samples import FormulaOrSamples, checked_alternative, read_samples
 from lineal.data.inputs import Data
 from lineal.display import apa, numbers
 from lineal.errors import LinealError, counted, warn
@@ -25,128 +31,255 @@ from lineal.numerics.descriptive.ranks import (
 from lineal.numerics.distributions.noncentral import tails
 from lineal.numerics.distributions.tails import sided
 
-_EXACT_BELOW = 50
-_MOST_EXACT = 200
+_EXACT_BY_DEFAULT_BELOW = 50
+_MOST_EXACT_ROWS = 200
 
 
 @dataclass(frozen=True)
-class _Count:
-    """Both statistics count pairs: differences x − y, or averages of two x's, that exceed the tested value.
+class _RankStatistic:
+    """A rank sum or signed rank statistic, with what is needed of its distribution under the null hypothesis.
 
-    A tie takes `per_tie` × (t³ − t) from the variance. Under any other shift, only `ties_within` samples remain.
+    Attributes:
+        first: The first sample, or the differences of pairs, less the tested value.
+        second: The second sample of a rank sum test, and None for a signed rank test.
+        value: The number of pairs that exceed the tested value, where a tie counts as half.
+        n_pairs: The number of pairs.
+        untied_variance: The variance that the statistic would have without ties.
+        variance_per_tie: A run of t tied values takes this × (t³ − t) from the variance.
+        ties: The sum of t³ − t over the runs of tied ranks.
+        ties_within: The same sum over ties within a sample, which are all that remain under any other shift.
+        n_zeros: The number of differences of zero that a signed rank test left out.
     """
 
-    statistic: float
-    pairs: int
-    variance: float
-    per_tie: float
+    first: Array
+    second: Array | None
+    value: float
+    n_pairs: int
+    untied_variance: float
+    variance_per_tie: float
     ties: float
     ties_within: float
+    n_zeros: int = 0
 
+    @property
+    def mean(self) -> float:
+        return self.n_pairs / 2
 
-def _rank_sum(x: Array, y: Array) -> _Count:
-    m, n = len(x), len(y)
-    ranks, runs = ranked(np.concatenate([x, y]))
-    within = sum(tie_sum(run_lengths(np.sort(sample))) for sample in (x, y))
-    per_tie = m * n / (12 * (m + n) * (m + n - 1))
-    return _Count(ranks[:m].sum() - m * (m + 1) / 2, m * n, m * n * (m + n + 1) / 12, per_tie, tie_sum(runs), within)
+    @property
+    def sd(self) -> float:
+        variance = self.untied_variance - self.variance_per_tie * self.ties
+        return math.sqrt(max(variance, 0))
 
+    @property
+    def largest_sample(self) -> int:
+        if self.second is None:
+            return len(self.first)
+        return max(len(self.first), len(self.second))
 
-def _signed_rank(x: Array) -> _Count:
-    n, (ranks, runs) = len(x), ranked(np.abs(x))
-    within = tie_sum(run_lengths(np.sort(x)))
-    return _Count(ranks[x > 0].sum(), n * (n + 1) // 2, n * (n + 1) * (2 * n + 1) / 24, 1 / 48, tie_sum(runs), within)
+    def null_probabilities(self) -> Array:
+        """Return the exact probability of each value from 0 to `n_pairs`, which holds only without ties."""
+        if self.second is None:
+            return signed_rank_null(len(self.first))
+        return rank_sum_null(len(self.first), len(self.second))
 
 
 def wilcox_test(
-    x: Any,
-    y: Any = None,
+    x: FormulaOrSamples,
+    y: ArrayLike | Data = None,
     *,
     data: Data = None,
     mu: float = 0,
     paired: bool = False,
     exact: bool | None = None,
     correct: bool = True,
-    alternative: str = "two-sided",
+    alternative: Alternative = "two-sided",
     level: float = 0.95,
 ) -> HypothesisTest:
-    """The rank sum (Mann-Whitney) test of two groups, or the signed rank test of one sample or of pairs.
+    """Run the rank sum (Mann-Whitney) test of two groups, or the signed rank test of one sample or of pairs.
 
-    As in R, it is exact under 50 rows without ties or zeros, and otherwise normal, with a continuity correction if
-    `correct`. The estimate is Hodges and Lehmann's, and the effect size the rank-biserial correlation.
+    As in R, the test is exact under 50 rows without ties or zeros. Otherwise it uses the normal approximation, with a
+    continuity correction unless `correct` is False. The estimate is Hodges and Lehmann's, and the effect size is the
+    rank-biserial correlation.
 
     >>> li.wilcox_test([1.1, 2.2, 3.3, 4.4], [3.5, 5.1, 6.2, 7.3]).tidy()[["statistic", "p_value"]].round(4)
        statistic  p_value
     0        1.0   0.0571
     """
     alternative = checked_alternative(alternative, level)
-    samples = samples_of(x, (y,), data, paired=paired, ranks=True)
-    samples.require("wilcox_test", 1, 2, rows=1, instead=", or use kruskal_test")
-    values, names, notes, zeros = samples.values, list(samples.groups), list(samples.notes), 0
-    first, second = values[0] - mu, values[1] if len(values) == 2 and not samples.paired else None
-    if second is None:
-        first = (values[0] - values[1] if samples.paired else values[0]) - mu
-        first, zeros = first[first != 0], int((first == 0).sum())
-        notes += [f"{counted(zeros, 'difference')} of zero left out."] if zeros else []
-    count = _signed_rank(first) if second is None else _rank_sum(first, second)
-    spread = math.sqrt(max(count.variance - count.per_tie * count.ties, 0))
-    if spread <= 1e-6 * math.sqrt(count.variance):
+    samples = read_samples(x, [y], data, paired=paired, ranks=True)
+    samples.require_one_or_two_groups("wilcox_test", instead="kruskal_test")
+    samples.require_rows("wilcox_test", 1)
+
+    if samples.is_one_sample:
+        test_name = "Wilcoxon signed rank test"
+        symbol = "V"
+        statistic = _signed_rank(samples.one_sample() - mu)
+    else:
+        test_name = "Wilcoxon rank sum test"
+        symbol = "W"
+        statistic = _rank_sum(samples.values[0] - mu, samples.values[1])
+    if statistic.sd <= 1e-6 * math.sqrt(statistic.untied_variance):
         raise LinealError(f"The values of {samples.subject} are constant, so there is nothing to rank. Check the data.")
 
-    largest, tied = max(len(first), 0 if second is None else len(second)), bool(count.ties or zeros)
-    if exact and (tied or largest > _MOST_EXACT):
-        warn(
-            f"There is no exact test with ties, zeros or over {_MOST_EXACT} rows, so the normal approximation is used."
-        )
-    is_exact = not tied and (largest < _EXACT_BELOW if exact is None else exact and largest <= _MOST_EXACT)
-    outside, half, centre = max(tails(level, alternative)), 0.5 * correct, count.pairs / 2
-    if is_exact:
-        null = signed_rank_null(len(first)) if second is None else rank_sum_null(len(first), len(second))
-        p_value = sided(null[: int(count.statistic) + 1].sum(), null[int(count.statistic) :].sum(), alternative)
-        depth = int(null.cumsum().searchsorted(outside * (1 - 1e-12)))
+    tail_area = max(tails(level, alternative))
+    if _uses_exact_test(statistic, exact):
+        method = "exact"
+        p_value, depth = _exact_test(statistic, alternative, tail_area)
     else:
-        offset = count.statistic - centre
-        p_value = sided(special.ndtr((offset + half) / spread), special.ndtr((half - offset) / spread), alternative)
-        depth = math.ceil(
-            centre - half + special.ndtri(outside) * math.sqrt(count.variance - count.per_tie * count.ties_within)
-        )
+        method = "normal approximation"
+        continuity = 0.5 if correct else 0.0
+        p_value, depth = _normal_test(statistic, alternative, tail_area, continuity)
+
+    notes = list(samples.notes)
+    if statistic.n_zeros:
+        notes.append(f"{counted(statistic.n_zeros, 'difference')} of zero left out.")
     if depth < 1:
+        depth = 1
         notes.append(
             f"So few rows cannot reach {numbers.percent(level)} confidence; the interval is the widest there is."
         )
-    kth, depth = pair_order_statistic(first, second), max(depth, 1)
-    estimate = mu + sum(middle := [kth(k) for k in {(count.pairs + 1) // 2, count.pairs // 2 + 1}]) / len(middle)
-    low = -math.inf if alternative == "less" else mu + kth(depth)
-    high = math.inf if alternative == "greater" else mu + kth(count.pairs + 1 - depth)
+    shift, low, high = _hodges_lehmann(statistic, depth, alternative)
+    effect = _rank_biserial(statistic, level, alternative)
 
-    biserial = count.statistic / centre - 1
-    effect = Effect(
-        "rank-biserial r", biserial, *fisher_interval(biserial, count.variance / centre**2, level, alternative)
-    )
-    kind, symbol = ("signed rank", "V") if second is None else ("rank sum", "W")
-    medians = [float(np.median(v)) for v in values]
-    described = " and ".join(f"{name} (Mdn = {apa.value(m)})" for name, m in zip(names, medians, strict=True))
+    medians = [float(np.median(values)) for values in samples.values]
     verdict = apa.significantly(p_value, level, "differed", "did not differ")
+    claim = _claim(test_name, samples, medians, mu, verdict)
+    test = f"{symbol} = {statistic.value:.12g}, {apa.p(p_value)}{one_sided_remark(alternative)}"
+    names = samples.names
+    estimate_name = "Pseudomedian" if len(names) == 1 else f"Shift, {names[0]} - {names[1]}"
     return HypothesisTest(
-        f"Wilcoxon {kind} test ({'exact' if is_exact else 'normal approximation'}): {samples.subject}",
-        symbol,
-        {
-            "estimate": estimate,
-            "statistic": float(count.statistic),
+        title=f"{test_name} ({method}): {samples.subject}",
+        symbol=symbol,
+        figures={
+            "estimate": mu + shift,
+            "statistic": statistic.value,
             "p_value": p_value,
-            "conf_low": low,
-            "conf_high": high,
+            "conf_low": mu + low,
+            "conf_high": mu + high,
             "n": samples.n,
         },
-        f"In a Wilcoxon {kind} test{f' of {samples.subject}' if samples.by else ''}, {described} {verdict}"
-        f" significantly{f' from {mu:g}' if len(names) == 1 else f' from a shift of {mu:g}' if mu else ''}, {symbol} ="
-        f" {count.statistic:.12g}, {apa.p(p_value)}{sidedness(alternative)}, {effect.words(level)}.",
-        effect,
-        "Pseudomedian" if len(names) == 1 else f"Shift, {names[0]} - {names[1]}",
-        alternative,
-        level,
-        [group_table(samples.groups, {"Median": medians})],
-        notes,
-        samples.draw,
-        "box",
+        sentence=f"{claim}, {test}, {effect.apa(level)}.",
+        effect=effect,
+        estimate_name=estimate_name,
+        alternative=alternative,
+        level=level,
+        tables=[samples.table({"Median": medians})],
+        notes=notes,
+        draw=samples.draw,
+        usual_plot="box",
     )
+
+
+def _rank_sum(x: Array, y: Array) -> _RankStatistic:
+    m = len(x)
+    n = len(y)
+    ranks, runs = ranked(np.concatenate([x, y]))
+    return _RankStatistic(
+        first=x,
+        second=y,
+        value=float(ranks[:m].sum() - m * (m + 1) / 2),
+        n_pairs=m * n,
+        untied_variance=m * n * (m + n + 1) / 12,
+        variance_per_tie=m * n / (12 * (m + n) * (m + n - 1)),
+        ties=tie_sum(runs),
+        ties_within=_ties_in(x) + _ties_in(y),
+    )
+
+
+def _signed_rank(differences: Array) -> _RankStatistic:
+    nonzero = differences[differences != 0]
+    n = len(nonzero)
+    ranks, runs = ranked(np.abs(nonzero))
+    return _RankStatistic(
+        first=nonzero,
+        second=None,
+        value=float(ranks[nonzero > 0].sum()),
+        n_pairs=n * (n + 1) // 2,
+        untied_variance=n * (n + 1) * (2 * n + 1) / 24,
+        variance_per_tie=1 / 48,
+        ties=tie_sum(runs),
+        ties_within=_ties_in(nonzero),
+        n_zeros=len(differences) - n,
+    )
+
+
+def _ties_in(values: Array) -> float:
+    """Return the sum of t³ − t over the sets of t equal values."""
+    return tie_sum(run_lengths(np.sort(values)))
+
+
+def _uses_exact_test(statistic: _RankStatistic, exact: bool | None) -> bool:
+    """Decide whether the test is exact, and warn if an exact test was asked for but there is none."""
+    is_untied = statistic.ties == 0 and statistic.n_zeros == 0
+    if exact is None:
+        return is_untied and statistic.largest_sample < _EXACT_BY_DEFAULT_BELOW
+    if not exact:
+        return False
+    if is_untied and statistic.largest_sample <= _MOST_EXACT_ROWS:
+        return True
+    warn(
+        f"There is no exact test with ties, zeros or over {_MOST_EXACT_ROWS} rows, so the normal approximation is used."
+    )
+    return False
+
+
+def _exact_test(statistic: _RankStatistic, alternative: Alternative, tail_area: float) -> tuple[float, int]:
+    """Return the exact p-value, and the depth of the confidence limits: how many pairs in from each end they lie."""
+    probabilities = statistic.null_probabilities()
+    observed = int(statistic.value)
+    at_most = probabilities[: observed + 1].sum()
+    at_least = probabilities[observed:].sum()
+    # The margin lets a cumulative probability that equals the tail area but for rounding count as reaching it.
+    depth = int(probabilities.cumsum().searchsorted(tail_area * (1 - 1e-12)))
+    return sided(at_most, at_least, alternative), depth
+
+
+def _normal_test(
+    statistic: _RankStatistic, alternative: Alternative, tail_area: float, continuity: float
+) -> tuple[float, int]:
+    """Return the p-value and the depth of the confidence limits by the normal approximation."""
+    deviation = statistic.value - statistic.mean
+    at_most = special.ndtr((deviation + continuity) / statistic.sd)
+    at_least = special.ndtr((continuity - deviation) / statistic.sd)
+    shifted_variance = statistic.untied_variance - statistic.variance_per_tie * statistic.ties_within
+    depth = math.ceil(statistic.mean - continuity + special.ndtri(tail_area) * math.sqrt(shifted_variance))
+    return sided(at_most, at_least, alternative), depth
+
+
+def _hodges_lehmann(statistic: _RankStatistic, depth: int, alternative: Alternative) -> tuple[float, float, float]:
+    """Return the estimated shift from the tested value, and its lower and upper confidence limits."""
+    kth_smallest = pair_order_statistic(statistic.first, statistic.second)
+    n_pairs = statistic.n_pairs
+    if n_pairs % 2 == 1:
+        median = kth_smallest((n_pairs + 1) // 2)
+    else:
+        median = (kth_smallest(n_pairs // 2) + kth_smallest(n_pairs // 2 + 1)) / 2
+    low = -math.inf if alternative == "less" else kth_smallest(depth)
+    high = math.inf if alternative == "greater" else kth_smallest(n_pairs + 1 - depth)
+    return median, low, high
+
+
+def _rank_biserial(statistic: _RankStatistic, level: float, alternative: Alternative) -> EffectSize:
+    """Return the rank-biserial correlation: the share of pairs above the tested value, less the share below it."""
+    correlation = statistic.value / statistic.mean - 1
+    variance = statistic.untied_variance / statistic.mean**2
+    low, high = fisher_interval(correlation, variance, level, alternative)
+    return EffectSize("rank-biserial r", correlation, low, high)
+
+
+def _claim(test_name: str, samples: Samples, medians: list[float], mu: float, verdict: str) -> str:
+    """Write the part of the APA sentence that comes before the statistics."""
+    opening = f"In a {test_name}"
+    if samples.by:
+        opening += f" of {samples.subject}"
+
+    groups = []
+    for name, median in zip(samples.names, medians, strict=True):
+        groups.append(f"{name} (Mdn = {apa.value(median)})")
+
+    claim = f"{opening}, {' and '.join(groups)} {verdict} significantly"
+    if len(groups) == 1:
+        claim += f" from {mu:g}"
+    elif mu != 0:
+        claim += f" from a shift of {mu:g}"
+    return claim

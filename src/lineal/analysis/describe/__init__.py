@@ -1,1 +1,1 @@
-"""Descriptions of data."""
+"""Descriptive statistics, correlations, and other summaries of data that need no model."""

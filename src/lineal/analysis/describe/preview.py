@@ -1,27 +1,55 @@
-"""A first look at a table as it was read."""
+"""A first look at a table as it was read, for the command line."""
 
 from collections.abc import Callable
+from typing import Any
 
 import pandas as pd
 
 from lineal.display.blocks import Block, Paragraph, Table
 from lineal.errors import counted
 
-_KINDS = {"b": "true/false", "i": "number", "u": "number", "f": "number", "M": "date", "m": "duration"}
+# The keys are NumPy's letters for the kinds of dtype.
+_TYPE_NAMES = {"b": "true/false", "i": "number", "u": "number", "f": "number", "M": "date", "m": "duration"}
 
 
 def preview(table: pd.DataFrame, rows: int, spelt: Callable[[str], str]) -> list[Block]:
-    """`spelt` rewrites the options in a message."""
-    found = table.attrs.get("assumed", {})
-    assumed = ", ".join(f"{key}={value!r}" for key, value in found.items() if key not in ("title", "notes"))
-    size = f"{counted(len(table), 'row')} and {counted(table.shape[1], 'column')}."
-    header, columns = [""], [["type", "missing", *map(str, table.index[:rows])]]
+    """Show how a table was read, and its first `rows` under each column's type and number of missing values.
+
+    `spelt` rewrites a message so that the options in it are spelt as the command line takes them.
+    """
+    return [Paragraph("\n".join(_reading_summary(table, spelt))), _first_rows(table, rows)]
+
+
+def _reading_summary(table: pd.DataFrame, spelt: Callable[[str], str]) -> list[str]:
+    """Return lines on the table's size, on what the reader assumed and on what it doubts."""
+    lines = [f"{counted(len(table), 'row')} and {counted(table.shape[1], 'column')}."]
+
+    assumptions = []
+    for option, value in table.attrs.get("assumed", {}).items():
+        if option not in ("title", "notes"):
+            assumptions.append(f"{option}={value!r}")
+    if assumptions:
+        lines.append(f"Assumed: {', '.join(assumptions)}")
+
+    lines.extend(table.attrs.get("notes", ()))
+    lines.extend(table.attrs.get("remarks", {}).values())
+    for doubt in table.attrs.get("doubts", {}).values():
+        lines.append(f"Doubt: {spelt(doubt['message'])}")
+    return lines
+
+
+def _first_rows(table: pd.DataFrame, rows: int) -> Table:
+    header = [""]
+    columns = [["type", "missing", *map(str, table.index[:rows])]]
     for name, column in table.items():
-        kind = "category" if column.dtype == "category" else _KINDS.get(column.dtype.kind, "text")
-        cells = column.head(rows).astype("str").where(column.head(rows).notna(), "NA")
+        first_values = column.head(rows)
+        entries = first_values.astype("str").where(first_values.notna(), "NA")
         header.append(str(name))
-        columns.append([kind, str(column.isna().sum()), *cells])
-    lines = [size, f"Assumed: {assumed}"] if assumed else [size]
-    lines += [*table.attrs.get("notes", ()), *table.attrs.get("remarks", {}).values()]
-    doubts = [f"Doubt: {spelt(doubt['message'])}" for doubt in table.attrs.get("doubts", {}).values()]
-    return [Paragraph("\n".join(lines + doubts)), Table(header, columns, frozenset([0]))]
+        columns.append([_type_name(column), str(column.isna().sum()), *entries])
+    return Table(header, columns, left=frozenset([0]))
+
+
+def _type_name(column: "pd.Series[Any]") -> str:
+    if column.dtype == "category":
+        return "category"
+    return _TYPE_NAMES.get(column.dtype.kind, "text")

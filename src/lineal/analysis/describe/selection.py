@@ -1,7 +1,6 @@
-"""The columns that a description is of."""
+"""Choosing the columns and the rows that a descriptive analysis uses."""
 
-from collections.abc import Sequence
-from typing import Any
+from collections.abc import Mapping, Sequence
 
 import numpy as np
 
@@ -18,83 +17,124 @@ from lineal.numerics.arrays import Array, present
 
 Names = str | Sequence[str] | None
 
+_FEWEST_ROWS_TO_CORRELATE = 3
+
 
 def as_list(names: Names) -> list[str]:
-    return [] if names is None else [names] if isinstance(names, str) else list(dict.fromkeys(map(str, names)))
+    """Return no name, one name or several as a list without repeats."""
+    if names is None:
+        return []
+    if isinstance(names, str):
+        return [names]
+    return list(dict.fromkeys(str(name) for name in names))
 
 
-def chosen(data: Data, columns: Names, besides: Sequence[str] = ()) -> tuple[Frame, list[str]]:
-    """Return the frame, and the named columns or else all that can be used, less those `besides`.
+def select_columns(data: Data, columns: Names, besides: Sequence[str] = ()) -> tuple[Frame, list[str]]:
+    """Return the data as a frame, and the names of the columns to analyse.
 
-    Of a source of parts, the frame is its first rows.
+    These are the `columns` if any are named, and otherwise all that were read without doubt. The columns `besides`
+    have another role, such as grouping, so they are loaded but not listed. Of streamed data, the frame holds only the
+    first rows.
     """
-    if isinstance(data, list | tuple | np.ndarray) and not is_location(data):
-        values: Any = np.asarray(data) if np.ndim(data) == 2 else data
-        data = {f"V{j + 1}": column for j, column in enumerate(values.T)} if np.ndim(data) == 2 else {"x": data}
-    needed = None if columns is None else [*as_list(columns), *besides]
-    if isinstance(data, Source):
-        if absent := [name for name in needed or besides if name not in data.names]:
-            raise no_such_column(absent[0], data.names)
-        frame = data.head(needed)
-    else:
-        frame = as_frame(data, needed)
-    if not frame.n_rows:
+    frame = _load(data, columns, besides)
+    if frame.n_rows == 0:
         raise LinealError("The data has no rows. Check the filter or the file that it came from.")
     if columns is not None:
         return frame, [name for name in as_list(columns) if name not in besides]
-    doubts = {name: frame.doubt(name) for name in frame.names if name not in besides}
-    for doubt in filter(None, doubts.values()):
-        frame.left_out.append(f"Left out: {doubt}")
-    return frame, [name for name, doubt in doubts.items() if not doubt]
+
+    names = []
+    for name in dict.fromkeys(frame.names):
+        if name in besides:
+            continue
+        doubt = frame.doubt(name)
+        if doubt:
+            frame.left_out.append(f"Left out: {doubt}")
+        else:
+            names.append(name)
+    return frame, names
+
+
+def _load(data: Data, columns: Names, besides: Sequence[str]) -> Frame:
+    """Load the named columns, or all if none is named. Bare arrays get the names "x", or "V1", "V2" and so on."""
+    if isinstance(data, list | tuple | np.ndarray) and not is_location(data):
+        if np.ndim(data) == 2:
+            data = {f"V{number}": column for number, column in enumerate(np.asarray(data).T, start=1)}
+        else:
+            data = {"x": data}
+
+    named = [*as_list(columns), *besides]
+    needed = None if columns is None else named
+    if not isinstance(data, Source):
+        return as_frame(data, needed)
+    for name in named:
+        if name not in data.names:
+            raise no_such_column(name, data.names)
+    return data.head(needed)
+
+
+def is_quantitative(column: Numeric | Factor) -> bool:
+    """Say whether a column is described by its mean and spread, as opposed to its categories or its dates."""
+    return isinstance(column, Numeric) and column.kind == "number"
 
 
 def numeric_columns(
-    frame: Frame, names: list[str], *, named: bool, ranks: bool = False, least: int = 2
+    frame: Frame, names: list[str], *, named_by_user: bool, ranks: bool = False, fewest: int = 2
 ) -> tuple[dict[str, Array], list[str]]:
-    """Text is an error if it was `named`, and otherwise left out with a note. For `ranks`, ordered factors count."""
-    found = {}
-    skipped = []
+    """Return the values of the numeric columns by name, and notes on those that were scored or left out.
+
+    Text is an error if the user named the column, and is otherwise left out. If only `ranks` are needed, an ordered
+    factor gives the positions of its levels.
+    """
+    values = {}
     scored = []
+    skipped = []
     for name in names:
         column = frame.column(name)
         refuse_spoilt_numbers(name, column)
         if isinstance(column, Numeric):
-            found[name] = column.values
+            values[name] = column.values
         elif column.scores is not None:
-            found[name] = numbers(column, f"Column '{name}'")
+            values[name] = numbers(column, f"Column '{name}'")
             scored.append(name)
         elif ranks and column.ordered:
-            found[name] = column.lookup(np.arange(len(column.levels), dtype=float))
-        elif named:
-            numbers(column, f"Column '{name}'")
+            values[name] = column.lookup(np.arange(len(column.levels), dtype=float))
+        elif named_by_user:
+            numbers(column, f"Column '{name}'")  # This raises the error that says why the column is not numeric.
         else:
             skipped.append(name)
-    if len(found) < least:
-        raise LinealError(f"At least {least} numeric columns are needed, and there are {len(found)}. Name more.")
+    if len(values) < fewest:
+        raise LinealError(f"At least {fewest} numeric columns are needed, and there are {len(values)}. Name more.")
+
     notes = []
     if scored:
         notes.append(f"Scored by the codes of their labels: {listing(scored)}.")
     if skipped:
         notes.append(f"Left out, as not numeric: {listing(skipped)}.")
-    return found, notes
+    return values, notes
 
 
-def shared_rows(
-    frame: Frame, columns: dict[str, Array], others: dict[str, Numeric | Factor] | None = None
+def complete_cases(
+    frame: Frame, columns: Mapping[str, Array], covariates: dict[str, Numeric | Factor] | None = None
 ) -> Array | None:
-    """The rows complete in all the columns, or None for every row."""
-    return complete_rows(frame, {syntax.name(name): Numeric(values) for name, values in columns.items()}, others or {})[
-        0
-    ]
+    """Return the positions of the rows that have every column and covariate, or None if all rows do."""
+    variables = {syntax.name(name): Numeric(values) for name, values in columns.items()}
+    rows, _ = complete_rows(frame, variables, covariates or {})
+    return rows
 
 
-def require_variation(name: str, values: Array, least: int = 3) -> None:
-    start = present(values[:100])
-    if len(start) >= least and start.min() < start.max():
+def require_variation(name: str, values: Array) -> None:
+    """Refuse a column that is too short to correlate, or constant."""
+    # The first rows nearly always settle it, which saves a pass over a long column.
+    first_values = present(values[:100])
+    if len(first_values) >= _FEWEST_ROWS_TO_CORRELATE and first_values.min() < first_values.max():
         return
+
     values = present(values)
-    if len(values) < least:
-        raise LinealError(f"'{name}' has only {len(values)} usable rows, and at least {least} are needed. Add rows.")
+    if len(values) < _FEWEST_ROWS_TO_CORRELATE:
+        raise LinealError(
+            f"'{name}' has only {len(values)} usable rows, and at least {_FEWEST_ROWS_TO_CORRELATE} are needed."
+            " Add rows."
+        )
     if values.min() == values.max():
         raise LinealError(
             f"'{name}' is constant (always {float(values[0]):g}), so nothing can vary with it. Leave it out."

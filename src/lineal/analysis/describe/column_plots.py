@@ -1,0 +1,52 @@
+"""Plots of the data's own columns. In each, `by` is the label of the grouping variables, and is empty without any."""
+
+from collections.abc import Mapping
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from lineal.analysis.describe.groups import Cells
+from lineal.analysis.describe.selection import is_quantitative
+from lineal.data.columns import Numeric, as_factor
+from lineal.data.frame import Frame
+from lineal.errors import LinealError
+from lineal.numerics.arrays import Array, present
+
+if TYPE_CHECKING:
+    from matplotlib.figure import Figure
+
+
+def distribution_plots(frame: Frame, names: list[str], kind: str, cells: Cells, by: str) -> "Figure":
+    """Draw a panel for each column, with its distribution in each group."""
+    from lineal.display.plots import distributions, style
+
+    with style.panels(len(names)) as (figure, panels):
+        for axes, name in zip(panels, names, strict=True):
+            column = frame.column(name)
+            label = frame.label(name)
+            if kind == "bar" or not is_quantitative(column):
+                factor = as_factor(column)
+                distributions.bars(axes, cells.tally(factor), factor.levels, label)
+            else:
+                by_cell = cells.split(finite_values(frame, name))
+                groups = {group: present(values) for group, values in zip(cells.names, by_cell, strict=True)}
+                distributions.KINDS[kind](axes, groups, label, by)
+        distributions.legend_for(figure, kind, cells.names, by)
+    return figure
+
+
+def pairs_plot(frame: Frame, values: Mapping[str, Array], cells: Cells, by: str) -> "Figure":
+    """Draw a scatterplot of each pair of columns, coloured by group. The `values` go by the columns' names."""
+    from lineal.display.plots import scatter
+
+    labelled = {frame.label(name): column for name, column in values.items()}
+    group_codes = cells.codes if by else None
+    return scatter.scatter_matrix(labelled, group_codes, cells.names, by)
+
+
+def finite_values(frame: Frame, name: str) -> Array:
+    """Return a numeric column as floats. Infinite values cannot be drawn, so they become missing."""
+    column = frame.column(name)
+    if not isinstance(column, Numeric):
+        raise LinealError(f"'{name}' is not numeric. Use it as by=, or draw it with kind='bar'.")
+    return np.where(np.isinf(column.values), np.nan, column.floats)
