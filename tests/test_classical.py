@@ -110,3 +110,55 @@ def test_kruskals_effect_is_eta_squared_of_the_ranks():
     sprays, columns = li.dataset("insect_sprays"), ["effect_size", "effect_low", "effect_high"]
     on_ranks = li.oneway_test("rank(count) ~ spray", sprays, equal_var=True).tidy()[columns]
     assert li.kruskal_test("count ~ spray", sprays).tidy()[columns].to_numpy() == pytest.approx(on_ranks.to_numpy())
+
+
+@pytest.mark.parametrize(
+    ("test", "words"),
+    [
+        (lambda d: li.t_test("y ~ 1", d, equal_var=True), "equal_var=.*one-sample"),
+        (lambda d: li.t_test(d.x, d.y, paired=True, equal_var=True), "equal_var=.*paired"),
+        (lambda d: li.t_test("Pair(x, y) ~ 1", d, equal_var=True), "equal_var=.*paired"),
+        (lambda d: li.t_test("Pair(x, y) ~ 1", d, paired=False), "paired=False"),
+        (lambda d: li.wilcox_test("Pair(x, y) ~ 1", d, paired=False), "paired=False"),
+        (lambda d: li.wilcox_test([1, 2, 4], [3, 5, 6], correct=False), "correct=.*exact=False"),
+        (lambda d: li.wilcox_test([1, 2, 4], [3, 5, 6], exact=True, correct=True), "correct=.*exact=False"),
+        (lambda d: li.cor_test("~ x + y", d, exact=False), "exact=.*spearman"),
+        (lambda d: li.chisq_test("~ a + b", d, correct=True), "correct=.*2 × 2"),
+        (lambda d: li.chisq_test("~ b", d, correct=False), "correct=.*2 × 2"),
+        (lambda d: li.fisher_test("~ b + event", d, seed=1), "seed=.*exact"),
+        (lambda d: li.t_test(d.x, d.y, data=d), "data= goes with a formula"),
+        (lambda d: li.cor_test(d.x, d.y, data=d), "data= goes with a formula"),
+        (lambda d: li.chisq_test(d.a, d.b, data=d), "data= goes with a formula"),
+        (lambda d: li.shapiro_test(d.x, d), "data= goes with a formula"),
+        (lambda d: li.kruskal_test("y ~ a", d, 0.9), "only its data"),
+        (lambda d: li.oneway_test([d.x, d.y], d.z), "no more can follow"),
+        (lambda d: li.t_test({"x": d.x}, d.y), "no more can follow"),
+    ],
+)
+def test_an_argument_that_would_be_ignored_is_refused(d, test, words):
+    with pytest.raises(li.LinealError, match=words):
+        test(d)
+
+
+@pytest.mark.parametrize(
+    "test",
+    [
+        lambda d, **options: li.chisq_test("~ b + event", d, **options),
+        lambda d, **options: li.wilcox_test("y ~ b", d, **options),
+        lambda d, **options: li.wilcox_test([1, 2, 4], [3, 5, 6], exact=False, **options),
+    ],
+)
+def test_the_continuity_correction_is_on_unless_turned_off(d, test):
+    by_default = test(d).tidy()["p_value"].item()
+    assert test(d, correct=True).tidy()["p_value"].item() == by_default
+    assert test(d, correct=False).tidy()["p_value"].item() < by_default
+
+
+def test_paired_may_agree_with_the_formula(d):
+    assert li.t_test("Pair(x, y) ~ 1", d, paired=True).apa() == li.t_test("Pair(x, y) ~ 1", d).apa()
+    assert li.t_test("y ~ b", d, paired=False).apa() == li.t_test("y ~ b", d).apa()
+
+
+def test_fisher_says_when_a_seed_was_not_needed(d):
+    assert "seed was not needed" in repr(li.fisher_test("~ a + b", d, seed=1))
+    assert "seed" not in repr(li.fisher_test("~ a + b", d))

@@ -98,3 +98,28 @@ def test_bad_input_is_named(d, call, words):
 
 def test_complete_data_has_one_pattern():
     assert li.describe(li.dataset("mtcars")).missing_patterns.to_numpy().tolist() == [["", 32, 100]]
+
+
+@pytest.mark.parametrize(
+    ("call", "words"),
+    [
+        (lambda d: li.correlate(d, COLUMNS).plot("pairs", cluster=False), "cluster=.*heatmap"),
+        (lambda d: li.describe(d).plot("box", ["x", "a"]), "box plot needs numbers, and 'a'"),
+        (lambda d: li.partial_cor(d, ["x", "y"], semi=True), "semi=True.*given="),
+        (lambda d: li.partial_cor(d, COLUMNS, given=[]), "given= names no column"),
+    ],
+)
+def test_an_option_that_would_be_ignored_is_refused(d, call, words):
+    with pytest.raises(li.LinealError, match=words):
+        call(d)
+
+
+def test_a_heatmap_is_clustered_unless_told_not_to_be():
+    names = ["mpg", "wt", "drat", "disp"]
+    correlations = li.correlate(li.dataset("mtcars"), names)
+
+    def order(**options):
+        return [label.get_text() for label in correlations.plot(**options).axes[0].get_yticklabels()]
+
+    assert order(cluster=False) == names
+    assert order() == order(cluster=True) != names

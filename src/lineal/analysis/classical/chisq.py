@@ -26,7 +26,7 @@ def chisq_test(
     *,
     data: Data = None,
     p: ArrayLike | Mapping[Any, float] | None = None,
-    correct: bool = True,
+    correct: bool | None = None,
     level: float = 0.95,
 ) -> HypothesisTest:
     """Test two variables for independence, or one for its fit to the shares `p` (equal by default).
@@ -41,6 +41,11 @@ def chisq_test(
     """
     require_proportion("level", level)
     table = read_table(x, y, data)
+    if correct is None:
+        correct = table.is_two_by_two
+    elif not table.is_two_by_two:
+        raise LinealError("correct= controls Yates' correction, which only a 2 × 2 table gets. Leave it out.")
+
     observed = table.counts
     n = table.n
     df = _degrees_of_freedom(observed)
@@ -63,7 +68,7 @@ def chisq_test(
     residuals = observed - expected
     deviations = np.abs(residuals)
     notes = list(table.notes)
-    if correct and table.is_two_by_two:
+    if correct:
         # The correction moves each count toward its expected value, and never past it.
         deviations = deviations - min(0.5, deviations.min())
         notes.append("With Yates' continuity correction.")

@@ -8,7 +8,13 @@ import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike
 
-from lineal.analysis.classical.samples import formula_model, model_factors, model_notes, paired_model
+from lineal.analysis.classical.samples import (
+    formula_model,
+    model_factors,
+    model_notes,
+    paired_model,
+    refuse_data_without_formula,
+)
 from lineal.data.frame import as_series
 from lineal.data.inputs import Data
 from lineal.display.blocks import Table
@@ -94,6 +100,9 @@ def read_table(x: str | ArrayLike, y: ArrayLike | Data, data: Data) -> Contingen
 
     They are a formula ("~ a + b", "count ~ a + b" or "~ a") and data, one or two arrays of categories, or counts.
     """
+    if not isinstance(x, str):
+        refuse_data_without_formula(data)
+
     if isinstance(x, str):
         table = _cross_tabulate(formula_model(x, y, data))
     elif y is not None:

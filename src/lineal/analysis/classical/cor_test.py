@@ -9,13 +9,19 @@ from numpy.typing import ArrayLike
 
 from lineal.analysis.classical.grouped_samples import Samples
 from lineal.analysis.classical.outcome import Alternative, EffectSize, HypothesisTest, one_sided_remark
-from lineal.analysis.classical.samples import checked_alternative, formula_model, paired_model, paired_samples
+from lineal.analysis.classical.samples import (
+    checked_alternative,
+    formula_model,
+    paired_model,
+    paired_samples,
+    refuse_data_without_formula,
+)
 from lineal.analysis.describe.coefficients import SYMBOLS, Method, kendall_tau, pearson_matrices
 from lineal.analysis.describe.correlations import correlation_in_apa_style
 from lineal.analysis.describe.selection import require_variation
 from lineal.data.inputs import Data
 from lineal.display import apa
-from lineal.errors import require_choice, warn
+from lineal.errors import LinealError, require_choice, warn
 from lineal.numerics.arrays import Array
 from lineal.numerics.curves.smoothing import lowess
 from lineal.numerics.descriptive.correlation import correlation_test, fisher_interval, fisher_variance
@@ -60,7 +66,17 @@ def cor_test(
     """
     require_choice("method", method, SYMBOLS)
     alternative = checked_alternative(alternative, level)
-    model = formula_model(x, y, data) if isinstance(x, str) else paired_model(x, y)
+    if exact is not None and method == "pearson":
+        raise LinealError(
+            "exact= applies to rank correlations, and Pearson's is always tested by t. Leave it out, or set"
+            " method='spearman' or 'kendall'."
+        )
+
+    if isinstance(x, str):
+        model = formula_model(x, y, data)
+    else:
+        refuse_data_without_formula(data)
+        model = paired_model(x, y)
     samples = paired_samples(model, ranks=method != "pearson")
     for name, values in samples.groups.items():
         require_variation(name, values)

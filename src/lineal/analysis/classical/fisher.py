@@ -18,6 +18,7 @@ from lineal.numerics.distributions.noncentral import tails
 _SIMULATED_CELLS = 5_000_000
 _FEWEST_DRAWS = 99
 _MOST_DRAWS = 199_999
+_DEFAULT_SEED = 0
 
 
 def fisher_test(
@@ -27,7 +28,7 @@ def fisher_test(
     data: Data = None,
     alternative: Alternative = "two-sided",
     level: float = 0.95,
-    seed: int = 0,
+    seed: int = _DEFAULT_SEED,
 ) -> HypothesisTest:
     """Test two variables for independence exactly. The input is as for `chisq_test`.
 
@@ -48,6 +49,8 @@ def fisher_test(
     observed = table.counts
     notes = list(table.notes)
     if table.is_two_by_two:
+        if seed != _DEFAULT_SEED:
+            raise LinealError("seed= is for a simulated p-value, and that of a 2 × 2 table is exact. Leave it out.")
         p_value = float(stats.fisher_exact(observed, alternative).pvalue)
         odds_ratio, low, high = conditional_odds_ratio(observed, *tails(level, alternative))
         effect = EffectSize("OR", odds_ratio, low, high, is_bounded=False)
@@ -85,6 +88,9 @@ def _larger_table_p_value(observed: Array, seed: int) -> tuple[float, list[str]]
     """Return the p-value of a table larger than 2 × 2, and any notes on how it was found."""
     p_value = exact_p_value(observed)
     if p_value is not None:
+        # A caller cannot tell beforehand whether a table will be simulated, so a needless seed is no mistake.
+        if seed != _DEFAULT_SEED:
+            return p_value, ["The p-value is exact, so the seed was not needed."]
         return p_value, []
 
     n_draws = int(np.clip(_SIMULATED_CELLS // observed.size, _FEWEST_DRAWS, _MOST_DRAWS))

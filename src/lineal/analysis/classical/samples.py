@@ -40,32 +40,52 @@ def read_samples(
     others: Sequence[ArrayLike | Data],
     data: Data,
     *,
-    paired: bool = False,
+    paired: bool | None = None,
     ranks: bool = False,
 ) -> Samples:
     """Return the samples that a test's arguments give.
 
     `others` are the positional arguments after the first: the data of a formula, or further samples. A test that
-    needs only `ranks` accepts ordered categories as well as numbers.
+    needs only `ranks` accepts ordered categories as well as numbers. If `paired` is None, only a formula makes pairs.
     """
     others = [other for other in others if other is not None]
     if isinstance(first, str):
+        if len(others) > 1:
+            raise LinealError(
+                f"The formula '{first}' takes only its data after it. Give any option by name, such as level=0.9."
+            )
         positional_data = others[0] if others else None
         model = formula_model(first, positional_data, data)
         return _formula_samples(model, paired=paired, ranks=ranks)
 
+    refuse_data_without_formula(data)
     if paired:
         if len(others) != 1:
             raise LinealError("A paired test needs two samples. Give both.")
         return paired_samples(paired_model(first, others[0]), ranks=ranks)
 
     if isinstance(first, Mapping):
+        _refuse_further_samples(others)
         named = {str(name): as_series(values, str(name)) for name, values in first.items()}
     elif isinstance(first, list | tuple) and len(first) > 0 and np.ndim(first[0]) > 0:
+        _refuse_further_samples(others)
         named = _named_series(first)
     else:
         named = _named_series([first, *others])
     return _independent_samples(named, ranks=ranks)
+
+
+def refuse_data_without_formula(data: Data) -> None:
+    """Refuse `data` beside arrays, which would make no use of it."""
+    if data is not None:
+        raise LinealError(
+            "data= goes with a formula, and this test is given arrays. Leave it out, or write a formula with '~'."
+        )
+
+
+def _refuse_further_samples(others: Sequence[object]) -> None:
+    if others:
+        raise LinealError("The first argument holds several samples, so no more can follow. Put them all in it.")
 
 
 def formula_model(formula: str, second: Data, data: Data) -> ModelFrame:
@@ -188,10 +208,14 @@ def _independent_samples(named: _NamedSeries, *, ranks: bool) -> Samples:
     return Samples(response=response, by="", groups=groups, paired=False, notes=notes)
 
 
-def _formula_samples(model: ModelFrame, *, paired: bool, ranks: bool) -> Samples:
+def _formula_samples(model: ModelFrame, *, paired: bool | None, ranks: bool) -> Samples:
     """Return the samples of "y ~ group", "y ~ 1" or "Pair(a, b) ~ 1"."""
     node, column = response_column(model)
     if isinstance(column, Matrix) and len(column.columns) == 2 and not model.terms.terms:
+        if paired is not None and not paired:
+            raise LinealError(
+                f"'{node.text}' makes pairs, but paired=False. Leave it out, or give the two columns as arrays."
+            )
         return _pair_response_samples(model, node, column)
     if paired:
         raise LinealError(

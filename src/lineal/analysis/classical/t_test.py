@@ -49,7 +49,7 @@ def t_test(
     *,
     data: Data = None,
     mu: float = 0,
-    paired: bool = False,
+    paired: bool | None = None,
     equal_var: bool = False,
     alternative: Alternative = "two-sided",
     level: float = 0.95,
@@ -69,6 +69,12 @@ def t_test(
     samples.require_one_or_two_groups("t_test", instead="oneway_test")
     samples.require_rows("t_test", 2)
     samples.require_variation()
+    if equal_var and samples.is_one_sample:
+        design = "paired" if samples.paired else "one-sample"
+        raise LinealError(
+            f"equal_var= pools the variances of two independent groups, and a {design} test has only one variance."
+            " Leave it out."
+        )
 
     summaries = [_Summary.of(values) for values in samples.values]
     if samples.is_one_sample:

@@ -89,9 +89,9 @@ def wilcox_test(
     *,
     data: Data = None,
     mu: float = 0,
-    paired: bool = False,
+    paired: bool | None = None,
     exact: bool | None = None,
-    correct: bool = True,
+    correct: bool | None = None,
     alternative: Alternative = "two-sided",
     level: float = 0.95,
 ) -> HypothesisTest:
@@ -123,11 +123,16 @@ def wilcox_test(
 
     tail_area = max(tails(level, alternative))
     if _uses_exact_test(statistic, exact):
+        if correct is not None:
+            raise LinealError(
+                "correct= applies to the normal approximation, and this test is exact. Leave it out, or set"
+                " exact=False."
+            )
         method = "exact"
         p_value, depth = _exact_test(statistic, alternative, tail_area)
     else:
         method = "normal approximation"
-        continuity = 0.5 if correct else 0.0
+        continuity = 0.5 if correct is None or correct else 0.0
         p_value, depth = _normal_test(statistic, alternative, tail_area, continuity)
 
     notes = list(samples.notes)

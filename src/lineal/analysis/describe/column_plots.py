@@ -20,6 +20,11 @@ def distribution_plots(frame: Frame, names: list[str], kind: str, cells: Cells, 
     """Draw a panel for each column, with its distribution in each group."""
     from lineal.display.plots import distributions, style
 
+    if kind not in ("bar", "histogram"):
+        for name in names:
+            if not is_quantitative(frame.column(name)):
+                raise LinealError(f"A {kind} plot needs numbers, and '{name}' has none. Draw it with kind='bar'.")
+
     with style.panels(len(names)) as (figure, panels):
         for axes, name in zip(panels, names, strict=True):
             column = frame.column(name)

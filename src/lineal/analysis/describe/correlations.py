@@ -142,18 +142,22 @@ class Correlations(Result):
             lines.append(f"{x_label} and {y_label}: {correlation_in_apa_style(self.symbol, figures, self.level)}.")
         return "\n".join(lines)
 
-    def plot(self, kind: PlotKind = "heatmap", *, cluster: bool = True) -> "Figure":
+    def plot(self, kind: PlotKind = "heatmap", *, cluster: bool | None = None) -> "Figure":
         """Draw a "heatmap", with related variables together unless `cluster` is False, or scatterplots of "pairs"."""
         from lineal.display.plots.heat_map import heat_map
 
         require_choice("kind", kind, get_args(PlotKind))
         if kind == "pairs":
+            if cluster is not None:
+                raise LinealError("cluster= orders a heatmap, and has no effect on a pairs plot. Leave it out.")
             if self.frame.is_part:
                 raise needs_memory("A scatterplot matrix")
             from lineal.analysis.describe.describe import describe
 
             return describe(self.frame, self.names).plot("pairs")  # type: ignore[union-attr]
 
+        if cluster is None:
+            cluster = True
         labels = [self.frame.label(name) for name in self.names]
         return heat_map(self._as_square("estimate"), self._as_square("p_value"), labels, self.title, cluster=cluster)
 

@@ -50,6 +50,13 @@ def partial_cor(
     frame, names = select_columns(data, columns, besides=covariates)
     values, notes = numeric_columns(frame, names, named_by_user=columns is not None, ranks=method == "spearman")
     names = list(values)
+    if given is not None and not covariates:
+        raise LinealError("given= names no column. Name those to hold fixed, or use correlate to hold none.")
+    if semi and given is None and len(names) == 2:
+        raise LinealError(
+            "semi=True adjusts y for the other columns, and there are none. Add columns, or name them in given=."
+        )
+
     complete = complete_cases(frame, values, {name: frame.column(name) for name in covariates})
     if complete is not None and len(complete) == 0:
         raise LinealError("No row is complete in all the columns. Name fewer.")
