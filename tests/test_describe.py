@@ -123,3 +123,29 @@ def test_a_heatmap_is_clustered_unless_told_not_to_be():
 
     assert order(cluster=False) == names
     assert order() == order(cluster=True) != names
+
+
+@pytest.mark.parametrize("dtype", ["bool", "boolean", "object"])
+@pytest.mark.parametrize("by", [None, "b"])
+def test_booleans_are_described_as_zeros_and_ones(d, dtype, by):
+    d["high"] = (d.x > d.x.quantile(0.7)).astype(dtype)
+    if dtype != "bool":
+        d.loc[:4, "high"] = None
+    described = li.describe(d, "high", by=by)
+    as_numbers = li.describe(d.astype({"high": "Float64"}), "high", by=by)
+    pd.testing.assert_frame_equal(described.tidy(), as_numbers.tidy())
+    assert set(described.categories["level"]) == {"FALSE", "TRUE"}
+
+
+def test_streamed_booleans_are_described_as_zeros_and_ones(d, tmp_path):
+    d["high"] = d.x > d.x.quantile(0.7)
+    d[:50].to_parquet(tmp_path / "1.parquet")
+    d[50:].to_parquet(tmp_path / "2.parquet")
+    streamed = li.describe(tmp_path / "*.parquet", "high", by="b").tidy()
+    assert streamed["mean"].tolist() == pytest.approx(d.groupby("b")["high"].mean().tolist())
+
+
+@pytest.mark.parametrize("analysis", [li.describe, li.correlate])
+def test_booleans_are_in_pairs_plots(d, analysis):
+    figure = analysis(d[["x", "y"]].assign(high=d.z > d.z.median())).plot("pairs")
+    assert "high" in [axes.get_ylabel() for axes in figure.axes]

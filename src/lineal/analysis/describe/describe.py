@@ -25,6 +25,8 @@ _MOST_ROWS_IN_ONE_THREAD = 20_000
 def describe(data: Data, columns: Names = None, *, by: Names = None) -> Description | StreamedDescription:
     """Describe each column, in all the rows or `by` groups. The statistics are defined as in R's psych.
 
+    A boolean column counts as 0 and 1, so its mean is the share that is true.
+
     >>> iris = li.describe(li.dataset("iris"), "Petal.Width", by="Species")
     >>> iris.tidy()[["Species", "n", "mean", "sd"]].round(2)
           Species   n  mean    sd

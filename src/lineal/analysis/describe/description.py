@@ -54,7 +54,7 @@ class Description(Result):
 
     @cached_property
     def _factors(self) -> dict[str, Factor]:
-        """The variables whose categories are counted."""
+        """The variables whose categories are counted. Booleans are among them, besides having statistics."""
         factors = {}
         for name in self.names:
             column = self.frame.column(name)

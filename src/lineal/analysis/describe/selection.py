@@ -73,8 +73,8 @@ def _load(data: Data, columns: Names, besides: Sequence[str]) -> Frame:
 
 
 def is_quantitative(column: Numeric | Factor) -> bool:
-    """Say whether a column is described by its mean and spread, as opposed to its categories or its dates."""
-    return isinstance(column, Numeric) and column.kind == "number"
+    """Say whether a column has a mean and a spread to describe. Booleans do, as 0 and 1, but dates do not."""
+    return isinstance(column, Numeric) and not column.is_time
 
 
 def numeric_columns(
