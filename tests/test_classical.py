@@ -82,7 +82,7 @@ def test_goodness_of_fit_by_named_shares(d):
         (lambda d: li.t_test([1, 2], [2, 3, 4], paired=True), "2 and 3"),
         (lambda d: li.t_test("y ~ b"), "needs its data"),
         (lambda d: li.t_test("y ~ b", d, level=95), "0.95"),
-        (lambda d: li.t_test(d.y, d.b), "needs numbers"),
+        (lambda d: li.t_test(d.b, d.y), "needs numbers"),
         (lambda d: li.wilcox_test([2, 2], [2, 2]), "constant"),
         (lambda d: li.cor_test("~ x + y", d.assign(x=1)), "'x' is constant"),
         (lambda d: li.shapiro_test(np.arange(6000)), "5,000"),
@@ -162,3 +162,64 @@ def test_paired_may_agree_with_the_formula(d):
 def test_fisher_says_when_a_seed_was_not_needed(d):
     assert "seed was not needed" in repr(li.fisher_test("~ a + b", d, seed=1))
     assert "seed" not in repr(li.fisher_test("~ a + b", d))
+
+
+TESTS_OF_GROUPS = [li.t_test, li.wilcox_test, li.var_test, li.levene_test, li.oneway_test, li.kruskal_test]
+
+
+@pytest.mark.parametrize("test", TESTS_OF_GROUPS)
+@pytest.mark.parametrize(
+    "groups",
+    [
+        lambda cars: cars.cyl,
+        lambda cars: cars.am,
+        lambda cars: cars.cyl.where(cars.wt < 5),
+        lambda cars: cars.am == 1,
+        lambda cars: cars.am.map({0: "automatic", 1: "manual"}),
+        lambda cars: cars.cyl.astype("category"),
+        lambda cars: cars.cyl.astype("category").cat.as_ordered(),
+    ],
+)
+def test_group_codes_are_not_taken_for_a_second_sample(test, groups):
+    cars = li.dataset("mtcars")
+    with pytest.raises(li.LinealError, match="'mpg ~ g'"):
+        test(cars.mpg, groups(cars).rename("g"))
+
+
+def test_group_codes_beside_whole_numbers_or_few_rows():
+    sprays = li.dataset("insect_sprays")
+    with pytest.raises(li.LinealError, match="'x ~ y'"):
+        li.kruskal_test(sprays["count"], pd.factorize(sprays["spray"])[0] + 1)
+    with pytest.raises(li.LinealError, match="'x ~ y'"):
+        li.t_test([2.9, 3.0, 2.5, 3.8, 2.7, 4.0], [1, 1, 1, 2, 2, 2])
+
+
+@pytest.mark.parametrize("n", [8, 40, 1000])
+@pytest.mark.parametrize(
+    "draw",
+    [
+        pytest.param(lambda rng, n: (rng.integers(1, 6, n), rng.integers(1, 6, n)), id="ratings"),
+        pytest.param(lambda rng, n: (rng.integers(0, 11, n), rng.integers(1, 3, n)), id="ratings at the floor"),
+        pytest.param(lambda rng, n: (rng.poisson(3, n), rng.poisson(2, n)), id="similar counts"),
+        pytest.param(lambda rng, n: (rng.poisson(30, n), rng.poisson(0.5, n)), id="very different counts"),
+        pytest.param(lambda rng, n: (rng.integers(18, 70, n), rng.integers(18, 21, n)), id="ages"),
+        pytest.param(lambda rng, n: (rng.integers(0, 2, n), rng.random(n) < 0.5), id="yes or no"),
+        pytest.param(lambda rng, n: (rng.normal(size=n + 1), rng.integers(1, 4, n)), id="unequal lengths"),
+    ],
+)
+def test_real_samples_of_few_values_are_accepted(rng, draw, n):
+    for _ in range(10):
+        assert li.kruskal_test(*draw(rng, n)).tidy()["df"].item() == 1
+
+
+def test_ordered_answers_are_two_samples(rng):
+    first, second = rng.integers(0, 3, (2, 40))
+    scale = pd.CategoricalDtype(["never", "sometimes", "always"], ordered=True)
+    answers = [pd.Categorical.from_codes(codes, dtype=scale) for codes in (first, second)]
+    pd.testing.assert_frame_equal(li.wilcox_test(*answers).tidy(), li.wilcox_test(first, second).tidy())
+
+
+@pytest.mark.parametrize("test", TESTS_OF_GROUPS)
+def test_samples_in_a_list_are_never_taken_for_codes(test):
+    cars = li.dataset("mtcars")
+    assert test([cars.mpg, cars.cyl]).tidy()["n"].item() == 64

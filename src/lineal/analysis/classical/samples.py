@@ -7,10 +7,11 @@ import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike
 
+from lineal.analysis.classical.group_codes import refuse_group_codes
 from lineal.analysis.classical.grouped_samples import Samples
 from lineal.analysis.classical.outcome import Alternative
 from lineal.analysis.describe.groups import Cells
-from lineal.data.columns import Column, Factor, Matrix, as_factor
+from lineal.data.columns import Column, Factor, Matrix, Numeric, as_factor
 from lineal.data.frame import Frame, as_series, series_column
 from lineal.data.inputs import Data
 from lineal.errors import LinealError, counted, require_choice, require_proportion
@@ -66,13 +67,14 @@ def read_samples(
 
     if isinstance(first, Mapping):
         _refuse_further_samples(others)
-        named = {str(name): as_series(values, str(name)) for name, values in first.items()}
+        columns = _typed({str(name): as_series(values, str(name)) for name, values in first.items()})
     elif isinstance(first, list | tuple) and len(first) > 0 and np.ndim(first[0]) > 0:
         _refuse_further_samples(others)
-        named = _named_series(first)
+        columns = _typed(_named_series(first))
     else:
-        named = _named_series([first, *others])
-    return _independent_samples(named, ranks=ranks)
+        columns = _typed(_named_series([first, *others]))
+        refuse_group_codes(columns)
+    return _independent_samples(columns, ranks=ranks)
 
 
 def refuse_data_without_formula(data: Data) -> None:
@@ -110,8 +112,7 @@ def paired_model(x: object, y: object) -> ModelFrame:
 
     # The new table loses what each Series knew of itself. Typing them first raises any doubt, and finds their codes.
     codes = {}
-    for name, series in named.items():
-        column = series_column(series, name)
+    for name, column in _typed(named).items():
         if isinstance(column, Factor):
             codes[name] = column.scores
 
@@ -188,10 +189,12 @@ def _named_series(arrays: Sequence[object]) -> _NamedSeries:
     return dict(zip(names, series, strict=True))
 
 
-def _independent_samples(named: _NamedSeries, *, ranks: bool) -> Samples:
-    """Return arrays as independent samples, each without its missing values."""
-    columns = {name: series_column(series, name) for name, series in named.items()}
+def _typed(named: _NamedSeries) -> dict[str, Numeric | Factor]:
+    return {name: series_column(series, name) for name, series in named.items()}
 
+
+def _independent_samples(columns: dict[str, Numeric | Factor], *, ranks: bool) -> Samples:
+    """Return columns as independent samples, each without its missing values."""
     groups = {}
     n_missing = 0
     for name, column in columns.items():
