@@ -223,3 +223,18 @@ def test_ordered_answers_are_two_samples(rng):
 def test_samples_in_a_list_are_never_taken_for_codes(test):
     cars = li.dataset("mtcars")
     assert test([cars.mpg, cars.cyl]).tidy()["n"].item() == 64
+
+
+@pytest.mark.parametrize("paired", [False, True])
+def test_ordered_samples_must_share_their_categories(paired):
+    first = pd.Categorical([1, 2, 1, 3, 1, 2], ordered=True)
+    second = pd.Categorical([2, 3, 3, 3, 2, 3], ordered=True)
+    with pytest.raises(li.LinealError, match="same categories"):
+        li.wilcox_test(first, second, paired=paired)
+    on_one_scale = li.wilcox_test(first, second.set_categories([1, 2, 3]), paired=paired)
+    assert on_one_scale.apa() == li.wilcox_test(list(first), list(second), paired=paired).apa()
+
+
+def test_an_effect_size_is_printed_unless_it_is_the_estimate(d):
+    assert "Effect size, d: 2" in repr(li.t_test([1, 2, 3]))  # The mean is 2 as well.
+    assert "Effect size" not in repr(li.cor_test("~ x + y", d))

@@ -129,16 +129,17 @@ class HypothesisTest(Result):
     def _interval_lines(self) -> list[str]:
         """Write the estimate and the effect size, each with its confidence interval."""
         lines = []
+        estimate_text = ""
         if self.estimate_name:
             figures = self.figures
-            interval = self._with_interval(figures["estimate"], figures["conf_low"], figures["conf_high"])
-            lines.append(f"{self.estimate_name}: {interval}")
+            estimate_text = self._with_interval(figures["estimate"], figures["conf_low"], figures["conf_high"])
+            lines.append(f"{self.estimate_name}: {estimate_text}")
 
         effect = self.effect
-        # A correlation or an odds ratio is its own effect size, and is shown once.
-        if effect is not None and effect.estimate != self.figures.get("estimate"):
-            interval = self._with_interval(effect.estimate, effect.low, effect.high)
-            lines.append(f"Effect size, {effect.symbol}: {interval}")
+        if effect is not None:
+            effect_text = self._with_interval(effect.estimate, effect.low, effect.high)
+            if effect_text != estimate_text:  # A correlation or an odds ratio is its own effect size.
+                lines.append(f"Effect size, {effect.symbol}: {effect_text}")
         return lines
 
     def _with_interval(self, estimate: float, low: float, high: float) -> str:

@@ -14,7 +14,7 @@ from lineal.analysis.describe.groups import Cells
 from lineal.data.columns import Column, Factor, Matrix, Numeric, as_factor
 from lineal.data.frame import Frame, as_series, series_column
 from lineal.data.inputs import Data
-from lineal.errors import LinealError, counted, require_choice, require_proportion
+from lineal.errors import LinealError, counted, listing, require_choice, require_proportion
 from lineal.formula.design import response_column
 from lineal.formula.model_frame import ModelFrame, model_frame, refuse_spoilt_numbers
 from lineal.formula.operators import numbers, scoring_note
@@ -63,7 +63,10 @@ def read_samples(
     if paired:
         if len(others) != 1:
             raise LinealError("A paired test needs two samples. Give both.")
-        return paired_samples(paired_model(first, others[0]), ranks=ranks)
+        model = paired_model(first, others[0])
+        if ranks:
+            _require_one_scale({node.label: model.variables[node] for node in model.terms.predictors})
+        return paired_samples(model, ranks=ranks)
 
     if isinstance(first, Mapping):
         _refuse_further_samples(others)
@@ -74,6 +77,8 @@ def read_samples(
     else:
         columns = _typed(_named_series([first, *others]))
         refuse_group_codes(columns)
+    if ranks:
+        _require_one_scale(columns)
     return _independent_samples(columns, ranks=ranks)
 
 
@@ -88,6 +93,19 @@ def refuse_data_without_formula(data: Data) -> None:
 def _refuse_further_samples(others: Sequence[object]) -> None:
     if others:
         raise LinealError("The first argument holds several samples, so no more can follow. Put them all in it.")
+
+
+def _require_one_scale(columns: Mapping[str, Column]) -> None:
+    """Refuse ordered factors whose levels differ, since the same position would stand for different answers."""
+    scales = {}
+    for name, column in columns.items():
+        if isinstance(column, Factor) and column.ordered and column.scores is None:
+            scales[name] = column.levels
+    if len(set(scales.values())) > 1:
+        raise LinealError(
+            f"The ordered categories of {listing(scales)} differ, so their values cannot be ranked together. Give each"
+            " the same categories in the same order."
+        )
 
 
 def formula_model(formula: str, second: Data, data: Data) -> ModelFrame:
