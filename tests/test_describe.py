@@ -149,3 +149,24 @@ def test_streamed_booleans_are_described_as_zeros_and_ones(d, tmp_path):
 def test_booleans_are_in_pairs_plots(d, analysis):
     figure = analysis(d[["x", "y"]].assign(high=d.z > d.z.median())).plot("pairs")
     assert "high" in [axes.get_ylabel() for axes in figure.axes]
+
+
+def test_a_pairs_plot_draws_every_column_that_was_correlated(d):
+    data = d[["x", "y"]].assign(grade=pd.Categorical(d.a, ordered=True))
+    data.attrs["labels"] = {"x": "Score", "y": "Score"}
+    figure = li.correlate(data, method="spearman").plot("pairs")
+    assert {axes.get_xlabel() for axes in figure.axes} == {"", "x", "y", "grade"}
+
+
+@pytest.mark.parametrize("name", ["n", "range", "variable"])
+def test_a_streamed_group_may_have_the_name_of_a_statistic(d, tmp_path, name):
+    d[["x", "b"]].rename(columns={"b": name}).to_parquet(tmp_path / "1.parquet")
+    described = li.describe(tmp_path / "*.parquet", by=name).tidy()
+    assert described[f"{name}_"].tolist() == ["u", "v"]
+    assert described["n"].sum() == len(d)
+
+
+def test_streamed_rows_without_any_group_are_refused(d, tmp_path):
+    d[["x"]].assign(g=np.nan).to_parquet(tmp_path / "1.parquet")
+    with pytest.raises(li.LinealError, match="missing its group in g"):
+        li.describe(tmp_path / "*.parquet", by="g")

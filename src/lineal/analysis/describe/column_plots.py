@@ -44,7 +44,10 @@ def pairs_plot(frame: Frame, values: Mapping[str, Array], cells: Cells, by: str)
     """Draw a scatterplot of each pair of columns, coloured by group. The `values` go by the columns' names."""
     from lineal.display.plots import scatter
 
-    labelled = {frame.label(name): column for name, column in values.items()}
+    labels = [frame.label(name) for name in values]
+    if len(set(labels)) < len(labels):
+        labels = list(values)
+    labelled = dict(zip(labels, values.values(), strict=True))
     group_codes = cells.codes if by else None
     return scatter.scatter_matrix(labelled, group_codes, cells.names, by)
 

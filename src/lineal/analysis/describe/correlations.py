@@ -7,6 +7,9 @@ from typing import TYPE_CHECKING, Literal, get_args
 import numpy as np
 import pandas as pd
 
+from lineal.analysis.describe.column_plots import pairs_plot
+from lineal.analysis.describe.groups import Cells
+from lineal.analysis.describe.selection import numeric_columns
 from lineal.data.frame import Frame
 from lineal.data.streams.source import needs_memory
 from lineal.display import apa, numbers
@@ -150,16 +153,20 @@ class Correlations(Result):
         if kind == "pairs":
             if cluster is not None:
                 raise LinealError("cluster= orders a heatmap, and has no effect on a pairs plot. Leave it out.")
-            if self.frame.is_part:
-                raise needs_memory("A scatterplot matrix")
-            from lineal.analysis.describe.describe import describe
-
-            return describe(self.frame, self.names).plot("pairs")  # type: ignore[union-attr]
+            return self._pairs_plot()
 
         if cluster is None:
             cluster = True
         labels = [self.frame.label(name) for name in self.names]
         return heat_map(self._as_square("estimate"), self._as_square("p_value"), labels, self.title, cluster=cluster)
+
+    def _pairs_plot(self) -> "Figure":
+        """Draw the numbers that were correlated, which for labelled or ordered categories are their scores."""
+        if self.frame.is_part:
+            raise needs_memory("A scatterplot matrix")
+        values, _ = numeric_columns(self.frame, self.names, named_by_user=True, ranks=True)
+        floats = {name: column.astype(float, copy=False) for name, column in values.items()}
+        return pairs_plot(self.frame, floats, Cells.of([], self.frame.n_rows), by="")
 
 
 def correlation_in_apa_style(symbol: str, figures: Mapping[str, float], level: float) -> str:

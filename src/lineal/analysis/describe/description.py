@@ -10,7 +10,7 @@ import pandas as pd
 
 from lineal.analysis.describe.column_plots import distribution_plots, finite_values, pairs_plot
 from lineal.analysis.describe.description_tables import category_table, missing_pattern_table, statistics_table
-from lineal.analysis.describe.groups import Cells
+from lineal.analysis.describe.groups import Cells, group_headings
 from lineal.analysis.describe.selection import Names, as_list
 from lineal.data.columns import Factor, as_factor, missing_rows
 from lineal.data.frame import Frame
@@ -131,9 +131,7 @@ class Description(Result):
     ) -> pd.DataFrame:
         """Put each row's variable and the levels of its group before the other columns."""
         keys = {"variable": variables}
-        for position, name in enumerate(self.by):
-            is_taken = name in columns or name == "variable"
-            heading = f"{name}_" if is_taken else name
+        for position, heading in enumerate(group_headings(self.by, columns)):
             keys[heading] = [self.cells.keys[group][position] for group in groups]
         return tidy_frame({**keys, **columns})
 

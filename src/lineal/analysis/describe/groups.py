@@ -1,6 +1,6 @@
 """Splitting rows by one or more grouping columns."""
 
-from collections.abc import Sequence
+from collections.abc import Container, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -98,3 +98,12 @@ def _occupied_cells(codes: Array, n_possible: int) -> Array:
         distinct = np.flatnonzero(np.bincount(codes + 1)) - 1
     occupied: Array = distinct[distinct >= 0]
     return occupied
+
+
+def group_headings(by: Sequence[str], statistics: Container[str]) -> list[str]:
+    """Name the grouping columns of a tidy table. One whose name another column has gets an underscore."""
+    headings = []
+    for name in by:
+        is_taken = name == "variable" or name in statistics
+        headings.append(f"{name}_" if is_taken else name)
+    return headings

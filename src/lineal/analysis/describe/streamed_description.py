@@ -5,7 +5,7 @@ from functools import partial
 
 import pandas as pd
 
-from lineal.analysis.describe.groups import Cells
+from lineal.analysis.describe.groups import Cells, group_headings
 from lineal.analysis.describe.selection import is_quantitative
 from lineal.data.columns import Factor, Numeric, as_factor
 from lineal.data.frame import Frame
@@ -61,6 +61,8 @@ def describe_streamed(source: Source, first_rows: Frame, names: list[str], by: l
         raise LinealError("Only numeric columns can be described while streaming, and there is none. Load the data.")
 
     summaries = _summarise_groups(source, quantitative, by)
+    if not summaries:
+        raise LinealError(f"Every row is missing its group in {', '.join(by)}. Choose another column for by=.")
     keys = sorted(summaries, key=partial(_group_order, first_rows, by))
     rows = []
     for position, name in enumerate(quantitative):
@@ -68,7 +70,7 @@ def describe_streamed(source: Source, first_rows: Frame, names: list[str], by: l
             summary = summaries[key]
             moments = summary.moments[position]
             statistics = {"n": moments.n, "missing": summary.n_rows - moments.n, **moment_figures(moments)}
-            levels = dict(zip(by, key, strict=True))
+            levels = dict(zip(group_headings(by, statistics), key, strict=True))
             rows.append({"variable": name, **levels, **statistics})
     columns = {heading: [row[heading] for row in rows] for heading in rows[0]}
 
