@@ -17,8 +17,8 @@ from lineal.numerics.arrays import Array, present
 _MOST_CODES = 12
 _FEWEST_ROWS_PER_GROUP = 3
 _IMPLAUSIBLE_FOR_COUNTS = 0.01
-# The first rows of a long sample usually settle a question about its values, which saves a pass over the rest.
-_FIRST_ROWS = 200
+# This many values of a long sample show what kind it is, which saves a pass over the rest.
+_VALUES_INSPECTED = 500
 
 
 def refuse_group_codes(columns: dict[str, Numeric | Factor]) -> None:
@@ -50,9 +50,9 @@ def _gives_groups_of(first: Numeric | Factor, second: Numeric | Factor) -> bool:
 
     if second.kind == "logical":
         return isinstance(first, Numeric) and not _is_binary(first.values)
-    if second.is_time or not _are_small_codes(second.values):
+    if second.is_time or not isinstance(first, Numeric):
         return False
-    if not isinstance(first, Numeric) or not _is_measurement(first):
+    if not _is_measurement(first) or not _are_small_codes(second.values):
         return False
     both_may_be_counts = _are_whole(present(first.values)) and _could_be_counts(present(second.values))
     return not both_may_be_counts
@@ -70,7 +70,7 @@ def _are_groups(n_distinct: int, n_rows: int) -> bool:
 
 def _are_small_codes(values: Array) -> bool:
     """Say whether the values are a few small whole numbers, often repeated."""
-    for part in (values[:_FIRST_ROWS], values):
+    for part in (_evenly_spaced(values), values):
         codes = present(part)
         if not (np.abs(codes) <= _MOST_CODES).all() or not _are_whole(codes):
             return False
@@ -81,10 +81,7 @@ def _is_measurement(column: Numeric | Factor) -> bool:
     """Say whether a column is unlike a rating: it has many distinct values, or fractions that seldom repeat."""
     if isinstance(column, Factor):
         return False
-    if len(np.unique_values(present(column.values[:_FIRST_ROWS]))) > _MOST_CODES:
-        return True
-
-    values = present(column.values)
+    values = present(_evenly_spaced(column.values))
     n_distinct = len(np.unique_values(values))
     if n_distinct > _MOST_CODES:
         return True
@@ -102,6 +99,12 @@ def _could_be_counts(values: Array) -> bool:
         return False
     probability_of_one = special.pdtr(float(values.max()), float(values.mean()))
     return bool(probability_of_one ** len(values) >= _IMPLAUSIBLE_FOR_COUNTS)
+
+
+def _evenly_spaced(values: Array) -> Array:
+    """Return all of a short sample, and values from the whole length of a long one, which may be sorted."""
+    step = max(1, len(values) // _VALUES_INSPECTED)
+    return values[::step]
 
 
 def _are_whole(values: Array) -> bool:
