@@ -7,8 +7,8 @@ import pandas as pd
 import pytest
 
 import lineal as li
-from lineal.numerics.linalg import implicit_matrix as implicit
-from lineal.numerics.linalg import row_summary as summary
+from lineal.models.core.capabilities import LeastSquares
+from lineal.numerics.linalg import implicit_matrix, row_summary
 
 
 @pytest.fixture
@@ -37,16 +37,16 @@ def exact_solution(matrix, y):
     "formula", ["y ~ a * b + x", "y ~ 0 + a * x + b:poly(z, 2)", "y ~ ordered(a) + b + I(x + z) + x + z"]
 )
 def test_cross_products_agree_with_qr(large, monkeypatch, formula, options):
-    monkeypatch.setattr(implicit, "BLOCK_CELLS", 1)
+    monkeypatch.setattr(implicit_matrix, "BLOCK_CELLS", 1)
     quick = li.lm(formula, large, **options)
-    monkeypatch.setattr(summary, "_CROSS_PRODUCT_ERROR", 0)
+    monkeypatch.setattr(row_summary, "_CROSS_PRODUCT_ERROR", 0)
     careful = li.lm(formula, large, **options)
-    assert (quick.solution.summary.by_qr, careful.solution.summary.by_qr) == (False, True)
+    assert [fit.capability(LeastSquares).solution.summary.by_qr for fit in (quick, careful)] == [False, True]
     pd.testing.assert_frame_equal(quick.tidy(), careful.tidy(), rtol=1e-8, atol=1e-11)
 
 
 def test_the_thread_count_changes_no_bit(large, monkeypatch):
-    monkeypatch.setattr(implicit, "BLOCK_CELLS", 1)
+    monkeypatch.setattr(implicit_matrix, "BLOCK_CELLS", 1)
     tables = []
     for threads in "13":
         monkeypatch.setenv("LINEAL_THREADS", threads)

@@ -6,7 +6,7 @@ import pytest
 from oracle import assert_as_r, cases
 
 import lineal as li
-from lineal.numerics.glm import irls
+from lineal.numerics.glm import likelihood
 
 FITS = {
     "logit": ("event ~ x * b + m + a", {"family": "binomial"}),
@@ -44,7 +44,7 @@ def test_fits_are_rs(d, fit, name):
 
 @pytest.mark.parametrize("case", cases("glm", "anova "))
 def test_analysis_of_deviance(fit, case):
-    assert_as_r(li.anova(fit(case[2:]), type=int(case[0])).tidy(), "glm", f"anova {case}", **CLOSE)
+    assert_as_r(li.anova(fit(case[2:]), type=int(case[0]), test="LR").tidy(), "glm", f"anova {case}", **CLOSE)
 
 
 def test_the_linear_models_analyses_serve_it(fit):
@@ -99,7 +99,7 @@ def test_a_pilot_start_and_a_timestamp_change_nothing(rng, monkeypatch):
     data["y"] = rng.logistic(size=20_000) < data.x / 50 - 1
     data.loc[:1, ["g", "y"]] = [["rare", True], ["rare", False]]
     plain = [li.glm(f, data, family="binomial").tidy()[1:] for f in ("y ~ x + g", "y ~ x")]
-    monkeypatch.setattr(irls, "_PILOT_ROWS", 1000)
+    monkeypatch.setattr(likelihood, "_PILOT_ROWS", 1000)
     for formula, expected in zip(("y ~ x + g", "y ~ x"), plain, strict=True):
         moved = li.glm(formula, data.assign(x=data.x + 1.7e9), family="binomial")
         pd.testing.assert_frame_equal(moved.tidy()[1:], expected, rtol=1e-7)

@@ -45,10 +45,10 @@ def test_robust_errors_are_sandwichs(d, kind):
 
 def test_later_tests_honour_robust_errors(d):
     fit = li.lm(ROBUST, d, weights="w", vcov="HC3")
-    assert_as_r(li.anova(fit, type=2).tidy()[:-1], "lm", "robust anova")
+    assert_as_r(li.anova(fit, type=2).tidy(), "lm", "robust anova")
     assert_as_r(li.anova(fit.update(". ~ . - x:a - many"), fit).tidy(), "lm", "robust compare")
     assert_as_r(fit.glance(), "lm", "robust glance")
-    last = [li.anova(fit, type=kind).tidy()["statistic"].iloc[-2] for kind in (1, 2, 3)]
+    last = [li.anova(fit, type=kind).tidy()["statistic"].iloc[-1] for kind in (1, 2, 3)]
     np.testing.assert_allclose(last, last[0])
 
 

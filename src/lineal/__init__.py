@@ -30,7 +30,6 @@ if TYPE_CHECKING:
     from lineal.analysis.diagnostics.vif import vif as vif
     from lineal.analysis.effects.effects import effects as effects
     from lineal.analysis.effects.johnson_neyman import johnson_neyman as johnson_neyman
-    from lineal.analysis.effects.mediate import mediate as mediate
     from lineal.analysis.effects.simple_slopes import simple_slopes as simple_slopes
     from lineal.analysis.effects.turning_points import turning_points as turning_points
     from lineal.analysis.inference.anova import anova as anova
@@ -57,6 +56,7 @@ if TYPE_CHECKING:
     from lineal.models.linear.variance_functions import var_exp as var_exp
     from lineal.models.linear.variance_functions import var_ident as var_ident
     from lineal.models.linear.variance_functions import var_power as var_power
+    from lineal.models.mediation.mediate import mediate as mediate
     from lineal.models.penalised.elastic_net import elastic_net as elastic_net
     from lineal.models.penalised.elastic_net import lasso as lasso
     from lineal.models.penalised.elastic_net import ridge as ridge
@@ -98,7 +98,7 @@ _HOMES = {
     "lm": "models.linear.lm",
     "mahalanobis": "analysis.describe.mahalanobis",
     "manova": "analysis.inference.manova",
-    "mediate": "analysis.effects.mediate",
+    "mediate": "models.mediation.mediate",
     "ncv_test": "analysis.diagnostics.ncv",
     "oneway_test": "analysis.classical.oneway",
     "partial_cor": "analysis.describe.partial_cor",

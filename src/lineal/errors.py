@@ -54,7 +54,7 @@ def _is_internal(frame: FrameType) -> bool:
     return frame.f_code.co_filename.startswith(_PACKAGE_FOLDER) or frame.f_globals.get("__name__") == "functools"
 
 
-def extra(module: str, name: str, purpose: str) -> ModuleType:
+def import_optional(module: str, name: str, purpose: str) -> ModuleType:
     """Import an optional dependency, or raise an error that says how to install the extra called `name`."""
     try:
         return importlib.import_module(module)

@@ -1,31 +1,84 @@
-"""Which kinds of fit an analysis takes, and its refusal of the others."""
+"""What an analysis needs of a fit, and its refusal of a fit that lacks it."""
+
+from collections.abc import Callable
 
 from lineal.errors import LinealError
-from lineal.models.core.fit import Fit
-from lineal.models.core.regression import Regression
-from lineal.models.linear.lm import LinearModel
+from lineal.models.core.capabilities import LeastSquares, SeveralResponses
+from lineal.models.core.fit import Capability, Fit
+from lineal.models.core.linear_predictor import LinearPredictor
+from lineal.models.core.model import Model
+from lineal.models.core.residuals import Residuals, WorkingModel
 
 
-def regression(fit: object, analysis: str) -> Regression:
-    """A fit of lm, glm or gls with one response."""
-    if isinstance(fit, Regression):
+def described(fit: Fit) -> str:
+    """Return a fit's title with its article."""
+    article = "an" if fit.title[0] in "aeiou" else "a"
+    return f"{article} {fit.title}"
+
+
+def require_fit(given: object, analysis: str) -> Fit:
+    if not isinstance(given, Fit):
+        raise LinealError(
+            f"{analysis} takes a fit from lm, glm or another model, not a {type(given).__name__}. Fit the model first."
+        )
+    return given
+
+
+def require_model(given: object, analysis: str) -> Model:
+    """Return a fit that implements the protocol of a model with one response."""
+    fit = require_fit(given, analysis)
+    if isinstance(fit, Model):
         return fit
-    if isinstance(fit, Fit):
+    if fit.capability(SeveralResponses):
         raise LinealError(f"{analysis} takes one response. Use manova, or give it one of fit.models.")
-    raise LinealError(f"{analysis} takes a fit from lm, glm or gls, not a {type(fit).__name__}. Fit the model first.")
+    raise LinealError(f"{analysis} takes a fit from lm, glm or another regression, not {described(fit)}.")
 
 
-def linear(fit: object, analysis: str, instead: str, *, gls: bool = True) -> LinearModel:
-    checked = regression(fit, analysis)
-    if not isinstance(checked, LinearModel) or not (gls or type(checked) is LinearModel):
-        raise LinealError(f"{analysis} is for a fit from lm{' or gls' * gls}. {instead}")
-    return checked
+def require(fit: Fit, kind: Callable[..., Capability], analysis: str, reason: str) -> Capability:
+    """Return a capability, or refuse the analysis for a reason that ends with what to do instead."""
+    capability = fit.capability(kind)
+    if capability is None:
+        raise LinealError(f"{analysis} is not for {described(fit)}. {reason}")
+    return capability
 
 
-def require_residuals(fit: Regression, analysis: str, least: int = 2) -> None:
-    if not fit.solution.rank:
+def require_least_squares(fit: Model, analysis: str, instead: str, least_df: int = 1) -> LeastSquares:
+    """Return the least-squares fit of a model that has some residual variation."""
+    squares = fit.capability(LeastSquares)
+    if squares is None:
+        raise LinealError(f"{analysis} is for a fit from lm, not {described(fit)}. {instead}")
+    require_working_model(fit, analysis, least_df)
+    return squares
+
+
+def require_working_model(fit: Model, analysis: str, least_df: int = 2) -> WorkingModel:
+    """Return the working model of a fit of independent rows that has some residual variation."""
+    reason = "It needs the residuals and leverages of independent rows, as lm, glm and gls have."
+    working = require(fit, WorkingModel, analysis, reason)
+    if not working.rank:
         raise LinealError(f"{analysis} needs a model with coefficients. Add an intercept or a term.")
-    if fit.df_residual < least or not fit.deviance:
+    if working.df_residual < least_df or not working.deviance:
         raise LinealError(
             f"{analysis} needs residuals to work on, and this fit is exact or nearly so. Use fewer terms."
         )
+    return working
+
+
+def require_residuals(fit: Model, analysis: str, least_df: int = 2) -> Residuals:
+    """Return the residuals of such a fit, which must be of data in memory."""
+    require_working_model(fit, analysis, least_df)
+    fit.problem.loaded(analysis)
+    return require(fit, Residuals, analysis, "It needs each row's residual.")
+
+
+def require_one_predictor(fit: Model, analysis: str) -> LinearPredictor:
+    if len(fit.predictors) > 1:
+        raise LinealError(
+            f"{analysis} is not for {described(fit)}, which has several linear predictors. Use emmeans or effects."
+        )
+    return fit.predictors[0]
+
+
+def on_sample(fit: Model) -> Model:
+    """Return the fit itself, or for streamed data a refit to a sample."""
+    return fit.refit(fit.problem.sample) if fit.problem.is_streamed else fit

@@ -1,12 +1,15 @@
 """The commands."""
 
-from typing import Annotated, Any
+from typing import TYPE_CHECKING, Annotated, Any, cast
 
 import typer
 
 import lineal as li
 from lineal.cli import options as o
 from lineal.cli.messages import in_shell_syntax
+
+if TYPE_CHECKING:
+    from lineal.analysis.inference.term_tests import TestType
 
 app = typer.Typer(add_completion=False, no_args_is_help=True, rich_markup_mode=None, pretty_exceptions_enable=False)
 
@@ -75,7 +78,11 @@ def fit(
         cluster=cluster,
         contrasts=contrasts,
     )
-    results = [model, *([li.anova(model, type=anova)] if anova else []), *([li.check(model)] if check else [])]
+    results = [model]
+    if anova:
+        results.append(li.anova(model, type=cast("TestType", anova)))
+    if check:
+        results.append(li.check(model))
     o.emit(results, form, output)
 
 
@@ -118,10 +125,12 @@ def compare(
         ]
     )
     results: list[Any] = [li.table(*fits)]
-    try:
-        results += [li.anova(*fits)] * (form != o.Form.csv and not (output or "").endswith(".csv"))
-    except li.LinealError as error:
-        typer.echo(f"No test: {error}", err=True)
+    holds_one_table = form == o.Form.csv or (output or "").endswith(".csv")
+    if not holds_one_table:
+        try:
+            results.append(li.anova(*fits))
+        except li.LinealError as error:
+            typer.echo(f"No test: {error}", err=True)
     o.emit(results, form, output)
 
 
@@ -154,7 +163,10 @@ def mediate(
         bootstrap=bootstrap,
         seed=seed,
     )
-    o.emit([result, *([result.plot()] if (output or "").endswith((".docx", ".html", ".pdf")) else [])], form, output)
+    results: list[Any] = [result]
+    if (output or "").endswith((".docx", ".html", ".pdf")):
+        results.append(result.plot())
+    o.emit(results, form, output)
 
 
 @app.command()

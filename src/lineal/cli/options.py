@@ -9,7 +9,7 @@ import typer
 
 import lineal as li
 from lineal.cli.read_options import parse_read_options
-from lineal.errors import extra
+from lineal.errors import import_optional
 
 
 class Form(StrEnum):
@@ -81,7 +81,7 @@ def source(data: str, settings: list[str] | None, scheduler: str | None = None) 
     options = parse_read_options(settings or [])
     if scheduler is not None:
         try:
-            atexit.register(extra("distributed", "dask", "--scheduler").Client(scheduler, timeout=10).close)
+            atexit.register(import_optional("distributed", "dask", "--scheduler").Client(scheduler, timeout=10).close)
         except (OSError, ValueError) as error:
             raise li.LinealError(f"Cannot use the scheduler at {scheduler}: {error}") from None
     elif not is_streamed(find_files(data)):

@@ -41,7 +41,7 @@ def case_twins(values: Iterable[str]) -> tuple[str, str] | None:
     return None
 
 
-def are_spoilt_numbers(words: Sequence[str], word_cells: int, numbers: float, number_cells: int) -> bool:
+def are_numbers_with_stray_words(words: Sequence[str], word_cells: int, numbers: float, number_cells: int) -> bool:
     """Tell whether a column is numbers with stray words in it, from its distinct values and its cells."""
     is_short_list = numbers <= 6 and all(map(_DIGIT.search, words))  # "0", "1", "2" and "3+" are categories.
     return bool(words) and not is_short_list and numbers > len(words) and number_cells > word_cells / 4

@@ -7,12 +7,12 @@ from collections.abc import Iterable, Sequence
 from pathlib import Path
 
 from lineal.display.blocks import Block, Code, Heading, Paragraph, Picture, Table, printable, printable_lines
-from lineal.errors import extra
+from lineal.errors import import_optional
 
 
 def to_pdf(blocks: Iterable[Block]) -> bytes:
     """Return the content of a PDF file, which the template document.typ lays out."""
-    typst = extra("typst", "pdf", "PDF output")
+    typst = import_optional("typst", "pdf", "PDF output")
     with tempfile.TemporaryDirectory() as name:
         folder = Path(name)
         records = [_record(block, folder / f"{i}.png") for i, block in enumerate(blocks)]

@@ -13,7 +13,7 @@ from lineal.data.frame import Frame
 from lineal.errors import LinealError, listing, suggestion
 from lineal.formula.contrasts import Coding, ContrastRequest, Contrasts, make_coding
 from lineal.formula.evaluate import Memory, Scope
-from lineal.formula.model_frame import ModelFrame, complete_rows, refuse_spoilt_numbers
+from lineal.formula.model_frame import ModelFrame, complete_rows, refuse_numbers_stored_as_text
 from lineal.formula.operators import numbers
 from lineal.formula.syntax import Node
 from lineal.formula.terms import OFFSET_COLUMN, Term, Terms
@@ -242,7 +242,7 @@ def build_design(
             basis_names[node] = column.names
         elif isinstance(column, Factor) or column.kind == "logical":
             if node.kind == "name":
-                refuse_spoilt_numbers(node.value, column)
+                refuse_numbers_stored_as_text(node.value, column)
             factors[node] = as_factor(column)
 
     requests = _requested_contrasts(contrasts, factors)
@@ -298,9 +298,15 @@ def _check_levels(node: Node, levels: tuple[str, ...], model: ModelFrame, satura
             f"'{node.label}' has only one level, '{levels[0]}'{after}, so it has no effect to estimate. "
             "Take it out of the model."
         )
-    if len(levels) == model.n_rows and not saturated:
+    if not saturated:
+        refuse_identifier(node, levels, model.n_rows)
+
+
+def refuse_identifier(node: Node, levels: tuple[str, ...], n_rows: int) -> None:
+    """Refuse a factor that has a different level in every row."""
+    if len(levels) == n_rows:
         raise LinealError(
-            f"'{node.label}' has a different level in each of the {model.n_rows:,} rows, like an identifier. Take it "
+            f"'{node.label}' has a different level in each of the {n_rows:,} rows, like an identifier. Take it "
             "out of the model, or use as.numeric() if it holds numbers."
         )
 
@@ -341,7 +347,7 @@ def numeric_response(model: ModelFrame) -> Numeric | Matrix:
     if isinstance(column, Factor) and column.scores is not None:
         return Numeric(numbers(column, f"The response '{node.label}'"))
     if isinstance(column, Factor):
-        refuse_spoilt_numbers(node.label, column)
+        refuse_numbers_stored_as_text(node.label, column)
         raise LinealError(
             f"The response '{node.label}' must be numeric, but holds {listing(column.used_levels(), 4)}. "
             "Use as.numeric() for numbers stored as text, or glm(family='binomial') for two categories."

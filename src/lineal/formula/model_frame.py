@@ -9,7 +9,7 @@ import numpy as np
 import pandas as pd
 
 from lineal.data.columns import Column, Factor, Matrix, Numeric, missing_rows
-from lineal.data.doubts import are_spoilt_numbers
+from lineal.data.doubts import are_numbers_with_stray_words
 from lineal.data.frame import Frame
 from lineal.data.inputs import Data, as_frame
 from lineal.errors import LinealError, counted, listing, warn
@@ -235,7 +235,7 @@ def _warn_if_undefined(node: Node, missing: Array, frame: Frame) -> None:
         )
 
 
-def refuse_spoilt_numbers(name: str, column: Column) -> None:
+def refuse_numbers_stored_as_text(name: str, column: Column) -> None:
     """Refuse text that is mostly numbers: it is likely a numeric column with a stray word in it, and not a factor."""
     if not (isinstance(column, Factor) and column.is_text):
         return
@@ -250,7 +250,7 @@ def refuse_spoilt_numbers(name: str, column: Column) -> None:
         raise LinealError(
             f"Column '{name}' holds numbers stored as text. Use as.numeric() on it, or factor() if they name groups."
         )
-    if are_spoilt_numbers(words, counts[is_word].sum(), is_number.sum(), counts[is_number].sum()):
+    if are_numbers_with_stray_words(words, counts[is_word].sum(), is_number.sum(), counts[is_number].sum()):
         raise LinealError(
             f"Column '{name}' is numbers but for {listing(words, 4)}. Make those missing (na= in read, or "
             "as.numeric() in the formula), or use factor() if the values name groups."

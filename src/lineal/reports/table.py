@@ -1,31 +1,54 @@
 """Models side by side, as a paper prints them."""
 
-import itertools
 import math
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, Literal, TypeAlias, get_args
 
+import numpy as np
 import pandas as pd
 
 from lineal.analysis.inference.standardize import standardize
-from lineal.analysis.requirements import regression
+from lineal.analysis.requirements import require_fit, require_model
 from lineal.data.spreadsheet import to_csv
 from lineal.display import apa, numbers
 from lineal.display.blocks import Block, Table
 from lineal.display.result import Result
 from lineal.errors import LinealError, require_choice
-from lineal.formula.design import INTERCEPT
-from lineal.models.core.regression import Regression
-from lineal.models.glm.glm import GeneralisedModel
+from lineal.models.core.capabilities import CoefficientList
+from lineal.models.core.fit import Fit
+from lineal.models.core.model import Model
+from lineal.models.core.wording import readable_names
 
-_FIT_ROWS = {
-    "n": "N",
-    "r_squared": "R²",
-    "adj_r_squared": "Adjusted R²",
-    "r2_nagelkerke": "Nagelkerke R²",
-    "aic": "AIC",
-    "bic": "BIC",
+Uncertainty: TypeAlias = Literal["se", "interval"]
+_STARS_WIDTH = 3
+_LARGEST_EXPONENT = 700
+
+
+def _count(value: float) -> str:
+    return f"{value:,}"
+
+
+def _one_decimal(value: float) -> str:
+    return f"{value:.1f}"
+
+
+def _index(value: float) -> str:
+    return apa.bounded(value, 3)
+
+
+_FIT_ROWS: dict[str, tuple[str, Callable[[float], str]]] = {
+    "n": ("N", _count),
+    "r_squared": ("R²", _index),
+    "adj_r_squared": ("Adjusted R²", _index),
+    "r2_nagelkerke": ("Nagelkerke R²", _index),
+    "chisq": ("χ²", apa.value),
+    "df_model": ("df", _count),
+    "cfi": ("CFI", _index),
+    "rmsea": ("RMSEA", _index),
+    "srmr": ("SRMR", _index),
+    "aic": ("AIC", _one_decimal),
+    "bic": ("BIC", _one_decimal),
 }
 
 
@@ -40,39 +63,99 @@ class ModelTable(Result):
         return [self.grid]
 
     def tidy(self) -> pd.DataFrame:
-        """Every model's coefficients at full precision, one under another."""
+        """Return every model's coefficients at full precision, one under another."""
         return self.estimates.copy()
 
     def to_csv(self) -> str:
-        return to_csv(
-            pd.DataFrame([[cell.strip() for cell in row] for row in self.grid.rows], columns=list(self.grid.header))
-        )
+        cells = [[cell.strip() for cell in row] for row in self.grid.rows]
+        return to_csv(pd.DataFrame(cells, columns=list(self.grid.header)))
 
 
-def readable_names(fit: Regression, labels: Mapping[str, str]) -> dict[str, str]:
-    """Each coefficient's name with variable labels, levels in brackets and × for an interaction."""
-    design, names = fit.problem.design, [INTERCEPT] * fit.problem.design.terms.intercept
-    labels = {**fit.problem.model.frame.labels, **labels}
-    for term, suffixes in zip(design.terms.terms, design.suffixes, strict=True):
-        pieces = []
-        for node, ends in zip(term, suffixes, strict=True):
-            plain = (
-                node.children[0].label
-                if node.value in ("factor", "as.factor", "relevel", "ordered", "C") and node.children
-                else node.label
-            )
-            pieces.append([labels.get(node.text, labels.get(plain, plain)) + f" [{end}]" * bool(end) for end in ends])
-        names += [" × ".join(reversed(combination)) for combination in itertools.product(*reversed(pieces))]
-    return {
-        raw: labels.get(raw, name) if raw not in fit.problem.model.frame else name
-        for raw, name in zip(design.names, names, strict=True)
-    }
+class _ModelCoefficients(CoefficientList):
+    """The column of any model that implements the protocol."""
+
+    def __init__(self, fit: Model) -> None:
+        self._fit = fit
+        self.name = fit.formula
+        self.response_label = fit.problem.response_label
+        self.ratio = fit.predictors[0].scale.coefficient_ratio
+
+    def rows(self, level: float, *, standardized: bool) -> pd.DataFrame:
+        return standardize(self._fit, level=level).tidy() if standardized else self._fit.tidy(level=level)
+
+    def readable_names(self, labels: Mapping[str, str]) -> dict[str, str]:
+        return readable_names(self._fit, labels)
+
+    @property
+    def statistics(self) -> Mapping[str, Any]:
+        return self._fit.statistics
+
+    @property
+    def notes(self) -> list[str]:
+        return self._fit.notes
+
+
+def _coefficient_list(given: object) -> CoefficientList:
+    own = require_fit(given, "table").capability(CoefficientList)
+    return own or _ModelCoefficients(require_model(given, "table"))
+
+
+@dataclass(frozen=True)
+class _Column:
+    """A heading, and a cell for each of some terms or figures of fit."""
+
+    heading: str
+    cells: dict[str, str]
+    figures: list[str]
+
+
+@dataclass(frozen=True)
+class _Style:
+    uncertainty: Uncertainty
+    stars: bool
+    standardized: bool
+    digits: int | None
+    level: float
+
+    def number(self, value: float) -> str:
+        return apa.value(value) if self.digits is None else numbers.fixed(value, self.digits)
+
+    def with_stars(self, text: str, p_value: float = math.nan) -> str:
+        """Every cell leaves the same room for stars, so that the numbers line up."""
+        return text + apa.stars(p_value).ljust(_STARS_WIDTH) if self.stars else text
+
+    def columns(self, name: str, rows: pd.DataFrame, ratio: str, figures: list[str]) -> list[_Column]:
+        """Return a model's column of estimates, and that of their uncertainty if they have any."""
+        symbol = "β" if self.standardized else "b"
+        if ratio:
+            symbol = "OR" if ratio == "odds ratio" else "Ratio"
+        as_interval = bool(ratio) or self.uncertainty == "interval"
+        estimates = {}
+        spreads = {}
+        for row in rows.to_dict("records"):
+            term = row["term"]
+            if math.isnan(row["estimate"]):
+                estimates[term] = "—"
+                continue
+            estimates[term] = self.with_stars(self.number(row["estimate"]), row.get("p_value", math.nan))
+            if math.isnan(row.get("std_error", math.nan)):
+                continue
+            if as_interval:
+                spreads[term] = f"[{self.number(row['conf_low'])}, {self.number(row['conf_high'])}]"
+            else:
+                spreads[term] = f"({self.number(row['std_error'])})"
+        heading = f"{name}: {symbol}" if name else symbol
+        columns = [_Column(heading, estimates, [self.with_stars(figure) for figure in figures])]
+        if "std_error" in rows:
+            heading = f"{numbers.percent(self.level)} CI" if as_interval else "SE"
+            columns.append(_Column(heading, spreads, [""] * len(figures)))
+        return columns
 
 
 def table(
-    *models: Any,
+    *models: Fit | Sequence[Fit],
     names: Sequence[str] | None = None,
-    uncertainty: str = "se",
+    uncertainty: Uncertainty = "se",
     stars: bool = True,
     standardized: bool = False,
     exponentiate: bool = False,
@@ -90,82 +173,74 @@ def table(
     >>> li.table(li.lm("mpg ~ wt", cars), li.lm("mpg ~ wt + hp", cars)).to_csv().splitlines()[2]
     'wt,-5.34***,(0.56),-3.88***,(0.63)'
     """
-    require_choice("uncertainty", uncertainty, ("se", "interval"))
-    fits = [
-        regression(each, "table")
-        for model in models
-        for each in (model if isinstance(model, list | tuple) else [model])
-    ]
-    headings = list(names or ([f"Model {i + 1}" for i in range(len(fits))] if len(fits) > 1 else [""]))
-    if not fits or len(headings) != len(fits):
-        raise LinealError(
-            f"table has {len(fits)} models and {len(headings)} names. Give at least one model, and a name to each."
-        )
-    if exponentiate and not any(isinstance(fit, GeneralisedModel) and fit.scale.ratio for fit in fits):
+    require_choice("uncertainty", uncertainty, get_args(Uncertainty))
+    fits: list[CoefficientList] = []
+    for given in models:
+        fits += map(_coefficient_list, given if isinstance(given, list | tuple) else [given])
+    headings = _headings(names, len(fits))
+    if exponentiate and not any(fit.ratio for fit in fits):
         raise LinealError("exponentiate= is for a glm with a log or logit link, and there is none. Leave it out.")
 
-    def write(value: float) -> str:
-        return apa.value(value) if digits is None else numbers.fixed(value, digits)
-
-    header, columns, frames = [""], [], []
-    readable = {raw: name for fit in reversed(fits) for raw, name in readable_names(fit, labels or {}).items()}
-    terms = list(dict.fromkeys(name for fit in fits for name in fit.problem.design.names))
-    for heading, fit in zip(headings, fits, strict=True):
-        rows = standardize(fit, level=level).tidy() if standardized else fit.tidy(level=level)
-        ratio = exponentiate and fit.is_generalised and fit.scale.ratio
+    style = _Style(uncertainty, stars, standardized, digits, level)
+    figures = _figures_of_fit(fits)
+    columns = []
+    frames = []
+    readable: dict[str, str] = {}
+    for i, (heading, fit) in enumerate(zip(headings, fits, strict=True)):
+        rows = fit.rows(level, standardized=standardized)
+        ratio = fit.ratio if exponentiate else ""
         if ratio:
-            rows = rows.assign(
-                **{key: rows[key].map(lambda x: math.exp(min(x, 700))) for key in ("estimate", "conf_low", "conf_high")}
-            )
-        ranged, estimates, spreads = bool(ratio) or uncertainty == "interval", {}, {}
-        for row in rows.to_dict("records"):
-            mark = f"{apa.stars(row['p_value']):3}" * stars
-            estimates[row["term"]] = "—" if math.isnan(row["estimate"]) else write(row["estimate"]) + mark
-            spread = (
-                f"[{write(row['conf_low'])}, {write(row['conf_high'])}]" if ranged else f"({write(row['std_error'])})"
-            )
-            spreads[row["term"]] = "" if math.isnan(row["estimate"]) else spread
-        symbol = ("OR" if ratio == "odds ratio" else "Ratio") if ratio else "β" if standardized else "b"
-        header += [f"{heading}: {symbol}".removeprefix(": "), f"{numbers.percent(level)} CI" if ranged else "SE"]
-        columns += [[estimates.get(term, "") for term in terms], [spreads.get(term, "") for term in terms]]
-        frames.append(rows.assign(model=heading or fit.formula)[["model", *rows.columns]])
-    first = [readable[term] for term in terms]
-    for label, cells in _fit_rows(fits):
-        first.append(label)
-        for i, cell in enumerate(cells):
-            columns[2 * i].append(cell + "   " * stars)
-            columns[2 * i + 1].append("")
-    grid = Table(header, [first, *columns], frozenset([0]), title, _notes(fits, headings, stars))
-    return ModelTable(grid, pd.concat(frames, ignore_index=True))
+            rows = _exponentiated(rows)
+        columns += style.columns(heading, rows, ratio, [cells[i] for cells in figures.values()])
+        frames.append(rows.assign(model=heading or fit.name)[["model", *rows.columns]])
+        readable = fit.readable_names(labels or {}) | readable
+    estimates = pd.concat(frames, ignore_index=True)
+    terms = list(dict.fromkeys(estimates["term"]))
+
+    notes = _notes(fits, headings)
+    if stars and "p_value" in estimates:
+        notes.append(apa.STARS_KEY)
+    stubs = [*(readable[term] for term in terms), *figures]
+    cells = [[*(column.cells.get(term, "") for term in terms), *column.figures] for column in columns]
+    header = ["", *(column.heading for column in columns)]
+    return ModelTable(Table(header, [stubs, *cells], frozenset([0]), title, notes), estimates)
 
 
-def _fit_rows(fits: list[Regression]) -> list[tuple[str, list[str]]]:
-    rows, figures = [], [fit.figures for fit in fits]
+def _headings(names: Sequence[str] | None, count: int) -> list[str]:
+    numbered = [f"Model {i + 1}" for i in range(count)] if count > 1 else [""]
+    headings = list(names or numbered)
+    if len(headings) != count:
+        raise LinealError(
+            f"table has {count} models and {len(headings)} names. Give at least one model, and a name to each."
+        )
+    return headings
+
+
+def _exponentiated(rows: pd.DataFrame) -> pd.DataFrame:
+    keys = [key for key in ("estimate", "conf_low", "conf_high") if key in rows]
+    return rows.assign(**{key: np.exp(np.minimum(rows[key], _LARGEST_EXPONENT)) for key in keys})
+
+
+def _figures_of_fit(fits: list[CoefficientList]) -> dict[str, list[str]]:
+    """Return the rows under the coefficients, each with a cell for each model."""
+    rows = {}
     if len({fit.response_label for fit in fits}) > 1:
-        rows.append(("Response", [fit.response_label for fit in fits]))
-    for key, label in _FIT_ROWS.items():
-        values = [each.get(key, math.nan) for each in figures]
+        rows["Response"] = [fit.response_label for fit in fits]
+    statistics = [fit.statistics for fit in fits]
+    for key, (label, write) in _FIT_ROWS.items():
+        values = [figures.get(key, math.nan) for figures in statistics]
         if not all(map(math.isnan, values)):
-            write = (
-                "{:,}".format
-                if key == "n"
-                else "{:.1f}".format
-                if key in ("aic", "bic")
-                else lambda x: apa.bounded(x, 3)
-            )
-            rows.append((label, ["" if math.isnan(value) else write(value) for value in values]))
+            rows[label] = ["" if math.isnan(value) else write(value) for value in values]
     return rows
 
 
-def _notes(fits: list[Regression], headings: list[str], stars: bool) -> list[str]:
+def _notes(fits: list[CoefficientList], headings: list[str]) -> list[str]:
     """A note that holds for only some of the models names them."""
-    about: dict[str, list[str]] = {}
+    models_of: dict[str, list[str]] = {}
     for heading, fit in zip(headings, fits, strict=True):
-        method = [f"Fitted by {fit.method}."] if hasattr(fit, "method") else []
-        for note in (*fit.notes(), *method):
-            about.setdefault(note, []).append(heading)
-    notes = [note if len(models) == len(fits) else f"{', '.join(models)}: {note}" for note, models in about.items()]
-    notes += ["The models use different rows, so their AIC and BIC cannot be compared."] * (
-        len({fit.n for fit in fits}) > 1
-    )
-    return notes + [apa.STARS_KEY] * stars
+        for note in fit.notes:
+            models_of.setdefault(note, []).append(heading)
+    notes = [note if len(names) == len(fits) else f"{', '.join(names)}: {note}" for note, names in models_of.items()]
+    if len({fit.statistics["n"] for fit in fits}) > 1:
+        notes.append("The models use different rows, so their AIC and BIC cannot be compared.")
+    return notes

@@ -9,7 +9,7 @@ import pandas as pd
 from numpy.typing import ArrayLike
 
 from lineal.analysis.classical.contingency_table import ContingencyTable, read_table
-from lineal.analysis.classical.outcome import EffectSize, HypothesisTest
+from lineal.analysis.classical.result import EffectSize, HypothesisTest
 from lineal.data.inputs import Data
 from lineal.display import apa, numbers
 from lineal.errors import LinealError, listing, require_proportion, warn

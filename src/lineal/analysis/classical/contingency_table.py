@@ -11,8 +11,8 @@ from numpy.typing import ArrayLike
 from lineal.analysis.classical.samples import (
     formula_model,
     model_factors,
+    model_frame_of_arrays,
     model_notes,
-    paired_model,
     refuse_data_without_formula,
 )
 from lineal.data.frame import as_series
@@ -106,7 +106,7 @@ def read_table(x: str | ArrayLike, y: ArrayLike | Data, data: Data) -> Contingen
     if isinstance(x, str):
         table = _cross_tabulate(formula_model(x, y, data))
     elif y is not None:
-        table = _cross_tabulate(paired_model(x, y))
+        table = _cross_tabulate(model_frame_of_arrays(x, y))
     elif np.ndim(x) == 1:
         table = _one_way_table(as_series(x, "x"))
     else:

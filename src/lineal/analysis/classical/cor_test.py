@@ -8,11 +8,11 @@ from typing import TYPE_CHECKING
 from numpy.typing import ArrayLike
 
 from lineal.analysis.classical.grouped_samples import Samples
-from lineal.analysis.classical.outcome import Alternative, EffectSize, HypothesisTest, one_sided_remark
+from lineal.analysis.classical.result import Alternative, EffectSize, HypothesisTest, one_sided_remark
 from lineal.analysis.classical.samples import (
     checked_alternative,
     formula_model,
-    paired_model,
+    model_frame_of_arrays,
     paired_samples,
     refuse_data_without_formula,
 )
@@ -25,8 +25,8 @@ from lineal.errors import LinealError, require_choice, warn
 from lineal.numerics.arrays import Array
 from lineal.numerics.curves.smoothing import lowess
 from lineal.numerics.descriptive.correlation import correlation_test, fisher_interval, fisher_variance
-from lineal.numerics.descriptive.ranks import kendall_null, ranked, spearman_above
-from lineal.numerics.distributions.tails import sided, t_p_value
+from lineal.numerics.descriptive.ranks import kendall_null, ranked, spearman_upper_tail
+from lineal.numerics.distributions.tails import p_value_from_tails, t_p_value
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
@@ -76,7 +76,7 @@ def cor_test(
         model = formula_model(x, y, data)
     else:
         refuse_data_without_formula(data)
-        model = paired_model(x, y)
+        model = model_frame_of_arrays(x, y)
     samples = paired_samples(model, ranks=method != "pearson")
     for name, values in samples.groups.items():
         require_variation(name, values)
@@ -149,11 +149,11 @@ def _spearman_test(x_ranks: Array, y_ranks: Array, alternative: Alternative, *, 
     p_value = approximate.p_value
     if exact:
         # A large S is a low correlation, and S is symmetric about half its largest value.
-        at_most = spearman_above(round(statistic), n)
-        at_least = spearman_above(round(largest_statistic - statistic), n)
+        at_most = spearman_upper_tail(round(statistic), n)
+        at_least = spearman_upper_tail(round(largest_statistic - statistic), n)
         # Far in the tail the series falls below zero, and the t approximation stands.
         if min(at_most, at_least) > 0:
-            p_value = sided(at_most, at_least, alternative)
+            p_value = p_value_from_tails(at_most, at_least, alternative)
     return _CorrelationTest(approximate.estimate, "S", statistic, p_value, approximate.df, is_exact=exact)
 
 
@@ -168,7 +168,9 @@ def _kendall_test(x_ranks: Array, y_ranks: Array, alternative: Alternative, *, e
     probabilities = kendall_null(n)
     at_most = probabilities[: n_concordant + 1].sum()
     at_least = probabilities[n_concordant:].sum()
-    return _CorrelationTest(tau, "T", float(n_concordant), sided(at_most, at_least, alternative), is_exact=True)
+    return _CorrelationTest(
+        tau, "T", float(n_concordant), p_value_from_tails(at_most, at_least, alternative), is_exact=True
+    )
 
 
 def _draw(samples: Samples, kind: str) -> "Figure":

@@ -5,13 +5,13 @@ from numpy.typing import ArrayLike
 
 from lineal.analysis.classical.chisq import cramers_v
 from lineal.analysis.classical.contingency_table import read_table
-from lineal.analysis.classical.outcome import Alternative, EffectSize, HypothesisTest, one_sided_remark
+from lineal.analysis.classical.result import Alternative, EffectSize, HypothesisTest, one_sided_remark
 from lineal.analysis.classical.samples import checked_alternative
 from lineal.data.inputs import Data
 from lineal.display import apa
 from lineal.errors import LinealError, warn
 from lineal.numerics.arrays import Array
-from lineal.numerics.descriptive.contingency import conditional_odds_ratio, exact_p_value, table_weight
+from lineal.numerics.descriptive.contingency import conditional_odds_ratio, exact_p_value, table_log_weight
 from lineal.numerics.distributions.noncentral import tails
 
 # A simulation draws as many tables as make this many cells, within the two bounds below.
@@ -105,6 +105,6 @@ def _simulated_p_value(observed: Array, n_draws: int, seed: int) -> float:
 
     distribution = stats.random_table(observed.sum(axis=1), observed.sum(axis=0))
     tables = distribution.rvs(n_draws, random_state=np.random.default_rng(seed))
-    is_as_extreme = table_weight(tables) <= table_weight(observed) + 1e-7
+    is_as_extreme = table_log_weight(tables) <= table_log_weight(observed) + 1e-7
     # The observed table counts as one more draw, which keeps the p-value above zero.
     return float((1 + is_as_extreme.sum()) / (1 + n_draws))

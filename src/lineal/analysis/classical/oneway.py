@@ -6,7 +6,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from lineal.analysis.classical.grouped_samples import Samples
-from lineal.analysis.classical.outcome import EffectSize, HypothesisTest
+from lineal.analysis.classical.result import EffectSize, HypothesisTest
 from lineal.analysis.classical.samples import FormulaOrSamples, read_samples
 from lineal.data.inputs import Data
 from lineal.display import apa

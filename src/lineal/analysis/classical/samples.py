@@ -9,14 +9,14 @@ from numpy.typing import ArrayLike
 
 from lineal.analysis.classical.group_codes import refuse_group_codes
 from lineal.analysis.classical.grouped_samples import Samples
-from lineal.analysis.classical.outcome import Alternative
+from lineal.analysis.classical.result import Alternative
 from lineal.analysis.describe.groups import Cells
 from lineal.data.columns import Column, Factor, Matrix, Numeric, as_factor
 from lineal.data.frame import Frame, as_series, series_column
 from lineal.data.inputs import Data
 from lineal.errors import LinealError, counted, listing, require_choice, require_proportion
 from lineal.formula.design import response_column
-from lineal.formula.model_frame import ModelFrame, model_frame, refuse_spoilt_numbers
+from lineal.formula.model_frame import ModelFrame, model_frame, refuse_numbers_stored_as_text
 from lineal.formula.operators import numbers, scoring_note
 from lineal.formula.syntax import Node, quoted
 from lineal.numerics.arrays import Array, present
@@ -63,7 +63,7 @@ def read_samples(
     if paired:
         if len(others) != 1:
             raise LinealError("A paired test needs two samples. Give both.")
-        model = paired_model(first, others[0])
+        model = model_frame_of_arrays(first, others[0])
         if ranks:
             _require_one_scale({node.label: model.variables[node] for node in model.terms.predictors})
         return paired_samples(model, ranks=ranks)
@@ -117,7 +117,7 @@ def formula_model(formula: str, second: Data, data: Data) -> ModelFrame:
     raise LinealError(f"The formula '{formula}' needs its data, given once, after it.")
 
 
-def paired_model(x: object, y: object) -> ModelFrame:
+def model_frame_of_arrays(x: object, y: object) -> ModelFrame:
     """Evaluate "~ x + y" on two arrays. Series with the same labels are matched by label, anything else by position."""
     named = _named_series([x, y])
     first, second = named.values()
@@ -148,7 +148,7 @@ def _is_reordering(first: "pd.Index[Any]", second: "pd.Index[Any]") -> bool:
 
 def measured(name: str, column: Column, *, ranks: bool) -> Array:
     """Return a column as numbers. If only `ranks` are needed, an ordered factor gives the positions of its levels."""
-    refuse_spoilt_numbers(name, column)
+    refuse_numbers_stored_as_text(name, column)
     if ranks and isinstance(column, Factor) and column.ordered and column.scores is None:
         return column.lookup(np.arange(1.0, len(column.levels) + 1))
     return numbers(column, f"The test of '{name}'")

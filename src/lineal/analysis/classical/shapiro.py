@@ -3,7 +3,7 @@
 import numpy as np
 
 from lineal.analysis.classical.grouped_samples import Samples
-from lineal.analysis.classical.outcome import HypothesisTest
+from lineal.analysis.classical.result import HypothesisTest
 from lineal.analysis.classical.samples import FormulaOrSamples, read_samples
 from lineal.data.inputs import Data
 from lineal.display import apa, numbers

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from numpy.typing import ArrayLike
 
 from lineal.analysis.classical.grouped_samples import Samples
-from lineal.analysis.classical.outcome import Alternative, EffectSize, HypothesisTest, one_sided_remark
+from lineal.analysis.classical.result import Alternative, EffectSize, HypothesisTest, one_sided_remark
 from lineal.analysis.classical.samples import FormulaOrSamples, checked_alternative, read_samples
 from lineal.data.inputs import Data
 from lineal.display import apa

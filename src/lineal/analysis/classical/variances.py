@@ -9,13 +9,13 @@ from scipy import special
 
 from lineal.analysis.classical.grouped_samples import is_constant
 from lineal.analysis.classical.oneway import classical_f, f_test_result
-from lineal.analysis.classical.outcome import Alternative, EffectSize, HypothesisTest, one_sided_remark
+from lineal.analysis.classical.result import Alternative, EffectSize, HypothesisTest, one_sided_remark
 from lineal.analysis.classical.samples import FormulaOrSamples, checked_alternative, read_samples
 from lineal.data.inputs import Data
 from lineal.display import apa
 from lineal.errors import LinealError, require_choice, require_proportion
 from lineal.numerics.distributions.noncentral import tails
-from lineal.numerics.distributions.tails import sided
+from lineal.numerics.distributions.tails import p_value_from_tails
 
 Center = Literal["median", "mean"]
 
@@ -54,7 +54,7 @@ def var_test(
     statistic = estimate / ratio
     at_most = special.fdtr(df, df_residual, statistic)
     at_least = special.fdtrc(df, df_residual, statistic)
-    p_value = sided(at_most, at_least, alternative)
+    p_value = p_value_from_tails(at_most, at_least, alternative)
 
     area_below, area_above = tails(level, alternative)
     low = 0.0 if alternative == "less" else estimate / special.fdtri(df, df_residual, 1 - area_below)

@@ -13,7 +13,7 @@ from numpy.typing import ArrayLike
 from scipy import special
 
 from lineal.analysis.classical.grouped_samples import Samples
-from lineal.analysis.classical.outcome import Alternative, EffectSize, HypothesisTest, one_sided_remark
+from lineal.analysis.classical.result import Alternative, EffectSize, HypothesisTest, one_sided_remark
 from lineal.analysis.classical.samples import FormulaOrSamples, checked_alternative, read_samples
 from lineal.data.inputs import Data
 from lineal.display import apa, numbers
@@ -29,7 +29,7 @@ from lineal.numerics.descriptive.ranks import (
     tie_sum,
 )
 from lineal.numerics.distributions.noncentral import tails
-from lineal.numerics.distributions.tails import sided
+from lineal.numerics.distributions.tails import p_value_from_tails
 
 _EXACT_BY_DEFAULT_BELOW = 50
 _MOST_EXACT_ROWS = 200
@@ -236,7 +236,7 @@ def _exact_test(statistic: _RankStatistic, alternative: Alternative, tail_area: 
     at_least = probabilities[observed:].sum()
     # The margin lets a cumulative probability that equals the tail area but for rounding count as reaching it.
     depth = int(probabilities.cumsum().searchsorted(tail_area * (1 - 1e-12)))
-    return sided(at_most, at_least, alternative), depth
+    return p_value_from_tails(at_most, at_least, alternative), depth
 
 
 def _normal_test(
@@ -248,7 +248,7 @@ def _normal_test(
     at_least = special.ndtr((continuity - deviation) / statistic.sd)
     shifted_variance = statistic.untied_variance - statistic.variance_per_tie * statistic.ties_within
     depth = math.ceil(statistic.mean - continuity + special.ndtri(tail_area) * math.sqrt(shifted_variance))
-    return sided(at_most, at_least, alternative), depth
+    return p_value_from_tails(at_most, at_least, alternative), depth
 
 
 def _hodges_lehmann(statistic: _RankStatistic, depth: int, alternative: Alternative) -> tuple[float, float, float]:

@@ -13,7 +13,7 @@ from lineal.data.columns import Numeric, as_factor
 from lineal.data.frame import Frame
 from lineal.data.inputs import Data, as_source
 from lineal.errors import LinealError, warn
-from lineal.formula.model_frame import refuse_spoilt_numbers
+from lineal.formula.model_frame import refuse_numbers_stored_as_text
 from lineal.numerics.arrays import Array
 from lineal.numerics.descriptive.column_statistics import descriptives
 from lineal.numerics.runtime.parallel import in_parallel
@@ -85,6 +85,6 @@ def _warn_of_infinite_values(name: str, by_cell: list[Statistics]) -> None:
 def _warn_of_numbers_read_as_text(name: str, frame: Frame) -> None:
     """Warn of a column of numbers with a stray word in it, which a model would refuse."""
     try:
-        refuse_spoilt_numbers(name, frame.column(name))
+        refuse_numbers_stored_as_text(name, frame.column(name))
     except LinealError as error:
         warn(f"{error} It is described as categories.")

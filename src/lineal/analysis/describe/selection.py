@@ -11,7 +11,7 @@ from lineal.data.inputs import Data, as_frame
 from lineal.data.streams.source import Source
 from lineal.errors import LinealError, listing, no_such_column
 from lineal.formula import syntax
-from lineal.formula.model_frame import complete_rows, refuse_spoilt_numbers
+from lineal.formula.model_frame import complete_rows, refuse_numbers_stored_as_text
 from lineal.formula.operators import numbers
 from lineal.numerics.arrays import Array, present
 
@@ -90,7 +90,7 @@ def numeric_columns(
     skipped = []
     for name in names:
         column = frame.column(name)
-        refuse_spoilt_numbers(name, column)
+        refuse_numbers_stored_as_text(name, column)
         if isinstance(column, Numeric):
             values[name] = column.values
         elif column.scores is not None:

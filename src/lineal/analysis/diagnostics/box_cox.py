@@ -9,7 +9,11 @@ import numpy as np
 import pandas as pd
 from scipy import special
 
-from lineal.analysis.requirements import linear, require_residuals
+from lineal.analysis.requirements import (
+    require_least_squares,
+    require_model,
+    require_residuals,
+)
 from lineal.data.frame import as_series
 from lineal.data.inputs import Data
 from lineal.display import apa, numbers
@@ -19,9 +23,11 @@ from lineal.display.tidy import one_row, tidy_frame
 from lineal.errors import LinealError, require_proportion
 from lineal.formula.design import response_column
 from lineal.formula.syntax import quoted
-from lineal.models.linear.lm import LinearModel, lm
+from lineal.models.core.model import Model
+from lineal.models.core.residuals import Residuals
+from lineal.models.linear.lm import lm
 from lineal.numerics.arrays import Array
-from lineal.numerics.curves.roots import crossing
+from lineal.numerics.curves.roots import monotone_root
 from lineal.numerics.distributions.tails import chisq_p_value, t_critical
 from lineal.numerics.glm.families import normal_log_lik
 from lineal.numerics.linalg.least_squares import solve
@@ -37,7 +43,8 @@ _CUSTOMARY = (1, 0, 0.5, -1, -0.5, 2, -2)
 class BoxCox(Result):
     """The result of `box_cox`."""
 
-    fit: LinearModel
+    model: Model
+    fit: Residuals
     level: float
 
     @cached_property
@@ -50,10 +57,13 @@ class BoxCox(Result):
         # An intercept absorbs the constant that centring the logs adds; without one it must stay.
         logs = self._logs - centre * fit.problem.design.terms.intercept
         transformed = np.expm1(np.clip(power * logs, -150, 150)) / power if power else logs
-        summary, kept = summarise(fit.problem.matrix.with_values([transformed]), fit.prior_weights), fit.solution.kept
-        rss = solve(summary, fit.solution.predictors[kept], fit.solution.responses, np.zeros(len(kept))).rss[0]
+        summary, kept = (
+            summarise(fit.problem.matrix.with_values([transformed]), fit.prior_weights),
+            fit.fit.solution.kept,
+        )
+        rss = solve(summary, fit.fit.solution.predictors[kept], fit.fit.solution.responses, np.zeros(len(kept))).rss[0]
         jacobian = -centre if fit.problem.design.terms.intercept else (power - 1) * centre
-        return normal_log_lik(float(rss), fit.n, fit.problem.log_weights) + fit.n * jacobian
+        return normal_log_lik(float(rss), fit.fit.n, fit.problem.log_weights) + fit.fit.n * jacobian
 
     @cached_property
     def figures(self) -> dict[str, float]:
@@ -71,7 +81,7 @@ class BoxCox(Result):
             def excess(distance: float) -> float:
                 return math.sqrt(2 * max(peak - self.log_lik(power + sign * max(distance, 0)), 0)) - reach
 
-            return power + sign * crossing(excess, reach * error, error / 4, rising=True)
+            return power + sign * monotone_root(excess, reach * error, error / 4, rising=True)
 
         tests = {
             f"p_{name}": float(chisq_p_value(2 * (peak - self.log_lik(at)), 1))
@@ -111,7 +121,7 @@ class BoxCox(Result):
 
     def apa(self) -> str:
         interval = apa.interval(self.figures["conf_low"], self.figures["conf_high"], self.level)
-        return f"The Box-Cox power for {self.fit.response_label} was λ = {apa.value(self.lambda_)}, {interval}."
+        return f"The Box-Cox power for {self.fit.problem.response_label} was λ = {apa.value(self.lambda_)}, {interval}."
 
     def blocks(self) -> list[Block]:
         shown, power = {key: numbers.number(value) for key, value in self.figures.items()}, self.rounded
@@ -131,10 +141,10 @@ class BoxCox(Result):
             ),
             f"Suggested: {advice}.",
             *["The interval and tests rest on the normal likelihood, not on the fit's robust errors."]
-            * self.fit.robust,
+            * self.model.estimates.is_robust,
         ]
         return [
-            Heading(f"Box-Cox transformation: {self.fit.formula}"),
+            Heading(f"Box-Cox transformation: {self.model.formula}"),
             Paragraph("\n".join(lines + self.fit.problem.notes())),
         ]
 
@@ -173,14 +183,16 @@ def box_cox(fit: Any, data: Data = None, *, level: float = 0.95) -> BoxCox:
     elif not isinstance(fit, Result):
         name = str((column := as_series(fit, "The column")).name or "x")
         fit = lm(f"{quoted(name)} ~ 1", {name: column})
-    model = linear(fit, "box_cox", "Choose a glm's link, or a gls fit's variance function, instead.", gls=False)
-    require_residuals(model, "box_cox")
-    if model.problem.offset is not None:
+    model = require_model(fit, "box_cox")
+    require_least_squares(model, "box_cox", "Choose a glm's link, or a gls fit's variance function, instead.")
+    rows = require_residuals(model, "box_cox")
+    if rows.problem.offset is not None:
         raise LinealError("An offset is on the response's present scale, so it cannot be transformed. Make it a term.")
-    if (least := model.response[model.counted].min()) <= 0:
+    if (least := rows.response[rows.counted].min()) <= 0:
         raise LinealError(
-            f"box_cox needs positive values, but '{model.response_label}' goes down to {least:g}. Add a constant."
+            f"box_cox needs positive values, but '{model.problem.response_label}' goes down to {least:g}. Add a"
+            " constant."
         )
-    result = BoxCox(model, level)
+    result = BoxCox(model, rows, level)
     _ = result.figures
     return result

@@ -2,7 +2,7 @@
 
 import math
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 import numpy as np
 import pandas as pd
@@ -11,14 +11,17 @@ from lineal.analysis.diagnostics.check_design import collinearity, influential_r
 from lineal.analysis.diagnostics.check_mean import binned_residuals, linearity
 from lineal.analysis.diagnostics.check_spread import constant_variance, independence, normality, overdispersion
 from lineal.analysis.diagnostics.finding import Finding, panel
-from lineal.analysis.requirements import regression, require_residuals
+from lineal.analysis.requirements import (
+    on_sample,
+    require_model,
+    require_residuals,
+)
 from lineal.display import numbers
 from lineal.display.blocks import Block, Heading, Paragraph, Table
 from lineal.display.result import Result
 from lineal.display.tidy import tidy_frame
-from lineal.models.core.regression import Regression
-from lineal.models.glm.glm import GeneralisedModel
-from lineal.numerics.glm.families import Binomial
+from lineal.models.core.capabilities import BinaryOutcome
+from lineal.models.core.model import Model
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
@@ -30,7 +33,7 @@ _FEW_ROWS = 30
 class Checks(Result):
     """The result of `check`."""
 
-    fit: Regression
+    fit: Model
     findings: list[Finding]
 
     @property
@@ -61,7 +64,7 @@ class Checks(Result):
             for f in self.findings
         ]
         few = [f"With {self.fit.n} rows, only gross faults can show."] if self.fit.n < _FEW_ROWS else []
-        few += [self.fit.problem.caveat] * self.fit.problem.is_part
+        few += self.fit.problem.caveats if self.fit.problem.loaded().is_part else []
         return [Heading(f"Checks of {self.fit.formula}"), table, *map(Paragraph, words + few)]
 
     def plot(self) -> "Figure":
@@ -75,25 +78,33 @@ class Checks(Result):
         return figure
 
 
-def check(fit: Any) -> Checks:
+def check(fit: Model) -> Checks:
     """Check a fit's assumptions. A verdict other than "ok" needs a departure both beyond chance and large.
 
     >>> li.check(li.lm("y2 ~ x2", li.dataset("anscombe"))).tidy()[["check", "verdict"]].head(1)
            check  verdict
     0  linearity  problem
     """
-    model = regression(fit, "check").on_sample
-    require_residuals(model, "check", 3)
-    if isinstance(model, GeneralisedModel):
-        if not model.converged:
-            remedy, draw = "refit with method='firth'", panel(model, "residuals")
-            return Checks(
-                model, [Finding("separation", "problem", "", math.nan, math.nan, model.doubts[-1], remedy, draw)]
-            )
-        is_binary = isinstance(model.family, Binomial) and np.isin(model.response, (0, 1)).all()
-        spread = [constant_variance(model)] if model.family.has_scale else [] if is_binary else [overdispersion(model)]
-        findings = [linearity(model), binned_residuals(model), *spread]
+    model = on_sample(require_model(fit, "check"))
+    rows = require_residuals(model, "check", 3)
+    estimates = model.estimates
+    if not estimates.converged:
+        remedy = "refit with method='firth'"
+        draw = panel(rows, "residuals")
+        return Checks(
+            model, [Finding("separation", "problem", "", math.nan, math.nan, estimates.failure, remedy, draw)]
+        )
+    family = rows.fit.family
+    findings = [linearity(rows)]
+    if family is None:
+        findings += [constant_variance(rows, estimates.is_robust), normality(rows)]
     else:
-        findings = [linearity(model), constant_variance(model), normality(model)]
-    findings += [] if model.problem.is_part else [independence(model)]  # A sample has no neighbours.
-    return Checks(model, [*findings, collinearity(model), influential_rows(model)])
+        findings.append(binned_residuals(rows))
+        is_binary = model.capability(BinaryOutcome) and np.isin(rows.response, (0, 1)).all()
+        if family.has_scale:
+            findings.append(constant_variance(rows, estimates.is_robust))
+        elif not is_binary:
+            findings.append(overdispersion(rows, estimates.is_robust))
+    if not rows.problem.is_part:  # A sample has no neighbours.
+        findings.append(independence(model, rows))
+    return Checks(model, [*findings, collinearity(rows, estimates.aliased_names), influential_rows(model, rows)])

@@ -12,14 +12,15 @@ from lineal.analysis.diagnostics.finding import BEYOND_CHANCE, Finding, panel
 from lineal.analysis.diagnostics.influence import Influence
 from lineal.analysis.diagnostics.vif import inflation
 from lineal.errors import listing
-from lineal.models.core.regression import Regression
+from lineal.models.core.model import Model
+from lineal.models.core.residuals import Residuals
 from lineal.numerics.arrays import Array
 from lineal.numerics.linalg.triangular import triangular_factor
 
 
-def collinearity(fit: Regression) -> Finding:
+def collinearity(fit: Residuals, aliased_names: list[str]) -> Finding:
     """Among the main effects: products and powers inflate their own parts harmlessly."""
-    design, solution = fit.problem.design, fit.solution
+    design, solution = fit.problem.design, fit.fit.solution
     mains = [i for i, term in enumerate(design.terms.terms) if len(term) == 1 and not design.terms.reuses_columns[i]]
     spans = {design.terms.labels[i]: [j for j in design.term_columns[i] if not solution.aliased[j]] for i in mains}
     if not design.terms.intercept:  # Indicators for every level stand in for the intercept.
@@ -43,11 +44,11 @@ def collinearity(fit: Regression) -> Finding:
             " wide."
         )
         remedy = f'fit.update(". ~ . - {list(spans)[values.argmax()]}"); see li.vif(fit)'
-    if fit.aliased_names:
+    if aliased_names:
         verdict, worst, message = (
             "problem",
             math.inf,
-            f"Other columns determine {listing(fit.aliased_names, 4)}, which cannot be estimated.",
+            f"Other columns determine {listing(aliased_names, 4)}, which cannot be estimated.",
         )
         label = next(
             t for t, span in zip(design.terms.labels, design.term_columns, strict=True) if solution.aliased[span].any()
@@ -68,15 +69,15 @@ def _draw_inflation(terms: list[str], values: Array, axes: Any) -> None:
     axes.set(xlabel="Variance inflation")
 
 
-def influential_rows(fit: Regression) -> Finding:
+def influential_rows(model: Model, fit: Residuals) -> Finding:
     """A row matters if dropping it would move the coefficients to the edge of their 50% confidence region."""
-    index, influence = fit.problem.model.index[fit.counted], Influence(fit)
+    index, influence = fit.problem.model.index[fit.counted], Influence(model, fit)
     cooks, outliers = (
         np.where(influence.measures["hat"] == 1, np.inf, influence.measures["cooks_d"]),
         influence.outlier_test(),
     )
     limit, worst = (
-        max(special.fdtri(max(fit.solution.rank, 1), fit.df_residual, 0.5), 1),
+        max(special.fdtri(max(fit.fit.solution.rank, 1), fit.fit.df_residual, 0.5), 1),
         float(np.nanmax(cooks, initial=0)),
     )
     p_value, order = float(outliers["p_bonferroni"].iloc[0]), np.argsort(-np.nan_to_num(cooks))[:50]

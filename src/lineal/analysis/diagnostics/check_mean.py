@@ -10,8 +10,7 @@ from lineal.analysis.diagnostics.finding import Finding, checked_rows, graded, p
 from lineal.data.columns import Numeric
 from lineal.display import numbers
 from lineal.formula.syntax import Node
-from lineal.models.core.regression import Regression
-from lineal.models.glm.glm import GeneralisedModel
+from lineal.models.core.residuals import Residuals
 from lineal.numerics.arrays import Array
 from lineal.numerics.distributions.tails import chisq_p_value, f_p_value
 from lineal.numerics.linalg.implicit_matrix import ImplicitMatrix
@@ -27,7 +26,7 @@ def _scores(values: Array) -> Array:
     return scores
 
 
-def linearity(fit: Regression) -> Finding:
+def linearity(fit: Residuals) -> Finding:
     """Try each numeric predictor's square and cube, and the fitted value's, on the residuals."""
     rows, model, design = checked_rows(fit), fit.problem.model, fit.problem.design
     candidates: dict[Node | None, Array] = {}
@@ -45,14 +44,14 @@ def linearity(fit: Regression) -> Finding:
             candidates[node] = _scores(column.floats[model.positions[rows]])
     if len(design.terms.predictors) > 1:
         candidates[None] = _scores(fit.eta[rows])
-    weights, residuals = None if fit.working_weights is None else fit.working_weights[rows], fit.working_residuals[rows]
+    weights, residuals = None if fit.working_weights is None else fit.working_weights[rows], fit.working[rows]
     matrix = fit.problem.matrix.subset(rows).with_columns(
         [*(z * z * z**k for z in candidates.values() for k in (0, 1)), residuals]
     )
     summary, first, kept = (
         summarise(matrix, weights),
         fit.problem.matrix.width,
-        fit.solution.predictors[fit.solution.kept],
+        fit.fit.solution.predictors[fit.fit.solution.kept],
     )
     added = np.arange(first, matrix.width)
     base = solve(summary, kept, added, alias_floors(summary, kept, np.ones(len(kept), bool)))
@@ -64,7 +63,7 @@ def linearity(fit: Regression) -> Finding:
             explained = float(np.sum((left[:, -1] @ np.linalg.qr(left[:, own])[0]) ** 2))
             variance = (
                 1
-                if fit.classical_df == math.inf and total < len(rows)
+                if fit.fit.df_dispersion == math.inf and total < len(rows)
                 else max(total - explained, 1e-20 * total) / df_residual
             )
             tests.append(
@@ -86,10 +85,10 @@ def linearity(fit: Regression) -> Finding:
         p_value, share, i, node, own = min(single)
     # Unequal variances make a false curve look significant, so a sandwich test must agree.
     p_value = min(max(p_value, _sandwich_p_value(matrix, weights, kept, first + own, summary)) * len(tests), 1)
-    verdict = graded(p_value, -share, *((0.003, 0.01) if fit.classical_df == math.inf else (0.01, 0.04)))
+    verdict = graded(p_value, -share, *((0.003, 0.01) if fit.fit.df_dispersion == math.inf else (0.01, 0.04)))
     where = "the fitted values" if node is None else node.names()[0] if node.calls("poly") else node.text
     if node is None:
-        remedy = "fit.update('. ~ .^2')" + ("" if fit.is_generalised else ", or li.box_cox(fit)")
+        remedy = "fit.update('. ~ .^2')" + ("" if fit.fit.is_generalised else ", or li.box_cox(fit)")
     else:
         remedy = f'fit.update(". ~ . - {node.text} + ns({where}, 4)")'
     message = f"The residuals curve along {where}: a bend would explain {numbers.percent(round(-share, 3))} of them."
@@ -116,19 +115,20 @@ def _sandwich_p_value(matrix: ImplicitMatrix, weights: Array | None, kept: Array
     return float(f_p_value(statistic / len(added), len(added), df_residual))
 
 
-def binned_residuals(fit: GeneralisedModel) -> Finding:
+def binned_residuals(fit: Residuals) -> Finding:
     """Mean residuals in bins of the fitted value, against what chance allows (Gelman and Hill, 2007)."""
+    assert fit.fit.family is not None
     means, y = fit.means[fit.counted], fit.response[fit.counted]
-    weights = fit.likelihood.prior[fit.counted]
+    weights = fit.case_weights[fit.counted]
     edges = np.unique(
         np.quantile(means[:: len(y) // 50_000 + 1], np.linspace(0, 1, min(max(round(len(y) ** 0.5), 3), 40) + 1)[1:-1])
     )
     bins = edges.searchsorted(means)
-    sums = np.array([np.bincount(bins, weights * v) for v in (1, means, y - means, fit.family.variance(means))])
+    sums = np.array([np.bincount(bins, weights * v) for v in (1, means, y - means, fit.fit.family.variance(means))])
     size, total, miss, variance = sums[:, sums[0] > 0]
-    centre, gap, error = total / size, miss / size, np.sqrt(variance * fit.dispersion) / size
+    centre, gap, error = total / size, miss / size, np.sqrt(variance * fit.fit.dispersion) / size
     statistic, df = float(np.sum((gap / error) ** 2)), len(gap) - 2
-    p_value, misfit = float(chisq_p_value(statistic, df)), math.sqrt(max(statistic - df, 0) / fit.n)
+    p_value, misfit = float(chisq_p_value(statistic, df)), math.sqrt(max(statistic - df, 0) / fit.fit.n)
     verdict, outside = graded(p_value, misfit, 0.05, 0.1), int((np.abs(gap) > 1.96 * error).sum())
 
     draw = partial(_draw_bins, centre, gap, error)

@@ -10,8 +10,8 @@ from lineal.analysis.classical.shapiro import MOST_SHAPIRO_ROWS
 from lineal.analysis.diagnostics.durbin_watson import durbin_watson, lag_panel
 from lineal.analysis.diagnostics.finding import BEYOND_CHANCE, Finding, checked_rows, graded, panel
 from lineal.analysis.diagnostics.ncv import regressed
-from lineal.models.core.regression import Regression
-from lineal.models.glm.glm import GeneralisedModel
+from lineal.models.core.model import Model
+from lineal.models.core.residuals import Residuals
 from lineal.numerics.descriptive.correlation import column_matrix
 from lineal.numerics.descriptive.moments import Moments
 from lineal.numerics.distributions.tails import chisq_p_value, f_p_value
@@ -20,11 +20,11 @@ from lineal.numerics.glm.families import Binomial
 _SERIAL_TEST_ROWS = 50_000
 
 
-def constant_variance(fit: Regression) -> Finding:
+def constant_variance(fit: Residuals, is_robust: bool) -> Finding:
     """Regress the residuals' sizes on the fitted values, and on the predictors; compare the top and bottom thirds."""
     rows = checked_rows(fit)
-    rows = rows[fit.hat[rows] < 1]
-    sizes, tests = np.abs(fit.standardised_residuals[rows]), []
+    rows = rows[fit.leverage[rows] < 1]
+    sizes, tests = np.abs(fit.standardised[rows]), []
     for name, matrix in (
         ("the fitted values", column_matrix([fit.eta[rows]])),
         ("the predictors", fit.problem.matrix.subset(rows)),
@@ -42,11 +42,11 @@ def constant_variance(fit: Regression) -> Finding:
     message = f"The residuals spread {ratio:.1f} times as widely at one end of {name} as at the other"
     if verdict == "ok":
         message = "There is no clear sign that the residuals spread unequally"
-    elif fit.robust:
+    elif is_robust:
         verdict, message = "ok", message + ", which the fit's robust errors allow for"
     else:
         message += ", so the standard errors are off"
-    remedy = "refit with vcov='HC3'" + ("" if fit.is_generalised else ", or li.gls(..., variance=li.var_power())")
+    remedy = "refit with vcov='HC3'" + ("" if fit.fit.is_generalised else ", or li.gls(..., variance=li.var_power())")
     return Finding(
         "constant variance",
         verdict,
@@ -59,10 +59,10 @@ def constant_variance(fit: Regression) -> Finding:
     )
 
 
-def normality(fit: Regression) -> Finding:
+def normality(fit: Residuals) -> Finding:
     from scipy import stats
 
-    values = fit.standardised_residuals[fit.counted]
+    values = fit.standardised[fit.counted]
     values = values[np.isfinite(values)]
     skew, kurtosis = Moments.of(values).shape
     sample = (
@@ -76,7 +76,7 @@ def normality(fit: Regression) -> Finding:
     message = f"The residuals show no clear and large departure from normal ({shape})."
     if verdict != "ok":
         # With enough rows, the coefficients are normal whatever the residuals are.
-        many = fit.df_residual > 100 * (1 + skew**2 + abs(kurtosis) / 4)
+        many = fit.fit.df_residual > 100 * (1 + skew**2 + abs(kurtosis) / 4)
         harm = (
             "With so many rows the tests hold, but prediction intervals do not"
             if many
@@ -91,11 +91,11 @@ def normality(fit: Regression) -> Finding:
     return Finding("normality", verdict, "|skew|, or half |kurtosis|", size, p_value, message, remedy, panel(fit, "qq"))
 
 
-def independence(fit: Regression) -> Finding:
-    residuals = fit.pearson_residuals[fit.counted]
+def independence(model: Model, fit: Residuals) -> Finding:
+    residuals = fit.pearson[fit.counted]
     correlation = float(residuals[1:] @ residuals[:-1] / (residuals @ residuals))
-    large = fit.n > max(_SERIAL_TEST_ROWS, 1000 * fit.solution.rank)
-    p_value = float(chisq_p_value(fit.n * correlation**2, 1) if large else durbin_watson(fit).figures["p_value"])
+    large = fit.fit.n > max(_SERIAL_TEST_ROWS, 1000 * fit.fit.solution.rank)
+    p_value = float(chisq_p_value(fit.fit.n * correlation**2, 1) if large else durbin_watson(model).figures["p_value"])
     verdict, remedy = (
         graded(p_value, abs(correlation), 0.1, 0.3) if p_value < BEYOND_CHANCE else "ok",
         "refit with cluster= naming what the rows share",
@@ -124,18 +124,20 @@ def independence(fit: Regression) -> Finding:
     )
 
 
-def overdispersion(fit: GeneralisedModel) -> Finding:
+def overdispersion(fit: Residuals, is_robust: bool) -> Finding:
+    assert fit.fit.family is not None
+    pearson = float(fit.pearson @ fit.pearson)
     ratio, p_value = (
-        fit.pearson_statistic / fit.df_residual,
-        float(chisq_p_value(fit.pearson_statistic, fit.df_residual)),
+        pearson / fit.fit.df_residual,
+        float(chisq_p_value(pearson, fit.fit.df_residual)),
     )
     verdict = graded(p_value, ratio, 1.2, 1.5)
-    message = f"The variance is {ratio:.2f} times what the {fit.family.name} family assumes"
-    if verdict != "ok" and (fit.family.quasi or fit.robust):
+    message = f"The variance is {ratio:.2f} times what the {fit.fit.family.name} family assumes"
+    if verdict != "ok" and (fit.fit.family.quasi or is_robust):
         verdict, message = "ok", f"The dispersion is {ratio:.2f}, which the fit's errors allow for"
     remedy = (
         "refit with family='quasibinomial'"
-        if isinstance(fit.family, Binomial)
+        if isinstance(fit.fit.family, Binomial)
         else "refit with family='negative_binomial' or 'quasipoisson'"
     )
 
@@ -144,9 +146,9 @@ def overdispersion(fit: GeneralisedModel) -> Finding:
     return Finding("overdispersion", verdict, "variance ratio", ratio, p_value, message + ending, remedy, draw)
 
 
-def _draw_dispersion(fit: GeneralisedModel, axes: Any) -> None:
+def _draw_dispersion(fit: Residuals, axes: Any) -> None:
     from lineal.display.plots import diagnostics, style
 
-    diagnostics.smoothed(axes, fit.means[fit.counted], fit.pearson_residuals[fit.counted] ** 2, robust=False)
+    diagnostics.smoothed(axes, fit.means[fit.counted], fit.pearson[fit.counted] ** 2, robust=False)
     axes.axhline(1, color=style.GREY, ls="--", lw=0.9)
     axes.set(xlabel="Fitted value", ylabel="Squared Pearson residual")

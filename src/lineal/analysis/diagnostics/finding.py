@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from lineal.models.core.regression import Regression
+from lineal.models.core.residuals import Residuals
 from lineal.numerics.arrays import Array
 
 # A departure counts only if it is both beyond chance and large enough to matter.
@@ -37,19 +37,19 @@ def graded(p_value: float, size: float, caution: float, problem: float) -> str:
     return "caution" if p_value < _SUGGESTIVE and size > problem else "ok"
 
 
-def checked_rows(fit: Regression) -> Array:
+def checked_rows(fit: Residuals) -> Array:
     """The rows that count, or of very many a fixed sample, by which time only a departure's size matters."""
     rows = np.arange(fit.problem.model.n_rows)[fit.counted]
     most = max(MOST_CHECKED_CELLS // (3 * fit.problem.matrix.width), 20 * fit.problem.matrix.width)
     return rows if len(rows) <= most else np.sort(np.random.default_rng(0).choice(rows, most, replace=False))
 
 
-def panel(fit: Regression, name: str) -> Callable[[Any], None]:
+def panel(fit: Residuals, name: str) -> Callable[[Any], None]:
     return partial(_draw_panel, fit, name)
 
 
-def _draw_panel(fit: Regression, name: str, axes: Any) -> None:
+def _draw_panel(fit: Residuals, name: str, axes: Any) -> None:
     from lineal.display.plots.diagnostics import PANELS
-    from lineal.models.core.fit_plots import leftovers
+    from lineal.models.core.fit_plots import plotted_residuals
 
-    PANELS[name](axes, leftovers(fit))
+    PANELS[name](axes, plotted_residuals(fit))

@@ -1,15 +1,17 @@
 """The score test for non-constant variance."""
 
-from typing import Any
-
 import numpy as np
 
-from lineal.analysis.classical.outcome import HypothesisTest
-from lineal.analysis.requirements import linear, require_residuals
+from lineal.analysis.classical.result import HypothesisTest
+from lineal.analysis.requirements import (
+    require_model,
+    require_residuals,
+)
 from lineal.display import apa
 from lineal.errors import LinealError
 from lineal.formula.design import build_design
 from lineal.formula.model_frame import model_frame
+from lineal.models.core.model import Model
 from lineal.numerics.arrays import Array
 from lineal.numerics.descriptive.correlation import column_matrix
 from lineal.numerics.distributions.tails import chisq_p_value
@@ -24,7 +26,7 @@ def regressed(values: Array, on: ImplicitMatrix, weights: Array | None = None) -
     return solve(summary, columns, np.array([on.width]), alias_floors(summary, columns))
 
 
-def ncv_test(fit: Any, on: str | None = None, *, studentize: bool = False) -> HypothesisTest:
+def ncv_test(fit: Model, on: str | None = None, *, studentize: bool = False) -> HypothesisTest:
     """Breusch and Pagan's test that the variance depends on the fitted values, or `on` terms such as "~ x + g".
 
     It is car's ncvTest. `studentize` gives Koenker's form, lmtest's bptest, which does not lean on normality.
@@ -32,13 +34,17 @@ def ncv_test(fit: Any, on: str | None = None, *, studentize: bool = False) -> Hy
     >>> li.ncv_test(li.lm("cty ~ hwy", li.dataset("mpg"))).tidy()["df"].item()
     1
     """
-    model = linear(fit, "ncv_test", "A glm's variance follows its mean; use check for overdispersion.")
-    require_residuals(model, "ncv_test")
-    rows, squares = model.problem.model, model.pearson_residuals[model.counted] ** 2
+    model = require_model(fit, "ncv_test")
+    residuals = require_residuals(model, "ncv_test")
+    if residuals.fit.is_generalised:
+        raise LinealError(
+            "ncv_test is for a fit from lm or gls. A glm's variance follows its mean; use check for overdispersion."
+        )
+    rows, squares = residuals.problem.model, residuals.pearson[residuals.counted] ** 2
     if on is None:
-        matrix = column_matrix([model.means[model.counted]])
+        matrix = column_matrix([residuals.means[residuals.counted]])
     else:
-        terms = model_frame(on if "~" in on else f"~ {on}", rows.frame, within=rows.positions[model.counted])
+        terms = model_frame(on if "~" in on else f"~ {on}", rows.frame, within=rows.positions[residuals.counted])
         if terms.n_rows < model.n:
             raise LinealError(f"'{on}' is missing in some of the fit's rows. Drop those, and fit again.")
         matrix = build_design(terms).matrix(terms.variables, terms.n_rows, terms.rows)

@@ -2,16 +2,19 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from lineal.analysis.requirements import regression
+from lineal.analysis.requirements import (
+    require_model,
+    require_one_predictor,
+)
 from lineal.display.blocks import Block, Heading, tabulate
 from lineal.display.result import Result
 from lineal.display.tidy import tidy_frame
 from lineal.errors import LinealError, listing, warn
+from lineal.models.core.model import Model
 from lineal.numerics.arrays import Array
 from lineal.numerics.linalg.triangular import invert_upper, triangular_factor
 
@@ -45,30 +48,32 @@ def inflation(factor: Array, spans: Sequence[Sequence[int]]) -> Array:
     return np.exp([2 * (log_volume(factor[:, span]) + log_volume(inverse[span].T)) for span in map(list, spans)])
 
 
-def vif(fit: Any) -> Inflation:
+def vif(fit: Model) -> Inflation:
     """Each term's variance inflation factor, generalised for factors, and its tolerance.
 
     >>> li.vif(li.lm("mpg ~ wt + hp + qsec", li.dataset("mtcars"))).tidy()["vif"].round(2).tolist()
     [2.53, 4.92, 2.87]
     """
-    model = regression(fit, "vif")
+    model = require_model(fit, "vif")
+    require_one_predictor(model, "vif")
     design, first = model.problem.design, int(model.problem.design.terms.intercept)
-    if model.aliased_names:
+    if model.estimates.aliased_names:
         raise LinealError(
-            f"The VIF is infinite, as other columns determine {listing(model.aliased_names)}. Drop those terms."
+            f"The VIF is infinite, as other columns determine {listing(model.estimates.aliased_names)}. Drop"
+            " those terms."
         )
     if not design.widths:
         raise LinealError("The model has no predictors, so nothing is inflated. Add some.")
     if not first:
         warn("The model has no intercept, so its VIFs count the predictors' means as collinearity.")
     values = inflation(
-        model.solution.factor[first:, first:], [[j - first for j in span] for span in design.term_columns]
+        model.estimates.information.root[first:, first:], [[j - first for j in span] for span in design.term_columns]
     )
     df = np.array(design.widths)
     notes = ["Products and powers inflate their own parts harmlessly; centring shows what is left."] * any(
         design.terms.reuses_columns
     )
-    notes += ["VIFs describe the predictors, so the fit's robust errors play no part."] * model.robust
+    notes += ["VIFs describe the predictors, so the fit's robust errors play no part."] * model.estimates.is_robust
     columns = {
         "term": design.terms.labels,
         "vif": values,

@@ -9,10 +9,15 @@ from lineal.numerics.arrays import Array
 
 _MOST_DEGREE = 6
 _SEARCH_POINTS = 1001
+_NARROWINGS = 7
+_POINTS_IN_BRACKET = 33
 
 
 def as_polynomial(rows_at: Callable[[Array], Array], low: float, high: float) -> Array | None:
-    """The rows' coefficients, lowest power first, in u running from −1 to 1 over the range; None if no polynomial."""
+    """Return the rows' coefficients, lowest power first, in u running from −1 to 1 over the range.
+
+    The result is None if the rows are no polynomial.
+    """
     u = np.cos(np.linspace(0, np.pi, 4 * _MOST_DEGREE))
     rows = rows_at(from_unit(u, low, high))
     flat = rows.reshape(len(u), -1)
@@ -29,6 +34,7 @@ def as_polynomial(rows_at: Callable[[Array], Array], low: float, high: float) ->
 
 
 def from_unit(u: Array, low: float, high: float) -> Array:
+    """Map the interval from −1 to 1 onto a range."""
     return (low + high) / 2 + u * (high - low) / 2
 
 
@@ -38,15 +44,20 @@ def real_roots(coefficients: Array) -> Array:
 
 
 def crossings(function: Callable[[Array], Array], low: float, high: float) -> Array:
-    """Where a function changes sign within a range, by narrowing all the brackets together."""
+    """Find where a function changes sign within a range, by narrowing all the brackets together."""
     x = np.linspace(low, high, _SEARCH_POINTS)
     values = function(x)
-    known = np.flatnonzero(np.abs(values) > 1e-9 * np.nanmax(np.abs(values), initial=0))
-    changes = np.flatnonzero(np.diff(np.sign(values[known])))
-    left, right = x[known[changes]], x[known[changes + 1]]
-    for _ in range(7 * bool(len(left))):
-        fine = np.linspace(left, right, 33, axis=1)
+    nonzero = np.flatnonzero(np.abs(values) > 1e-9 * np.nanmax(np.abs(values), initial=0))
+    changes = np.flatnonzero(np.diff(np.sign(values[nonzero])))
+    if not len(changes):
+        return np.zeros(0)
+    left = x[nonzero[changes]]
+    right = x[nonzero[changes + 1]]
+    brackets = np.arange(len(changes))
+    for _ in range(_NARROWINGS):
+        fine = np.linspace(left, right, _POINTS_IN_BRACKET, axis=1)
         signs = np.sign(function(fine.ravel())).reshape(fine.shape)
-        step = np.maximum((signs != signs[:, :1]).argmax(axis=1), 1)
-        left, right = fine[np.arange(len(fine)), step - 1], fine[np.arange(len(fine)), step]
+        first_changed = np.maximum((signs != signs[:, :1]).argmax(axis=1), 1)
+        left = fine[brackets, first_changed - 1]
+        right = fine[brackets, first_changed]
     return np.asarray((left + right) / 2)

@@ -4,19 +4,22 @@ from collections.abc import Mapping, Sequence
 from typing import Any
 
 from lineal.analysis.inference.emmeans import variable_names
-from lineal.analysis.requirements import regression
-from lineal.models.core.grid import Grid
-from lineal.models.core.predictions import Predictions, chosen_scale
+from lineal.analysis.requirements import require_model
+from lineal.models.core.model import Model
+from lineal.models.marginal.grid import Averaging, Grid
+from lineal.models.marginal.predicted_grid import ScaleName, chosen_scale
+from lineal.models.marginal.predictions import Predictions
+from lineal.options import Names
 
 
 def effects(
-    fit: Any,
+    fit: Model,
     x: str | Sequence[str],
     *,
-    by: str | Sequence[str] | None = None,
+    by: Names = None,
     at: Mapping[str, Any] | None = None,
-    weights: str = "proportional",
-    scale: str = "response",
+    weights: Averaging = "proportional",
+    scale: ScaleName = "response",
     level: float = 0.95,
 ) -> Predictions:
     """Predict along `x`, at each level of up to two `by` variables, or at their mean and one SD either side.
@@ -27,8 +30,6 @@ def effects(
     >>> li.effects(fit, "wt", by="am", at={"wt": [2, 3]}).tidy()["estimate"].round(1).tolist()
     [23.8, 20.1, 28.1, 19.0]
     """
-    model = regression(fit, "effects")
-    grid = Grid(model, at, weights)
-    return Predictions.of(
-        model, grid, variable_names(grid, x) + variable_names(grid, by), chosen_scale(model, scale), level
-    )
+    grid = Grid(require_model(fit, "effects"), at, weights)
+    names = [*variable_names(grid, x), *variable_names(grid, by)]
+    return Predictions.along(grid, names, chosen_scale(grid, scale), level)

@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -10,13 +10,16 @@ from numpy.polynomial import polynomial
 
 from lineal.analysis.effects.conditional import ConditionalEffect
 from lineal.analysis.effects.curves import as_polynomial, crossings, from_unit, real_roots
-from lineal.analysis.requirements import regression
+from lineal.analysis.requirements import require_model, require_one_predictor
 from lineal.display import apa, numbers
 from lineal.display.blocks import Block, Heading, Paragraph, tabulate
 from lineal.display.result import Result
 from lineal.errors import LinealError, require_proportion
-from lineal.models.core.grid import Grid, Settings, Variable
-from lineal.models.core.predictions import Predictions, keyed, moderator_values, setting_words
+from lineal.models.core.model import Model
+from lineal.models.marginal.grid import Grid, Settings
+from lineal.models.marginal.predicted_grid import keyed, setting_words
+from lineal.models.marginal.predictions import Predictions
+from lineal.models.marginal.variable import Variable
 from lineal.numerics.arrays import Array
 from lineal.numerics.distributions.tails import t_critical
 
@@ -26,9 +29,10 @@ if TYPE_CHECKING:
 
 @dataclass(frozen=True, eq=False, repr=False)
 class TurningPoints(Result):
-    """The result of `turning_points`. `fitted` is the response's predicted value there."""
+    """The result of `turning_points`. In its table, `fitted` is the response's predicted value at the turn."""
 
-    effect: ConditionalEffect
+    grid: Grid
+    x: Variable
     by: list[str]
     table: pd.DataFrame
     level: float
@@ -37,53 +41,55 @@ class TurningPoints(Result):
         return self.table.copy()
 
     def apa(self) -> str:
-        effect, x = self.effect, self.effect.x
-        lines = [
-            (f"At {setting_words(effect.grid, self.by, row)}, the" if self.by else "The")
-            + f" predicted {effect.fit.plain_response_label} had a {row['kind']} at {x.label} ="
-            f" {apa.value(row['estimate'])}, "
-            + apa.interval(row["conf_low"], row["conf_high"], self.level)
-            + ("." if row["in_range"] else f", outside the data ({apa.value(x.range[0])} to {apa.value(x.range[1])}).")
-            for row in self.table.to_dict("records")
-        ]
-        return "\n".join(lines) or f"The fitted curve has no turning point along {x.label}."
+        low, high = self.x.range
+        response = self.grid.fit.predictors[0].mean_label
+        lines = []
+        for row in self.table.to_dict("records"):
+            opening = f"At {setting_words(self.grid, self.by, row)}, the" if self.by else "The"
+            place = f"{self.x.label} = {apa.value(row['estimate'])}"
+            interval = apa.interval(row["conf_low"], row["conf_high"], self.level)
+            caution = "" if row["in_range"] else f", outside the data ({apa.value(low)} to {apa.value(high)})"
+            lines.append(f"{opening} predicted {response} had a {row['kind']} at {place}, {interval}{caution}.")
+        return "\n".join(lines) or f"The fitted curve has no turning point along {self.x.label}."
 
     def blocks(self) -> list[Block]:
-        effect = self.effect
-        notes = [
+        lines = [
+            self.apa(),
             f"Intervals are {numbers.percent(self.level)}, by the delta method.",
-            *effect.grid.notes([effect.x.name, *self.by]),
+            *self.grid.notes([self.x.name, *self.by]),
+            *self.grid.fit.notes,
         ]
-        headings = {"kind": "", "estimate": effect.x.label, "fitted": "Predicted", "in_range": "In the data"}
-        table = [tabulate(self.table, headings)] if len(self.table) else []
-        return [
-            Heading(f"Turning points along {effect.x.label}"),
-            *table,
-            Paragraph("\n".join([self.apa(), *notes, *effect.fit.notes()])),
-        ]
+        blocks: list[Block] = [Heading(f"Turning points along {self.x.label}")]
+        if len(self.table):
+            headings = {"kind": "", "estimate": self.x.label, "fitted": "Predicted", "in_range": "In the data"}
+            blocks.append(tabulate(self.table, headings))
+        return [*blocks, Paragraph("\n".join(lines))]
 
     def plot(self) -> "Figure":
-        effect, inside = self.effect, self.table[self.table["in_range"].astype(bool)]
-        figure = Predictions.of(effect.fit, effect.grid, [effect.x.name, *self.by], effect.fit.scale, self.level).plot()
+        inside = self.table[self.table["in_range"].astype(bool)]
+        figure = Predictions.along(self.grid, [self.x.name, *self.by], self.grid.scale, self.level).plot()
         axes = figure.axes[0]
         limits = axes.get_xlim()
-        axes.errorbar(
-            inside["estimate"],
-            inside["fitted"],
-            xerr=inside["conf_high"] - inside["estimate"],
-            fmt="D",
-            color="black",
-            ms=5,
-            lw=1.2,
-        )
+        margins = inside["conf_high"] - inside["estimate"]
+        axes.errorbar(inside["estimate"], inside["fitted"], xerr=margins, fmt="D", color="black", ms=5, lw=1.2)
         axes.set_xlim(limits)
-        if outside := len(self.table) - len(inside):
-            axes.text(0, 1.02, f"Turning points outside the data: {outside}", transform=axes.transAxes, size=8)
+        n_outside = len(self.table) - len(inside)
+        if n_outside:
+            axes.text(0, 1.02, f"Turning points outside the data: {n_outside}", transform=axes.transAxes, size=8)
         return figure
 
 
+class _Turns(NamedTuple):
+    """Where a curve turns, and the grid's rows for its height, slope and curvature there."""
+
+    places: Array
+    heights: Array
+    slopes: Array
+    curvatures: Array
+
+
 def turning_points(
-    fit: Any, x: str, *, by: str | None = None, at: Mapping[str, Any] | None = None, level: float = 0.95
+    fit: Model, x: str, *, by: str | None = None, at: Mapping[str, Any] | None = None, level: float = 0.95
 ) -> TurningPoints:
     """Find where the fitted curve along `x` turns, in the units of `x`; for each value of `by` if that is given.
 
@@ -93,59 +99,65 @@ def turning_points(
     253.4
     """
     require_proportion("level", level)
-    model = regression(fit, "turning_points")
-    grid = Grid(model, at, "proportional")
-    effect = ConditionalEffect(model, grid, grid.variable(x))
-    effect.require_moderator(effect.x)
-    settings: list[Settings] = [{}]
-    if by is not None:
-        effect.require_moderator(moderator := grid.variable(by))
-        settings = [{moderator.name: np.array([value])} for value in moderator_values(grid, moderator)]
-    found = [_turns(effect, effect.x, setting) for setting in settings]
-    where, error, bend, fitted = np.concatenate(found, axis=1)
-    if np.isnan(error).any():
+    fit = require_model(fit, "turning_points")
+    scale = require_one_predictor(fit, "turning_points").scale
+    grid = Grid(fit, at, "proportional")
+    variable = grid.variable(x)
+    if variable.name in grid.given:
+        raise LinealError(f"at= cannot fix '{x}', along which the turns are sought. Leave it out.")
+    effect = ConditionalEffect(grid, variable)
+    effect.require_moderator(variable)
+    keys = {}
+    if by is None:
+        turns = _turns(grid, variable, {})
+    else:
+        moderator = grid.variable(by)
+        effect.require_moderator(moderator)
+        values = grid.moderator_values(moderator)
+        by_value = [_turns(grid, variable, {moderator.name: np.array([value])}) for value in values]
+        turns = _Turns(*map(np.concatenate, zip(*by_value, strict=True)))
+        keys[moderator.name] = np.repeat(values, [len(each.places) for each in by_value])
+
+    # By the delta method, a turn's error is the slope's error over the curvature.
+    coef = np.append(fit.estimates.coef, 1)
+    curvatures = turns.curvatures @ coef
+    _, slope_errors = fit.estimates.combine(turns.slopes[:, :-1])
+    errors = slope_errors / np.abs(curvatures)
+    if np.isnan(errors).any():
         raise LinealError(
             f"The curve along '{x}' cannot be estimated, or has no errors, in this model. Drop aliased terms."
         )
-    reach, (low, high) = t_critical(level, model.estimates.df) * error, effect.x.range
-    rising = 1 - 2 * (model.scale.link.name == "inverse")  # The inverse link turns a peak into a trough.
+    margins = t_critical(level, fit.estimates.df(turns.slopes[:, :-1])) * errors
+    is_minimum = curvatures < 0 if scale.is_decreasing else curvatures > 0
+    low, high = variable.range
     columns = {
-        "kind": ["minimum" if value * rising > 0 else "maximum" for value in bend],
-        "estimate": where,
-        "std_error": error,
+        "kind": ["minimum" if each else "maximum" for each in is_minimum],
+        "estimate": turns.places,
+        "std_error": errors,
+        "conf_low": turns.places - margins,
+        "conf_high": turns.places + margins,
+        "fitted": scale.inverse(turns.heights @ coef),
+        "in_range": (turns.places >= low) & (turns.places <= high),
     }
-    columns |= {
-        "conf_low": where - reach,
-        "conf_high": where + reach,
-        "fitted": model.scale.inverse(fitted),
-        "in_range": (where >= low) & (where <= high),
-    }
-    keys = {
-        name: np.repeat([each[name][0] for each in settings], [turns.shape[1] for turns in found])
-        for name in settings[0]
-    }
-    return TurningPoints(effect, list(keys), keyed(grid, keys, columns), level)
+    return TurningPoints(grid, variable, list(keys), keyed(grid, keys, columns), level)
 
 
-def _turns(effect: ConditionalEffect, x: Variable, setting: Settings) -> Array:
-    """The places, their errors (the slope's over the curvature), the curvatures and the fitted values."""
-    grid, estimates, (low, high) = effect.grid, effect.fit.estimates, x.range
-    coef = np.append(estimates.coef, 1)
+def _turns(grid: Grid, x: Variable, setting: Settings) -> _Turns:
+    low, high = x.range
+    coef = np.append(grid.fit.estimates.coef, 1)
 
     def along(values: Array) -> Settings:
         return {**{name: np.resize(value, len(values)) for name, value in setting.items()}, x.name: values}
 
-    terms = as_polynomial(lambda values: grid.rows(along(values)), low, high)
-    if terms is not None:
-        u = real_roots(polynomial.polyder(terms @ coef))
-        where = from_unit(u, low, high)
-        rows, slopes, bends = (
-            polynomial.polyval(u, polynomial.polyder(terms, k, 2 / (high - low))).T for k in range(3)
-        )
-    else:
-        where, step = crossings(lambda values: grid.slopes(along(values), x) @ coef, low, high), (high - low) * 1e-5
-        if not len(where):
-            return np.zeros((4, 0))
-        rows, slopes = grid.rows(along(where)), grid.slopes(along(where), x)
-        bends = (grid.slopes(along(where + step), x) - grid.slopes(along(where - step), x)) / (2 * step)
-    return np.array([where, estimates.combine(slopes[:, :-1])[1] / np.abs(bends @ coef), bends @ coef, rows @ coef])
+    powers = as_polynomial(lambda values: grid.rows(along(values)), low, high)
+    if powers is not None:
+        u = real_roots(polynomial.polyder(powers @ coef))
+        derivatives = [polynomial.polyval(u, polynomial.polyder(powers, k, 2 / (high - low))).T for k in range(3)]
+        return _Turns(from_unit(u, low, high), *derivatives)
+    places = crossings(lambda values: grid.slopes(along(values), x) @ coef, low, high)
+    if not len(places):
+        no_rows = np.zeros((0, len(coef)))
+        return _Turns(places, no_rows, no_rows, no_rows)
+    step = (high - low) * 1e-5
+    curvatures = (grid.slopes(along(places + step), x) - grid.slopes(along(places - step), x)) / (2 * step)
+    return _Turns(places, grid.rows(along(places)), grid.slopes(along(places), x), curvatures)

@@ -1,113 +1,196 @@
 """Analysis of variance or deviance, of one model's terms."""
 
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cache
 from typing import Any
 
 import numpy as np
 
-from lineal.analysis.inference.anova_table import Anova
-from lineal.analysis.inference.compare import chosen_test, compare, tested, warn_if_untestable
-from lineal.analysis.inference.compare_structural import compare_structural
+from lineal.analysis.inference.compare import compare
+from lineal.analysis.inference.methods import (
+    Method,
+    TestName,
+    chosen_method,
+    statistic_columns,
+    symbol_of,
+    untestable_note,
+)
 from lineal.analysis.inference.term_tests import (
     TYPE_NAMES,
-    Hypothesis,
+    Coding,
+    TermColumns,
+    TestType,
     checked_type,
-    coded_for,
-    term_hypotheses,
+    columns_of,
+    left_out_terms,
+    require_unaliased,
+    summing_to_zero,
+    term_contrasts,
+    term_effects,
+    terms_of_predictors,
     type_note,
 )
-from lineal.analysis.requirements import regression
+from lineal.analysis.requirements import require_fit, require_model
 from lineal.display import apa
 from lineal.display.tidy import tidy_frame
 from lineal.errors import LinealError
-from lineal.models.core.regression import Regression
-from lineal.models.glm.glm import GeneralisedModel
-from lineal.models.linear.lm import LinearModel
-from lineal.models.sem.sem import StructuralModel
+from lineal.models.core.anova_table import Anova
+from lineal.models.core.capabilities import LeastSquares, LikelihoodRatios, OwnComparison
+from lineal.models.core.fit import Fit
+from lineal.models.core.information import Information
+from lineal.models.core.joint_test import JointTest
+from lineal.models.core.model import Model
 from lineal.numerics.arrays import Array
-from lineal.numerics.linalg.least_squares import solve
+from lineal.numerics.linalg.triangular import independent_columns
+from lineal.options import refuse_unused
 
 
-def anova(fit: Any, *others: Any, type: int | str = 1, coding: str = "sum", test: str | None = None) -> Anova:
+def anova(fit: Fit, *others: Fit, type: TestType = 1, coding: Coding = "sum", test: TestName | None = None) -> Anova:
     """Test each term of a model, or each of several nested models against the one before.
 
     Type 1 is sequential, type 2 adjusts a term for all that do not contain it, and type 3 for all others. Type 3
     uses sum-to-zero contrasts whatever the model's are; `coding="model"` keeps the model's, as R's car does.
-    A glm's `test` is "LR" (the default), "F" or "Wald"; that of a robust or clustered fit is always Wald's.
+    A glm's `test` is "LR", "F" or "Wald". The default is "F" if its dispersion is estimated, and otherwise "LR". That
+    of a robust or clustered fit is always Wald's.
 
     >>> fit = li.lm("mpg ~ factor(cyl) * factor(am)", li.dataset("mtcars"))
     >>> li.anova(fit, type=2).apa("factor(cyl)")
     'F(2, 26) = 24.82, p < .001, partial η² = .66'
     """
-    if any(isinstance(each, StructuralModel) for each in (fit, *others)):
-        return compare_structural([fit, *others])
-    fits, kind = [regression(each, "anova") for each in (fit, *others)], checked_type(type)
+    kind = checked_type(type, coding)
+    fits = [require_fit(each, "anova") for each in (fit, *others)]
+    if not others and isinstance(fit, Model):
+        return TermTests.of(fit, kind, coding, test).table()
     if others and kind != 1:
         raise LinealError("type= is for the terms of one model. Leave it out to compare models.")
-    return compare(fits, test) if others else _terms(fits[0], kind, coding, chosen_test(fits[0], test))
+    for each in fits:
+        if own := each.capability(OwnComparison):
+            refuse_unused("these fits are compared by their likelihoods", test=test not in (None, "LR", "LRT", "Chisq"))
+            return own.compare(fits)
+    return compare([require_model(each, "anova") for each in fits], test)
 
 
-def wald_statistic(fit: Regression, hypothesis: Hypothesis) -> float:
-    """Chi-squared for a term. Under a sandwich, Type II is the term with those above it, less those alone."""
-    covariance, effects = fit.covariance, fit.effects
-    if not fit.robust:
-        return covariance.wald(hypothesis.tested, effects)
-    both = covariance.wald(np.hstack([hypothesis.ignored, hypothesis.tested]), effects)
-    return both - covariance.wald(hypothesis.ignored, effects)
+@dataclass(frozen=True)
+class TermTests:
+    """The test of each term.
 
+    Attributes:
+        fit: The model as the user fitted it.
+        kind: The type of the tests, from 1 to 3.
+        coding: The contrasts of Type III tests.
+        method: How the terms were tested.
+        labels: The terms.
+        tests: Their tests.
+        reductions: Each term's sum of squares, or its fall in deviance, if the model has such a thing.
+    """
 
-def _terms(original: Regression, kind: int, coding: str, test: str) -> Anova:
-    fit = coded_for(original, kind, coding)
-    hypotheses = term_hypotheses(fit, kind)
-    labels, df = [h.term for h in hypotheses], np.array([h.df for h in hypotheses], int)
-    columns: dict[str, Any] = {"term": labels, "df": df}
-    if isinstance(fit, GeneralisedModel) and test != "Wald":
-        columns["deviance"] = _deviance_drops(fit, kind)
-        chi_squared = columns["deviance"] / fit.dispersion
-    else:
-        chi_squared = np.array([wald_statistic(fit, h) for h in hypotheses])
-        warn_if_untestable(
-            fit, [label for label, d, value in zip(labels, df, chi_squared, strict=True) if d and np.isnan(value)]
+    fit: Model
+    kind: int
+    coding: Coding
+    method: Method
+    labels: list[str]
+    tests: list[JointTest]
+    reductions: Array | None
+
+    @classmethod
+    def of(cls, fit: Model, kind: int, coding: Coding, test: TestName | None = None) -> "TermTests":
+        terms = terms_of_predictors(fit.predictors)
+        coded = fit
+        if kind == 3:
+            require_unaliased(fit.estimates.aliased, terms)
+            if coding == "sum":
+                coded = summing_to_zero(fit)
+        method = chosen_method(coded, test)
+        estimates = coded.estimates
+        squares = coded.capability(LeastSquares)
+        reductions = None
+        if squares is not None:
+            effects = term_effects(squares, coded.problem.design, kind)
+            reductions = np.array([np.sum(each**2) if len(each) else np.nan for each in effects])
+        if method.ratios is not None:
+            reductions, dfs = _falls_in_deviance(method.ratios, estimates.information, terms, kind)
+            tests = [method.of_fall(fall, df) for fall, df in zip(reductions.tolist(), dfs, strict=True)]
+        elif squares is not None and reductions is not None and not estimates.is_robust:
+            with np.errstate(divide="ignore", invalid="ignore"):
+                statistics = (reductions / squares.dispersion).tolist()
+            tests = [JointTest(x, len(each), squares.df_residual) for x, each in zip(statistics, effects, strict=True)]
+        else:
+            robust_root = estimates.root if estimates.is_robust else None
+            hypotheses = term_contrasts(estimates.information, terms, kind, robust_root)
+            tests = [method.referred(estimates.joint(contrasts)) for contrasts in hypotheses]
+        return cls(fit, kind, coding, method, [term.label for term in terms], tests, reductions)
+
+    def table(self) -> Anova:
+        fit = self.fit
+        squares = fit.capability(LeastSquares)
+        symbol = symbol_of(self.tests)
+        df_denominator: Array | float = np.array([test.df_residual for test in self.tests])
+        columns: dict[str, Any] = {"term": self.labels, "df": np.array([test.df for test in self.tests], int)}
+        if squares is not None and not fit.estimates.is_robust:
+            columns = self._with_residuals(squares, columns["df"])
+            df_denominator = squares.df_residual
+        else:
+            if self.method.ratios is not None:
+                columns["deviance"] = self.reductions
+            if symbol == "F":
+                columns["df_residual"] = df_denominator
+            columns |= statistic_columns(self.tests)
+
+        subject = "deviance" if fit.capability(LikelihoodRatios) else "variance"
+        kind = f"Type {TYPE_NAMES[self.kind]} {self.method.words}".strip()
+        notes = [type_note(self.kind, self.coding, fit.problem.design)] if len(self.labels) > 1 else []
+        if fit.estimates.is_robust:
+            tested = zip(self.labels, self.tests, strict=True)
+            notes += untestable_note([label for label, test in tested if test.is_untestable])
+        return Anova(
+            title=f"Analysis of {subject}, {kind}: {fit.formula}",
+            table=tidy_frame(columns),
+            symbol=symbol,
+            df_denominator=df_denominator,
+            notes=[*notes, *fit.notes],
+            headings={"deviance": "Deviance", "df_residual": "Den. Df"},
+            effect_sizes=self._partial_eta_squared(squares),
         )
-    symbol, figures = tested(chi_squared, df, fit, test)
-    columns, effect = columns | figures, None
-    if type(fit) is LinearModel:
-        sumsq = np.array([*(np.sum((fit.solution.effects[:, 0] @ h.tested) ** 2) for h in hypotheses), fit.deviance])
-        df = np.append(df, fit.df_residual)
-        sumsq[df == 0] = np.nan
-        columns = {"term": [*labels, "Residuals"], "df": df, "sumsq": sumsq, "meansq": sumsq / df}
-        columns |= {name: np.append(values, np.nan) for name, values in figures.items()}
-        shares = (value / (value + fit.deviance or np.nan) for value in sumsq[:-1].tolist())
-        effect = {label: f", partial η² = {apa.bounded(share)}" for label, share in zip(labels, shares, strict=True)}
-    how = {"Wald": " Wald tests", "LR": " likelihood-ratio tests"}.get(test, "")
-    title = (
-        f"Analysis of {'deviance' if fit.is_generalised else 'variance'}, Type {TYPE_NAMES[kind]}{how}: {fit.formula}"
-    )
-    notes = [type_note(kind, coding, fit)] * (len(labels) > 1) + original.notes()
-    return Anova(title, tidy_frame(columns), symbol, fit.covariance.df, notes, {"deviance": "Deviance"}, effect)
+
+    def _with_residuals(self, squares: LeastSquares, df: Array) -> dict[str, Any]:
+        """Return the columns of the classical table, whose last row is the residuals'."""
+        assert self.reductions is not None
+        df = np.append(df, squares.df_residual)
+        sumsq = np.append(self.reductions, squares.deviance if squares.df_residual else np.nan)
+        figures = {name: np.append(values, np.nan) for name, values in statistic_columns(self.tests).items()}
+        return {"term": [*self.labels, "Residuals"], "df": df, "sumsq": sumsq, "meansq": sumsq / df, **figures}
+
+    def _partial_eta_squared(self, squares: LeastSquares | None) -> dict[str, str]:
+        if squares is None or self.reductions is None:
+            return {}
+        return {
+            label: f"partial η² = {apa.bounded(sumsq / (sumsq + squares.deviance or math.nan))}"
+            for label, sumsq in zip(self.labels, self.reductions.tolist(), strict=True)
+        }
 
 
-def _deviance_drops(fit: GeneralisedModel, kind: int) -> Array:
-    """For each term, the fall in deviance when it joins the terms that it is adjusted for."""
-    design, solution = fit.problem.design, fit.solution
-    everything = frozenset(range(len(design.widths)))
-    known = {everything: fit.outcome.objective}
+def _falls_in_deviance(
+    ratios: LikelihoodRatios, information: Information, terms: Sequence[TermColumns], kind: int
+) -> tuple[Array, list[int]]:
+    """Return the fall in deviance and the gain in rank when each term joins those that it is adjusted for."""
 
-    def objective(terms: frozenset[int]) -> float:
-        if terms not in known:
-            chosen = np.array(
-                [*range(design.terms.intercept), *(j for t in sorted(terms) for j in design.term_columns[t])], int
-            )
-            if solution.aliased.any():
-                chosen = chosen[
-                    solve(solution.summary, solution.predictors[chosen], chosen[:0], solution.floors[chosen]).kept
-                ]
-            known[terms] = fit.restricted(chosen).objective
-        return known[terms]
+    @cache
+    def fit_without(left_out: frozenset[int]) -> tuple[float, int]:
+        if not left_out:
+            return ratios.objective, information.rank
+        columns = np.setdiff1d(np.arange(len(information.aliased)), columns_of(terms, list(left_out)))
+        if not information.is_full_rank and len(columns):
+            columns = columns[independent_columns(information.root[:, columns], information.floors[columns])]
+        return ratios.restricted(columns), len(columns)
 
-    drops = []
-    for term in sorted(everything):
-        beside = {1: frozenset(range(term + 1)), 2: everything - set(design.terms.containing(term)), 3: everything}[
-            kind
-        ]
-        drops.append(max(objective(beside - {term}) - objective(beside), 0))
-    return np.array(drops)
+    falls = []
+    dfs = []
+    for index in range(len(terms)):
+        left_out = frozenset(left_out_terms(terms, index, kind))
+        objective, rank = fit_without(left_out)
+        objective_before, rank_before = fit_without(left_out | {index})
+        falls.append(max(objective_before - objective, 0))
+        dfs.append(rank - rank_before)
+    return np.array(falls), dfs

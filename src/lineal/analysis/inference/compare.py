@@ -1,144 +1,103 @@
 """Tests between nested models."""
 
 import itertools
+import math
 from collections.abc import Sequence
+from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 
-from lineal.analysis.inference.anova_table import Anova
-from lineal.analysis.inference.nesting import added_space, require_same_rows
+from lineal.analysis.inference.methods import (
+    Method,
+    TestName,
+    chosen_method,
+    statistic_columns,
+    symbol_of,
+    untestable_note,
+)
 from lineal.display.tidy import tidy_frame
-from lineal.errors import LinealError, listing, require_choice, warn
-from lineal.models.core.regression import Regression
-from lineal.models.glm.glm import GeneralisedModel
-from lineal.models.linear.gls import VarianceModel
-from lineal.numerics.arrays import Array
-from lineal.numerics.distributions.tails import chisq_p_value, f_p_value
+from lineal.errors import LinealError
+from lineal.models.core.anova_table import EACH_AGAINST_THE_LAST, Anova
+from lineal.models.core.capabilities import LeastSquares, LikelihoodRatios
+from lineal.models.core.joint_test import JointTest
+from lineal.models.core.model import Model
+from lineal.models.core.nesting import require_same_rows, restriction
+from lineal.models.core.residuals import WorkingModel
 
-_ABOVE = "Each model is tested against the one above it."
+
+@dataclass(frozen=True)
+class _Step:
+    """The test of one model against the last. `sign` is −1 if it is the smaller of the two."""
+
+    test: JointTest
+    sumsq: float
+    sign: int
 
 
-def chosen_test(fit: Regression, test: str | None) -> str:
-    """ "LR", "F" or "Wald"."""
-    test = {"Chisq": "LR", "LRT": "LR", "wald": "Wald"}.get(test or "", test)
-    if fit.robust:
-        allowed: tuple[str, ...] = ("Wald",) if fit.is_generalised else ("Wald", "F")
-    elif isinstance(fit, GeneralisedModel):
-        allowed = ("LR", "Wald", "F") if fit.family.free_dispersion else ("LR", "Wald")
-    else:
-        allowed = ("F",)
-    if test == "F" and "F" not in allowed:
+def compare(fits: Sequence[Model], test: TestName | None = None) -> Anova:
+    """As in R, classical tests all use the largest model's dispersion. Wald's test uses the larger of its pair."""
+    if len({fit.title for fit in fits}) > 1:
         raise LinealError(
-            "test='F' needs an estimated dispersion and classical errors. Use a quasi family, or leave it out."
+            "The models differ in kind, family, link or method, so neither is inside the other. Fit both alike."
         )
-    require_choice("test", test or allowed[0], allowed)
-    return "Wald" if fit.robust else test or allowed[0]
-
-
-def tested(
-    chi_squared: Array, df: Array, fit: Regression, test: str, df_residual: Any = None
-) -> tuple[str, dict[str, Array]]:
-    """The statistic's symbol, and its columns."""
-    df = np.where(df != 0, np.abs(df), np.nan)
-    if fit.is_generalised and test != "F" and not ("cluster" in fit.problem.options and fit.covariance.df < np.inf):
-        return "χ²", {"statistic": chi_squared + 0 * df, "p_value": chisq_p_value(chi_squared, df)}
-    below = fit.covariance.df if df_residual is None else df_residual
-    return "F", {"statistic": chi_squared / df, "p_value": f_p_value(chi_squared / df, df, below)}
-
-
-def warn_if_untestable(fit: Regression, names: Sequence[str]) -> None:
-    if names and fit.robust:
-        warn(
-            f"The robust covariance is singular for {listing(names)}, so there is no test. There are too few clusters "
-            "or rows for so many coefficients; use fewer terms."
-        )
-
-
-def compare(fits: Sequence[Regression], test: str | None = None) -> Anova:
-    """As in R, classical tests all use the largest model's dispersion. A robust test uses the larger of its pair."""
     for before, after in itertools.pairwise(fits):
         require_same_rows(before, after)
-    if any(isinstance(fit, VarianceModel) for fit in fits):
-        return _compare_variances(fits)
-    largest = min(reversed(fits), key=lambda fit: fit.df_residual)
-    test, rows = chosen_test(largest, test), [(np.nan,) * 4]
-    for before, after in itertools.pairwise(fits):
-        small, large = sorted((before, after), key=lambda fit: fit.solution.rank)
-        if (small.robust and not large.robust) or large.robust != largest.robust:
-            raise LinealError("Some of the models have robust errors and some have not. Fit them all alike.")
-        basis, effects = added_space(small, large)
-        if largest not in (small, large):
-            added_space(large, largest)
-        covariance, sign = (large if test == "Wald" else largest).covariance, 1 if large is after else -1
-        if isinstance(large, GeneralisedModel) and test != "Wald":
-            fall = _likelihood_ratio(small, large)
-            chi_squared = fall / covariance.dispersion
-        else:
-            fall, chi_squared = np.sum((effects @ basis) ** 2), covariance.wald(basis, effects)
-            warn_if_untestable(large, [large.formula] if basis.size and np.isnan(chi_squared) else [])
-        rows.append((sign * basis.shape[1], sign * fall, chi_squared, covariance.df))
-    df, falls, statistics, df_tests = np.array(rows, float).T
-    symbol, figures = tested(statistics, df, largest, test, df_tests)
-    columns = {
-        "term": [fit.formula for fit in fits],
-        "df_residual": [fit.df_residual for fit in fits],
-        "deviance": [fit.deviance for fit in fits],
-        "df": df,
-        **({} if largest.is_generalised else {"sumsq": falls}),
+    largest = max(reversed(fits), key=lambda fit: fit.estimates.rank)
+    method = chosen_method(largest, test)
+    steps = [_step(before, after, largest, method) for before, after in itertools.pairwise(fits)]
+    tests = [JointTest(math.nan, 0, math.nan), *(step.test for step in steps)]
+    symbol = symbol_of(tests)
+    df_denominator = np.array([each.df_residual for each in tests])
+
+    columns: dict[str, Any] = {"term": [fit.formula for fit in fits]}
+    working = [model for fit in fits if (model := fit.capability(WorkingModel))]
+    if working:
+        columns["df_residual"] = [model.df_residual for model in working]
+        columns["deviance"] = [model.deviance for model in working]
+    columns["df"] = [math.nan, *(step.sign * step.test.df for step in steps)]
+    is_least_squares = largest.capability(LeastSquares) is not None
+    if is_least_squares and not largest.estimates.is_robust:
+        columns["sumsq"] = [math.nan, *(step.sign * step.sumsq for step in steps)]
+    elif symbol == "F" and method.ratios is None:
+        columns["df_denominator"] = df_denominator
+    columns |= statistic_columns(tests)
+
+    notes = [EACH_AGAINST_THE_LAST]
+    if largest.estimates.is_robust:
+        notes += untestable_note([fit.formula for fit, each in zip(fits, tests, strict=True) if each.is_untestable])
+    title = f"Comparison of nested models, {method.words}".removesuffix(", ")
+    headings = {
+        "term": "Model",
+        "deviance": "RSS" if is_least_squares else "Res. Deviance",
+        "df_denominator": "Den. Df",
     }
-    headings = {"term": "Model", "deviance": "Res. Deviance" if largest.is_generalised else "RSS"}
-    title = "Comparison of nested models" + {"Wald": ", Wald tests", "LR": ", likelihood-ratio tests"}.get(test, "")
-    return Anova(title, tidy_frame(columns | figures), symbol, df_tests, [_ABOVE, *largest.notes()], headings)
+    return Anova(title, tidy_frame(columns), symbol, df_denominator, [*notes, *largest.notes], headings)
 
 
-def _likelihood_ratio(small: Regression, large: GeneralisedModel) -> float:
-    if large.settings.firth:
-        raise LinealError("Firth fits have different penalties. Use anova(larger, type=2), or test='Wald'.")
-    fall = 2 * (large.log_lik - small.log_lik) if large.settings.estimates_theta else small.deviance - large.deviance
-    return max(fall, 0)
+def _step(before: Model, after: Model, largest: Model, method: Method) -> _Step:
+    small, large = sorted((before, after), key=lambda fit: fit.estimates.rank)
+    is_robust = largest.estimates.is_robust
+    if large.estimates.is_robust != is_robust or (small.estimates.is_robust and not is_robust):
+        raise LinealError("Some of the models have robust errors and some have not. Fit them all alike.")
+    hypothesis = restriction(small, large)
+    if largest not in (small, large):
+        restriction(large, largest)
+    df = len(hypothesis.contrasts)
+    sign = 1 if large is after else -1
+    if method.ratios is not None:
+        return _Step(method.of_fall(_objective(small) - _objective(large), df), math.nan, sign)
+    squares = largest.capability(LeastSquares)
+    if squares is None or is_robust:
+        return _Step(method.referred(large.estimates.joint(hypothesis.contrasts, hypothesis.rhs)), math.nan, sign)
+    sumsq = np.sum((hypothesis.contrasts @ large.estimates.coef - hypothesis.rhs) ** 2)
+    with np.errstate(divide="ignore", invalid="ignore"):
+        return _Step(JointTest(float(sumsq / squares.dispersion), df, squares.df_residual), float(sumsq), sign)
 
 
-def _compare_variances(given: Sequence[Regression]) -> Anova:
-    """Likelihood ratios. A plain lm counts as a gls with constant variance."""
-    methods = {fit.method for fit in given if isinstance(fit, VarianceModel)}
-    if len(methods) > 1 or any(fit.robust or fit.prior_weights is not None for fit in given):
-        raise LinealError("Compare gls fits by one method, with each other or with a plain lm. Fit them all alike.")
-    (method,) = methods
-    fits = [
-        fit if isinstance(fit, VarianceModel) else VarianceModel.estimated(fit.problem, None, method) for fit in given
-    ]
-    for pair in itertools.pairwise(fits):
-        small, large = sorted(pair, key=lambda fit: fit.parameter_count)
-        added_space(small, large)
-        if method == "REML" and set(small.problem.design.names) != set(large.problem.design.names):
-            raise LinealError("REML likelihoods of different predictors cannot be compared. Fit both with method='ML'.")
-        if not _variance_inside(small, large):
-            raise LinealError(
-                f"The variance functions are not nested ({small.variance}; {large.variance}). Compare their AIC in"
-                " glance()."
-            )
-    counts, log_lik = np.array([[fit.parameter_count, fit.log_lik] for fit in fits]).T
-    df = np.diff(counts, prepend=np.nan)
-    statistic = np.maximum(2 * np.diff(log_lik, prepend=np.nan) * np.where(df == 0, np.nan, np.sign(df)), 0)
-    columns = {
-        "term": [fit.formula + (f"; {fit.variance}" if fit.variance else "") for fit in fits],
-        "n_parameters": counts.astype(int),
-        **{key: [fit.figures[key] for fit in fits] for key in ("aic", "bic", "log_lik")},
-        "df": df,
-        "statistic": statistic,
-        "p_value": chisq_p_value(statistic, np.abs(df)),
-    }
-    headings = {"term": "Model", "n_parameters": "Parameters", "aic": "AIC", "bic": "BIC", "log_lik": "Log-lik."}
-    return Anova(f"Likelihood-ratio tests by {method}", tidy_frame(columns), "χ²", np.inf, [_ABOVE], headings)
-
-
-def _variance_inside(small: VarianceModel, large: VarianceModel) -> bool:
-    if small.variance is None or small.variance == large.variance:
-        return True
-    if large.variance is None or large.variance.kind != "ident" or small.weights is None:
-        return False
-    groups = large.problem.groups("variance")
-    of_group = np.zeros(len(groups.levels))
-    of_group[groups.codes] = small.weights
-    return bool(np.allclose(of_group[groups.codes], small.weights, rtol=1e-9, atol=0))
+def _objective(fit: Model) -> float:
+    ratios = fit.capability(LikelihoodRatios)
+    assert ratios is not None  # All the fits are of one kind.
+    if isinstance(ratios.between_fits, str):
+        raise LinealError(ratios.between_fits)
+    return ratios.between_fits

@@ -1,110 +1,119 @@
 """Estimated marginal means."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING, Any
 
-import numpy as np
 import pandas as pd
 
-from lineal.analysis.inference.contrasts import Comparisons, compared
-from lineal.analysis.requirements import regression
+from lineal.analysis.inference.comparisons import Comparisons, FamilyAdjustment, compared, with_df_if_varying
+from lineal.analysis.inference.contrast_weights import ContrastMethod
+from lineal.analysis.requirements import require_model
 from lineal.display import numbers
 from lineal.display.blocks import Block, Heading, tabulate
 from lineal.errors import LinealError, listing
 from lineal.formula.parse import parse_formula
 from lineal.formula.terms import expand
-from lineal.models.core.grid import Grid, Settings, crossed
-from lineal.models.core.predictions import Predictions, chosen_scale
+from lineal.models.core.model import Model
+from lineal.models.marginal.grid import Averaging, Grid, Settings, crossed
+from lineal.models.marginal.predicted_grid import ScaleName, chosen_scale
+from lineal.models.marginal.predictions import PredictionPlot, Predictions
+from lineal.options import Names, as_list
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
 
-def variable_names(grid: Grid, given: str | Sequence[str] | None) -> list[str]:
-    """From a name, a term such as "a:b" or "factor(cyl)", or a list of these."""
-    names: list[str] = []
-    for text in [] if given is None else [given] if isinstance(given, str) else given:
-        is_term = text not in grid.variables and any(sign in str(text) for sign in ":*+`")
-        names += [node.label for node in expand(parse_formula(f"~ {text}")).variables] if is_term else [text]
+def variable_names(grid: Grid, given: Names) -> list[str]:
+    """Return the variables in a name, a term such as "a:b" or "factor(cyl)", or a list of these."""
+    names = []
+    for text in as_list(given):
+        if text not in grid.variables and any(sign in str(text) for sign in ":*+`"):
+            names += [node.label for node in expand(parse_formula(f"~ {text}")).variables]
+        else:
+            names.append(text)
     return list(dict.fromkeys(grid.variable(name).name for name in names))
 
 
 def cell_names(grid: Grid, settings: Settings) -> list[str]:
-    return [
-        ":".join(cell)
-        for cell in zip(*(grid.variables[name].written(values) for name, values in settings.items()), strict=True)
-    ]
+    written = [grid.variables[name].written(values) for name, values in settings.items()]
+    return [":".join(cell) for cell in zip(*written, strict=True)]
 
 
 @dataclass(frozen=True, eq=False, repr=False)
 class MarginalMeans(Predictions):
-    """The result of `emmeans`. The last `by_count` variables divide the means into families."""
+    """The result of `emmeans`. The variables in `by`, which come last, divide the means into families."""
 
-    by_count: int = 0
+    by: Sequence[str] = ()
 
     def tidy(self) -> pd.DataFrame:
-        return super().tidy().assign(df=self.fit.estimates.df)
+        return super().tidy().assign(df=self.df)
 
+    @property
+    def _compared(self) -> list[str]:
+        return [name for name in self.values if name not in self.by]
+
+    @property
     def notes(self) -> list[str]:
-        names, grid = list(self.values), self.grid
-        notes = grid.notes(names)
-        if hidden := [
-            other
-            for other in grid.variables
-            if other not in names and any(grid.together(other, n) for n in names[: len(names) - self.by_count])
-        ]:
-            notes.append(f"The effect depends on {listing(hidden)}, through an interaction; consider by=.")
-        return notes + self.fit.notes()
+        grid = self.grid
+        notes = grid.notes(list(self.values))
+        others = [name for name in grid.variables if name not in self.values]
+        moderators = [other for other in others if any(grid.together(other, name) for name in self._compared)]
+        if moderators:
+            notes.append(f"The effect depends on {listing(moderators)}, through an interaction; consider by=.")
+        return [*notes, *grid.fit.notes]
 
     def blocks(self) -> list[Block]:
-        back = [f"Back-transformed from the {self.scale.name} scale."] if self.scale.name else []
-        notes = [f"Intervals are {numbers.percent(self.level)}.", *back, *self.notes()]
-        table = tabulate(super().tidy(), {"estimate": "Mean"}, notes=notes, missing="NA")
+        notes = [f"Intervals are {numbers.percent(self.level)}."]
+        if self.scale.name:
+            notes.append(f"Back-transformed from the {self.scale.name} scale.")
+        shown = with_df_if_varying(self.tidy(), self.grid)
+        table = tabulate(shown, {"estimate": "Mean"}, notes=[*notes, *self.notes], missing="NA")
         return [Heading(f"Adjusted means of {self.label} by {', '.join(self.values)}"), table]
 
-    def plot(self, kind: str = "lines", *, points: bool = False) -> "Figure":
+    def plot(self, kind: PredictionPlot = "lines", *, points: bool = False) -> "Figure":
         if len(self.values) > 3:
             raise LinealError("The plot shows up to three variables. Name fewer.")
         return super().plot(kind, points=points)
 
-    def contrast(self, method: Any = "pairwise", *, adjust: str | None = None, reference: Any = None) -> Comparisons:
+    def contrast(
+        self, method: ContrastMethod = "pairwise", *, adjust: FamilyAdjustment | None = None, reference: object = None
+    ) -> Comparisons:
         """Compare the means within each `by` group: "pairwise", with a "control", "consecutive", "poly", or by weights.
 
         Weights are {"name": [-1, 1, 0]} or {"name": {"a": -1, "b": 1}}. The control is the first level or `reference`.
         `adjust` is "tukey", "holm", "bonferroni", "fdr" or "none". On a log or logit scale, contrasts are ratios.
         """
-        items, split = list(self.values.items()), len(self.values) - self.by_count
         return compared(
-            self.fit,
             self.grid,
             self.grid.rows(crossed(self.values)),
-            cell_names(self.grid, crossed(dict(items[:split]))),
-            crossed(dict(items[split:])),
+            cell_names(self.grid, crossed({name: self.values[name] for name in self._compared})),
+            crossed({name: self.values[name] for name in self.by}),
             method,
             adjust=adjust,
             level=self.level,
             title=f"Comparisons of {self.label} by {', '.join(self.values)}",
-            notes=self.notes(),
+            notes=self.notes,
             reference=reference,
             scale=self.scale,
         )
 
-    def pairs(self, *, adjust: str = "tukey") -> Comparisons:
+    def pairs(self, *, adjust: FamilyAdjustment = "tukey") -> Comparisons:
+        """Compare each mean with each other in its `by` group."""
         return self.contrast("pairwise", adjust=adjust)
 
 
 def emmeans(
-    fit: Any,
+    fit: Model,
     term: str | Sequence[str],
     *,
-    by: str | Sequence[str] | None = None,
+    by: Names = None,
     at: Mapping[str, Any] | None = None,
-    weights: str = "equal",
-    scale: str = "response",
+    weights: Averaging = "equal",
+    scale: ScaleName = "response",
     level: float = 0.95,
 ) -> MarginalMeans:
-    """The model's means at each level of `term`, with covariates at their means or `at` given values.
+    """Give the model's means at each level of `term`, with covariates at their means or `at` given values.
 
     Other factors are averaged with "equal" or "proportional" `weights`. A logged response or a glm's link is
     back-transformed unless `scale="link"`. The result's `contrast` and `pairs` compare the means.
@@ -113,12 +122,12 @@ def emmeans(
     >>> means.pairs().tidy()["contrast"].tolist()
     ['f - 4', 'r - 4', 'r - f']
     """
-    model = regression(fit, "emmeans")
-    grid = Grid(model, at, weights)
+    grid = Grid(require_model(fit, "emmeans"), at, weights)
     groups = variable_names(grid, by)
     names = [name for name in variable_names(grid, term) if name not in groups]
     if not names:
         raise LinealError("Name a term whose means to give, other than those in by=.")
-    values: dict[str, np.ndarray] = {name: grid.typical(grid.variables[name]) for name in names + groups}
-    means = Predictions.over(model, grid, values, chosen_scale(model, scale), level)
-    return MarginalMeans(model, grid, values, means.columns, means.scale, level, len(groups))
+    variables = grid.with_outcome([*names, *groups])
+    values = {name: grid.typical(grid.variables[name]) for name in variables}
+    means = MarginalMeans.at_values(grid, values, chosen_scale(grid, scale), level)
+    return replace(means, by=variables[len(names) :])

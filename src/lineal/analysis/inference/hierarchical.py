@@ -1,5 +1,7 @@
 """Blocks of predictors entered in turn."""
 
+import itertools
+import math
 from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
@@ -8,7 +10,7 @@ import numpy as np
 import pandas as pd
 
 from lineal.analysis.inference.compare import compare
-from lineal.analysis.requirements import regression
+from lineal.analysis.requirements import require_model
 from lineal.data.inputs import Data
 from lineal.display import apa
 from lineal.display.blocks import Block, Heading, Table, tabulate
@@ -18,16 +20,21 @@ from lineal.display.tidy import tidy_frame
 from lineal.errors import LinealError
 from lineal.formula.contrasts import Contrasts
 from lineal.formula.syntax import quoted
-from lineal.models.core.regression import Regression
-from lineal.models.glm.glm import glm
+from lineal.models.core.building import PerRow
+from lineal.models.core.covariance import Vcov
+from lineal.models.core.model import Model
+from lineal.models.glm.glm import FamilyName, LinkName, glm
 from lineal.models.linear.lm import lm
+from lineal.options import as_list, refuse_unused
+
+_DECIMALS = {"r_squared": 3, "adj_r_squared": 3, "r_squared_change": 3, "aic": 1}
 
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Hierarchy(Result):
     """The result of `hierarchical`. `models` has each step's fit. A glm's R² is Nagelkerke's."""
 
-    models: list[Regression]
+    models: list[Model]
     table: pd.DataFrame
     symbol: str
 
@@ -36,23 +43,19 @@ class Hierarchy(Result):
 
     @property
     def coefficients(self) -> pd.DataFrame:
+        """Every step's coefficients, one step under another."""
         tables = {step: fit.tidy() for step, fit in enumerate(self.models, 1)}
         return pd.concat(tables, names=["step"]).reset_index(0).reset_index(drop=True)
 
     def apa(self) -> str:
         lines = []
         for row in self.table.to_dict("records"):
-            test = apa.test(
-                self.symbol,
-                row["statistic"],
-                row["p_value"],
-                row["df"],
-                row["df_residual"] if self.symbol == "F" else np.inf,
-            )
-            shares = f"R² = {apa.bounded(row['r_squared'])}, ΔR² = {apa.bounded(row['r_squared_change'])}, "
-            lines.append(
-                f"Step {row['step']}, adding {row['term']}: {shares * (not np.isnan(row['r_squared']))}{test}."
-            )
+            df_residual = row["df_residual"] if self.symbol == "F" else math.inf
+            figures = apa.test(self.symbol, row["statistic"], row["p_value"], row["df"], df_residual)
+            if not math.isnan(row["r_squared"]):
+                change = apa.bounded(row["r_squared_change"])
+                figures = f"R² = {apa.bounded(row['r_squared'])}, ΔR² = {change}, {figures}"
+            lines.append(f"Step {row['step']}, adding {row['term']}: {figures}.")
         return "\n".join(lines)
 
     def blocks(self) -> list[Block]:
@@ -64,27 +67,27 @@ class Hierarchy(Result):
             "statistic": f"{self.symbol} change",
             "aic": "AIC",
         }
-        notes = [
-            f"All steps use the same {last.n:,} rows.",
-            *(["R² is Nagelkerke's."] * last.is_generalised),
-            *last.notes(),
+        notes = [f"All steps use the same {last.n:,} rows."]
+        if "r2_nagelkerke" in last.statistics:
+            notes.append("R² is Nagelkerke's.")
+        return [
+            Heading(f"Hierarchical regression of {last.problem.response_label}"),
+            tabulate(self.table, headings, notes=[*notes, *last.notes], stars=True, decimals=_DECIMALS),
+            self._coefficient_table(),
         ]
-        places = dict.fromkeys(("r_squared", "adj_r_squared", "r_squared_change"), 3) | {"aic": 1}
-        names = list(dict.fromkeys(name for fit in self.models for name in fit.problem.design.names))
-        cells = [
-            {
+
+    def _coefficient_table(self) -> Table:
+        names = list(dict.fromkeys(name for fit in self.models for name in fit.estimates.names))
+        header = [""]
+        columns = [names]
+        for step, fit in enumerate(self.models, 1):
+            cells = {
                 row["term"]: f"{apa.value(row['estimate'])} ({apa.value(row['std_error'])}){stars(row['p_value']):3}"
                 for row in fit.tidy().to_dict("records")
             }
-            for fit in self.models
-        ]
-        header = ["", *(f"Step {step}   " for step in range(1, len(cells) + 1))]
-        columns = [names, *([step.get(name, "") for name in names] for step in cells)]
-        return [
-            Heading(f"Hierarchical regression of {last.response_label}"),
-            tabulate(self.table, headings, notes=notes, stars=True, decimals=places),
-            Table(header, columns, frozenset([0]), "Coefficients (standard errors):"),
-        ]
+            header.append(f"Step {step}   ")
+            columns.append([cells.get(name, "") for name in names])
+        return Table(header, columns, frozenset([0]), "Coefficients (standard errors):")
 
 
 def hierarchical(
@@ -92,12 +95,12 @@ def hierarchical(
     blocks: Sequence[str | Sequence[str]],
     data: Data,
     *,
-    family: str | None = None,
-    link: str | None = None,
-    weights: Any = None,
+    family: FamilyName | None = None,
+    link: LinkName | None = None,
+    weights: PerRow = None,
     contrasts: Contrasts = None,
-    vcov: str | None = None,
-    cluster: Any = None,
+    vcov: Vcov | None = None,
+    cluster: PerRow = None,
 ) -> Hierarchy:
     """Add blocks of terms in turn, on the rows complete for all, and test each against the step before.
 
@@ -109,30 +112,44 @@ def hierarchical(
     """
     if isinstance(blocks, str) or not blocks:
         raise LinealError("blocks is a list with an entry for each step, such as ['age + sex', 'income'].")
-    columns = set(map(str, getattr(data, "columns", ())))
-    terms = [[block] if isinstance(block, str) else block for block in (response, *blocks)]
-    left, *written = (" + ".join(quoted(term) if term in columns else term for term in block) for block in terms)
-    options = {"weights": weights, "contrasts": contrasts, "vcov": vcov, "cluster": cluster}
-    whole = f"{left} ~ {' + '.join(written)}"
-    last = regression(
-        lm(whole, data, **options) if family is None else glm(whole, data, family=family, link=link, **options),
-        "hierarchical",
-    )
-    rights = [" + ".join(written[:step]) or "1" for step in range(len(written))]
-    start = "" if last.problem.design.terms.intercept else " - 1"
-    fits = [
-        *(last.refit(last.problem.updated(f". ~ {right}{start}", within=last.problem.model.rows)) for right in rights),
-        last,
-    ]
-    changes = [compare(fits[step : step + 2]) for step in range(len(written))]
-    shares = np.array([fit.figures["r2_nagelkerke" if last.is_generalised else "r_squared"] for fit in fits])
-    table: dict[str, Any] = {"step": range(1, len(fits)), "term": written, "r_squared": shares[1:]}
-    table |= {} if last.is_generalised else {"adj_r_squared": [fit.figures["adj_r_squared"] for fit in fits[1:]]}
-    table |= {"r_squared_change": np.diff(shares), "aic": [fit.figures["aic"] for fit in fits[1:]]}
-    table |= {
-        "statistic": [change.table["statistic"][1] for change in changes],
-        "df": [int(change.table["df"][1]) for change in changes],
-    }
-    table["df_residual"] = [fit.covariance.df if changes[0].symbol == "F" else fit.df_residual for fit in fits[1:]]
-    table["p_value"] = [change.table["p_value"][1] for change in changes]
-    return Hierarchy(fits[1:], tidy_frame(table), changes[0].symbol)
+    refuse_unused("there is no family=", link=link is not None and family is None)
+    column_names = set(map(str, getattr(data, "columns", ())))
+
+    def written(block: str | Sequence[str]) -> str:
+        return " + ".join(quoted(term) if term in column_names else term for term in as_list(block))
+
+    steps = [written(block) for block in blocks]
+    formula = f"{written(response)} ~ {' + '.join(steps)}"
+    options: dict[str, Any] = {"weights": weights, "contrasts": contrasts, "vcov": vcov, "cluster": cluster}
+    whole = lm(formula, data, **options) if family is None else glm(formula, data, family=family, link=link, **options)
+    last = require_model(whole, "hierarchical")
+
+    fits = []
+    for count in range(len(steps)):
+        right_side = " + ".join(steps[:count]) or "1"
+        if not last.problem.terms.intercept:
+            right_side += " - 1"
+        fits.append(last.refit(last.problem.updated(f". ~ {right_side}", rows_of=[last.problem])))
+    fits.append(last)
+    return _hierarchy(fits, steps)
+
+
+def _hierarchy(fits: list[Model], steps: list[str]) -> Hierarchy:
+    """The first of the fits has none of the blocks."""
+    changes = [compare(pair) for pair in itertools.pairwise(fits)]
+    symbol = changes[0].symbol
+    figures = [fit.statistics for fit in fits]
+    shares = np.array([each.get("r_squared", each.get("r2_nagelkerke")) for each in figures])
+    columns: dict[str, Any] = {"step": range(1, len(fits)), "term": steps, "r_squared": shares[1:]}
+    if "adj_r_squared" in figures[0]:
+        columns["adj_r_squared"] = [each["adj_r_squared"] for each in figures[1:]]
+    columns["r_squared_change"] = np.diff(shares)
+    columns["aic"] = [each["aic"] for each in figures[1:]]
+    columns["statistic"] = [change.table["statistic"][1] for change in changes]
+    columns["df"] = [int(change.table["df"][1]) for change in changes]
+    if symbol == "F":
+        columns["df_residual"] = [np.ravel(change.df_denominator)[1] for change in changes]
+    else:
+        columns["df_residual"] = [each["df_residual"] for each in figures[1:]]
+    columns["p_value"] = [change.table["p_value"][1] for change in changes]
+    return Hierarchy(fits[1:], tidy_frame(columns), symbol)

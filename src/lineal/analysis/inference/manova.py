@@ -1,25 +1,48 @@
 """Multivariate tests of a model's terms."""
 
 import math
-from typing import Any
+from typing import Literal, NamedTuple, TypeAlias, get_args
 
 import numpy as np
 
-from lineal.analysis.inference.anova_table import Anova
-from lineal.analysis.inference.term_tests import TYPE_NAMES, checked_type, coded_for, term_hypotheses, type_note
+from lineal.analysis.inference.term_tests import (
+    TYPE_NAMES,
+    Coding,
+    TestType,
+    checked_type,
+    require_unaliased,
+    summing_to_zero,
+    term_effects,
+    terms_of_design,
+    type_note,
+)
+from lineal.analysis.requirements import require_fit
 from lineal.display import apa
 from lineal.display.tidy import tidy_frame
-from lineal.errors import LinealError, require_choice
-from lineal.models.linear.multivariate import MultivariateModel
+from lineal.errors import LinealError
+from lineal.models.core.anova_table import Anova
+from lineal.models.core.capabilities import SeveralResponses
+from lineal.models.core.fit import FormulaFit
 from lineal.numerics.arrays import Array
 from lineal.numerics.distributions.tails import f_p_value
 from lineal.numerics.linalg.least_squares import alias_floors
 from lineal.numerics.linalg.triangular import invert_upper
+from lineal.options import chosen
 
+Criterion: TypeAlias = Literal["Pillai", "Wilks", "Hotelling-Lawley", "Roy"]
 _SYMBOLS = {"Pillai": "Pillai's V", "Wilks": "Wilks' Λ", "Hotelling-Lawley": "Hotelling's T", "Roy": "Roy's root"}
 
 
-def manova(fit: Any, *, type: int | str = 1, test: str = "Pillai", coding: str = "sum") -> Anova:
+class _Test(NamedTuple):
+    """A criterion's value, its approximate F, and that F's degrees of freedom."""
+
+    value: float
+    statistic: float
+    df_tested: float
+    df_residual: float
+
+
+def manova(fit: FormulaFit, *, type: TestType = 1, test: Criterion = "Pillai", coding: Coding = "sum") -> Anova:
     """Test each term on all the responses of lm("cbind(y1, y2) ~ ..."). `type` and `coding` are as in `anova`.
 
     `test` is "Pillai", "Wilks", "Hotelling-Lawley" or "Roy". The F is on `df_tested` and `df_residual`.
@@ -27,66 +50,78 @@ def manova(fit: Any, *, type: int | str = 1, test: str = "Pillai", coding: str =
     >>> li.manova(li.lm("cbind(Sepal.Length, Petal.Width) ~ Species", li.dataset("iris"))).apa("Species")
     "F(4, 294) = 63.85, p < .001, Pillai's V = 0.93"
     """
-    kind, test = checked_type(type), {name.lower(): name for name in _SYMBOLS}.get(test.lower(), test)
-    require_choice("test", test, _SYMBOLS)
-    if not isinstance(fit, MultivariateModel):
+    kind = checked_type(type, coding)
+    test = chosen("test", test, get_args(Criterion))
+    squares = _responses_of(fit)
+    design = fit.problem.design
+    if kind == 3:
+        require_unaliased(squares.solution.aliased, terms_of_design(design))
+        if coding == "sum":
+            squares = _responses_of(summing_to_zero(fit))
+
+    whitener = invert_upper(squares.solution.residual_root)
+    effects = term_effects(squares, design, kind)
+    tests = []
+    for of_term in effects:
+        if len(of_term):
+            eigenvalues = np.linalg.svdvals(of_term @ whitener) ** 2  # These are the eigenvalues of E⁻¹H.
+            tests.append(_test(test, eigenvalues, len(whitener), len(of_term), squares.df_residual))
+        else:
+            tests.append(_Test(math.nan, math.nan, math.nan, math.nan))
+    figures = dict(zip(_Test._fields, np.array(tests).reshape(-1, 4).T, strict=True))
+    p_value = f_p_value(figures["statistic"], figures["df_tested"], figures["df_residual"])
+    labels = design.terms.labels
+    table = tidy_frame({"term": labels, "df": [len(each) for each in effects], **figures, "p_value": p_value})
+
+    notes = [type_note(kind, coding, design)]
+    if test == "Roy":
+        notes.append("Roy's F is an upper bound, so its p-value is a lower one.")
+    sizes = {label: f"{_SYMBOLS[test]} = {apa.value(each.value)}" for label, each in zip(labels, tests, strict=True)}
+    headings = {"value": test, "statistic": "approx F", "df_tested": "num Df", "df_residual": "den Df"}
+    title = f"MANOVA, Type {TYPE_NAMES[kind]}: {fit.formula}"
+    return Anova(title, table, "F", figures["df_residual"], [*notes, *fit.notes], headings, sizes)
+
+
+def _responses_of(fit: FormulaFit) -> SeveralResponses:
+    squares = require_fit(fit, "manova").capability(SeveralResponses)
+    if squares is None:
         raise LinealError("manova takes a fit with several responses: lm('cbind(y1, y2) ~ ...'). For one, use anova.")
-    if fit.vcov_kind != "classical":
+    if squares.is_robust:
         raise LinealError(
             "manova's tests have no robust form. Refit without vcov= and cluster=, or test each of fit.models."
         )
-    coded = coded_for(fit, kind, coding)
-    solution = coded.solution
-    if len(
-        lost := np.flatnonzero(
-            np.abs(solution.residual_root.diagonal()) <= alias_floors(solution.summary, solution.responses)
-        )
-    ):
+    solution = squares.solution
+    is_determined = np.abs(solution.residual_root.diagonal()) <= alias_floors(solution.summary, solution.responses)
+    if is_determined.any():
         raise LinealError(
-            f"The response '{list(fit.models)[lost[0]]}' is determined by the predictors and the other responses, or "
-            "there are too few rows. Leave it out."
+            f"The response '{squares.names[int(is_determined.argmax())]}' is determined by the predictors and the"
+            " other responses, or there are too few rows. Leave it out."
         )
-    hypotheses, whitened = term_hypotheses(coded, kind), solution.effects @ invert_upper(solution.residual_root)
-    # The squared singular values are the eigenvalues of E⁻¹H.
-    rows = [
-        (
-            _statistic(test, np.linalg.svdvals(h.tested.T @ whitened) ** 2, whitened.shape[1], h.df, fit.df_residual)
-            if h.df
-            else (math.nan,) * 4
-        )
-        for h in hypotheses
-    ]
-    value, statistic, above, below = np.array(rows).reshape(-1, 4).T
-    columns = {
-        "term": [h.term for h in hypotheses],
-        "df": [h.df for h in hypotheses],
-        "value": value,
-        "statistic": statistic,
-    }
-    table = tidy_frame(
-        columns | {"df_tested": above, "df_residual": below, "p_value": f_p_value(statistic, above, below)}
-    )
-    notes = [
-        type_note(kind, coding, fit),
-        *(["Roy's F is an upper bound, so its p-value is a lower one."] * (test == "Roy")),
-        *fit.notes(),
-    ]
-    effect = {h.term: f", {_SYMBOLS[test]} = {apa.value(v)}" for h, v in zip(hypotheses, value, strict=True)}
-    headings = {"value": test, "statistic": "approx F", "df_tested": "num Df", "df_residual": "den Df"}
-    return Anova(f"MANOVA, Type {TYPE_NAMES[kind]}: {fit.formula}", table, "F", below, notes, headings, effect)
+    return squares
 
 
-def _statistic(test: str, roots: Array, p: int, q: int, error_df: int) -> tuple[float, float, float, float]:
-    """For p responses and a hypothesis of q degrees of freedom: the value, its F, and that F's degrees of freedom."""
-    s, larger = min(p, q), max(p, q)
-    if test == "Pillai":
-        value, above, below = (roots / (1 + roots)).sum(), s * larger, s * (error_df - p + s)
-        return value, value / (s - value) * below / above, above, below
-    if test == "Wilks":  # Rao's approximation
+def _test(criterion: Criterion, eigenvalues: Array, p: int, q: int, df_error: int) -> _Test:
+    """Test p responses on a hypothesis of q degrees of freedom."""
+    smaller = min(p, q)
+    larger = max(p, q)
+    if criterion == "Pillai":
+        value = (eigenvalues / (1 + eigenvalues)).sum()
+        ratio = value / (smaller - value)
+        df_tested = p * q
+        df_residual: float = smaller * (df_error - p + smaller)
+    elif criterion == "Wilks":  # This is Rao's approximation.
         power = math.sqrt((p * p * q * q - 4) / (p * p + q * q - 5)) if p * p + q * q > 5 else 1
-        value, rao = 1 / np.prod(1 + roots), (error_df - (p - q + 1) / 2) * power - (p * q - 2) / 2
-        return value, (value ** (-1 / power) - 1) * rao / (p * q), p * q, rao
-    if test == "Roy":
-        return roots.max(), roots.max() * (error_df - larger + q) / larger, larger, error_df - larger + q
-    below = s * (error_df - p - 1) + 2
-    return roots.sum(), roots.sum() * below / (s * s * larger), s * larger, below
+        value = 1 / np.prod(1 + eigenvalues)
+        ratio = value ** (-1 / power) - 1
+        df_tested = p * q
+        df_residual = (df_error - (p - q + 1) / 2) * power - (p * q - 2) / 2
+    elif criterion == "Roy":
+        value = ratio = eigenvalues.max()
+        df_tested = larger
+        df_residual = df_error - larger + q
+    else:
+        value = eigenvalues.sum()
+        ratio = value / smaller
+        df_tested = p * q
+        df_residual = smaller * (df_error - p - 1) + 2
+    return _Test(value, ratio * df_residual / df_tested, df_tested, df_residual)

@@ -1,22 +1,25 @@
 """Standardised coefficients, from a refit on standardised variables."""
 
 from dataclasses import dataclass, replace
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 import numpy as np
 import pandas as pd
 
-from lineal.analysis.requirements import regression
+from lineal.analysis.requirements import require_model
 from lineal.data.columns import Column, Numeric
 from lineal.data.frame import Frame
 from lineal.display.blocks import Block, Heading, tabulate
 from lineal.display.result import Result
+from lineal.errors import require_proportion
+from lineal.formula.design import response_column
 from lineal.formula.evaluate import Scope
 from lineal.formula.operators import numbers
 from lineal.formula.syntax import Node
-from lineal.models.core.regression import Regression
-from lineal.models.linear.gls import VarianceModel
-from lineal.models.linear.lm import LinearModel
+from lineal.models.core.capabilities import RescaledRefit
+from lineal.models.core.model import Model
+from lineal.models.core.problem import LoadedProblem
+from lineal.models.core.wording import estimate_words, intercept_names
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
@@ -26,7 +29,7 @@ if TYPE_CHECKING:
 class Standardised(Result):
     """The result of `standardize`."""
 
-    _refit: Regression
+    _refit: Model
     notes: list[str]
     level: float
 
@@ -42,11 +45,12 @@ class Standardised(Result):
         return [Heading(f"Standardised coefficients: {self._refit.formula}"), table]
 
     def _slopes(self) -> pd.DataFrame:
-        return self.tidy()[int(self._refit.problem.design.terms.intercept) :]
+        table = self.tidy()
+        return table[~table["term"].isin(intercept_names(self._refit))]
 
     def apa(self) -> str:
         rows = self._slopes().to_dict("records")
-        return "\n".join(f"{row['term']}: {self._refit.estimate_words(row, self.level, 'β')}." for row in rows)
+        return "\n".join(f"{row['term']}: {estimate_words(self._refit, row, self.level, 'β')}." for row in rows)
 
     def plot(self) -> "Figure":
         from lineal.display.plots.estimates import interval_rows
@@ -56,7 +60,7 @@ class Standardised(Result):
         return interval_rows(list(table["term"]), estimate, low, high, "Standardised coefficient", 0)
 
 
-def standardize(fit: Any, *, level: float = 0.95) -> Standardised:
+def standardize(fit: Model, *, level: float = 0.95) -> Standardised:
     """Refit with numeric variables at mean 0 and SD 1 on the rows used; not factors, nor a glm's response.
 
     Products and powers are made from the standardised variables; a transform such as log(x) is standardised whole.
@@ -64,60 +68,71 @@ def standardize(fit: Any, *, level: float = 0.95) -> Standardised:
     >>> li.standardize(li.lm("mpg ~ wt * hp", li.dataset("mtcars"))).coef.round(2).tolist()
     [-0.2, -0.67, -0.35, 0.31]
     """
-    original = regression(fit, "standardize")
-    problem, model, terms = original.problem, original.problem.model, original.problem.design.terms
+    require_proportion("level", level)
+    fit = require_model(fit, "standardize")
+    problem = fit.problem.loaded("standardize")
+    terms = problem.design.terms
+    variables = {**problem.model.variables, **_standardised_predictors(problem)}
+    has_link = fit.predictors[0].scale.is_link
+    if not has_link:
+        variables |= _standardised_response(problem)
+    rescaled = problem.with_model(replace(problem.model, variables=variables))
+    own_way = fit.capability(RescaledRefit)
+    refit = fit.refit(rescaled) if own_way is None else own_way.refit(rescaled)
 
-    def moments(column: Column) -> tuple[float, float]:
-        values, weights = model.used(numbers(column, "standardize")), problem.weights
-        mean = float(np.average(values, weights=weights))
-        if weights is None:
-            return mean, float(values.std(ddof=1)) or 1
-        shares = weights / weights.sum()
-        return mean, float(np.sqrt(shares @ (values - mean) ** 2 / (1 - shares @ shares))) or 1
-
-    def scored(column: Column) -> Numeric:
-        mean, sd = moments(column)
-        return Numeric((numbers(column, "standardize") - mean) / sd)
-
-    variables = dict(model.variables)
-    numeric = [
-        n
-        for n in terms.predictors
-        if n not in problem.design.codings and (n not in problem.design.basis_names or n.calls("poly"))
-    ]
-    bare = {n.value for n in numeric if n.kind == "name"} | {
-        name for n in numeric if n.calls("poly") and n.children[0].kind == "name" for name in n.children[0].names()
-    }
-    scope = Scope(Frame.of_columns({name: scored(model.frame.column(name)) for name in bare}, model.frame.n_rows))
-    for node in numeric:
-        if _is_product(node, bare) or (node.calls("poly") and "raw" in node.marks and node.children[0].value in bare):
-            variables[node] = scope.variable(node)
-        elif not node.calls("poly"):
-            variables[node] = scored(variables[node])
-    if terms.formula.response and not original.is_generalised:
-        sd = moments(variables[terms.formula.response])[1]
-        variables |= {node: Numeric(numbers(variables[node], node.text) / sd) for node in terms.offsets}
-        variables[terms.formula.response] = scored(variables[terms.formula.response])
-    changed = replace(model, variables=variables)
-    if isinstance(original, VarianceModel):  # The variance function belongs to the original units.
-        weights = np.ones(model.frame.n_rows)
-        weights[model.positions] = 1 if original.weights is None else original.weights
-        refit: Regression = LinearModel.fitted_to(
-            replace(problem, model=replace(changed, extras={"weights": Numeric(weights)})), "classical"
-        )
-    else:
-        refit = original.refit(replace(problem, model=changed))
-    notes = [
-        "Per SD of each numeric predictor, in"
-        f" {'units of the link' if original.is_generalised else 'SDs of the response'}."
-    ]
+    notes = [f"Per SD of each numeric predictor, in {'units of the link' if has_link else 'SDs of the response'}."]
     if not terms.intercept or not all(map(all, terms.margins_present)):
         notes.append("The model lacks an intercept or a lower-order term, so centring may change it.")
-    return Standardised(refit, notes + original.notes(), level)
+    return Standardised(refit, [*notes, *fit.notes], level)
+
+
+def _mean_and_sd(problem: LoadedProblem, column: Column) -> tuple[float, float]:
+    """A constant column is given an SD of 1."""
+    values = problem.model.used(numbers(column, "standardize"))
+    mean = float(np.average(values, weights=problem.weights))
+    if problem.weights is None:
+        return mean, float(values.std(ddof=1)) or 1
+    shares = problem.weights / problem.weights.sum()
+    return mean, float(np.sqrt(shares @ (values - mean) ** 2 / (1 - shares @ shares))) or 1
+
+
+def _z_scores(problem: LoadedProblem, column: Column) -> Numeric:
+    mean, sd = _mean_and_sd(problem, column)
+    return Numeric((numbers(column, "standardize") - mean) / sd)
+
+
+def _standardised_response(problem: LoadedProblem) -> dict[Node, Column]:
+    """An offset is in the response's units, and so is rescaled with it."""
+    response, column = response_column(problem.model)
+    _, sd = _mean_and_sd(problem, column)
+    variables: dict[Node, Column] = {response: _z_scores(problem, column)}
+    for node in problem.design.terms.offsets:
+        variables[node] = Numeric(numbers(problem.model.variables[node], node.text) / sd)
+    return variables
+
+
+def _standardised_predictors(problem: LoadedProblem) -> dict[Node, Column]:
+    design = problem.design
+    polynomials = [node for node in design.basis_names if node.calls("poly")]
+    single = [node for node in design.terms.predictors if node not in design.codings and node not in design.basis_names]
+    bare = [*single, *(node.children[0] for node in polynomials)]
+    names = {node.value for node in bare if node.kind == "name"}
+    scores = {name: _z_scores(problem, problem.frame.column(name)) for name in names}
+    scope = Scope(Frame.of_columns(scores, problem.n_given))
+    variables: dict[Node, Column] = {}
+    for node in single:
+        if _is_product(node, names):
+            variables[node] = scope.variable(node)
+        else:
+            variables[node] = _z_scores(problem, problem.model.variables[node])
+    for node in polynomials:
+        if "raw" in node.marks and node.children[0].value in names:
+            variables[node] = scope.variable(node)
+    return variables
 
 
 def _is_product(node: Node, of: set[str]) -> bool:
-    """A name, or products and whole powers of names."""
+    """Say whether an expression is one of some names, or is products and whole powers of them."""
     if node.kind == "name":
         return node.value in of
     if node.kind == "group" or node.calls("I"):

@@ -1,82 +1,171 @@
-"""Each term's hypothesis under Types I, II and III, as a subspace of the fit's orthonormal effects."""
+"""Each term's hypothesis under Types I, II and III, as contrasts on the coefficients."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import TypeVar
+from typing import Literal, TypeAlias, TypeVar, get_args
 
 import numpy as np
 
 from lineal.errors import LinealError, listing, require_choice
-from lineal.models.core.fit import Fit
-from lineal.numerics.arrays import Array
+from lineal.formula.design import Design
+from lineal.models.core.capabilities import SumsOfSquares
+from lineal.models.core.fit import FormulaFit
+from lineal.models.core.information import Information
+from lineal.models.core.linear_predictor import LinearPredictor
+from lineal.models.core.residuals import WorkingModel
+from lineal.numerics.arrays import Array, column_norms
 from lineal.numerics.linalg.triangular import independent_columns, orthogonal_complement, orthonormal_basis
+from lineal.options import chosen, refuse_unused
 
-AnyFit = TypeVar("AnyFit", bound=Fit)
-
+AnyFit = TypeVar("AnyFit", bound=FormulaFit)
+TestType: TypeAlias = Literal[1, 2, 3, "I", "II", "III"]
+Coding: TypeAlias = Literal["sum", "model"]
 TYPE_NAMES = {1: "I", 2: "II", 3: "III"}
-TYPE_MEANINGS = {
-    1: "Each term is adjusted for those above it, so the order matters; type=2 does not depend on it.",
-    2: "Each term is adjusted for all others that do not contain it.",
-    3: "Each term is adjusted for all others",
-}
+
+
+def checked_type(test_type: TestType, coding: Coding) -> int:
+    kind = chosen("type", test_type, list(TYPE_NAMES), {name: number for number, name in TYPE_NAMES.items()})
+    require_choice("coding", coding, get_args(Coding))
+    refuse_unused("only Type III tests depend on the contrasts", coding=kind != 3 and coding != "sum")
+    return kind
+
+
+def type_note(kind: int, coding: Coding, design: Design) -> str:
+    if kind == 1:
+        return "Each term is adjusted for those above it, so the order matters; type=2 does not depend on it."
+    if kind == 2:
+        return "Each term is adjusted for all others that do not contain it."
+    contrasts = "the model's own contrasts" if coding == "model" else "sum-to-zero contrasts"
+    note = f"Each term is adjusted for all others, under {contrasts}."
+    has_interactions = any(len(term) > 1 for term in design.terms.terms)
+    if has_interactions and len(design.codings) < len(design.terms.predictors):
+        note += " A term inside an interaction with a numeric variable is tested where that variable is 0."
+    return note
 
 
 @dataclass(frozen=True)
-class Hypothesis:
-    """`tested` spans what the term adds. `ignored` spans what the terms that contain it add after it (Type II)."""
+class TermColumns:
+    """A term's coefficients, and the positions in the list of terms of the interactions that contain it."""
 
-    term: str
-    tested: Array
-    ignored: Array
-
-    @property
-    def df(self) -> int:
-        return int(self.tested.shape[1])
+    label: str
+    columns: Array
+    containing: list[int]
 
 
-def checked_type(type: int | str) -> int:
-    kind = {name: number for number, name in TYPE_NAMES.items()}.get(str(type), type)
-    require_choice("type", kind, TYPE_NAMES)
-    return int(kind)
+def terms_of_design(design: Design) -> list[TermColumns]:
+    return [
+        TermColumns(label, np.array(columns), design.terms.containing(index))
+        for index, (label, columns) in enumerate(zip(design.terms.labels, design.term_columns, strict=True))
+    ]
 
 
-def type_note(kind: int, coding: str, fit: Fit) -> str:
-    if kind != 3:
-        return TYPE_MEANINGS[kind]
-    interactions = any(len(term) > 1 for term in fit.problem.design.terms.terms)
-    how = "the model's own contrasts" if coding == "model" else "sum-to-zero contrasts"
-    at_zero = " A term inside an interaction with a numeric variable is tested where that variable is 0."
-    numeric = interactions and len(fit.problem.design.codings) < len(fit.problem.design.terms.predictors)
-    return f"{TYPE_MEANINGS[3]}, under {how}.{at_zero * numeric}"
+def terms_of_predictors(predictors: Sequence[LinearPredictor]) -> list[TermColumns]:
+    """A term is tested once in each component of a model, over all that component's predictors."""
+    terms: list[TermColumns] = []
+    for component in dict.fromkeys(predictor.component for predictor in predictors):
+        members = [predictor for predictor in predictors if predictor.component == component]
+        start = len(terms)
+        for term in terms_of_design(members[0].design):
+            label = f"{component}: {term.label}" if component else term.label
+            columns = np.unique([predictor.columns[term.columns] for predictor in members])
+            terms.append(TermColumns(label, columns, [start + index for index in term.containing]))
+    return terms
 
 
-def coded_for(fit: AnyFit, kind: int, coding: str) -> AnyFit:
-    """The fit on which a type's hypotheses are to be read: for Type III, one whose contrasts sum to zero."""
-    require_choice("coding", coding, ("sum", "model"))
-    design, aliased = fit.problem.design, fit.solution.aliased
-    if kind != 3:
-        return fit
-    if aliased.any():
-        terms = [
-            label for label, span in zip(design.terms.labels, design.term_columns, strict=True) if aliased[span].any()
-        ]
+def left_out_terms(terms: Sequence[TermColumns], index: int, kind: int) -> list[int]:
+    """Return the terms that one term's test is not adjusted for."""
+    if kind == 1:
+        return list(range(index + 1, len(terms)))
+    return terms[index].containing if kind == 2 else []
+
+
+def columns_of(terms: Sequence[TermColumns], indices: Sequence[int]) -> Array:
+    return np.concatenate([np.zeros(0, int), *(terms[index].columns for index in indices)])
+
+
+def term_contrasts(
+    information: Information, terms: Sequence[TermColumns], kind: int, robust_root: Array | None = None
+) -> list[Array]:
+    """Return each term's hypothesis, as a matrix with a row for each of its degrees of freedom.
+
+    Type II tests what is uncorrelated with the interactions that contain the term. As in car, that is judged under
+    the robust covariance, if the root of one is given.
+    """
+    if kind == 1:
+        return _sequential(information, terms)
+    hypotheses = []
+    for index, term in enumerate(terms):
+        own, above = _own_and_above(information, term.columns, columns_of(terms, left_out_terms(terms, index, kind)))
+        root = information.inverse if robust_root is None else robust_root
+        hypotheses.append(_uncorrelated_part(own, above, root))
+    return hypotheses
+
+
+def _sequential(information: Information, terms: Sequence[TermColumns]) -> list[Array]:
+    """With the coefficients in the order of the terms, each term's hypothesis is its rows of the information's root."""
+    in_terms = columns_of(terms, range(len(terms)))
+    order = np.concatenate([np.setdiff1d(np.arange(len(information.aliased)), in_terms), in_terms])
+    order = order[~information.aliased[order]]
+    root = information.root
+    if (np.diff(order) < 0).any():
+        root = orthonormal_basis(root[:, order]).T @ root
+    return [root[np.isin(order, term.columns)] for term in terms]
+
+
+def _own_and_above(information: Information, own: Array, above: Array) -> tuple[Array, Array]:
+    """Return the hypotheses of some coefficients and of others above them, made estimable if any are aliased."""
+    count = len(information.aliased)
+    if information.is_full_rank:
+        return _unit_rows(own, count), _unit_rows(above, count)
+    others = np.setdiff1d(np.arange(count), np.concatenate([own, above]))
+    order = np.concatenate([others, own])
+    kept = independent_columns(information.root[:, order], information.floors[order])
+    basis = orthonormal_basis(information.root[:, order[kept]])
+    return basis[:, kept >= len(others)].T @ information.root, orthogonal_complement(basis).T @ information.root
+
+
+def _unit_rows(columns: Array, count: int) -> Array:
+    rows = np.zeros((len(columns), count))
+    rows[np.arange(len(columns)), columns] = 1
+    return rows
+
+
+def _uncorrelated_part(own: Array, above: Array, root: Array) -> Array:
+    """Take from some contrasts their regression on others, under the covariance root @ root'."""
+    if not len(above) or not len(own):
+        return own
+    spread_above = (above @ root).T
+    lengths = column_norms(spread_above)
+    lengths[lengths == 0] = 1
+    slopes = np.linalg.lstsq(spread_above / lengths, (own @ root).T)[0] / lengths[:, None]
+    return np.asarray(own - slopes.T @ above)
+
+
+def term_effects(squares: SumsOfSquares, design: Design, kind: int) -> list[Array]:
+    """Return the orthonormal effects that each term's hypothesis tests in a least-squares fit."""
+    if kind == 1:
+        return [squares.sequential_effects(columns) for columns in design.term_columns]
+    information = Information.of_solution(squares.solution)
+    return [squares.effects_of(contrasts) for contrasts in term_contrasts(information, terms_of_design(design), kind)]
+
+
+def require_unaliased(aliased: Array, terms: Sequence[TermColumns]) -> None:
+    labels = [term.label for term in terms if aliased[term.columns].any()]
+    if labels:
         raise LinealError(
-            f"Type III tests are not defined, as {listing(terms)} has aliased coefficients (an empty cell or a "
+            f"Type III tests are not defined, as {listing(labels)} has aliased coefficients (an empty cell or a "
             "redundant column). Use type=2, or drop that term."
         )
+
+
+def summing_to_zero(fit: AnyFit) -> AnyFit:
+    """Return the fit under contrasts that sum to zero, on which Type III hypotheses are read."""
+    design = fit.problem.design
     in_interactions = {variable for term in design.terms.terms if len(term) > 1 for variable in term}
-    if (
-        coding == "model"
-        or not design.codings
-        or (design.terms.intercept and in_interactions.isdisjoint(design.codings))
-    ):
+    if not design.codings or (design.terms.intercept and in_interactions.isdisjoint(design.codings)):
         return fit
     recoded = fit.refit(fit.problem.with_design(design.summing_to_zero()))
-    before, after = (
-        getattr(each, "deviance", np.linalg.norm(each.solution.residual_root) ** 2) for each in (fit, recoded)
-    )
-    if recoded.solution.aliased.any() or not np.isclose(
-        before, after, rtol=1e-6, atol=1e-20 * np.sum(fit.solution.effects**2)
-    ):
+    if not _has_every_margin(design) and not _fit_alike(fit, recoded):
         raise LinealError(
             "This model changes with its contrasts, as an interaction lacks some of its lower-order terms. "
             "Add those, or use coding='model'."
@@ -84,25 +173,28 @@ def coded_for(fit: AnyFit, kind: int, coding: str) -> AnyFit:
     return recoded
 
 
-def term_hypotheses(fit: Fit, kind: int) -> list[Hypothesis]:
-    solution, design = fit.solution, fit.problem.design
-    nothing = np.zeros((solution.rank, 0))
-    coordinates = solution.coordinates(solution.predictors) if kind == 2 and solution.aliased.any() else None
-    hypotheses = []
-    for index, (label, columns) in enumerate(zip(design.terms.labels, design.term_columns, strict=True)):
-        above = [j for i in design.terms.containing(index) for j in design.term_columns[i]] if kind == 2 else []
-        if kind == 1:
-            first, last = solution.kept.searchsorted([columns.start, columns.stop])
-            tested, ignored = np.eye(solution.rank, last - first, -first), nothing
-        elif coordinates is None:
-            # A row of R⁻¹ is orthogonal to every column but its own.
-            basis = orthonormal_basis(solution.inverse[[*above, *columns]].T)
-            tested, ignored = basis[:, len(above) :], basis[:, : len(above)]
+def _has_every_margin(design: Design) -> bool:
+    """Say whether each term, without any factor that has contrasts in it, is a term too."""
+    present = {frozenset(term) for term in design.terms.terms}
+    if design.terms.intercept:
+        present.add(frozenset())
+    for term, flags in zip(design.terms.terms, design.uses_contrasts, strict=True):
+        for variable, has_contrasts in zip(term, flags, strict=True):
+            if has_contrasts and variable in design.codings and frozenset(term) - {variable} not in present:
+                return False
+    return True
+
+
+def _fit_alike(first: FormulaFit, second: FormulaFit) -> bool:
+    """Say whether two fits are known to have the same rank and deviance."""
+    found = []
+    for fit in (first, second):
+        if working := fit.capability(WorkingModel):
+            found.append((working.solution, working.deviance))
+        elif squares := fit.capability(SumsOfSquares):
+            found.append((squares.solution, float(squares.solution.rss.sum())))
         else:
-            others = np.setdiff1d(np.arange(len(solution.predictors)), [*above, *columns])
-            order = np.concatenate([others, columns])
-            kept = independent_columns(coordinates[:, order], solution.floors[order])
-            basis = orthonormal_basis(coordinates[:, order[kept]])
-            tested, ignored = basis[:, kept >= len(others)], orthogonal_complement(basis)
-        hypotheses.append(Hypothesis(label, tested, ignored))
-    return hypotheses
+            return False
+    (solution, deviance), (other_solution, other_deviance) = found
+    rounding = 1e-20 * np.sum(solution.effects**2)
+    return solution.rank == other_solution.rank and bool(np.isclose(deviance, other_deviance, 1e-6, rounding))

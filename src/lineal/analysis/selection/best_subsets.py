@@ -2,7 +2,7 @@
 
 import math
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 import numpy as np
 import pandas as pd
@@ -12,6 +12,7 @@ from lineal.display.blocks import Block, Heading, tabulate
 from lineal.display.result import Result
 from lineal.display.tidy import tidy_frame
 from lineal.errors import LinealError
+from lineal.models.core.model import Model
 from lineal.numerics.linalg.subsets import all_subsets
 from lineal.numerics.linalg.triangular import invert_upper, triangular_factor
 
@@ -58,14 +59,14 @@ class BestSubsets(Result):
         return figure
 
 
-def best_subsets(fit: Any, *, max_size: int | None = None) -> BestSubsets:
+def best_subsets(fit: Model, *, max_size: int | None = None) -> BestSubsets:
     """For each size, the columns of the fit's design with the least residual sum of squares, as in R's leaps.
 
     >>> li.best_subsets(li.lm("mpg ~ .", li.dataset("mtcars")), max_size=3).tidy()["terms"].tolist()
     ['wt', 'cyl + wt', 'wt + qsec + am']
     """
     model, root = correlation_root(fit, "best_subsets")
-    p, names, n = len(root) - 1, model.problem.design.names[1:], model.n
+    p, names, n = len(root) - 1, fit.problem.design.names[1:], model.n
     if p > MOST_SEARCHED_COLUMNS or (max_size is not None and max_size < 1):
         raise LinealError(
             f"best_subsets takes up to {MOST_SEARCHED_COLUMNS} columns and a positive max_size. For more, use step or"
@@ -87,7 +88,7 @@ def best_subsets(fit: Any, *, max_size: int | None = None) -> BestSubsets:
     subsets = [[j for j in range(p) if mask >> j & 1] for mask in masks]
     left = np.array([triangular_factor(root[:, [*subset, p]])[-1, -1] ** 2 for subset in subsets])
     deviance = left * model.deviance / root[-1, -1] ** 2
-    twice = -2 * model.log_lik + n * np.log(deviance / model.deviance)
+    twice = -2 * fit.statistics["log_lik"] + n * np.log(deviance / model.deviance)
     columns = {"size": sizes, "r_squared": 1 - left, "adj_r_squared": 1 - left * (n - 1) / (n - 1 - sizes)}
     columns |= {
         "cp": deviance / model.dispersion - n + 2 * (sizes + 1),
@@ -95,10 +96,10 @@ def best_subsets(fit: Any, *, max_size: int | None = None) -> BestSubsets:
         "bic": twice + math.log(n) * (sizes + 2),
     }
     notes = ["Columns enter singly, even those of a factor or an interaction; step keeps terms whole."] * (
-        max(model.problem.design.widths) > 1 or any(model.problem.design.terms.reuses_columns)
+        max(fit.problem.design.widths) > 1 or any(fit.problem.design.terms.reuses_columns)
     )
     notes += [
         "The criteria assume independent rows of equal variance, whatever the fit's robust errors."
-    ] * model.robust
+    ] * fit.estimates.is_robust
     terms = [" + ".join(names[j] for j in subset) for subset in subsets]
-    return BestSubsets(tidy_frame({**columns, "deviance": deviance, "terms": terms}), notes + model.problem.notes())
+    return BestSubsets(tidy_frame({**columns, "deviance": deviance, "terms": terms}), notes + fit.problem.notes())

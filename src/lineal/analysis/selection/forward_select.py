@@ -1,19 +1,24 @@
 """Forward selection with permutation tests and two stopping rules (Blanchet, Legendre and Borcard, 2008)."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
+from lineal.analysis.requirements import (
+    require,
+)
 from lineal.analysis.selection.step import SEARCHED
 from lineal.data.inputs import Data
 from lineal.display.blocks import Block, Heading, Paragraph, tabulate
 from lineal.display.result import Result
 from lineal.display.tidy import tidy_frame
 from lineal.errors import LinealError
-from lineal.models.core.fit import Fit
-from lineal.models.linear.lm import lm, with_responses
+from lineal.models.core.capabilities import SumsOfSquares
+from lineal.models.core.fit import FormulaFit
+from lineal.models.core.observed import with_responses
+from lineal.models.linear.lm import lm
 from lineal.numerics.arrays import Array
 from lineal.numerics.distributions.resampling import chosen_seed, in_batches
 from lineal.numerics.linalg.implicit_matrix import ImplicitMatrix
@@ -26,7 +31,7 @@ _COLUMNS = ("term", "r_squared_change", "r_squared", "adj_r_squared", "statistic
 class ForwardSelection(Result):
     """The result of `forward_select`: the terms in their order of entry, and the final `model`."""
 
-    model: Fit
+    model: FormulaFit
     table: pd.DataFrame
     notes: list[str]
 
@@ -61,8 +66,12 @@ def forward_select(
             f"alpha={alpha} must be a probability that {permutations} permutations can reach. Use more of them."
         )
     full, seed = lm(formula, data), chosen_seed(seed)
-    design, whole, matrix, n = full.problem.design, full.solution, with_responses(full.problem), full.n
-    if not design.terms.intercept or not design.widths or not full.df_residual:
+    squares = require(full, SumsOfSquares, "forward_select", "It needs a fit by least squares.")
+    design = full.problem.design
+    whole = squares.solution
+    matrix = with_responses(full.problem.loaded("forward_select"))
+    n = full.n
+    if not design.terms.intercept or not design.widths or not squares.df_residual:
         raise LinealError(
             "forward_select needs an intercept, some terms, and more rows than coefficients. Change the formula."
         )
@@ -101,24 +110,23 @@ def forward_select(
             shares = (current.rss.sum() - trial.rss.sum()) / total, 1 - trial.rss.sum() / total, adjusted(trial)
             rows.append((label, *shares, statistic, trial.rank - current.rank, p_value))
             current, terms = trial, [*terms, best]
-    final = full.problem.updated(
-        design.terms.written(design.terms.terms[t] for t in terms), within=full.problem.model.rows
-    )
+    final = full.problem.updated(design.terms.written(design.terms.terms[t] for t in terms), rows_of=[full.problem])
     notes = [
         f"Stopped: {stop}.",
         f"P-values are from {permutations:,} permutations of the residuals, seed={seed}.",
         *full.problem.notes(),
     ]
     table = tidy_frame({key: [row[i] for row in rows] for i, key in enumerate(_COLUMNS)})
-    return ForwardSelection(full.refit(replace(final, caveat=SEARCHED)), table, notes)
+    return ForwardSelection(full.refit(final.with_caveat(SEARCHED)), table, notes)
 
 
 def _permutation_test(
     matrix: ImplicitMatrix, small: Solution, large: Solution, count: int, seed: int
 ) -> tuple[float, float]:
     """F for what is added, and its p-value from permuting the smaller model's residuals (Freedman and Lane, 1983)."""
-    whitener, combination = np.zeros((matrix.width, large.rank)), -small.shifted_fit()
-    whitener[large.predictors[large.kept]], combination[small.responses] = large.inverse, np.eye(len(small.responses))
+    whitener = large.whitener(matrix.width)
+    combination = -small.shifted_fit()
+    combination[small.responses] = np.eye(len(small.responses))
     basis, residuals = matrix.times(whitener), matrix.times(combination, small.summary.shift).T
     n, total, df = matrix.n_rows, float(np.sum(residuals**2)), large.rank - small.rank
 

@@ -1,20 +1,24 @@
 """Each term's share of R²."""
 
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 import numpy as np
 import pandas as pd
 
-from lineal.analysis.inference.term_tests import term_hypotheses
+from lineal.analysis.inference.term_tests import term_effects
+from lineal.analysis.requirements import (
+    require_residuals,
+)
 from lineal.analysis.selection.standardised import correlation_root
-from lineal.analysis.validation.replicates import Orthonormal, changes
+from lineal.analysis.validation.replicates import OrthonormalRows, changes_in_effects
 from lineal.display import apa, numbers
 from lineal.display.blocks import Block, Heading, tabulate
 from lineal.display.result import Result
 from lineal.display.tidy import tidy_frame
 from lineal.errors import LinealError, require_choice, require_proportion
-from lineal.models.linear.lm import LinearModel
+from lineal.models.core.capabilities import LeastSquares
+from lineal.models.core.model import Model
 from lineal.numerics.arrays import Array, column_norms
 from lineal.numerics.distributions.resampling import (
     checked_replicates,
@@ -38,7 +42,8 @@ _MEASURES = {"lmg": "LMG", "first": "First", "last": "Last", "pratt": "Pratt"}
 class Importance(Result):
     """The result of `relative_importance`."""
 
-    fit: LinearModel
+    fit: Model
+    squares: LeastSquares
     table: pd.DataFrame
     notes: list[str]
 
@@ -54,7 +59,7 @@ class Importance(Result):
             raise LinealError(
                 f"Averages by model size need every subset, so at most {MOST_EXACT_TERMS} terms. Use fewer."
             )
-        lengths = column_norms(self.fit.solution.summary.root[1:, 1:])
+        lengths = column_norms(self.squares.solution.summary.root[1:, 1:])
         coef = all_subsets(root.T @ root, design.widths, coefficients=True) * lengths[-1] / lengths[:-1]
         masks, allowed = (
             np.arange(len(coef)),
@@ -75,7 +80,10 @@ class Importance(Result):
     def blocks(self) -> list[Block]:
         headings = _MEASURES | {"share": "Share of R²", "sampling_error": "Sampling error"}
         table = tabulate(self.table, headings, notes=self.notes, decimals=dict.fromkeys(self.table.columns, 4))
-        return [Heading(f"Relative importance, R² = {numbers.number(self.fit.r_squared)}: {self.fit.formula}"), table]
+        return [
+            Heading(f"Relative importance, R² = {numbers.number(self.squares.r_squared)}: {self.fit.formula}"),
+            table,
+        ]
 
     def apa(self) -> str:
         parts = (
@@ -83,7 +91,8 @@ class Importance(Result):
             for row in self.table.sort_values("lmg", ascending=False).to_dict("records")
         )
         return (
-            f"Averaged over orders of entry, the R² of {apa.bounded(self.fit.r_squared)} divided as {', '.join(parts)}."
+            f"Averaged over orders of entry, the R² of {apa.bounded(self.squares.r_squared)} divided as"
+            f" {', '.join(parts)}."
         )
 
     def plot(self, measure: str = "lmg") -> "Figure":
@@ -100,7 +109,7 @@ class Importance(Result):
         return figure
 
 
-def _needs(fit: LinearModel) -> list[list[int]]:
+def _needs(fit: Model) -> list[list[int]]:
     terms = fit.problem.design.terms
     needs: list[list[int]] = [[] for _ in terms.terms]
     for t in range(len(needs)):
@@ -109,7 +118,7 @@ def _needs(fit: LinearModel) -> list[list[int]]:
     return needs
 
 
-def relative_importance(fit: Any, *, bootstrap: int = 0, level: float = 0.95, seed: int | None = None) -> Importance:
+def relative_importance(fit: Model, *, bootstrap: int = 0, level: float = 0.95, seed: int | None = None) -> Importance:
     """Divide R² among the terms by averaging over their orders of entry (Lindeman, Merenda and Gold, 1980).
 
     A factor enters whole, and an interaction after its parts. Beyond 20 terms, orders are sampled. `bootstrap` is a
@@ -120,8 +129,8 @@ def relative_importance(fit: Any, *, bootstrap: int = 0, level: float = 0.95, se
     """
     require_proportion("level", level)
     model, root = correlation_root(fit, "relative_importance")
-    design, needs, gram, seed = model.problem.design, _needs(model), root.T @ root, chosen_seed(seed)
-    spans, notes, extra = [[j - 1 for j in span] for span in design.term_columns], model.problem.notes(), {}
+    design, needs, gram, seed = fit.problem.design, _needs(fit), root.T @ root, chosen_seed(seed)
+    spans, notes, extra = [[j - 1 for j in span] for span in design.term_columns], fit.problem.notes(), {}
     if bootstrap and len(spans) > _MOST_BOOTSTRAPPED_TERMS:
         raise LinealError(
             f"The bootstrap of LMG shares takes up to {_MOST_BOOTSTRAPPED_TERMS} terms. Use fewer, or bootstrap=0."
@@ -139,12 +148,16 @@ def relative_importance(fit: Any, *, bootstrap: int = 0, level: float = 0.95, se
         extra["sampling_error"] = np.sqrt(weights**2 @ (sampled[:, :-1] - lmg) ** 2) / weights.sum()
         notes.append(f"LMG is estimated from {orders:,} random orders, seed={seed}.")
     if bootstrap:
-        rows = Orthonormal.of(model)
+        rows = OrthonormalRows.of(require_residuals(fit, "Bootstrapping", 1), fit.units)
 
         def shares(drawn: Array) -> Array:
             grams = rows.resampler.grams(drawn)
-            failed = np.isnan(changes(grams)[:, 0])
-            raw = rows.back.T @ np.where(failed[:, None, None], np.eye(len(rows.back)), grams) @ rows.back
+            failed = np.isnan(changes_in_effects(grams)[:, 0])
+            raw = (
+                rows.to_original.T
+                @ np.where(failed[:, None, None], np.eye(len(rows.to_original)), grams)
+                @ rows.to_original
+            )
             centred = raw[:, 1:, 1:] - raw[:, 1:, :1] * raw[:, :1, 1:] / raw[:, :1, :1]
             return np.where(
                 failed[:, None],
@@ -157,7 +170,8 @@ def relative_importance(fit: Any, *, bootstrap: int = 0, level: float = 0.95, se
         )
         extra["conf_low"], extra["conf_high"] = percentile_limits(replicates, np.array([1 - level, 1 + level]) / 2)
         notes.append(
-            f"{numbers.percent(level)} percentile intervals from {bootstrap:,} resamples of {rows.unit}, seed={seed}."
+            f"{numbers.percent(level)} percentile intervals from {bootstrap:,} resamples of {fit.units.name},"
+            f" seed={seed}."
         )
     own = (
         [*(j for t in need for j in spans[t]), *span, len(gram) - 1] for need, span in zip(needs, spans, strict=True)
@@ -167,7 +181,7 @@ def relative_importance(fit: Any, *, bootstrap: int = 0, level: float = 0.95, se
         for order, span in zip(own, spans, strict=True)
     ]
     total = model.deviance / root[-1, -1] ** 2
-    last = [np.sum((model.solution.effects[:, 0] @ h.tested) ** 2) / total for h in term_hypotheses(model, 2)]
+    last = [np.sum(effects**2) / total for effects in term_effects(model, design, 2)]
     products = np.linalg.solve(root[:-1, :-1], root[:-1, -1]) * gram[-1, :-1]
     columns = {"term": design.terms.labels, "lmg": lmg, **extra, "share": lmg / lmg.sum(), "first": first, "last": last}
-    return Importance(model, tidy_frame({**columns, "pratt": [products[span].sum() for span in spans]}), notes)
+    return Importance(fit, model, tidy_frame({**columns, "pratt": [products[span].sum() for span in spans]}), notes)

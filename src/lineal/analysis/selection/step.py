@@ -2,27 +2,30 @@
 
 import math
 from collections.abc import Iterator, Mapping
-from dataclasses import dataclass, replace
-from typing import TYPE_CHECKING, Any
+from dataclasses import dataclass
+from typing import TYPE_CHECKING
 
 import pandas as pd
 
-from lineal.analysis.requirements import regression, require_residuals
-from lineal.analysis.selection.scoring import Score, Scorer
+from lineal.analysis.requirements import (
+    require,
+    require_model,
+    require_working_model,
+)
 from lineal.display.blocks import Block, Heading, tabulate
 from lineal.display.result import Result
 from lineal.display.tidy import tidy_frame
 from lineal.errors import LinealError, listing, require_choice
 from lineal.formula.parse import parse_formula
 from lineal.formula.terms import expand, updated
-from lineal.models.core.regression import Regression
-from lineal.models.glm.glm import GeneralisedModel
-from lineal.models.linear.gls import VarianceModel
-from lineal.numerics.runtime.progress import tracked
+from lineal.models.core.model import Model
+from lineal.models.core.term_search import Score, Scorer, TermSearch
+from lineal.numerics.runtime.progress import with_progress
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
+_NO_LIKELIHOOD = "It needs the plain likelihood of lm or glm, which gls, quasi and Firth fits lack. Search with those."
 SEARCHED = "The terms were chosen by a search, which these p-values and intervals ignore: they are too optimistic."
 
 
@@ -30,7 +33,7 @@ SEARCHED = "The terms were chosen by a search, which these p-values and interval
 class Stepwise(Result):
     """The result of `step`: the path, and the final `model`."""
 
-    model: Regression
+    model: Model
     path: pd.DataFrame
     criterion: str
 
@@ -41,7 +44,7 @@ class Stepwise(Result):
         headings = {"step": "Step", "action": "", self.criterion: self.criterion.upper()}
         notes = [
             "The criterion is the likelihood's, so the fit's robust errors play no part in the search."
-        ] * self.model.robust
+        ] * self.model.estimates.is_robust
         table = tabulate(self.path, headings, decimals={self.criterion: 2}, notes=notes)
         return [Heading(f"Stepwise search by {self.criterion.upper()}"), table, *self.model.blocks()]
 
@@ -58,7 +61,7 @@ class Stepwise(Result):
 
 
 def step(
-    fit: Any, *, direction: str = "both", scope: str | Mapping[str, str] | None = None, criterion: str = "aic"
+    fit: Model, *, direction: str = "both", scope: str | Mapping[str, str] | None = None, criterion: str = "aic"
 ) -> Stepwise:
     """Add or drop one term at a time while "aic" or "bic" falls, going "forward", "backward" or "both" ways.
 
@@ -70,14 +73,9 @@ def step(
     """
     require_choice("direction", direction, ("both", "forward", "backward"))
     require_choice("criterion", criterion := criterion.lower(), ("aic", "bic"))
-    start = regression(fit, "step")
-    if isinstance(start, VarianceModel) or (
-        isinstance(start, GeneralisedModel) and (start.family.quasi or start.settings.firth)
-    ):
-        raise LinealError(
-            "step needs the plain likelihood of lm or glm, which gls, quasi and Firth fits lack. Search with those."
-        )
-    require_residuals(start, "step", 1)
+    start = require_model(fit, "step")
+    require(start, TermSearch, "step", _NO_LIKELIHOOD)
+    require_working_model(start, "step", 1)
     limits = dict(scope) if isinstance(scope, Mapping) else {"upper": scope}
     require_choice("scope", next(iter(limits.keys() - {"lower", "upper"}), "upper"), ("lower", "upper"))
     own = start.problem.design.terms
@@ -91,9 +89,9 @@ def step(
 
     upper = start.problem
     if limits.get("upper") or not own.intercept:
-        upper = upper.updated(f". ~ . + {right_side('upper')} + 1", within=upper.model.rows)
-    if upper.model.n_rows < start.problem.model.n_rows:
-        start = start.refit(start.problem.updated(". ~ .", within=upper.model.rows))
+        upper = upper.updated(f". ~ . + {right_side('upper')} + 1", rows_of=[upper])
+    if upper.n_rows < start.problem.n_rows:
+        start = start.refit(start.problem.updated(". ~ .", rows_of=[upper]))
     every = upper.design.terms.terms
     position = {frozenset(term): t for t, term in enumerate(every)}
     lower = expand(parse_formula("~" + right_side("lower"))).terms if limits.get("lower") else ()
@@ -102,24 +100,28 @@ def step(
     if direction == "forward" and len(every) == len(own.terms):
         raise LinealError("There is nothing to add. Give scope= a formula of the candidates, such as '~ x + z'.")
 
-    scorer, terms = Scorer(upper, start), [position[frozenset(term)] for term in own.terms]
-    penalty, extra = 2 if criterion == "aic" else math.log(start.n), start.parameter_count - start.solution.rank
+    search = require(start, TermSearch, "step", _NO_LIKELIHOOD)
+    scorer, terms = search.scorer(upper), [position[frozenset(term)] for term in own.terms]
+    penalty, extra = 2 if criterion == "aic" else math.log(start.n), search.n_other_parameters
     first = scorer.score(terms)
-    if first[1] != start.solution.rank or abs(first[0] + 2 * start.log_lik) > 1e-5 * (1 + abs(first[0])):
+    if first[1] != start.estimates.rank or abs(first[0] + 2 * search.log_lik) > 1e-5 * (1 + abs(first[0])):
         raise LinealError(
             "An interaction in the starting model lacks a part that the scope has. Add its lower-order terms."
         )
     fixed = {position[frozenset(term)] for term in lower}
-    moves = [("start", "", first), *tracked(_walk(scorer, terms, first, fixed, direction, penalty), None, "Steps")]
+    moves = [
+        ("start", "", first),
+        *with_progress(_walk(scorer, terms, first, fixed, direction, penalty, start.n), None, "Steps"),
+    ]
     columns = {"step": range(len(moves)), "action": [move[0] for move in moves], "term": [move[1] for move in moves]}
     columns["df_residual"] = [start.n - rank for _, _, (_, rank) in moves]
     values = {criterion: [value + penalty * (rank + extra) for _, _, (value, rank) in moves]}
-    final = start.problem.updated(own.written(every[t] for t in terms), within=upper.model.rows)
-    return Stepwise(start.refit(replace(final, caveat=SEARCHED)), tidy_frame(columns | values), criterion)
+    final = start.problem.updated(own.written(every[t] for t in terms), rows_of=[upper])
+    return Stepwise(start.refit(final.with_caveat(SEARCHED)), tidy_frame(columns | values), criterion)
 
 
 def _walk(
-    scorer: Scorer, terms: list[int], score: Score, fixed: set[int], direction: str, penalty: float
+    scorer: Scorer, terms: list[int], score: Score, fixed: set[int], direction: str, penalty: float, n: int
 ) -> Iterator[tuple[str, str, Score]]:
     """Change `terms` in place, yielding each move."""
     design = scorer.design.terms
@@ -130,11 +132,7 @@ def _walk(
         drops = [t for t in terms if t not in fixed and not above[t] & inside] * (direction != "forward")
         adds = [t for t in range(len(above)) if t not in inside and t not in blocked] * (direction != "backward")
         scores = dict(zip(drops + adds, scorer.neighbours(terms, drops + adds), strict=True))
-        useful = {
-            t: value + penalty * rank
-            for t, (value, rank) in scores.items()
-            if rank != score[1] and rank < scorer.start.n
-        }
+        useful = {t: value + penalty * rank for t, (value, rank) in scores.items() if rank != score[1] and rank < n}
         better = [t for t, value in useful.items() if value < score[0] + penalty * score[1] - 1e-9]
         redundant = [t for t in drops if scores[t][1] == score[1]]  # As in R, the last of these goes first.
         if not (better or redundant):

@@ -2,22 +2,29 @@
 
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, Literal, TypeAlias, get_args
 
 import numpy as np
 import pandas as pd
 from scipy import special
 
-from lineal.analysis.requirements import regression
-from lineal.analysis.validation.bootstrap_statistics import ClosedForm, Refitted, shrunk_residuals
-from lineal.analysis.validation.replicates import cluster_codes
+from lineal.analysis.requirements import described, require_model, require_residuals
+from lineal.analysis.validation.bootstrap_statistics import (
+    OUT_OF_BAG,
+    ClosedForm,
+    Refitted,
+    StatisticName,
+    modified_residuals,
+)
 from lineal.display import apa, numbers
 from lineal.display.blocks import Block, Heading, tabulate
 from lineal.display.result import Result
 from lineal.display.tidy import one_row, tidy_frame
 from lineal.errors import LinealError, require_choice, require_proportion
-from lineal.models.core.regression import Regression
-from lineal.models.linear.lm import LinearModel
+from lineal.models.core.capabilities import LeastSquares
+from lineal.models.core.model import Model
+from lineal.models.core.observed import observed_response
+from lineal.models.core.residuals import Residuals, WorkingModel
 from lineal.numerics.arrays import Array
 from lineal.numerics.distributions.resampling import (
     checked_replicates,
@@ -28,16 +35,21 @@ from lineal.numerics.distributions.resampling import (
     percentile_limits,
     without_failures,
 )
+from lineal.options import Names, as_list, chosen
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
-_INTERVALS = {"percentile": "percentile", "bca": "BCa"}
+Resampled: TypeAlias = Literal["cases", "residuals", "clusters"]
+BootstrapInterval: TypeAlias = Literal["percentile", "bca"]
+Statistic: TypeAlias = StatisticName | Callable[[Any], Any]
+_INTERVAL_NAMES = {"percentile": "percentile", "bca": "BCa"}
+_CELLS_OF_A_REFIT = 25_000  # This keeps batches of slow replicates small.
 
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Bootstrap(Result):
-    """The result of `bootstrap`. `replicates` has a row for each that could be fitted."""
+    """The result of `bootstrap`. `replicates` has a row for each of those `asked` for that could be fitted."""
 
     table: pd.DataFrame
     replicates: pd.DataFrame
@@ -64,129 +76,146 @@ class Bootstrap(Result):
             for row in self.table.to_dict("records")
         )
 
-    def plot(self, terms: list[str] | None = None) -> "Figure":
-        """Histograms of the replicates, with the estimate and its interval."""
+    def plot(self, terms: Names = None) -> "Figure":
+        """Draw histograms of the replicates, with the estimate and its interval."""
         from lineal.display.plots import distributions, style
 
         rows = self.table.set_index("term")
-        for term in terms or ():
-            require_choice("terms", term, list(rows.index))
-        with style.panels(len(terms or rows)) as (figure, panels):
-            for axes, term in zip(panels, terms or rows.index, strict=True):
-                distributions.histogram(axes, {"": self.replicates[term].to_numpy()}, term)
+        names = as_list(terms) or list(rows.index)
+        for name in names:
+            require_choice("terms", name, list(rows.index))
+        with style.panels(len(names)) as (figure, panels):
+            for axes, name in zip(panels, names, strict=True):
+                distributions.histogram(axes, {"": self.replicates[name].to_numpy()}, name)
                 for key, dashes in (("estimate", "-"), ("conf_low", "--"), ("conf_high", "--")):
-                    axes.axvline(rows[key][term], color="black", ls=dashes, lw=1)
+                    axes.axvline(rows[key][name], color="black", ls=dashes, lw=1)
         return figure
 
 
 def bootstrap(
-    fit: Any,
+    fit: Model,
     *,
     n: int = 2000,
-    statistic: str | Callable[[Any], Any] = "coef",
-    method: str | None = None,
-    interval: str = "percentile",
+    statistic: Statistic = "coef",
+    method: Resampled | None = None,
+    interval: BootstrapInterval = "percentile",
     level: float = 0.95,
     seed: int | None = None,
 ) -> Bootstrap:
-    """Resample "cases", "residuals" or "clusters" (the default for a fit with cluster=) `n` times.
+    """Resample "cases", "residuals" or "clusters" (the default for a fit with clusters or groups) `n` times.
 
-    `statistic` is "coef", "r_squared", "oob_r_squared" (on the rows not drawn), or a function of a fit that returns a
-    number, an array, a Series or a dict. `interval` is "percentile" or "bca".
+    `statistic` is "coef", "r_squared", or a function of a fit that returns a number, an array, a Series or a dict.
+    On the rows not drawn, "oob_r_squared" is 1 − SSE / SST and "oob_cor_squared" is the squared correlation of the
+    response with its prediction. `interval` is "percentile" or "bca".
 
     >>> boot = li.bootstrap(li.lm("mpg ~ wt", li.dataset("mtcars")), n=20_000, seed=1)
     >>> boot.tidy()["std_error"].round(1).tolist()
     [2.3, 0.7]
     """
-    model, seed = regression(fit, "bootstrap"), chosen_seed(seed)
-    method, closed = _checked_method(model, method), type(model) is LinearModel and isinstance(statistic, str)
-    require_choice("interval", interval := interval.lower(), _INTERVALS)
+    fit = require_model(fit, "bootstrap")
+    method = _checked_method(fit, method)
+    interval = chosen("interval", interval, get_args(BootstrapInterval))
     require_proportion("level", level)
     checked_replicates(n)
-    if isinstance(statistic, str):
-        require_choice("statistic", statistic, ("coef", "r_squared", "oob_r_squared")[: 3 if closed else 1])
-    if statistic == "oob_r_squared" and (method == "residuals" or interval == "bca"):
+    seed = chosen_seed(seed)
+    is_out_of_bag = statistic in OUT_OF_BAG
+    if is_out_of_bag and (method == "residuals" or interval == "bca"):
         raise LinealError(
             "Out-of-bag R² needs rows left out, and has no BCa interval. Resample cases, with percentiles."
         )
-    function = (
-        statistic
-        if callable(statistic)
-        else _coefficients
-        if statistic == "coef"
-        else lambda f: {statistic: f.r_squared}
-    )
-    names, estimate = _named(function(model))
-    source: ClosedForm | Refitted
-    if closed:
-        source = ClosedForm(model, str(statistic), by_cluster=method == "clusters")
-    else:
-        source = Refitted(model, lambda f: _named(function(f))[1], len(names), by_cluster=method == "clusters")
-    clusters = cluster_codes(model) if method == "clusters" else None
-    units, pool = (
-        model.n if clusters is None else int(clusters.max()) + 1,
-        shrunk_residuals(model) if method == "residuals" else None,
-    )
+
+    problem = fit.problem.loaded("bootstrap")
+    counted_rows = np.flatnonzero(observed_response(fit, problem).case_weights)
+    groups = fit.units.codes(problem, counted_rows)
+    n_units = len(counted_rows) if groups is None else int(groups.max()) + 1
+    names, estimate, source = _statistic_source(fit, statistic, counted_rows)
+    is_closed = isinstance(source, ClosedForm)
+    pool = modified_residuals(require_residuals(fit, "bootstrap", 1)) if method == "residuals" else None
 
     def batch(generator: np.random.Generator, count: int) -> Array:
         if pool is not None:
-            return source.of_errors(pool.take(generator.integers(0, len(pool), (count, units))))
-        return source.of_counts(drawn_counts(generator, count, units))
+            return source.of_errors(pool.take(generator.integers(0, len(pool), (count, n_units))))
+        return source.of_counts(drawn_counts(generator, count, n_units))
 
-    notes = [
-        f"{n:,} resamples of {method}, seed={seed}. Intervals are {numbers.percent(level)} {_INTERVALS[interval]}."
-    ]
-    cells = max(units, model.solution.rank**2) if closed else max(units, 25_000)
-    replicates = without_failures(in_batches(batch, n, cells, seed, "Bootstrap", threads=closed), notes)
-    if statistic == "oob_r_squared":
+    resampled = method if fit.units.are_rows else fit.units.name
+    intervals = f"Intervals are {numbers.percent(level)} {_INTERVAL_NAMES[interval]}."
+    notes = [f"{n:,} resamples of {resampled}, seed={seed}. {intervals}"]
+    cells = max(n_units, fit.estimates.rank**2 if is_closed else _CELLS_OF_A_REFIT)
+    replicates = without_failures(in_batches(batch, n, cells, seed, "Bootstrap", threads=is_closed), notes)
+
+    bias = replicates.mean(axis=0) - estimate
+    if is_out_of_bag:  # The whole sample has no rows out of bag, and so no value of its own.
         estimate = replicates.mean(axis=0)
     shares = np.array([[1 - level], [1 + level]]) / 2
     if interval == "bca":
-        shares = _bca_shares(shares, replicates, estimate, jackknife(source.of_counts, units, 1000 if closed else 200))
+        left_out = jackknife(source.of_counts, n_units, 1000 if is_closed else 200)
+        shares = _bca_shares(shares, replicates, estimate, left_out)
     low, high = percentile_limits(replicates, shares)
-    columns = {
-        "estimate": estimate,
-        "bias": replicates.mean(axis=0) - (np.nan if statistic == "oob_r_squared" else estimate),
-        "std_error": replicates.std(axis=0, ddof=1),
-    }
+    columns = {"estimate": estimate, "bias": bias, "std_error": replicates.std(axis=0, ddof=1)}
     table = tidy_frame({"term": names, **columns, "conf_low": low, "conf_high": high})
-    return Bootstrap(table, pd.DataFrame(replicates, columns=names), n, level, notes + model.problem.notes())
+    return Bootstrap(table, pd.DataFrame(replicates, columns=names), n, level, notes + fit.problem.notes())
 
 
-def _checked_method(fit: Regression, method: str | None) -> str:
-    clustered = "cluster" in fit.problem.options
-    method = method or ("clusters" if clustered else "cases")
-    require_choice("method", method, ("cases", "residuals", "clusters"))
-    if clustered != (method == "clusters"):
-        raise LinealError("Clusters are resampled if, and only if, the fit has cluster=. Refit, or leave out method=.")
-    if method == "residuals" and (fit.robust or fit.is_generalised):
+def _checked_method(fit: Model, method: Resampled | None) -> Resampled:
+    is_grouped = not fit.units.are_rows
+    method = method or ("clusters" if is_grouped else "cases")
+    require_choice("method", method, get_args(Resampled))
+    if is_grouped != (method == "clusters"):
+        raise LinealError(
+            "Clusters are resampled if, and only if, the fit has cluster= or groups. Refit, or leave out method=."
+        )
+    working = fit.capability(WorkingModel)
+    if method == "residuals" and (working is None or working.is_generalised or fit.estimates.is_robust):
         raise LinealError(
             "Resampling residuals assumes that they are alike, as a glm or a robust fit does not. Resample cases."
         )
-    if not getattr(fit, "converged", True):
+    if not fit.estimates.converged:
         raise LinealError(
             "The fit has not converged, so there is nothing to resample around. Use method='firth' in glm."
         )
     return method
 
 
-def _coefficients(fit: Regression) -> dict[str, float]:
-    names = fit.problem.design.names
-    return {names[j]: fit.solution.coef[j, 0] for j in fit.solution.kept.tolist()}
+def _statistic_source(
+    fit: Model, statistic: Statistic, counted_rows: Array
+) -> tuple[list[str], Array, ClosedForm | Refitted]:
+    """Return the statistic's names, its value in the fit, and what computes it on replicates."""
+    if callable(statistic):
+        names, estimate = _named(statistic(fit))
+        return names, estimate, Refitted(fit, counted_rows, lambda refit: _named(statistic(refit))[1], len(names))
+    require_choice("statistic", statistic, get_args(StatisticName))
+    squares = fit.capability(LeastSquares)
+    rows = fit.capability(Residuals)
+    if statistic == "coef":
+        kept = ~fit.estimates.aliased
+        names = [name for name, is_kept in zip(fit.estimates.names, kept, strict=True) if is_kept]
+        estimate = fit.estimates.coef[kept]
+        if squares is None or rows is None:
+            return names, estimate, Refitted(fit, counted_rows, lambda refit: refit.estimates.coef[kept], len(names))
+        return names, estimate, ClosedForm(rows, fit.units, statistic)
+    if squares is None or rows is None:
+        raise LinealError(
+            f"statistic={statistic!r} is for a fit from lm, not {described(fit)}. Give a function of a fit."
+        )
+    value = np.nan if statistic in OUT_OF_BAG else squares.r_squared
+    return [statistic], np.array([value]), ClosedForm(rows, fit.units, statistic)
 
 
 def _named(value: Any) -> tuple[list[str], Array]:
+    """Return names and numbers for whatever a user's function has returned."""
     if isinstance(value, Mapping | pd.Series):
         return [str(key) for key, _ in value.items()], np.array([each for _, each in value.items()], float)
     values = np.ravel(np.asarray(value, float))
-    return ["statistic"] if len(values) == 1 else [f"statistic {i + 1}" for i in range(len(values))], values
+    if len(values) == 1:
+        return ["statistic"], values
+    return [f"statistic {i + 1}" for i in range(len(values))], values
 
 
 def _bca_shares(shares: Array, replicates: Array, estimate: Array, left_out: Array) -> Array:
-    """Efron's (1987) correction for bias, and for skew as the jackknife shows it."""
-    pulls = np.nanmean(left_out, axis=0) - left_out
+    """Correct the percentiles for bias, and for skew as the jackknife shows it (Efron, 1987)."""
+    influences = np.nanmean(left_out, axis=0) - left_out
     with np.errstate(divide="ignore", invalid="ignore"):
         bias = special.ndtri((replicates < estimate).mean(axis=0))
-        acceleration = np.nansum(pulls**3, axis=0) / (6 * np.nansum(pulls**2, axis=0) ** 1.5)
+        acceleration = np.nansum(influences**3, axis=0) / (6 * np.nansum(influences**2, axis=0) ** 1.5)
         z = bias + special.ndtri(shares)
         return np.asarray(special.ndtr(bias + z / (1 - acceleration * z)))

@@ -1,31 +1,30 @@
 """Error on rows that the model was not fitted to."""
 
-from dataclasses import dataclass, replace
+from collections.abc import Sequence
+from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 import pandas as pd
+from numpy.typing import ArrayLike
 
-from lineal.analysis.requirements import regression
+from lineal.analysis.requirements import described, require_model
 from lineal.analysis.validation.roc import Roc
 from lineal.analysis.validation.scored import Scored
 from lineal.display import apa
 from lineal.display.blocks import Block, Heading, tabulate
 from lineal.display.result import Result
 from lineal.display.tidy import tidy_frame
-from lineal.errors import LinealError, counted, warn
-from lineal.models.core.covariance import whitener
-from lineal.models.core.folds import assign_folds, fold_error, fold_rows, row_codes
-from lineal.models.core.regression import Regression
-from lineal.models.glm.glm import GeneralisedModel
-from lineal.models.linear.gls import VarianceModel
+from lineal.errors import LinealError, counted, warn, warnings_held
+from lineal.models.core.capabilities import BinaryOutcome, HeldOutPredictions
+from lineal.models.core.folds import Folds, assign_folds, fold_error, fold_rows, row_codes
+from lineal.models.core.model import Model
+from lineal.models.core.observed import observed_response
+from lineal.models.core.predicting import mean_prediction
 from lineal.numerics.arrays import Array
 from lineal.numerics.distributions.resampling import chosen_seed
-from lineal.numerics.glm.families import Binomial
-from lineal.numerics.glm.irls import maximise
-from lineal.numerics.linalg.least_squares import solve
-from lineal.numerics.runtime.parallel import in_parallel
-from lineal.numerics.runtime.progress import tracked
+from lineal.numerics.glm.families import Family
+from lineal.numerics.runtime.progress import with_progress
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
@@ -50,11 +49,11 @@ class CrossValidation(Result):
     notes: list[str]
 
     def glance(self) -> pd.DataFrame:
-        """A row for each model. R² is 1 − SSE / SST, `std_error` is of `mse`, and names ending in _in are in sample."""
+        """Return a row for each model. R² is 1 − SSE / SST, `std_error` is of `mse`, and _in means in sample."""
         return self.summary.copy()
 
     def tidy(self) -> pd.DataFrame:
-        """The mean squared error in each fold."""
+        """Return the mean squared error in each fold."""
         return self.by_fold.copy()
 
     def blocks(self) -> list[Block]:
@@ -67,11 +66,13 @@ class CrossValidation(Result):
         ]
 
     def apa(self) -> str:
-        return "\n".join(
-            f"Out of sample, {row['term']} had RMSE = {apa.value(row['rmse'])}, R² = {apa.bounded(row['r_squared'])}"
-            + (f", AUC = {apa.bounded(row['auc'])}." if "auc" in row else ".")
-            for row in self.summary.to_dict("records")
-        )
+        lines = []
+        for row in self.summary.to_dict("records"):
+            figures = f"RMSE = {apa.value(row['rmse'])}, R² = {apa.bounded(row['r_squared'])}"
+            if "auc" in row:
+                figures += f", AUC = {apa.bounded(row['auc'])}"
+            lines.append(f"Out of sample, {row['term']} had {figures}.")
+        return "\n".join(lines)
 
     def plot(self) -> "Figure":
         from lineal.display.plots.estimates import interval_rows
@@ -83,7 +84,12 @@ class CrossValidation(Result):
 
 
 def cross_validate(
-    fit: Any, *others: Any, folds: Any = 10, repeats: int = 1, groups: Any = None, seed: int | None = None
+    fit: Model | Sequence[Model],
+    *others: Model,
+    folds: Folds = 10,
+    repeats: int = 1,
+    groups: str | ArrayLike | None = None,
+    seed: int | None = None,
 ) -> CrossValidation:
     """Cross-validate one or more fits of the same rows on the same folds.
 
@@ -93,126 +99,147 @@ def cross_validate(
     10.25
     """
     given = [*fit, *others] if isinstance(fit, list | tuple) else [fit, *others]
-    fits, seed = [regression(each, "cross_validate") for each in given], chosen_seed(seed)
-    first, model = fits[0], fits[0].problem.model
-    for each in fits:
-        if isinstance(each, VarianceModel):
-            raise LinealError("cross_validate is for lm and glm fits. Validate the same formula with lm.")
-        if len(each.response) != len(first.response) or not np.allclose(
-            each.response, first.response, rtol=1e-12, atol=0
-        ):
-            raise LinealError(
-                "The models differ in their rows or their response. Fit them all to the same complete rows."
-            )
-        if not np.array_equal(_weights(each), _weights(first)):
-            raise LinealError("The models have different weights. Fit them all with the same.")
-    random = isinstance(folds, int | np.integer)
-    if repeats < 1 or (repeats > 1 and not random):
+    fits = [require_model(each, "cross_validate") for each in given]
+    y, weights = _common_response(fits)
+    is_random = isinstance(folds, int | np.integer)
+    if repeats < 1 or (repeats > 1 and not is_random):
         raise LinealError("repeats= is a positive number of random splits, so it goes with a count of folds.")
-    clustered = next((each.problem.groups("cluster").codes for each in fits if "cluster" in each.problem.options), None)
-    units, generator = clustered if groups is None else row_codes(model, groups, "groups"), np.random.default_rng(seed)
-    splits = [assign_folds(model, folds, generator, units) for _ in range(repeats)]
-    held = np.array([[_held_out(each, split) for split in splits] for each in fits])
-    known, weights = ~np.isnan(held).any(axis=(0, 1)), _weights(first)
-    notes = [
-        f"{splits[0].max() + 1:,} folds{' of whole groups' * (units is not None)}"
-        + (f", {counted(repeats, 'repeat')}, seed={seed}." if random else ".")
-    ]
+    seed = chosen_seed(seed)
+    generator = np.random.default_rng(seed)
+    model = fits[0].problem.loaded().model
+    group_codes = _own_groups(fits) if groups is None else row_codes(model, groups, "groups")
+    splits = [assign_folds(model, folds, generator, group_codes) for _ in range(repeats)]
+    keeps_groups = group_codes is not None and _keeps_whole(splits[0], group_codes)
+    if groups is not None and not keeps_groups:
+        raise LinealError("The given folds divide some of the groups. Give folds= a count, or leave out groups=.")
+
+    held_out = np.array([[_held_out(each, split) for split in splits] for each in fits])
+    known = ~np.isnan(held_out).any(axis=(0, 1))
     if not known[weights > 0].any():
         raise LinealError(
             "No held-out row can be predicted: each fold has levels of its own. Use other folds or fewer terms."
         )
+    design = f"{splits[0].max() + 1:,} folds"
+    if keeps_groups:
+        design += " of whole groups"
+    if is_random:
+        design += f", {counted(repeats, 'repeat')}, seed={seed}"
+    notes = [f"{design}."]
     if not known.all():
-        notes.append(
-            f"{counted(int((~known).sum()), 'row')} could not be predicted, having a level seen in no other fold; left"
-            " out."
-        )
+        lost = counted(int((~known).sum()), "row")
+        notes.append(f"{lost} could not be predicted, having a level seen in no other fold; left out.")
         warn(notes[-1])
-    rows, details = [], []
-    for each, predictions in zip(fits, held, strict=True):
-        outside, errors = [_measures(each, p, known) for p in predictions], []
-        for repeat, (split, predicted) in enumerate(zip(splits, predictions, strict=True), 1):
-            sizes, sums = (
-                np.bincount(split[known], weights[known] * v) for v in (1, (each.response - predicted)[known] ** 2)
-            )
-            filled = np.flatnonzero(sizes)
-            errors.append(fold_error(sums[filled] / sizes[filled], sizes[filled]))
-            details.append(
-                pd.DataFrame(
-                    {"term": each.formula, "repeat": repeat, "fold": filled + 1, "mse": sums[filled] / sizes[filled]}
-                )
-            )
-        figures = {key: np.mean([measures[key] for measures in outside]) for key in outside[0]} | {
-            "std_error": np.mean(errors)
-        }
-        rows.append(
-            {
-                "term": each.formula,
-                **figures,
-                **{f"{key}_in": v for key, v in _measures(each, each.means, known).items()},
-            }
-        )
-    summary = tidy_frame(
-        {key: [row.get(key, np.nan) for row in rows] for key in dict.fromkeys(key for row in rows for key in row)}
+
+    judged = _JudgedRows(known, y[known], weights[known])
+    summaries = []
+    by_fold = []
+    for each, predictions in zip(fits, held_out, strict=True):
+        summary, errors_by_fold = judged.summary(each, splits, predictions)
+        summaries.append(summary)
+        by_fold += errors_by_fold
+    keys = dict.fromkeys(key for summary in summaries for key in summary)
+    return CrossValidation(
+        summary=tidy_frame({key: [summary.get(key, np.nan) for summary in summaries] for key in keys}),
+        by_fold=pd.concat(by_fold, ignore_index=True),
+        predictions=pd.DataFrame(held_out[:, 0].T, model.index, [each.formula for each in fits]),
+        notes=notes + fits[0].problem.notes(),
     )
-    predictions = pd.DataFrame(held[:, 0].T, model.index, [each.formula for each in fits])
-    return CrossValidation(summary, pd.concat(details, ignore_index=True), predictions, notes + first.problem.notes())
 
 
-def _weights(fit: Regression) -> Array:
-    return np.ones(len(fit.response)) if fit.prior_weights is None else fit.prior_weights
+def _common_response(fits: Sequence[Model]) -> tuple[Array, Array]:
+    """Return the response and the weights, which all the fits must share."""
+    found = []
+    for fit in fits:
+        observed = observed_response(fit, fit.problem.loaded("cross_validate"))
+        if observed.values is None:
+            raise LinealError(f"cross_validate needs a numeric response, which {described(fit)} does not have.")
+        found.append((observed.values, observed.case_weights))
+    y, weights = found[0]
+    for other_y, other_weights in found[1:]:
+        if len(other_y) != len(y) or not np.allclose(other_y, y, rtol=1e-12, atol=0):
+            raise LinealError(
+                "The models differ in their rows or their response. Fit them all to the same complete rows."
+            )
+        if not np.array_equal(other_weights, weights):
+            raise LinealError("The models have different weights. Fit them all with the same.")
+    return y, weights
 
 
-def _measures(fit: Regression, predicted: Array, known: Array) -> dict[str, float]:
-    y, predicted, weights = fit.response[known], predicted[known], _weights(fit)[known]
-    shares = weights / weights.sum()
-    spread, guess, mse = y - shares @ y, predicted - shares @ predicted, float(shares @ (y - predicted) ** 2)
-    variance = shares @ spread**2 or np.nan
-    figures = {"mse": mse, "rmse": mse**0.5, "mae": shares @ np.abs(y - predicted), "r_squared": 1 - mse / variance}
-    figures["cor_squared"] = (shares @ (spread * guess)) ** 2 / variance / (shares @ guess**2 or np.nan)
-    if isinstance(fit, GeneralisedModel):
-        figures["mean_deviance"] = shares @ fit.family.deviances(y, predicted)
-        if isinstance(fit.family, Binomial):
-            figures["log_loss"] = -shares @ (y * np.log(predicted) + (1 - y) * np.log1p(-predicted))
-            scores, places = np.unique(predicted.round(12), return_inverse=True)
-            figures["auc"] = Roc(Scored(weights * y, weights * (1 - y), predicted, []), scores, places, 0.95).auc
-    return figures
+def _own_groups(fits: Sequence[Model]) -> Array | None:
+    """Return the groups of the first fit whose units are not its rows."""
+    for fit in fits:
+        if not fit.units.are_rows:
+            return fit.units.codes(fit.problem.loaded())
+    return None
 
 
-def _held_out(fit: Regression, folds: Array) -> Array:
-    """Each row's prediction from the other folds, NaN where those say nothing of it."""
-    if not fit.is_generalised and folds.max() + 1 == len(folds):
-        return np.asarray(fit.response - fit.working_residuals / fit.unexplained)
-    right, residuals = whitener(fit.problem, fit.solution), fit.working_residuals
-    weights, means = np.ones(len(folds)) if fit.working_weights is None else fit.working_weights, fit.means
+def _keeps_whole(folds: Array, groups: Array) -> bool:
+    fold_of_group = np.zeros(groups.max() + 1, folds.dtype)
+    fold_of_group[groups] = folds
+    return bool((fold_of_group[groups] == folds).all())
 
-    def predict(rows: Array) -> Array:
-        basis = fit.problem.matrix.subset(rows).times(right)
-        # In the orthonormal basis, the other folds' cross-products are the identity less this fold's.
-        left, directions = np.linalg.eigh(np.eye(basis.shape[1]) - np.dot(basis.T * weights[rows], basis))
-        rotated, seen = np.dot(basis, directions), left > 1e-9
-        unknown = (rotated[:, ~seen] ** 2).sum(axis=1) > 1e-9 * (rotated**2).sum(axis=1)
-        if isinstance(fit, GeneralisedModel):
-            return np.where(unknown, np.nan, _refitted(fit, rows, whole_rank=bool(seen.all())))
-        change = np.dot(weights[rows] * residuals[rows], rotated[:, seen]) / left[seen]
-        return np.where(unknown, np.nan, means[rows] - np.dot(rotated[:, seen], change))
 
-    predictions, held = np.empty(len(folds)), fold_rows(folds)
-    for rows, values in zip(
-        held, tracked((in_parallel if len(folds) > 5000 else map)(predict, held), len(held), "Folds"), strict=True
-    ):
-        predictions[rows] = values
+def _held_out(fit: Model, folds: Array) -> Array:
+    """Return each row's prediction from the other folds, which is NaN where those say nothing of it."""
+    shortcut = fit.capability(HeldOutPredictions)
+    if shortcut is not None:
+        return shortcut.predict(folds)
+    problem = fit.problem.loaded()
+    predictions = np.empty(len(folds))
+    held = fold_rows(folds)
+    for rows in with_progress(iter(held), len(held), "Folds"):
+        with warnings_held():
+            refit = fit.refit(problem.taking(np.delete(np.arange(len(folds)), rows)))
+            predictions[rows] = mean_prediction(refit, None)(problem.taking(rows))["estimate"]
     return predictions
 
 
-def _refitted(fit: GeneralisedModel, rows: Array, *, whole_rank: bool) -> Array:
-    weights, solution = _weights(fit).copy(), fit.solution
-    weights[rows] = 0
-    likelihood, free = replace(fit.likelihood, weights=weights), solution.predictors[solution.kept]
-    if not whole_rank and (summary := likelihood.summarise(fit.outcome.point)[0]):
-        free = free[solve(summary, free, free[:0], solution.floors[solution.kept]).kept]
-        likelihood = replace(likelihood, penalised=None if likelihood.penalised is None else free)
-    outcome = maximise(likelihood, free, fit.outcome.point if whole_rank and fit.converged else None, tolerance=1e-10)
-    if outcome is None or not (outcome.converged or outcome.escape):
-        raise LinealError("The model did not converge with a fold held out. Use more folds, or another link.")
-    return np.asarray(likelihood.link.inverse(likelihood.eta(outcome.point)[rows]))
+@dataclass(frozen=True)
+class _JudgedRows:
+    """The rows that every model could predict, with their response and weights."""
+
+    known: Array
+    y: Array
+    weights: Array
+
+    def summary(self, fit: Model, splits: list[Array], predictions: Array) -> tuple[dict[str, Any], list[pd.DataFrame]]:
+        """Return a fit's figures, averaged over the repeats, and each repeat's error in each fold."""
+        by_repeat = []
+        by_fold = []
+        for repeat, (split, predicted) in enumerate(zip(splits, predictions[:, self.known], strict=True), 1):
+            sizes = np.bincount(split[self.known], self.weights)
+            squares = np.bincount(split[self.known], self.weights * (self.y - predicted) ** 2)
+            filled = np.flatnonzero(sizes)
+            mse = squares[filled] / sizes[filled]
+            by_repeat.append({**self._measures(fit, predicted), "std_error": float(fold_error(mse, sizes[filled]))})
+            by_fold.append(pd.DataFrame({"term": fit.formula, "repeat": repeat, "fold": filled + 1, "mse": mse}))
+        summary: dict[str, Any] = {"term": fit.formula}
+        for key in by_repeat[0]:
+            summary[key] = np.mean([figures[key] for figures in by_repeat])
+        for key, value in self._measures(fit, fit.fitted.to_numpy()[self.known]).items():
+            summary[f"{key}_in"] = value
+        return summary, by_fold
+
+    def _measures(self, fit: Model, predicted: Array) -> dict[str, float]:
+        y = self.y
+        shares = self.weights / self.weights.sum()
+        centred = y - shares @ y
+        centred_predictions = predicted - shares @ predicted
+        variance = shares @ centred**2 or np.nan
+        variance_of_predictions = shares @ centred_predictions**2 or np.nan
+        mse = float(shares @ (y - predicted) ** 2)
+        figures = {
+            "mse": mse,
+            "rmse": mse**0.5,
+            "mae": shares @ np.abs(y - predicted),
+            "r_squared": 1 - mse / variance,
+            "cor_squared": (shares @ (centred * centred_predictions)) ** 2 / variance / variance_of_predictions,
+        }
+        if family := fit.capability(Family):
+            figures["mean_deviance"] = shares @ family.deviances(y, predicted)
+        if fit.capability(BinaryOutcome):
+            figures["log_loss"] = -shares @ (y * np.log(predicted) + (1 - y) * np.log1p(-predicted))
+            scores, places = np.unique(predicted.round(12), return_inverse=True)
+            outcomes = Scored(self.weights * y, self.weights * (1 - y), predicted, [])
+            figures["auc"] = Roc(outcomes, scores, places, 0.95).auc
+        return figures

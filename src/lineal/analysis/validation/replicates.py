@@ -1,46 +1,43 @@
-"""A linear fit's rows in the basis in which resampling them is cheap and well conditioned."""
+"""A least-squares fit's rows, in the basis in which resampling them is cheap and well conditioned."""
 
 from dataclasses import dataclass
+from typing import Self
 
 import numpy as np
 
-from lineal.models.core.covariance import whitener
-from lineal.models.core.regression import Regression
+from lineal.models.core.residuals import Residuals
+from lineal.models.core.units import Units
 from lineal.numerics.arrays import Array
 from lineal.numerics.distributions.resampling import Resampler, batched_solve
 
 
-def cluster_codes(fit: Regression) -> Array | None:
-    """From 0, on the rows that count."""
-    if "cluster" not in fit.problem.options:
-        return None
-    return np.unique(fit.problem.groups("cluster").codes[fit.counted], return_inverse=True)[1]
-
-
 @dataclass(frozen=True)
-class Orthonormal:
-    """The weighted rows of [Q e]. A refit on other weights changes the effects by (Q'CQ)⁻¹ Q'Ce.
+class OrthonormalRows:
+    """The weighted rows of [Q e], for the orthonormal basis Q of the design and the residuals e.
 
-    [Q e] @ `back` is [X y], centred if there is an intercept.
+    Attributes:
+        resampler: What gives their cross-products under each replicate's counts.
+        to_original: The matrix that turns [Q e] into [X y], centred if there is an intercept.
     """
 
     resampler: Resampler
-    back: Array
+    to_original: Array
 
     @classmethod
-    def of(cls, fit: Regression, *, by_cluster: bool = True) -> "Orthonormal":
-        solution, rank = fit.solution, fit.solution.rank
-        basis = fit.problem.matrix.times(whitener(fit.problem, solution)).T
-        basis *= 1 if fit.working_weights is None else np.sqrt(fit.working_weights)
-        back = np.block([[solution.factor, fit.effects[:, None]], [np.zeros((1, rank)), np.ones((1, 1))]])
-        back[0, 1:] *= not fit.problem.design.terms.intercept
-        columns = np.vstack([basis, fit.pearson_residuals])[:, fit.counted]
-        return cls(Resampler(columns, cluster_codes(fit) if by_cluster else None), back)
+    def of(cls, rows: Residuals, units: Units) -> Self:
+        solution = rows.fit.solution
+        basis = rows.problem.matrix.times(rows.whitener).T
+        if rows.working_weights is not None:
+            basis *= np.sqrt(rows.working_weights)
+        to_original = np.eye(solution.rank + 1)
+        to_original[:-1, :-1] = solution.factor
+        to_original[:-1, -1] = solution.factor @ solution.coef[solution.kept, 0]
+        if rows.problem.design.terms.intercept:
+            to_original[0, 1:] = 0
+        columns = np.vstack([basis, rows.pearson])[:, rows.counted]
+        return cls(Resampler(columns, units.codes(rows.problem, rows.counted)), to_original)
 
-    @property
-    def unit(self) -> str:
-        return "rows" if self.resampler.clusters is None else "clusters"
 
-
-def changes(grams: Array) -> Array:
+def changes_in_effects(grams: Array) -> Array:
+    """A refit under counts C changes the effects by (Q'CQ)⁻¹ Q'Ce. That is NaN if the refit is singular."""
     return batched_solve(grams[:, :-1, :-1], grams[:, :-1, -1])

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 import pandas as pd
 
-from lineal.analysis.classical.outcome import HypothesisTest
+from lineal.analysis.classical.result import HypothesisTest
 from lineal.analysis.validation.scored import Scored, scored
 from lineal.data.inputs import Data
 from lineal.display import apa, numbers

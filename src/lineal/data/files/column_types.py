@@ -9,7 +9,7 @@ from typing import Any, Literal
 
 import pyarrow as pa
 
-from lineal.data.doubts import Doubt, are_spoilt_numbers, case_twins
+from lineal.data.doubts import Doubt, are_numbers_with_stray_words, case_twins
 from lineal.data.files.options import Options, as_text
 from lineal.data.files.profile import Example, Profile
 from lineal.data.files.spellings import MISSING_AMONG_VALUES, Convention, Form, form_of
@@ -127,7 +127,7 @@ class TypeChoice:
             words = [text for text in kinds if kinds[text] in ("word", "boolean")]
             numbers = sum(each == "number" for each in kinds.values())
             # A number under a decimal mark that the user has ruled out is the stray word here.
-            is_spoilt = are_spoilt_numbers(words, word_cells, numbers, count) or not words
+            is_spoilt = are_numbers_with_stray_words(words, word_cells, numbers, count) or not words
             # "<5" among a few numbers is a category only if the numbers repeat, as categories do.
             if all(map(_BEYOND_LIMIT.match, words)) and len(words) < numbers and count < 2 * numbers:
                 is_spoilt = True

@@ -28,7 +28,7 @@ from lineal.data.files.table import Cells, Part, Suspect, Table
 from lineal.data.value_labels import codes_of, labelled_dtype
 from lineal.errors import LinealError, no_such_column
 from lineal.numerics.runtime.parallel import in_parallel
-from lineal.numerics.runtime.progress import tracked
+from lineal.numerics.runtime.progress import with_progress
 
 _THREADED_CELLS = 1_000_000
 
@@ -196,7 +196,7 @@ class Reader:
         suspects: defaultdict[int, list[Suspect]] = defaultdict(list)
         kept_bytes: defaultdict[int, int] = defaultdict(int)
         work = partial(_survey, names, profiled, skim, keep)
-        for survey in tracked(each_piece(self.tables, work, on_cluster=self.on_cluster), None, "Reading"):
+        for survey in with_progress(each_piece(self.tables, work, on_cluster=self.on_cluster), None, "Reading"):
             number = survey.place[0]
             table = self.tables[number]
             for name, profile in survey.profiles.items():

@@ -13,7 +13,7 @@ from lineal.data.streams.exemplars import stacked
 from lineal.data.streams.parts import Parts
 from lineal.data.streams.source import HEAD_ROWS, Columns, Outcome, Source
 from lineal.errors import LinealError, warn
-from lineal.numerics.runtime.progress import tracked
+from lineal.numerics.runtime.progress import with_progress
 
 
 def _outcomes(
@@ -76,7 +76,7 @@ class Files(Source):
     def each(self, work: Callable[[Frame], Outcome], columns: Columns) -> Iterator[Outcome]:
         on_piece = partial(_listed, self._on_piece(work, columns))
         lists = each_piece(self.reader.tables, on_piece, on_cluster=self.reader.on_cluster)
-        for outcomes in tracked(lists, self.reader.n_pieces, "Parts"):
+        for outcomes in with_progress(lists, self.reader.n_pieces, "Parts"):
             yield from outcomes
 
     def lazily(self, work: Callable[[Frame], pd.DataFrame], columns: Columns) -> Parts:

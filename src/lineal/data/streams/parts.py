@@ -12,7 +12,7 @@ import pyarrow as pa
 from lineal.data.files.writing import replacing
 from lineal.data.spreadsheet import to_csv
 from lineal.errors import LinealError
-from lineal.numerics.runtime.progress import tracked
+from lineal.numerics.runtime.progress import with_progress
 
 
 @dataclass(frozen=True, repr=False)
@@ -25,7 +25,7 @@ class Parts:
     make: Callable[[], Iterator[pd.DataFrame]]
 
     def __iter__(self) -> Iterator[pd.DataFrame]:
-        return tracked(self.make(), None, "Parts")
+        return with_progress(self.make(), None, "Parts")
 
     def __repr__(self) -> str:
         return "A table in parts: iterate over it, or write it with to_parquet(path) or to_csv(path)."

@@ -16,7 +16,7 @@ from lineal.numerics.curves.smoothing import lowess
 
 
 @dataclass(frozen=True)
-class Leftovers:
+class ResidualDiagnostics:
     """This holds the residual diagnostics of a fit. Each array has a value for each row that counts in the fit.
 
     Attributes:
@@ -57,7 +57,7 @@ def zero_line(axes: Axes) -> None:
     axes.axhline(0, color=style.GREY, lw=0.7, ls=":")
 
 
-def residuals(axes: Axes, rows: Leftovers) -> None:
+def residuals(axes: Axes, rows: ResidualDiagnostics) -> None:
     """Draw the residuals against the fitted values."""
     smoothed(axes, rows.fitted, rows.residuals, robust=not rows.generalised)
     zero_line(axes)
@@ -69,7 +69,7 @@ def residuals(axes: Axes, rows: Leftovers) -> None:
     label_extremes(axes, rows.fitted, rows.residuals, np.abs(rows.residuals), rows.index)
 
 
-def qq(axes: Axes, rows: Leftovers) -> None:
+def qq(axes: Axes, rows: ResidualDiagnostics) -> None:
     """Draw the standardised residuals against the quantiles of the normal distribution."""
     n_finite = np.isfinite(rows.standardised).sum()
     order = np.argsort(rows.standardised)[:n_finite]  # NaN sorts last.
@@ -81,7 +81,7 @@ def qq(axes: Axes, rows: Leftovers) -> None:
     label_extremes(axes, x, y, np.abs(y), rows.index[order])
 
 
-def scale_location(axes: Axes, rows: Leftovers) -> None:
+def scale_location(axes: Axes, rows: ResidualDiagnostics) -> None:
     """Draw the square root of each standardised residual's size against the fitted value."""
     root = np.sqrt(np.abs(rows.standardised))
     smoothed(axes, rows.fitted, root, robust=not rows.generalised)
@@ -89,7 +89,7 @@ def scale_location(axes: Axes, rows: Leftovers) -> None:
     label_extremes(axes, rows.fitted, root, root, rows.index)
 
 
-def cooks(axes: Axes, rows: Leftovers) -> None:
+def cooks(axes: Axes, rows: ResidualDiagnostics) -> None:
     """Draw each row's Cook's distance as a spike. Of very many rows, only the largest are drawn."""
     n = len(rows.cooks)
     n_shown = min(n, MOST_POINTS)
@@ -99,7 +99,7 @@ def cooks(axes: Axes, rows: Leftovers) -> None:
     label_extremes(axes, np.arange(1, n + 1), rows.cooks, rows.cooks, rows.index)
 
 
-def leverage(axes: Axes, rows: Leftovers) -> None:
+def leverage(axes: Axes, rows: ResidualDiagnostics) -> None:
     """Draw the standardised residuals against leverage, with the contours on which Cook's distance is 0.5 and 1."""
     # A row of leverage 1 has no standardised residual. It is drawn at zero, and is the first to be named.
     y = np.nan_to_num(rows.standardised)
@@ -126,7 +126,7 @@ def _cooks_contours(axes: Axes, largest_hat: float, rank: int) -> None:
         axes.legend(fontsize=7, loc="lower left", ncols=2, borderpad=0, columnspacing=0.8)
 
 
-def cooks_leverage(axes: Axes, rows: Leftovers) -> None:
+def cooks_leverage(axes: Axes, rows: ResidualDiagnostics) -> None:
     """Draw Cook's distance against h / (1 − h), where h is the leverage."""
     odds = rows.hat / np.where(rows.hat < 1, 1 - rows.hat, np.nan)
     smoothed(axes, odds, rows.cooks)
@@ -138,7 +138,7 @@ def cooks_leverage(axes: Axes, rows: Leftovers) -> None:
 
 
 # These are in R's order, so that they can be asked for by its numbers.
-PANELS: dict[str, Callable[[Axes, Leftovers], None]] = {
+PANELS: dict[str, Callable[[Axes, ResidualDiagnostics], None]] = {
     "residuals": residuals,
     "qq": qq,
     "scale_location": scale_location,

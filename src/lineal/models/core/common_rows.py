@@ -1,21 +1,20 @@
 """Several fits of the same data, on the rows that all of them can use."""
 
-from functools import reduce
-from typing import Any, cast
+from collections.abc import Sequence
+from typing import TypeVar
 
-import numpy as np
+from lineal.models.core.fit import FormulaFit
 
-from lineal.models.core.regression import Regression
+AnyFit = TypeVar("AnyFit", bound=FormulaFit)
 
 
-def on_common_rows(fits: list[Regression]) -> list[Regression]:
-    if all(fit.problem.model.n_rows == fit.problem.model.n_given for fit in fits):
-        return fits
-    if fits[0].problem.streamed:  # Its `rows` are the variables that must be complete.
-        required = tuple(node for fit in fits for node in cast("Any", fit.problem.model.rows))
-        return [fit.refit(fit.problem.updated(". ~ .", within=required)) for fit in fits]
-    rows = reduce(np.intersect1d, (fit.problem.model.positions for fit in fits))
-    return [
-        fit if fit.problem.model.n_rows == len(rows) else fit.refit(fit.problem.updated(". ~ .", within=rows))
-        for fit in fits
-    ]
+def on_common_rows(fits: Sequence[AnyFit]) -> list[AnyFit]:
+    """Refit each model that uses a row which another has had to drop."""
+    problems = [fit.problem for fit in fits]
+    if all(problem.n_rows == problem.n_given for problem in problems):
+        return list(fits)
+    common = []
+    for fit in fits:
+        narrowed = fit.problem.updated(". ~ .", rows_of=problems)
+        common.append(fit if narrowed.n_rows == fit.problem.n_rows else fit.refit(narrowed))
+    return common

@@ -1,45 +1,68 @@
-"""What every fitted formula has."""
+"""What every fit has, and what every fit of a formula has."""
 
 from abc import abstractmethod
+from collections.abc import Callable
 from copy import deepcopy
 from dataclasses import dataclass
-from functools import cached_property
-from typing import Any, Self
+from typing import Self, TypeVar, cast
 
-import numpy as np
 import pandas as pd
 
 from lineal.data.inputs import Data
 from lineal.display.result import Result
-from lineal.errors import listing
-from lineal.models.core.problem import Problem
+from lineal.models.core.building import on_other_data
+from lineal.models.core.problem import LoadedProblem, Problem
 from lineal.numerics.arrays import Array
-from lineal.numerics.linalg.least_squares import Solution
+
+Capability = TypeVar("Capability")
+
+
+class Fit(Result):
+    """A fitted model of any kind. An analysis asks it for a capability, and never asks its class."""
+
+    @property
+    @abstractmethod
+    def title(self) -> str:
+        """The kind of model, as a sentence would name it. Fits are compared only if their titles are the same."""
+
+    @property
+    @abstractmethod
+    def notes(self) -> list[str]:
+        """What a reader of any table from this fit must know."""
+
+    @abstractmethod
+    def glance(self) -> pd.DataFrame:
+        """Return the whole-model figures."""
+
+    def capability(self, kind: Callable[..., Capability]) -> Capability | None:
+        """Return the fit's capability of this kind, or None if the model has not opted into it."""
+        # The kind is a class. It is typed as a callable because type checkers take no abstract class for type[...].
+        return cast("Capability | None", self._offer(kind))
+
+    def _offer(self, kind: object) -> object:
+        """A model opts into a capability by returning it here."""
+        return None
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class Fit(Result):
-    """A formula fitted by least squares, plain or reweighted."""
+class FormulaFit(Fit):
+    """A fit of a formula. `problem` is the formula met with its data."""
 
     problem: Problem
-    solution: Solution
 
     @abstractmethod
     def refit(self, problem: Problem) -> Self:
-        """The same kind of model, with the same options, on another problem."""
+        """Fit the same kind of model, with the same options, to another problem."""
 
     @property
     def formula(self) -> str:
-        return self.problem.model.terms.formula.text
-
-    @cached_property
-    def n(self) -> int:
-        """The rows used, less any of zero weight."""
-        return self.problem.n
+        """The formula as text."""
+        return self.problem.terms.formula.text
 
     @property
-    def df_residual(self) -> int:
-        return self.n - self.solution.rank
+    def n(self) -> int:
+        """The number of rows used, less any of zero weight."""
+        return self.problem.n
 
     def update(self, formula: str = ". ~ .", data: Data = None) -> Self:
         """Fit a changed formula, or other data, with the same options. A dot stands for what was there.
@@ -47,34 +70,29 @@ class Fit(Result):
         >>> li.lm("mpg ~ wt * hp", li.dataset("mtcars")).update("log(.) ~ . - wt:hp + am").formula
         'log(mpg) ~ wt + hp + am'
         """
-        return self.refit(self.problem.updated(formula, data))
+        if data is None:
+            return self.refit(self.problem.updated(formula))
+        return self.refit(on_other_data(self.problem, formula, data))
 
     def model_matrix(self) -> pd.DataFrame:
-        """The design matrix of the rows used, with R's column names."""
-        design = self.problem.design
-        values = self.problem.matrix.block(slice(None))[int(not design.terms.intercept) :]
-        return pd.DataFrame(values.T, self.problem.model.index, design.names, copy=False)
+        """Return the design matrix of the rows used, with R's column names."""
+        problem = self.problem.loaded("The model matrix")
+        values = problem.matrix.block(slice(None))
+        if not problem.design.terms.intercept:
+            values = values[1:]
+        return pd.DataFrame(values.T, problem.model.index, problem.design.names, copy=False)
 
-    @property
-    def aliased_names(self) -> list[str]:
-        return [self.problem.design.names[j] for j in np.flatnonzero(self.solution.aliased)]
 
-    def notes(self) -> list[str]:
-        """What a reader of any table from this fit must know."""
-        notes = self.problem.notes()
-        if aliased := self.aliased_names:
-            notes.append(f"Not estimable, as other columns determine them (aliased): {listing(aliased)}.")
-        return notes
-
-    def with_data(self, columns: dict[str, Array]) -> pd.DataFrame:
-        """The rows used, with new columns. One whose name the data already has ends in an underscore."""
-        model = self.problem.model
-        table = model.frame.table if model.rows is None else model.frame.table.iloc[model.rows]
-        added: dict[str, Any] = {}
-        for name, values in columns.items():
-            while name in table.columns:
-                name += "_"
-            added[name] = values
-        table = table.assign(**added)
-        table.attrs = deepcopy(model.frame.attrs)
-        return table
+def augmented(problem: LoadedProblem, columns: dict[str, Array]) -> pd.DataFrame:
+    """Return the rows used, with new columns. One whose name the data already has ends in an underscore."""
+    table = problem.frame.table
+    if problem.model.rows is not None:
+        table = table.iloc[problem.model.rows]
+    added = {}
+    for name, values in columns.items():
+        while name in table.columns:
+            name += "_"
+        added[name] = values
+    table = table.assign(**added)
+    table.attrs = deepcopy(problem.frame.attrs)
+    return table

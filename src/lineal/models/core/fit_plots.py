@@ -1,52 +1,154 @@
-"""A regression's own plots: its diagnostic panels, and each predictor's partial relation to the response."""
+"""A model's own plots: its curve, its diagnostic panels, and each predictor's partial relation to the response."""
 
 from collections.abc import Sequence
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 
-from lineal.data.columns import Numeric, as_factor
+from lineal.data.columns import Factor, Numeric, as_factor
 from lineal.display.plots import diagnostics, distributions, scatter, style
 from lineal.errors import LinealError, require_choice
-from lineal.models.core.covariance import whitener
+from lineal.formula.syntax import Node
+from lineal.models.core.protocol import ModelProtocol
+from lineal.models.core.residuals import Residuals
+from lineal.models.marginal import plots
+from lineal.models.marginal.grid import Grid
+from lineal.models.marginal.predicted_grid import PredictedGrid
 from lineal.numerics.arrays import Array
 from lineal.numerics.curves.smoothing import lowess
+from lineal.options import Names, as_list
 
-if TYPE_CHECKING:
-    from lineal.models.core.regression import Regression
+_DEFAULT_PANELS = ("residuals", "qq", "scale_location", "leverage")
+_OTHER_PLOTS = ("added_variable", "component_residual", "curve", "all")
+_LINE_POINTS = 300
 
-_DEFAULT = ("residuals", "qq", "scale_location", "leverage")
+
+def plot_of(fit: ModelProtocol, which: str | int | Sequence[str | int] | None, x: Names, by: str | None) -> style.Plot:
+    """Choose the plot that the arguments ask for, and refuse any argument that it would ignore."""
+    if which == "curve" or (which is None and (x is not None or by is not None)):
+        return _curve(fit, x, by)
+    rows = fit.capability(Residuals)
+    if rows is None:
+        if which is None:
+            return _curve(fit, x, by)
+        raise LinealError(f"A {fit.title} has no diagnostic plots. Use plot('curve'), or effects(...).plot().")
+    if which in ("residuals", 1) and (x is not None or by is not None):
+        return _residuals_against(rows, x, by)
+    if by is not None:
+        raise LinealError("by= is for the plots 'curve' and 'residuals'. Choose one of those, or leave it out.")
+    if which == "added_variable":
+        return _added_variable(rows, x)
+    if which == "component_residual":
+        return _component_residual(rows, x)
+    if x is not None:
+        raise LinealError(
+            "x= is for the plots 'curve', 'residuals', 'added_variable' and 'component_residual'. Choose one of those,"
+            " or leave it out."
+        )
+    return _diagnostic_panels(rows, which)
 
 
-def leftovers(fit: "Regression") -> diagnostics.Leftovers:
-    if not fit.df_residual or not fit.solution.rank:
+def _curve(fit: ModelProtocol, x: Names, by: str | None) -> style.Plot:
+    grid = Grid(fit, weights="proportional")
+    names = [name for name in grid.variables if name != by][:1] if x is None else as_list(x)
+    if by is not None:
+        names.append(by)
+    return plots.lines(PredictedGrid.along(grid, names, grid.scale, 0.95), points=True)
+
+
+def plotted_residuals(rows: Residuals) -> diagnostics.ResidualDiagnostics:
+    """Gather what the diagnostic panels draw."""
+    if not rows.fit.df_residual or not rows.fit.rank:
         raise LinealError(
             "These plots need a model with some coefficients, and more rows than those. Change its terms."
         )
-    values = (fit.eta, fit.pearson_residuals, fit.standardised_residuals, fit.hat, fit.cooks_distances)
-    fitted, residuals, standardised, hat, cooks = (each[fit.counted] for each in values)
-    index = fit.problem.model.index[fit.counted]
-    return diagnostics.Leftovers(
-        index, fitted, residuals, standardised, hat, cooks, fit.solution.rank, fit.is_generalised
+    counted = rows.counted
+    return diagnostics.ResidualDiagnostics(
+        rows.problem.model.index[counted],
+        rows.eta[counted],
+        rows.pearson[counted],
+        rows.standardised[counted],
+        rows.leverage[counted],
+        rows.cooks_distances[counted],
+        rows.fit.rank,
+        rows.fit.is_generalised,
     )
 
 
-def diagnostic_panels(fit: "Regression", which: Any) -> style.Plot:
-    names, chosen = list(diagnostics.PANELS), _DEFAULT if which is None else [which] if np.isscalar(which) else which
-    for each in () if which == "all" else chosen:
-        require_choice("which", each, (*names, *range(1, 7), "added_variable", "component_residual", "curve", "all"))
-    wanted: list[Any] = (
-        names if which == "all" else [names[each - 1] if isinstance(each, int) else each for each in chosen]
-    )
-    rows = leftovers(fit)
-    with style.panels(len(wanted), size=None if len(wanted) == 1 else (3.3, 2.7)) as (figure, panels):
-        for axes, name in zip(panels, wanted, strict=True):
-            diagnostics.PANELS[name](axes, rows)
+def _panel_names(which: str | int | Sequence[str | int] | None) -> list[str]:
+    names = list(diagnostics.PANELS)
+    if which is None:
+        return list(_DEFAULT_PANELS)
+    if which == "all":
+        return names
+    numbers = range(1, len(names) + 1)
+    if isinstance(which, str | int | np.integer):
+        require_choice("which", which, (*names, *numbers, *_OTHER_PLOTS))
+        which = [which]
+    chosen = []
+    for each in which:
+        require_choice("which", each, (*names, *numbers))
+        chosen.append(each if isinstance(each, str) else names[each - 1])
+    return chosen
+
+
+def _diagnostic_panels(rows: Residuals, which: str | int | Sequence[str | int] | None) -> style.Plot:
+    names = _panel_names(which)
+    values = plotted_residuals(rows)
+    with style.panels(len(names), size=None if len(names) == 1 else (3.3, 2.7)) as (figure, panels):
+        for axes, name in zip(panels, names, strict=True):
+            diagnostics.PANELS[name](axes, values)
     return figure
 
 
-def _chosen(x: str | Sequence[str] | None, known: list[str]) -> list[str]:
-    names = known if x is None else [x] if isinstance(x, str) else list(x)
+def _counted_column(rows: Residuals, name: str) -> Numeric | Factor:
+    return rows.problem.frame.column(name).take(rows.problem.model.positions[rows.counted])
+
+
+def _draw_boxes(axes: Any, values: Array, factor: Factor) -> None:
+    by_level = {level: values[factor.codes == factor.levels.index(level)] for level in factor.used_levels()}
+    distributions.box(axes, by_level, "")
+
+
+def _draw_smoother(axes: Any, x: Array, y: Array, rows: Residuals) -> None:
+    # The residuals of a glm are lopsided, which a robust smoother would take for outliers.
+    robust_steps = 0 if rows.fit.is_generalised else 3
+    axes.plot(*lowess(x, y, robust_steps=robust_steps), color=style.RED, lw=1.2)
+
+
+def _residuals_against(rows: Residuals, x: Names, by: str | None) -> style.Plot:
+    """Draw the residuals against columns of the data, in the model or not, or else against the fitted values."""
+    frame = rows.problem.frame
+    values = plotted_residuals(rows)
+    across: dict[str, Numeric | Factor] = {values.fitted_label: Numeric(values.fitted)}
+    if x is not None:
+        across = {frame.label(name): _counted_column(rows, name) for name in as_list(x)}
+    groups = None
+    if by is not None:
+        groups = as_factor(_counted_column(rows, by))
+        groups = groups.with_levels(groups.used_levels())
+        if any(isinstance(column, Factor) for column in across.values()):
+            raise LinealError("by= colours the points along a numeric x, and this x has groups. Leave it out.")
+
+    with style.panels(len(across)) as (figure, panels):
+        for axes, (label, column) in zip(panels, across.items(), strict=True):
+            if isinstance(column, Factor):
+                _draw_boxes(axes, values.residuals, column)
+            else:
+                known = ~np.isnan(column.floats)
+                codes = None if groups is None else groups.codes[known]
+                scatter.points(axes, column.floats[known], values.residuals[known], codes)
+                if groups is None:
+                    _draw_smoother(axes, column.floats[known], values.residuals[known], rows)
+            diagnostics.zero_line(axes)
+            axes.set(xlabel=style.wrapped(label), ylabel="Pearson residual" if rows.fit.is_generalised else "Residual")
+        if by is not None and groups is not None:
+            style.group_legend(figure, list(groups.levels), frame.label(by))
+    return figure
+
+
+def _chosen(x: Names, known: list[str]) -> list[str]:
+    names = known if x is None else as_list(x)
     for name in names:
         require_choice("x", name, known)
     if not names:
@@ -54,57 +156,63 @@ def _chosen(x: str | Sequence[str] | None, known: list[str]) -> list[str]:
     return names
 
 
-def added_variable(fit: "Regression", x: str | Sequence[str] | None) -> style.Plot:
-    """The response against each column, with all other columns regressed out of both."""
-    design, root = fit.problem.design, whitener(fit.problem, fit.solution)
-    kept = {design.names[j]: j for j in fit.solution.kept[design.terms.intercept :].tolist()}
-    names, index = _chosen(x, list(kept)), fit.problem.model.index[fit.counted]
+def _added_variable(rows: Residuals, x: Names) -> style.Plot:
+    """Draw the response against each column, with all other columns regressed out of both."""
+    problem = rows.problem
+    design = problem.design
+    solution = rows.fit.solution
+    slopes = solution.kept[int(design.terms.intercept) :].tolist()
+    position_of = {design.names[j]: j for j in slopes}
+    names = _chosen(x, list(position_of))
+    index = problem.model.index[rows.counted]
+    response_label = style.wrapped(f"{problem.response_label} | others", 24)
     with style.panels(len(names)) as (figure, panels):
         for axes, name in zip(panels, names, strict=True):
-            row, slope = root[design.columns[kept[name]]], fit.estimates.coef[kept[name]]
-            across = fit.problem.matrix.times(root @ row / (row @ row))[fit.counted]
-            up = fit.working_residuals[fit.counted] + slope * across
+            position = position_of[name]
+            slope = solution.coef[position, 0]
+            # A column's residual on the others is X (X'WX)⁻¹ e, scaled to have a weight of 1 on that column.
+            own_row = rows.whitener[design.columns[position]]
+            across = problem.matrix.times(rows.whitener @ own_row / (own_row @ own_row))[rows.counted]
+            residuals = rows.working[rows.counted]
+            up = residuals + slope * across
             scatter.points(axes, across, up)
             axes.axline((0, 0), slope=slope, color=style.RED, lw=1.2)
-            axes.set(
-                xlabel=style.wrapped(f"{name} | others"), ylabel=style.wrapped(f"{fit.response_label} | others", 24)
-            )
-            scatter.label_extremes(axes, across, up, np.abs(across * (up - slope * across)), index, 2)
+            axes.set(xlabel=style.wrapped(f"{name} | others"), ylabel=response_label)
+            scatter.label_extremes(axes, across, up, np.abs(across * residuals), index, 2)
     return figure
 
 
-def component_residual(fit: "Regression", x: str | Sequence[str] | None) -> style.Plot:
-    """Each main effect's fitted part plus the residual. A smoother that leaves the fitted part shows a missed curve."""
-    design, model = fit.problem.design, fit.problem.model
-    alone = {
-        label: i
-        for i, label in enumerate(design.terms.labels)
-        if len(design.terms.terms[i]) == 1 and not design.terms.containing(i)
-    }
+def _component_residual(rows: Residuals, x: Names) -> style.Plot:
+    """Draw each main effect's fitted part plus the residual. A smoother that leaves that part shows a missed curve."""
+    terms = rows.problem.design.terms
+    alone = {label: i for i, label in enumerate(terms.labels) if len(terms.terms[i]) == 1 and not terms.containing(i)}
     names = _chosen(x, list(alone))
     with style.panels(len(names)) as (figure, panels):
         for axes, name in zip(panels, names, strict=True):
-            (node,), coef = design.terms.terms[alone[name]], np.zeros(len(design.columns))
-            coef[design.term_columns[alone[name]]] = fit.estimates.coef[design.term_columns[alone[name]]]
-            part: Array = fit.problem.matrix.times(design.padded(coef))[fit.counted]
-            part -= part.mean()
-            up, column, label = part + fit.working_residuals[fit.counted], model.variables[node], node.label
-            if not isinstance(column, Numeric) and node not in design.codings:  # A basis is drawn against its variable.
-                label = node.names()[0]
-                column = model.frame.column(label)
-            if node in design.codings:
-                factor = as_factor(column).take(model.positions[fit.counted])
-                distributions.box(
-                    axes,
-                    {level: up[factor.codes == factor.levels.index(level)] for level in design.codings[node].levels},
-                    "",
-                )
-            else:
-                assert isinstance(column, Numeric)
-                across = model.used(column.floats)[fit.counted]
-                order = across.argsort()[np.linspace(0, len(across) - 1, 300).astype(int)]
-                scatter.points(axes, across, up)
-                axes.plot(across[order], part[order], color=style.GREY, ls="--", lw=1)
-                axes.plot(*lowess(across, up, robust_steps=3 * (not fit.is_generalised)), color=style.RED, lw=1.2)
-            axes.set(xlabel=style.wrapped(model.frame.label(label)), ylabel="Component + residual")
+            (node,) = terms.terms[alone[name]]
+            _draw_component(axes, rows, node, rows.problem.design.term_columns[alone[name]])
     return figure
+
+
+def _draw_component(axes: Any, rows: Residuals, node: Node, columns: range) -> None:
+    problem = rows.problem
+    coef = np.zeros(len(problem.design.columns))
+    coef[columns] = rows.fit.solution.coef[columns, 0]
+    component = problem.matrix.times(problem.design.padded(coef))[rows.counted]
+    component -= component.mean()
+    up = component + rows.working[rows.counted]
+    label = node.label
+    column = problem.model.variables[node].take(problem.model.positions[rows.counted])
+    if node in problem.design.codings:
+        _draw_boxes(axes, up, as_factor(column))
+    else:
+        if not isinstance(column, Numeric):  # A basis is drawn against its variable.
+            label = node.names()[0]
+            column = _counted_column(rows, label)
+        assert isinstance(column, Numeric)
+        across = column.floats
+        order = across.argsort()[np.linspace(0, len(across) - 1, _LINE_POINTS).astype(int)]
+        scatter.points(axes, across, up)
+        axes.plot(across[order], component[order], color=style.GREY, ls="--", lw=1)
+        _draw_smoother(axes, across, up, rows)
+    axes.set(xlabel=style.wrapped(problem.frame.label(label)), ylabel="Component + residual")

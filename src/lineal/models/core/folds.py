@@ -1,8 +1,9 @@
 """Which rows are held out together in cross-validation."""
 
-from typing import Any
+from typing import TypeAlias
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from lineal.data.columns import as_factor
 from lineal.errors import LinealError
@@ -10,40 +11,48 @@ from lineal.formula.evaluate import Scope
 from lineal.formula.model_frame import ModelFrame, per_row
 from lineal.numerics.arrays import Array
 
+# A number of folds, "loo", a column's name, or each row's fold.
+Folds: TypeAlias = int | str | ArrayLike
 
-def row_codes(model: ModelFrame, given: Any, role: str) -> Array:
-    """Codes from 0 on the rows in use, from a column's name or from values for all rows or for those in use."""
-    if not isinstance(given, str) and model.rows is not None and len(given) == model.n_rows:
-        given = np.asarray(given)[np.minimum(model.rows.searchsorted(np.arange(model.frame.n_rows)), model.n_rows - 1)]
+
+def row_codes(model: ModelFrame, given: str | ArrayLike, role: str) -> Array:
+    """Return codes from 0 on the rows in use, from a column's name or from values for all rows or for those in use."""
+    if not isinstance(given, str) and model.rows is not None and np.shape(given) == (model.n_rows,):
+        # A dropped row borrows the next used row's value, which is never read.
+        nearest = np.minimum(model.rows.searchsorted(np.arange(model.frame.n_rows)), model.n_rows - 1)
+        given = np.asarray(given)[nearest]
     factor = as_factor(per_row(given, role, Scope(model.frame))).take(model.positions)
     if (factor.codes < 0).any():
         raise LinealError(f"{role} is missing in some of the model's rows. Give every row a value.")
     return factor.with_levels(factor.used_levels()).codes
 
 
-def assign_folds(model: ModelFrame, folds: Any, generator: np.random.Generator, groups: Array | None = None) -> Array:
-    """Each row's fold: as given, one for each unit ("loo"), or so many at random. A group stays together."""
-    units = model.n_rows if groups is None else int(groups.max()) + 1
+def assign_folds(model: ModelFrame, folds: Folds, generator: np.random.Generator, groups: Array | None = None) -> Array:
+    """Return each row's fold: as given, one for each unit ("loo"), or so many at random. A group stays together."""
+    n_units = model.n_rows if groups is None else int(groups.max()) + 1
     if isinstance(folds, int | np.integer):
-        if not 2 <= folds <= units:
-            raise LinealError(f"folds={folds} must be from 2 to {units:,}, the number of rows or groups. Use fewer.")
-        of_unit = generator.permutation(units) % folds
+        if not 2 <= folds <= n_units:
+            raise LinealError(f"folds={folds} must be from 2 to {n_units:,}, the number of rows or groups. Use fewer.")
+        of_unit = generator.permutation(n_units) % int(folds)
     elif isinstance(folds, str) and folds == "loo":
-        of_unit = np.arange(units)
-    elif (codes := row_codes(model, folds, "folds")).any():
-        return codes
+        of_unit = np.arange(n_units)
     else:
-        raise LinealError("folds has one value only, so nothing is left to fit on. Give at least two folds.")
+        codes = row_codes(model, folds, "folds")
+        if not codes.any():
+            raise LinealError("folds has one value only, so nothing is left to fit on. Give at least two folds.")
+        return codes
     return of_unit if groups is None else of_unit[groups]
 
 
 def fold_rows(folds: Array) -> list[Array]:
-    return np.split(
-        folds.astype(np.min_scalar_type(folds.max())).argsort(kind="stable"), np.bincount(folds).cumsum()[:-1]
-    )
+    """Return the rows of each fold."""
+    # NumPy sorts small integers by radix, in linear time.
+    order = folds.astype(np.min_scalar_type(folds.max())).argsort(kind="stable")
+    return np.split(order, np.bincount(folds).cumsum()[:-1])
 
 
 def fold_error(losses: Array, sizes: Array) -> Array:
-    """The standard error of the mean loss, from its spread between folds."""
+    """Return the standard error of the mean loss, from its spread between folds."""
     mean = np.average(losses, axis=0, weights=sizes)
-    return np.asarray(np.sqrt(np.average((losses - mean) ** 2, axis=0, weights=sizes) / (len(sizes) - 1 or np.nan)))
+    variance = np.average((losses - mean) ** 2, axis=0, weights=sizes)
+    return np.asarray(np.sqrt(variance / (len(sizes) - 1 or np.nan)))

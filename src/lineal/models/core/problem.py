@@ -1,23 +1,23 @@
 """A formula met with data: the rows, design and weights that every kind of regression starts from."""
 
-from collections.abc import Callable, Iterator, Mapping
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
-from functools import cached_property
-from typing import Any, ClassVar
+from functools import cached_property, reduce
+from typing import Any, ClassVar, Self
 
 import numpy as np
+import pandas as pd
 
 from lineal.data.columns import Column, Factor, Numeric, as_factor
-from lineal.data.inputs import Data, as_frame, as_source
+from lineal.data.frame import Frame
 from lineal.data.streams.source import Outcome
 from lineal.errors import LinealError, counted
 from lineal.formula.contrasts import Contrasts
-from lineal.formula.design import MOST_COLUMNS, Design, build_design, factors_named, response_column
-from lineal.formula.model_frame import ModelFrame, load_frame, model_frame
+from lineal.formula.design import Design, build_design, factors_named, response_column
+from lineal.formula.model_frame import ModelFrame, model_frame
 from lineal.formula.operators import numbers, scoring_note
-from lineal.formula.parse import parse_expression, parse_formula
-from lineal.formula.syntax import quoted
-from lineal.formula.terms import OFFSET_COLUMN, Terms, updated
+from lineal.formula.terms import Terms, updated
 from lineal.numerics.arrays import Array
 from lineal.numerics.descriptive.moments import Moments
 from lineal.numerics.linalg.implicit_matrix import ImplicitMatrix
@@ -25,56 +25,215 @@ from lineal.numerics.linalg.implicit_matrix import ImplicitMatrix
 _SCHEME_NAMES = {"poly": "polynomial", "helmert": "Helmert", "given": "the given"}
 
 
-@dataclass(frozen=True)
-class Problem:
-    """`options` are the per-row options as given by name, or a copy of their values where given as arrays."""
+@dataclass(frozen=True, eq=False, kw_only=True)
+class Problem(ABC):
+    """What is known of a model's data, whether it is loaded or streamed. Rows are reached by `each` or `loaded`.
 
-    model: ModelFrame
+    Attributes:
+        design: How the terms become columns.
+        options: The per-row options, such as weights, as given by name, or a copy of their values.
+        contrasts: The contrasts that the user asked for.
+        caveats: Sentences that every table from these data must carry.
+    """
+
     design: Design
     options: Mapping[str, str | Column]
     contrasts: Contrasts
-    caveat: str = ""
-    is_part: bool = False  # of streamed data, so that what must hold of the whole need not hold here
-    streamed: ClassVar[bool] = False
+    caveats: tuple[str, ...] = ()
 
-    def each(self, work: "Callable[[Problem], Outcome]") -> Iterator[Outcome]:
-        """One pass over the rows, part by part. In memory there is one part."""
-        yield work(self)
+    is_streamed: ClassVar[bool]
+
+    @abstractmethod
+    def loaded(self, purpose: str = "This") -> "LoadedProblem":
+        """Return the problem with all its rows at hand, or refuse the purpose if they are streamed."""
+
+    @abstractmethod
+    def each(self, work: "Callable[[LoadedProblem], Outcome]") -> Iterator[Outcome]:
+        """Make one pass over the rows, part by part. Loaded data is one part."""
+
+    @abstractmethod
+    def table(self, make: "Callable[[LoadedProblem], pd.DataFrame]") -> Any:
+        """Return a table of the rows. Of streamed rows it is made lazily, part by part, with all the data's columns."""
+
+    @abstractmethod
+    def updated(self, change: str, *, rows_of: "Sequence[Problem]" = ()) -> "Problem":
+        """Return a changed formula's problem, kept to the rows that the problems in `rows_of` all use."""
 
     @property
-    def head(self) -> "Problem":
-        """Rows enough to show what kind each variable is."""
+    @abstractmethod
+    def head(self) -> "LoadedProblem":
+        """Enough rows to show what kind each variable is."""
+
+    @property
+    @abstractmethod
+    def sample(self) -> "LoadedProblem":
+        """Enough rows for a picture, with every level among them."""
+
+    @property
+    @abstractmethod
+    def column_moments(self) -> Mapping[str, Moments]:
+        """The moments of the numeric columns, where the sample cannot give them."""
+
+    @property
+    @abstractmethod
+    def n_given(self) -> int:
+        """The number of rows in the data."""
+
+    @property
+    @abstractmethod
+    def n_rows(self) -> int:
+        """The number of rows in use."""
+
+    @property
+    @abstractmethod
+    def n(self) -> int:
+        """The number of rows in use that have weight."""
+
+    @property
+    @abstractmethod
+    def log_weights(self) -> float:
+        """The sum of the logarithms of the positive weights."""
+
+    @abstractmethod
+    def dropped_note(self) -> list[str]:
+        """Return a sentence on the dropped rows, if there are any."""
+
+    @property
+    def terms(self) -> Terms:
+        return self.head.model.terms
+
+    @property
+    def frame(self) -> Frame:
+        """The columns' names and labels. Of streamed data, it holds only the first rows."""
+        return self.head.model.frame
+
+    @property
+    def width(self) -> int:
+        """The number of columns in the design's matrices, which always begin with a column of ones."""
+        return 1 + sum(self.design.widths)
+
+    @property
+    def response_label(self) -> str:
+        node, _ = response_column(self.head.model)
+        return self.frame.label(node.label)
+
+    def with_design(self, design: Design) -> Self:
+        return replace(self, design=design)
+
+    def with_caveat(self, caveat: str) -> Self:
+        if caveat in self.caveats:
+            return self
+        return replace(self, caveats=(*self.caveats, caveat))
+
+    def scoring_note(self) -> list[str]:
+        """Say how the response was scored, if it is a labelled item that the model takes as numbers."""
+        node, column = response_column(self.head.model)
+        return scoring_note(node.label, column)
+
+    def notes(self) -> list[str]:
+        """Return what a reader must know of the rows and the coding."""
+        notes = [*self.frame.reading_note, *self.dropped_note()]
+        if "weights" in self.options:
+            notes.append(self._weights_note())
+        for node, coding in self.design.codings.items():
+            if coding.scheme != "treatment":
+                notes.append(f"{node.label} has {_SCHEME_NAMES.get(coding.scheme, coding.scheme)} contrasts.")
+        for node, column in self.head.model.variables.items():
+            if isinstance(column, Numeric) and column.is_time:
+                origin = "" if column.is_duration else " since 1970"
+                notes.append(f"{node.label} is measured in {column.kind}{origin}.")
+        return [*notes, *self.caveats]
+
+    def _weights_note(self) -> str:
+        source = self.options["weights"]
+        note = f"Weighted by {source}" if isinstance(source, str) else "Weighted"
+        unweighted_rows = self.n_rows - self.n
+        if unweighted_rows:
+            note += f"; {counted(unweighted_rows, 'row')} of zero weight not counted"
+        return note + "."
+
+
+@dataclass(frozen=True, eq=False, kw_only=True)
+class LoadedProblem(Problem):
+    """A problem whose rows are in memory.
+
+    Attributes:
+        model: The evaluated variables, and the rows in use.
+        is_part: Whether the rows are some of a stream's, so that what must hold of the whole need not hold here.
+    """
+
+    model: ModelFrame
+    is_part: bool = False
+
+    is_streamed = False
+
+    def loaded(self, purpose: str = "This") -> Self:
+        return self
+
+    def each(self, work: "Callable[[LoadedProblem], Outcome]") -> Iterator[Outcome]:
+        yield work(self)
+
+    def table(self, make: "Callable[[LoadedProblem], pd.DataFrame]") -> pd.DataFrame:
+        return make(self)
+
+    def updated(self, change: str, *, rows_of: Sequence[Problem] = ()) -> "LoadedProblem":
+        restrictions = [rows for other in rows_of if (rows := other.loaded().model.rows) is not None]
+        within = reduce(np.intersect1d, restrictions) if restrictions else None
+        model = model_frame(updated(self.terms, change), self.model.frame, self.options, within)
+        contrasts = kept_contrasts(self.contrasts, model.terms)
+        design = build_design(model, contrasts, saturated=True)
+        return LoadedProblem(
+            model=model, design=design, options=self.options, contrasts=contrasts, caveats=self.caveats
+        )
+
+    @property
+    def head(self) -> Self:
         return self
 
     @property
-    def sample(self) -> "Problem":
-        """Rows enough for a picture, with every level among them."""
+    def sample(self) -> Self:
         return self
 
     @property
     def column_moments(self) -> Mapping[str, Moments]:
-        """Those of the numeric columns that the sample cannot give."""
         return {}
 
     @property
-    def width(self) -> int:
-        return 1 + sum(self.design.widths)
+    def n_given(self) -> int:
+        return self.model.n_given
+
+    @property
+    def n_rows(self) -> int:
+        return self.model.n_rows
+
+    @cached_property
+    def n(self) -> int:
+        if self.weights is None:
+            return self.model.n_rows
+        return int(np.count_nonzero(self.weights))
 
     @property
     def log_weights(self) -> float:
-        return 0.0 if self.weights is None else float(np.log(self.weights[self.weights > 0]).sum())
+        if self.weights is None:
+            return 0.0
+        return float(np.log(self.weights[self.weights > 0]).sum())
+
+    def dropped_note(self) -> list[str]:
+        return self.model.dropped_note()
 
     @cached_property
     def matrix(self) -> ImplicitMatrix:
+        """The design's columns on the rows in use."""
         return self.design.matrix(self.model.variables, self.model.n_rows, self.model.rows)
 
     @cached_property
     def weights(self) -> Array | None:
-        """On the rows in use."""
+        """The weights of the rows in use."""
         if "weights" not in self.model.extras:
             return None
         weights = self.model.used(numbers(self.model.extras["weights"], "weights"))
-        if len(negative := np.flatnonzero(weights < 0)):
+        negative = np.flatnonzero(weights < 0)
+        if len(negative):
             first = self.model.index[negative[0]]
             raise LinealError(
                 f"weights is negative in {counted(len(negative), 'row')} (first at index {first}). Use zero or more."
@@ -85,93 +244,32 @@ class Problem:
 
     @cached_property
     def offset(self) -> Array | None:
-        """On all the data's rows."""
+        """The offset of all the data's rows, used or not."""
         return self.design.offset(self.model.variables)
 
     @property
-    def n(self) -> int:
-        """A row of zero weight does not count."""
-        return self.model.n_rows if self.weights is None else int(np.count_nonzero(self.weights))
+    def used_offset(self) -> Array | None:
+        """The offset of the rows in use."""
+        return None if self.offset is None else self.model.used(self.offset)
 
     def groups(self, role: str) -> Factor:
-        """A per-row option as a factor on the rows in use."""
+        """Return a per-row option as a factor on the rows in use."""
         column = self.model.extras[role]
-        factor = as_factor(column if self.model.rows is None else column.take(self.model.rows))
+        if self.model.rows is not None:
+            column = column.take(self.model.rows)
+        factor = as_factor(column)
         return factor.with_levels(factor.used_levels())
 
-    def with_design(self, design: Design) -> "Problem":
-        return replace(self, design=design)
+    def with_model(self, model: ModelFrame) -> Self:
+        return replace(self, model=model)
 
-    def updated(self, change: str, data: Data = None, within: Any = None) -> "Problem":
-        """Another formula or other data under the same options."""
-        formula = updated(self.model.terms, change)
-        if data is not None and (arrays := [role for role, v in self.options.items() if not isinstance(v, str)]):
-            raise LinealError(f"{arrays[0]} was given as an array, which belongs to the old data. Fit the model anew.")
-        if source := as_source(data):
-            return pose(formula, source, self.options, contrasts=self.contrasts)
-        model = model_frame(formula, self.model.frame if data is None else data, self.options, within)
-        contrasts = kept_contrasts(self.contrasts, model.terms)
-        return Problem(model, build_design(model, contrasts, saturated=True), self.options, contrasts, self.caveat)
-
-    def scoring_note(self) -> list[str]:
-        """Say how the response was scored, if it is a labelled item that the model takes as numbers."""
-        node, column = response_column(self.head.model)
-        return scoring_note(node.label, column)
-
-    def notes(self) -> list[str]:
-        """What a reader must know of the rows and the coding."""
-        notes = self.model.frame.reading_note + self.model.dropped_note()
-        if "weights" in self.options:
-            source, zeros = self.options["weights"], self.model.n_rows - self.n
-            named = f" by {source}" if isinstance(source, str) else ""
-            notes.append(
-                f"Weighted{named}" + (f"; {counted(zeros, 'row')} of zero weight not counted." if zeros else ".")
-            )
-        for node, coding in self.design.codings.items():
-            if coding.scheme != "treatment":
-                notes.append(f"{node.label} has {_SCHEME_NAMES.get(coding.scheme, coding.scheme)} contrasts.")
-        for node, column in self.head.model.variables.items():
-            if isinstance(column, Numeric) and column.is_time:
-                notes.append(f"{node.label} is measured in {column.kind}{'' if column.is_duration else ' since 1970'}.")
-        return notes + [self.caveat] * bool(self.caveat)
+    def taking(self, rows: Array) -> Self:
+        """Return the problem on some of its rows in use, which may repeat. The columns keep their coding."""
+        return self.with_model(replace(self.model, rows=self.model.positions[rows]))
 
 
 def kept_contrasts(contrasts: Contrasts, terms: Terms) -> Contrasts:
-    """Without those of factors that are no longer in the model."""
+    """Return the contrasts without those of factors that are no longer in the model."""
     if not isinstance(contrasts, Mapping):
         return contrasts
     return {key: value for key, value in contrasts.items() if factors_named(key, terms.predictors)}
-
-
-def pose(
-    formula: str,
-    data: Data,
-    options: Mapping[str, Any],
-    *,
-    offset: Any = None,
-    contrasts: Contrasts = None,
-    most_columns: int = MOST_COLUMNS,
-    saturated: bool = False,
-) -> Problem:
-    if source := as_source(data):
-        from lineal.models.streamed.problem import pose_streamed
-
-        if isinstance(offset, str):
-            formula, offset = f"{parse_formula(formula).text} + offset({offset})", None
-        return pose_streamed(formula, source, {**options, "offset": offset}, contrasts)
-    if offset is not None:
-        formula, data = _with_offset(formula, data, offset)
-    model = model_frame(formula, data, options)
-    design = build_design(model, contrasts, most_columns=most_columns, saturated=saturated)
-    kept = {role: options[role] if isinstance(options[role], str) else values for role, values in model.extras.items()}
-    return Problem(model, design, kept, dict(contrasts) if isinstance(contrasts, Mapping) else contrasts)
-
-
-def _with_offset(formula: str, data: Data, offset: Any) -> tuple[str, Data]:
-    """The option becomes a term, so that there is one kind of offset."""
-    parsed = parse_formula(formula)
-    written, frame = parsed.text, load_frame([parsed], data, [offset]) if isinstance(offset, str) else as_frame(data)
-    if isinstance(offset, str):
-        return f"{written} + offset({quoted(offset) if offset in frame else parse_expression(offset).text})", frame
-    table = frame.table.assign(**{OFFSET_COLUMN: numbers(frame.aligned(offset, "offset"), "offset")})
-    return f"{written} + offset({OFFSET_COLUMN})", frame.with_table(table)

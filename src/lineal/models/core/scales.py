@@ -8,13 +8,25 @@ import numpy as np
 
 from lineal.formula.syntax import Node
 from lineal.numerics.arrays import Array
-from lineal.numerics.glm.families import Binomial, Family, Poisson
+from lineal.numerics.glm.families import Family
 from lineal.numerics.glm.links import LINKS, Link
+
+_BASES = {"log": math.e, "log1p": math.e, "log2": 2, "log10": 10}
 
 
 @dataclass(frozen=True)
 class Scale:
-    """response = link.inverse(η × `per_unit`) − `added`. The default changes nothing."""
+    """The response is link.inverse(η × `per_unit`) − `added`. The default changes nothing.
+
+    Attributes:
+        link: The function that makes the model linear.
+        name: What to call the scale of η. It is empty if that is the response's own.
+        ratio: What to call the exponential of a difference in η, where that means something.
+        per_unit: The factor that turns η into the link's own units, as from common to natural logarithms.
+        added: The constant that was added to the response before it was transformed.
+        bounds: The range of the response's mean.
+        is_link: Whether the function is of the response's mean, as in a glm, and not of the response itself.
+    """
 
     link: Link = LINKS["identity"]
     name: str = ""
@@ -22,56 +34,80 @@ class Scale:
     per_unit: float = 1.0
     added: float = 0.0
     bounds: tuple[float, float] = (-math.inf, math.inf)
+    is_link: bool = False
+
+    @property
+    def is_decreasing(self) -> bool:
+        """Whether the response falls as η rises."""
+        return self.link.is_decreasing
+
+    @property
+    def coefficient_ratio(self) -> str:
+        """What to call an exponentiated coefficient. It is empty if that is no ratio of means or odds."""
+        return self.ratio if self.is_link else ""
 
     def inverse(self, eta: Array) -> Array:
         with np.errstate(divide="ignore"):
-            values: Array = self.link.inverse(eta * self.per_unit) - self.added
-        return values
+            return np.asarray(self.link.inverse(eta * self.per_unit) - self.added)
+
+    def slope(self, eta: Array) -> Array:
+        """Return the derivative of the inverse."""
+        return np.asarray(self.link.slope(eta * self.per_unit, self.inverse(eta) + self.added) * self.per_unit)
 
     def back(self, columns: Mapping[str, Array]) -> dict[str, Array]:
-        """Estimates and limits by the inverse, and standard errors by the delta method."""
-        eta, result = columns["estimate"], dict(columns)
+        """Back-transform estimates and limits by the inverse, and standard errors by the delta method."""
+        eta = columns["estimate"]
+        result = dict(columns)
         result["estimate"] = self.inverse(eta)
-        slope = self.link.slope(eta * self.per_unit, result["estimate"] + self.added)
-        result["std_error"] = columns["std_error"] * np.abs(slope * self.per_unit)
+        result["std_error"] = columns["std_error"] * np.abs(self.slope(eta))
         if "conf_low" in columns:
             ends = [columns["conf_low"], columns["conf_high"]]
-            if self.link.name == "inverse":  # An interval that reaches η = 0 has no end there.
-                ends = [np.where(end * eta > 0, end, eta * 0) for end in reversed(ends)]
-            result["conf_low"], result["conf_high"] = (np.clip(self.inverse(end), *self.bounds) for end in ends)
+            if (
+                self.link.is_decreasing
+            ):  # These links have a pole at η = 0, where an interval that reaches it has no end.
+                ends = [np.where(end * eta > 0, end, eta * 0) for end in ends]
+            if self.is_decreasing:
+                ends.reverse()
+            result["conf_low"] = np.clip(self.inverse(ends[0]), *self.bounds)
+            result["conf_high"] = np.clip(self.inverse(ends[1]), *self.bounds)
         return result
 
-    def ratios(self) -> "Scale":
-        """The scale of differences, where they back-transform to ratios."""
-        return Scale(LINKS["log"], self.name, self.ratio, self.per_unit) if self.ratio else Scale()
+    def of_differences(self) -> "Scale":
+        """Return the scale of differences in η, which back-transform to ratios or not at all."""
+        if not self.ratio:
+            return Scale()
+        return Scale(LINKS["log"], self.name, self.ratio, self.per_unit)
 
 
 def link_scale(link: Link, family: Family) -> Scale:
-    kinds: dict[type, str] = {Binomial: "risk ratio", Poisson: "rate ratio"}
-    counted = next((name for kind, name in kinds.items() if isinstance(family, kind)), "ratio")
-    return Scale(
-        link,
-        "" if link.name == "identity" else link.name,
-        counted if link.name == "log" else link.ratio,
-        bounds=family.bounds,
-    )
+    name = "" if link.name == "identity" else link.name
+    ratio = family.ratio_of_means if link.name == "log" else link.ratio
+    return Scale(link, name, ratio, bounds=family.bounds, is_link=True)
 
 
 def response_scale(response: Node, constant: Callable[[Node], float]) -> tuple[Scale, Node]:
-    """The scale of log(y), log10(y + 1), sqrt(y) and their like, and y. Anything else is its own scale."""
+    """Return the scale of log(y), log10(y + 1), sqrt(y) and their like, and y. Anything else is its own scale."""
     if response.calls("I") and response.children:
         scale, inner = response_scale(response.children[0], constant)
         return (scale, inner) if scale.name else (Scale(), response)
-    bases = {"log": math.e, "log1p": math.e, "log2": 2, "log10": 10, "sqrt": math.e}
-    if response.kind != "call" or response.value not in bases or response.marks[0]:
+    if response.kind != "call" or response.value not in (*_BASES, "sqrt") or response.marks[0]:
         return Scale(), response
-    inner, added = response.children[0], float(response.value == "log1p")
-    if inner.marks == ("+",) and inner.kind == "chain" and any(child.kind == "number" for child in inner.children):
-        number, inner = sorted(inner.children, key=lambda child: child.kind != "number")
-        added += float(number.value)
+    inner, added = _without_added_number(response.children[0])
     if response.value == "sqrt":
         return Scale(LINKS["sqrt"], "square root", added=added), inner
-    base = constant(response.children[1]) if len(response.children) > 1 else bases[response.value]
-    return Scale(
-        LINKS["log"], "log", f"ratio of ({inner.text} + {added:g})" if added else "ratio", math.log(base), added
-    ), inner
+    if response.value == "log1p":
+        added += 1
+    base = constant(response.children[1]) if len(response.children) > 1 else _BASES[response.value]
+    ratio = f"ratio of ({inner.text} + {added:g})" if added else "ratio"
+    return Scale(LINKS["log"], "log", ratio, math.log(base), added), inner
+
+
+def _without_added_number(node: Node) -> tuple[Node, float]:
+    """Split y + 1 into y and 1."""
+    if node.kind == "chain" and node.marks == ("+",):
+        first, second = node.children
+        if first.kind == "number":
+            return second, float(first.value)
+        if second.kind == "number":
+            return first, float(second.value)
+    return node, 0.0

@@ -4,44 +4,70 @@ import math
 
 import numpy as np
 
+from lineal.models.glm.fitting import Maximum
 from lineal.numerics.arrays import Array
-from lineal.numerics.glm.irls import Likelihood, Outcome, maximise
-from lineal.numerics.linalg.least_squares import Solution
+from lineal.numerics.glm.irls import maximise
+
+_MOST_STEPS = 60
 
 
-def profile_limits(likelihood: Likelihood, best: Outcome, solution: Solution, rise: float) -> Array:
-    """For each kept coefficient, the two values at which the objective is `rise` above its least."""
-    free, inverse = solution.predictors[solution.kept], solution.inverse
+def profile_limits(maximum: Maximum, rise: float) -> Array:
+    """Return, for each kept coefficient, the two values at which the objective is `rise` above its least."""
+    solution = maximum.solution
+    best = maximum.optimum
+    free = solution.predictors[solution.kept]
     limits = np.empty((len(free), 2))
     for j, column in enumerate(free):
-        # The others follow this coefficient along their regression on it.
-        along, error = np.zeros(len(best.point.coef)), float(np.linalg.norm(inverse[j]))
-        along[free] = inverse @ inverse[j] / error**2
-        escape = 0.0 if best.escape is None else best.escape.coef[column]
-        runs_off = best.escape is not None and abs(escape) * 1e-3 < error and abs(escape) > 1e-7 * error
+        error = float(np.linalg.norm(solution.inverse[j]))
+        # The other coefficients follow this one along their regression on it.
+        direction = np.zeros(len(best.point.coef))
+        direction[free] = solution.inverse @ solution.inverse[j] / error**2
+        drift = 0.0 if best.divergence is None else best.divergence.coef[column]
+        is_infinite = 1e-7 * error < abs(drift) < 1e3 * error
+        estimate = best.point.coef[column]
         for side, sign in enumerate((-1, 1)):
-            if runs_off and escape * sign > 0:
+            if is_infinite and drift * sign > 0:
                 limits[j, side] = sign * math.inf
                 continue
-            guess = abs(best.point.coef[column]) if runs_off else math.sqrt(rise) * error
-            distance = _distance(likelihood, best, np.delete(free, j), sign * along, rise, guess)
-            limits[j, side] = best.point.coef[column] + sign * distance
+            guess = abs(estimate) if is_infinite else math.sqrt(rise) * error
+            limits[j, side] = estimate + sign * _distance(maximum, np.delete(free, j), sign * direction, rise, guess)
     return limits
 
 
-def _distance(likelihood: Likelihood, best: Outcome, others: Array, along: Array, rise: float, guess: float) -> float:
+def _root_of_rise(maximum: Maximum, others: Array, direction: Array, distance: float) -> float:
+    """Move one coefficient, fit the `others`, and return the square root of the objective's rise."""
+    likelihood = maximum.likelihood
+    best = maximum.optimum
+    start = best.point.moved(likelihood.point(direction), distance)
+    is_separated = best.divergence is not None
+    if is_separated:  # Far out, the likelihood is too flat to start from.
+        coef = start.coef.copy()
+        coef[others] = 0
+        start = likelihood.point(coef)
+    found = maximise(likelihood, others, start, from_data=is_separated, tolerance=1e-10)
+    if found is None:
+        return math.inf
+    return math.sqrt(max(found.objective - best.objective, 0))
+
+
+def _distance(maximum: Maximum, others: Array, direction: Array, rise: float, guess: float) -> float:
     """The root of the rise is nearly linear in the distance, so secants within a bracket need few fits."""
-    target, low, high, last = math.sqrt(rise), 0.0, math.inf, (0.0, 0.0)
-    for _ in range(60):
-        start = best.point.moved(likelihood.point(along), guess)
-        if best.escape is not None:  # Far out, the likelihood is too flat to start from.
-            start = likelihood.point(np.where(np.isin(np.arange(len(along)), others), 0, start.coef))
-        found = maximise(likelihood, others, start, fresh=best.escape is not None, tolerance=1e-10)
-        root = math.sqrt(max(found.objective - best.objective, 0)) if found else math.inf
+    target = math.sqrt(rise)
+    low = 0.0
+    high = math.inf
+    last_guess = 0.0
+    last_root = 0.0
+    for _ in range(_MOST_STEPS):
+        root = _root_of_rise(maximum, others, direction, guess)
         if abs(root - target) < 1e-7 * target:
             return guess
-        low, high = (guess, high) if root < target else (low, guess)
-        slope = (root - last[1]) / (guess - last[0] or math.nan)
-        secant, last = guess + (target - root) / (slope or math.nan), (guess, root)
+        if root < target:
+            low = guess
+        else:
+            high = guess
+        slope = (root - last_root) / (guess - last_guess or math.nan)
+        secant = guess + (target - root) / (slope or math.nan)
+        last_guess = guess
+        last_root = root
         guess = secant if low < secant < min(high, 4 * guess) else min((low + high) / 2, 2 * guess)
     return math.inf if high == math.inf else math.nan

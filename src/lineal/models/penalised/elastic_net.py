@@ -1,172 +1,36 @@
-"""The elastic net, the lasso and ridge regression."""
+"""`elastic_net`, `lasso` and `ridge`: penalised paths and their cross-validation."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
-from typing import TYPE_CHECKING, Any
+from typing import Literal, TypeAlias, get_args
 
 import numpy as np
 import pandas as pd
+from numpy.typing import ArrayLike
 
-from lineal.data.inputs import Data, as_frame
-from lineal.display import numbers
-from lineal.display.blocks import Block, Heading, Paragraph, tabulate
-from lineal.display.result import Result
-from lineal.display.tidy import one_row, tidy_frame
+from lineal.data.inputs import Data
+from lineal.display.tidy import tidy_frame
 from lineal.errors import LinealError, require_choice, suggestion, warn
 from lineal.formula.contrasts import Contrasts
 from lineal.formula.design import Design
-from lineal.models.core.folds import fold_error
-from lineal.models.core.problem import pose
-from lineal.models.glm.response import family_and_link
-from lineal.models.penalised.training_data import PenalisedData
+from lineal.models.core.building import PerRow, build_problem
+from lineal.models.core.folds import Folds, fold_error
+from lineal.models.glm.settings import family_and_link
+from lineal.models.penalised.penalised_model import ElasticNet, checked_lambdas
+from lineal.models.penalised.training_data import TrainingData, training_data
 from lineal.numerics.arrays import Array
 from lineal.numerics.distributions.resampling import chosen_seed
 from lineal.numerics.penalised.paths import Path, PenalisedLikelihood
 from lineal.numerics.runtime.parallel import in_parallel
-from lineal.numerics.runtime.progress import tracked
+from lineal.numerics.runtime.progress import with_progress
 
-if TYPE_CHECKING:
-    from matplotlib.figure import Figure
-
+PenalisedFamily: TypeAlias = Literal["gaussian", "binomial", "poisson"]
 MOST_PENALISED_COLUMNS = 100_000
-_MOST_SHOWN = 40
-
-
-@dataclass(frozen=True, eq=False, repr=False)
-class ElasticNet(Result):
-    """The result of `elastic_net`, at the best `alpha`. `cv` has the held-out loss at every alpha and λ."""
-
-    data: PenalisedData
-    alpha: float
-    fitted_path: Path
-    cv: pd.DataFrame
-    notes: list[str]
-
-    @property
-    def lambdas(self) -> Array:
-        return self.fitted_path.lambdas.copy()
-
-    def _chosen(self, rule: str) -> int:
-        require_choice("lambda_", rule, ("min", "1se"))
-        if self.cv.empty:
-            if len(self.lambdas) > 1:
-                raise LinealError("Without folds there is no best λ. Give lambda_= a number, or fit with folds=.")
-            return 0
-        loss, error = self.cv.loc[self.cv["alpha"] == self.alpha, ["loss", "std_error"]].to_numpy().T
-        best = int(loss.argmin())
-        return best if rule == "min" else int((loss <= loss[best] + error[best]).argmax())
-
-    @property
-    def lambda_min(self) -> float:
-        return float(self.lambdas[self._chosen("min")])
-
-    @property
-    def lambda_1se(self) -> float:
-        """The largest λ whose loss is within a standard error of the least."""
-        return float(self.lambdas[self._chosen("1se")])
-
-    def _coef(self, lambda_: float | str) -> Array:
-        """Off the path, the fit is solved anew rather than interpolated."""
-        if isinstance(lambda_, str):
-            return self.data.unshifted(self.fitted_path.coef[self._chosen(lambda_.removeprefix("lambda_"))])
-        if len(on_path := np.flatnonzero(np.isclose(self.lambdas, lambda_, rtol=1e-12, atol=0))):
-            return self.data.unshifted(self.fitted_path.coef[on_path[0]])
-        lambdas = _checked_lambdas([*self.lambdas[self.lambdas > lambda_][::3], lambda_])
-        return self.data.unshifted(self.data.without(None).path(self.alpha, lambdas).coef[-1])
-
-    @property
-    def coef(self) -> "pd.Series[float]":
-        return pd.Series(self._coef("1se"), self.data.problem.design.names, name="estimate")
-
-    @property
-    def path(self) -> pd.DataFrame:
-        """The coefficients, with a row for each λ."""
-        return pd.DataFrame(
-            self.data.unshifted(self.fitted_path.coef),
-            pd.Index(self.lambdas, name="lambda_"),
-            self.data.problem.design.names,
-        )
-
-    def tidy(self, *, lambda_: float | str = "1se") -> pd.DataFrame:
-        """The coefficients in the data's units, at "1se", "min" or any λ."""
-        return tidy_frame({"term": self.data.problem.design.names, "estimate": self._coef(lambda_)})
-
-    def glance(self) -> pd.DataFrame:
-        at = self._chosen("1se")
-        figures = {"alpha": self.alpha, "lambda_min": self.lambda_min, "lambda_1se": self.lambda_1se}
-        sizes = {
-            "n_nonzero": np.count_nonzero(self.fitted_path.coef[at, 1:]),
-            "deviance_explained": self.fitted_path.explained[at],
-        }
-        return one_row({**figures, **sizes, "n": self.data.problem.n})
-
-    def predict(self, new: Data = None, *, lambda_: float | str = "1se", scale: str = "response") -> pd.DataFrame:
-        require_choice("scale", scale, ("response", "link"))
-        problem, frame = self.data.problem, None if new is None else as_frame(new)
-        matrix, offset = (problem.matrix, self.data.offset) if frame is None else problem.design.on(frame)
-        eta = matrix.times(self._coef(lambda_)) + (0 if offset is None else offset)
-        estimate = np.full(matrix.n_rows if frame is None else frame.n_rows, np.nan)
-        estimate[slice(None) if frame is None or matrix.rows is None else matrix.rows] = (
-            self.data.link.inverse(eta) if scale == "response" else eta
-        )
-        return pd.DataFrame({"estimate": estimate}, problem.model.index if frame is None else frame.index)
-
-    @property
-    def _loss_name(self) -> str:
-        return "Mean squared error" if self.data.gaussian else "Mean deviance"
-
-    def blocks(self) -> list[Block]:
-        name = {0.0: "Ridge regression", 1.0: "Lasso"}.get(self.alpha, f"Elastic net, α = {self.alpha:g}")
-        heading = Heading(f"{name} ({self.data.family.name}): {self.data.problem.model.terms.formula.text[:200]}")
-        if self.cv.empty and len(self.lambdas) > 1:
-            sizes = {"lambda_": self.lambdas, "n_nonzero": np.count_nonzero(self.fitted_path.coef[:, 1:], axis=1)}
-            steps = tidy_frame({**sizes, "explained": self.fitted_path.explained})[:: len(self.lambdas) // 12 + 1]
-            return [
-                heading,
-                tabulate(steps, {"lambda_": "λ", "n_nonzero": "Non-zero", "explained": "Explained"}, notes=self.notes),
-            ]
-        table = self.tidy().assign(at_min=self._coef("min"))
-        kept = table[(table[["estimate", "at_min"]] != 0).any(axis=1)]
-        at_1se, at_min = (np.count_nonzero(table[key][1:]) for key in ("estimate", "at_min"))
-        counts = f"{at_min:,}" if self.cv.empty else f"{at_1se:,} at λ 1se and {at_min:,} at λ min"
-        notes = [
-            f"Non-zero, of {len(table) - 1:,} columns: {counts}." + " tidy() has them all." * (len(kept) > _MOST_SHOWN)
-        ]
-        headings = {
-            "estimate": f"λ 1se = {numbers.number(self.lambda_1se)}",
-            "at_min": f"λ min = {numbers.number(self.lambda_min)}",
-        }
-        if self.cv.empty:
-            kept, headings = kept.drop(columns="at_min"), {"estimate": f"λ = {numbers.number(self.lambda_min)}"}
-        else:
-            losses = self.cv.loc[self.cv["alpha"] == self.alpha, "loss"].to_numpy()[
-                [self._chosen("1se"), self._chosen("min")]
-            ]
-            notes.append(
-                "{} out of sample: {} at λ 1se and {} at λ min.".format(self._loss_name, *map(numbers.number, losses))
-            )
-        return [heading, tabulate(kept.head(_MOST_SHOWN), headings), Paragraph("\n".join(notes + self.notes))]
-
-    def plot(self, kind: str | None = None) -> "Figure":
-        """The coefficients' "path", the "cv" error curve, or by default both."""
-        from lineal.display.plots import penalised, style
-
-        kinds = ["path", "cv"][: 2 - self.cv.empty]
-        require_choice("kind", kind, (None, *kinds))
-        kinds, marks = (
-            [kind] if kind else kinds,
-            {} if self.cv.empty else {"min": self.lambda_min, "1se": self.lambda_1se},
-        )
-        with style.panels(len(kinds), size=(4, 3.4)) as (figure, panels):
-            for axes, each in zip(panels, kinds, strict=True):
-                if each == "path":
-                    scaled = self.fitted_path.coef[:, 1:] * np.nan_to_num(self.data.without(None).scale, posinf=0)
-                    penalised.coefficient_path(axes, self.lambdas, scaled, self.data.problem.design.names[1:])
-                else:
-                    penalised.error_curves(axes, self.cv, self._loss_name)
-                penalised.mark_lambdas(axes, marks)
-        return figure
+_SEPARATED = (
+    "Separation: the unpenalized terms fit some rows perfectly, so their coefficients may be infinite and the fit"
+    " arbitrary. Penalise them too."
+)
 
 
 def elastic_net(
@@ -174,11 +38,11 @@ def elastic_net(
     data: Data,
     *,
     alpha: float | Sequence[float] = 0.5,
-    family: str = "gaussian",
-    lambdas: Any = None,
-    folds: Any = 10,
+    family: PenalisedFamily = "gaussian",
+    lambdas: ArrayLike | None = None,
+    folds: Folds | None = 10,
     unpenalized: str | Sequence[str] = (),
-    weights: Any = None,
+    weights: PerRow = None,
     contrasts: Contrasts = None,
     seed: int | None = None,
 ) -> ElasticNet:
@@ -191,98 +55,114 @@ def elastic_net(
     >>> fit.tidy(lambda_=1.5).query("estimate != 0")["term"].tolist()
     ['(Intercept)', 'cyl', 'hp', 'wt']
     """
-    require_choice("family", family, ("gaussian", "binomial", "poisson"))
+    require_choice("family", family, get_args(PenalisedFamily))
     alphas = list(dict.fromkeys(np.atleast_1d(alpha).astype(float).tolist()))
     if not alphas or not all(0 <= each <= 1 for each in alphas) or (len(alphas) > 1 and folds is None):
         raise LinealError("alpha must lie from 0 (ridge) to 1 (lasso), and a list of them needs folds= to choose by.")
-    grid = None if lambdas is None else _checked_lambdas(lambdas)
-    options = {"weights": weights, "folds": folds if isinstance(folds, str) and folds != "loo" else None}
-    problem, seed = (
-        pose(formula, data, options, contrasts=contrasts, most_columns=MOST_PENALISED_COLUMNS),
-        chosen_seed(seed),
-    )
-    source = PenalisedData(
-        problem, *family_and_link(family, None), _penalty_factors(problem.design, unpenalized), folds, seed
-    )
-    sizes, held, notes = source.sizes, len(source.sizes), problem.notes()
-    notes += [f"{held}-fold cross-validation" + (f", seed={seed}." if isinstance(folds, int) else ".")] * bool(held)
-    notes += [f"The event is {source.response.event}."] * bool(source.response.event)
+    grid = None if lambdas is None else checked_lambdas(lambdas)
+    seed = chosen_seed(seed)
+    fold_column = folds if isinstance(folds, str) and folds != "loo" else None
+    options = {"weights": weights, "folds": fold_column}
+    problem = build_problem(formula, data, options, contrasts=contrasts, most_columns=MOST_PENALISED_COLUMNS)
+    factors = _penalty_factors(problem.design, unpenalized)
+    training = training_data(problem, *family_and_link(family, None), factors, folds, seed)
 
-    if (
-        not (source.gaussian or source.factors.all())
-        and isinstance(unshrunk := source.without(None), PenalisedLikelihood)
-        and unshrunk.separated
-    ):
-        notes.append(
-            "Separation: the unpenalized terms fit some rows perfectly, so their coefficients may be infinite and the"
-            " fit arbitrary. Penalise them too."
-        )
-        warn(notes[-1])
-
-    def run(fold: int | None) -> list[tuple[Path, Array]]:
-        paths = map(source.without(fold).path, alphas, [grid] * len(alphas))
-        return [
-            (p, p.coef) if fold is None else (Path(p.lambdas, p.coef[:0], p.explained), source.held_out(fold, p))
-            for p in paths
-        ]
-
+    n_folds = len(training.fold_sizes)
     try:
-        whole, *parts = tracked(in_parallel(run, [None, *range(held)]), held + 1, "Folds")
+        fits = in_parallel(partial(_fit_paths, training, alphas, grid), [None, *range(n_folds)])
+        whole, *by_fold = with_progress(fits, n_folds + 1, "Folds")
     except ArithmeticError:
         raise LinealError(
             "The fit did not converge: at so small a λ the data is separated. Use larger lambdas."
         ) from None
-    cv: dict[str, list[Any]] = {key: [] for key in ("alpha", "lambda_", "loss", "std_error", "n_nonzero")}
-    for i, (path, _) in enumerate(whole if held else ()):
-        losses = np.array(
-            [source.loss(k, part[i][0].weights_at(path.lambdas) @ part[i][1]) for k, part in enumerate(parts)]
-        )
-        columns = (
-            np.full(len(path.lambdas), alphas[i]),
-            path.lambdas,
-            sizes @ losses / sizes.sum(),
-            fold_error(losses, sizes),
-        )
-        for key, values in zip(cv, (*columns, np.count_nonzero(path.coef[:, 1:], axis=1)), strict=True):
-            cv[key] += values.tolist()
-    best = alphas.index(cv["alpha"][np.argmin(cv["loss"])]) if held else 0
-    return ElasticNet(source, alphas[best], whole[best][0], tidy_frame(cv), notes)
+    cv = _cross_validation(training, alphas, whole, by_fold)
+    best = alphas.index(cv["alpha"].iloc[int(cv["loss"].argmin())]) if n_folds else 0
+
+    notes = problem.notes()
+    if n_folds:
+        drawn = f", seed={seed}" if isinstance(folds, int) else ""
+        notes.append(f"{n_folds}-fold cross-validation{drawn}.")
+    if training.event:
+        notes.append(f"The event is {training.event}.")
+    if whole.is_separated:
+        notes.append(_SEPARATED)
+        warn(_SEPARATED)
+    return ElasticNet(training, alphas[best], whole.paths[best], cv, notes)
 
 
-def _with_alpha(alpha: float, name: str, example: str) -> "partial[ElasticNet]":
-    function = partial(elastic_net, alpha=alpha)
-    function.__doc__ = f"{name}: `elastic_net` with alpha={alpha}, and all its other options.\n\n{example}"
-    return function
+@dataclass(frozen=True)
+class _Paths:
+    """A path for each alpha. A fold's paths keep what its loss is computed from, in place of their coefficients."""
+
+    paths: list[Path]
+    held_out: list[Array]
+    is_separated: bool = False
 
 
-_EXAMPLE = '>>> li.{}("mpg ~ wt + qsec", li.dataset("mtcars"), lambdas=3, folds=None).coef.round(2).tolist()\n{}\n'
-lasso = _with_alpha(1, "The lasso", _EXAMPLE.format("lasso", [27.33, -2.25, 0.0]))
-ridge = _with_alpha(0, "Ridge regression", _EXAMPLE.format("ridge", [18.45, -3.43, 0.71]))
+def _fit_paths(training: TrainingData, alphas: list[float], grid: Array | None, fold: int | None) -> _Paths:
+    penalised = training.without(fold)
+    if fold is None:
+        has_unpenalised = not training.factors.all()
+        is_separated = has_unpenalised and isinstance(penalised, PenalisedLikelihood) and penalised.separated
+        return _Paths([penalised.path(alpha, grid) for alpha in alphas], [], is_separated)
+    paths = []
+    held_out = []
+    for alpha in alphas:
+        path = penalised.path(alpha, grid)
+        held_out.append(training.held_out(fold, path))
+        paths.append(replace(path, coef=path.coef[:0].copy()))
+    return _Paths(paths, held_out)
 
 
-def _checked_lambdas(lambdas: Any) -> Array:
-    values = np.unique(np.asarray(lambdas, float))[::-1].copy()
-    if not len(values) or not (np.isfinite(values) & (values >= 0)).all():
-        raise LinealError("Each λ must be a finite number, zero or more.")
-    return values
+def _cross_validation(
+    training: TrainingData, alphas: list[float], whole: _Paths, by_fold: list[_Paths]
+) -> pd.DataFrame:
+    """Return the held-out loss at each alpha and λ. As in glmnet, a fold's path is interpolated to the whole's λ."""
+    columns: dict[str, list[float]] = {key: [] for key in ("alpha", "lambda_", "loss", "std_error", "n_nonzero")}
+    if not by_fold:
+        return tidy_frame(columns)
+    sizes = training.fold_sizes
+    for i, (alpha, path) in enumerate(zip(alphas, whole.paths, strict=True)):
+        losses = np.empty((len(by_fold), len(path.lambdas)))
+        for fold, fitted in enumerate(by_fold):
+            losses[fold] = training.loss(fold, fitted.paths[i].weights_at(path.lambdas) @ fitted.held_out[i])
+        columns["alpha"] += [alpha] * len(path.lambdas)
+        columns["lambda_"] += path.lambdas.tolist()
+        columns["loss"] += (sizes @ losses / sizes.sum()).tolist()
+        columns["std_error"] += fold_error(losses, sizes).tolist()
+        columns["n_nonzero"] += np.count_nonzero(path.coef[:, 1:], axis=1).tolist()
+    return tidy_frame(columns)
 
 
 def _penalty_factors(design: Design, unpenalized: str | Sequence[str]) -> Array:
-    """0 or 1 for each column, rescaled to average 1."""
-    if not design.terms.intercept:
+    """Return 0 or 1 for each column but the intercept, rescaled to average 1."""
+    terms = design.terms
+    if not terms.intercept:
         raise LinealError("The columns are centred, so the model needs its intercept. Take 0 or -1 out of the formula.")
     factors = np.ones(len(design.columns))
     for name in [unpenalized] if isinstance(unpenalized, str) else unpenalized:
-        spans = [
-            span
-            for term, label, span in zip(design.terms.terms, design.terms.labels, design.term_columns, strict=True)
-            if name == label or (len(term) == 1 and term[0].names() == [name])
-        ]
-        if not spans:
-            raise LinealError(
-                f"unpenalized names '{name}', which is not a term. {suggestion(name, design.terms.labels)}"
-            )
-        factors[[j for span in spans for j in span]] = 0
+        is_found = False
+        for term, label, columns in zip(terms.terms, terms.labels, design.term_columns, strict=True):
+            if name == label or (len(term) == 1 and term[0].names() == [name]):
+                factors[columns] = 0
+                is_found = True
+        if not is_found:
+            raise LinealError(f"unpenalized names '{name}', which is not a term. {suggestion(name, terms.labels)}")
     if not factors[1:].any():
         raise LinealError("There is no term to penalise. Add some, or use lm or glm.")
     return np.asarray(factors[1:] / factors[1:].mean())
+
+
+lasso = partial(elastic_net, alpha=1)
+lasso.__doc__ = """Fit the lasso: `elastic_net` with alpha=1, and all its other options.
+
+>>> li.lasso("mpg ~ wt + qsec", li.dataset("mtcars"), lambdas=3, folds=None).coef.round(2).tolist()
+[27.33, -2.25, 0.0]
+"""
+
+ridge = partial(elastic_net, alpha=0)
+ridge.__doc__ = """Fit a ridge regression: `elastic_net` with alpha=0, and all its other options.
+
+>>> li.ridge("mpg ~ wt + qsec", li.dataset("mtcars"), lambdas=3, folds=None).coef.round(2).tolist()
+[18.45, -3.43, 0.71]
+"""

@@ -15,7 +15,13 @@ from lineal.numerics.arrays import Array
 from lineal.numerics.distributions.resampling import Resampler, batched_solve, drawn_counts, in_batches
 from lineal.numerics.linalg.triangular import semidefinite_root
 from lineal.numerics.runtime.parallel import spans
-from lineal.numerics.sem.discrepancy import DiagonalSquares, Discrepancy, NormalLikelihood, minimise, scaled_information
+from lineal.numerics.sem.discrepancy import (
+    DiagonalDiscrepancy,
+    Discrepancy,
+    NormalLikelihood,
+    minimise,
+    scaled_information,
+)
 from lineal.numerics.sem.latent_correlation import MOST_CORRELATION
 from lineal.numerics.sem.latent_responses import LatentMoments
 from lineal.numerics.sem.path_model import Implied, PathModel
@@ -271,7 +277,7 @@ class MaximumLikelihood(Estimator):
         return estimates
 
 
-class WeightedSquares(Estimator):
+class DiagonallyWeighted(Estimator):
     """This estimator fits the moments of probit latent responses by diagonally weighted least squares.
 
     Attributes:
@@ -282,7 +288,7 @@ class WeightedSquares(Estimator):
 
     bootstrap_on_threads = False
 
-    discrepancy: DiagonalSquares
+    discrepancy: DiagonalDiscrepancy
 
     def _latent_moments(self, weights: Array, start: LatentMoments | None = None) -> LatentMoments:
         """Estimate the statistics from the rows that have any weight."""
@@ -310,7 +316,7 @@ class WeightedSquares(Estimator):
         errors = np.sqrt((self.influence**2).mean(axis=0))
         self.multiplier = n - 1
         self.n_moments = len(errors)
-        self.discrepancy = DiagonalSquares(self.model, self.moments.statistics[None], errors[None])
+        self.discrepancy = DiagonalDiscrepancy(self.model, self.moments.statistics[None], errors[None])
 
         # The latent responses' joint moments give the same starting values as for maximum likelihood.
         self.latent_covariance, latent_means = self._joint_moments()
@@ -383,6 +389,6 @@ class WeightedSquares(Estimator):
 
         estimates = np.full((len(counts), self.model.n_free), np.nan)
         if usable:
-            discrepancy = DiagonalSquares(self.model, np.array(all_statistics), np.array(all_errors))
+            discrepancy = DiagonalDiscrepancy(self.model, np.array(all_statistics), np.array(all_errors))
             estimates[usable] = self._minimise_from_estimate(discrepancy, len(usable))
         return estimates

@@ -4,7 +4,7 @@ import math
 
 import numpy as np
 
-from lineal.models.sem.estimation import Estimator, MaximumLikelihood, WeightedSquares
+from lineal.models.sem.estimation import DiagonallyWeighted, Estimator, MaximumLikelihood
 from lineal.numerics.arrays import Array
 from lineal.numerics.distributions.noncentral import f_noncentrality
 from lineal.numerics.distributions.tails import chisq_p_value
@@ -13,7 +13,7 @@ from lineal.numerics.linalg.triangular import orthonormal_basis
 RMSEA_LEVEL = 0.9
 
 
-def leftover_covariance(estimator: Estimator) -> Array:
+def unfitted_covariance(estimator: Estimator) -> Array:
     """Of the whitened moments, in the directions that the model cannot fit."""
     basis = orthonormal_basis(estimator.slopes)
     projector = np.eye(len(basis)) - basis @ basis.T
@@ -45,7 +45,7 @@ def fit_measures(estimator: Estimator, *, robust: bool) -> dict[str, float]:
     model, n, statistic, df = estimator.model, estimator.sample.n, estimator.statistic, estimator.df
     p, y, x = model.n_observed, model.n_dependent, model.exogenous
     figures = {"chisq": statistic, "df": df, "p_value": float(chisq_p_value(statistic, df))}
-    sample = estimator.latent_covariance if isinstance(estimator, WeightedSquares) else estimator.covariance
+    sample = estimator.latent_covariance if isinstance(estimator, DiagonallyWeighted) else estimator.covariance
     implied, spreads = estimator.implied.covariance[:p, :p], np.sqrt(sample.diagonal())
     residuals = ((sample - implied) / spreads / spreads[:, None])[np.tril_indices(p)]
     if isinstance(estimator, MaximumLikelihood):
@@ -60,14 +60,14 @@ def fit_measures(estimator: Estimator, *, robust: bool) -> dict[str, float]:
             "bic": math.log(n) * model.n_free - 2 * log_lik,
         }
         if robust:  # Satorra and Bentler (1994)
-            scaled = statistic * df / np.trace(leftover_covariance(estimator)) if df else 0.0
+            scaled = statistic * df / np.trace(unfitted_covariance(estimator)) if df else 0.0
             figures |= {"chisq_scaled": scaled, "p_value": float(chisq_p_value(scaled, df))}
     else:
-        assert isinstance(estimator, WeightedSquares)
+        assert isinstance(estimator, DiagonallyWeighted)
         baseline_df, discrepancy = y * (y - 1) // 2, estimator.discrepancy
         pairs = slice(estimator.n_moments - baseline_df, None)
         baseline = (n - 1) * np.sum((discrepancy.statistics / discrepancy.errors)[0, pairs] ** 2)
-        scaled = scaled_and_shifted(statistic, df, leftover_covariance(estimator))
+        scaled = scaled_and_shifted(statistic, df, unfitted_covariance(estimator))
         figures |= {"chisq_scaled": scaled, "p_value": float(chisq_p_value(scaled, df))}
         scaled_baseline = scaled_and_shifted(baseline, baseline_df, estimator.gamma[pairs, pairs])
         extra = {

@@ -11,7 +11,7 @@ from lineal.data.columns import Factor, Numeric, as_factor
 from lineal.data.inputs import Data, as_frame, as_source
 from lineal.data.streams.source import Source, needs_memory
 from lineal.errors import LinealError, listing, suggestion
-from lineal.formula.model_frame import model_frame, refuse_spoilt_numbers
+from lineal.formula.model_frame import model_frame, refuse_numbers_stored_as_text
 from lineal.formula.operators import numbers, scoring_note
 from lineal.formula.syntax import quoted
 from lineal.models.sem.specification import Roles
@@ -117,10 +117,10 @@ def load_sample(data: Data, syntax: Syntax, roles: Roles, ordered: Collection[st
 
 def _streamed_sample(source: Source, syntax: Syntax, roles: Roles) -> Sample:
     """Compute the means and covariances of data that is read in parts and never held in memory."""
-    from lineal.models.streamed.problem import pose_streamed
+    from lineal.models.streamed.problem import build_streamed_problem
 
     terms = [":".join(map(quoted, syntax.columns_of(name))) for name in roles.observed]
-    problem = pose_streamed("~ " + " + ".join(terms), source, {}, None)
+    problem = build_streamed_problem("~ " + " + ".join(terms), source, {}, None)
     if problem.design.codings:
         categorical = next(iter(problem.design.codings))
         raise needs_memory(f"A sem with the categories of '{categorical.label}'")
@@ -138,7 +138,7 @@ def _streamed_sample(source: Source, syntax: Syntax, roles: Roles) -> Sample:
         covariance=centred_root.T @ centred_root / problem.n,
         rows=None,
         levels=[0] * len(positions),
-        labels=dict(problem.model.frame.labels),
+        labels=dict(problem.frame.labels),
         notes=problem.notes(),
     )
 
@@ -164,7 +164,7 @@ def _ordered_names(ordered: Collection[str] | bool, roles: Roles) -> Collection[
 
 def _code_column(name: str, column: Numeric | Factor, *, is_dependent: bool, is_named: bool) -> _CodedColumn:
     """Turn a column into numbers. `is_named` says whether the option `ordered` names it."""
-    refuse_spoilt_numbers(name, column)
+    refuse_numbers_stored_as_text(name, column)
     has_ordered_type = isinstance(column, Factor) and column.ordered
     is_ordered = is_dependent and (is_named or has_ordered_type)
     if isinstance(column, Numeric) and not is_ordered:

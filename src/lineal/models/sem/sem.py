@@ -14,24 +14,28 @@ from lineal.data.frame import Frame
 from lineal.data.inputs import Data
 from lineal.display import apa, numbers
 from lineal.display.blocks import Block, Heading, Paragraph, tabulate
-from lineal.display.result import Result
 from lineal.display.tidy import one_row, tidy_frame
 from lineal.errors import LinealError, listing, require_choice, suggestion, warn
 from lineal.formula import operators
 from lineal.formula.evaluate import Scope
-from lineal.models.core.estimates import wald_columns
-from lineal.models.sem.estimation import Estimator, MaximumLikelihood, WeightedSquares
+from lineal.models.core.capabilities import CoefficientList, OwnComparison
+from lineal.models.core.estimates import Estimates, wald_columns
+from lineal.models.core.fit import Fit
+from lineal.models.sem.comparison import ComparedStructure, compare_structural
+from lineal.models.sem.estimation import DiagonallyWeighted, Estimator, MaximumLikelihood
 from lineal.models.sem.fit_measures import RMSEA_LEVEL, fit_measures
+from lineal.models.sem.path_list import PathList
 from lineal.models.sem.sample import load_sample
 from lineal.models.sem.specification import Roles, parameter_table, path_model, roles_in
 from lineal.models.sem.syntax import Statement, Syntax, parse_model
-from lineal.numerics.arrays import Array
+from lineal.numerics.arrays import Array, row_norms
 from lineal.numerics.distributions.resampling import (
     checked_replicates,
     chosen_seed,
     percentile_limits,
     without_failures,
 )
+from lineal.numerics.linalg.triangular import triangular_factor
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
@@ -46,16 +50,28 @@ _SECTIONS = {
 }
 
 
-def delta_errors(function: Callable[[Array], Array], theta: Array, vcov: Array) -> Array:
-    """The standard errors of a function that takes parameters in rows."""
-    steps = 1e-4 * np.sqrt(vcov.diagonal())
+def delta_root(function: Callable[[Array], Array], theta: Array, vcov: Array) -> Array:
+    """Return a root of the covariance of a function that takes parameters in rows."""
+    errors = np.sqrt(vcov.diagonal())
+    variances, directions = np.linalg.eigh(vcov / errors / errors[:, None])
+    root = errors[:, None] * directions * np.sqrt(np.maximum(variances, 0))
     with np.errstate(invalid="ignore", over="ignore"):  # A definition may be infinite, and then has no error.
+        steps = 1e-4 * errors
         slopes = (function(theta + np.diag(steps)) - function(theta - np.diag(steps))).T / (2 * steps)
-        return np.asarray(np.sqrt(np.maximum(np.einsum("ij,ij->i", slopes @ vcov, slopes), 0)))
+        return np.asarray(slopes @ root)
+
+
+def delta_errors(function: Callable[[Array], Array], theta: Array, vcov: Array) -> Array:
+    """Return the standard errors of a function that takes parameters in rows."""
+    return row_norms(delta_root(function, theta, vcov))
+
+
+def parameter_name(row: Statement) -> str:
+    return row.label or f"{row.lhs}{row.op}{row.rhs}"
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class StructuralModel(Result):
+class StructuralModel(Fit):
     """The result of `sem`. `draws` are the free parameters in each bootstrap replicate."""
 
     syntax: Syntax
@@ -64,7 +80,41 @@ class StructuralModel(Result):
     estimator: Estimator
     robust: bool
     draws: Array | None
-    notes: list[str]
+    _notes: list[str]
+
+    @property
+    def title(self) -> str:
+        return "structural equation model"
+
+    @property
+    def notes(self) -> list[str]:
+        return list(self._notes)
+
+    @cached_property
+    def estimates(self) -> Estimates:
+        """The free and the defined parameters, each named by its label, or else as lavaan does, such as y~x."""
+        theta = self.estimator.theta
+        if self.draws is None:
+            root = delta_root(self.everything, theta, self.estimator.vcov(robust=self.robust))
+        else:
+            replicates = self.everything(self.draws)
+            root = triangular_factor(replicates - replicates.mean(axis=0)).T / math.sqrt(len(replicates) - 1)
+        names = [*map(parameter_name, self.rows), *self.syntax.definitions]
+        is_fixed = np.append(self.estimator.model.free < 0, np.zeros(len(self.syntax.definitions), bool))
+        position_of = {name: j for j, name in enumerate(names) if not is_fixed[j]}
+        positions = list(position_of.values())
+        return Estimates(list(position_of), self.everything(theta[None])[0, positions], root[positions], math.inf)
+
+    def _offer(self, kind: object) -> object:
+        if kind is Estimates:
+            return self.estimates
+        if kind is OwnComparison:
+            return OwnComparison(compare_structural)
+        if kind is ComparedStructure:
+            return ComparedStructure(self.estimator, self.roles.observed, self.robust, self.figures)
+        if kind is CoefficientList:
+            return PathList(self.tidy, self.figures, self.notes, self.estimator.sample.labels)
+        return None
 
     def with_definitions(self, values: Array) -> Array:
         """Rows of parameter values, each followed by the defined parameters."""
@@ -180,7 +230,7 @@ class StructuralModel(Result):
         return "\n".join([self._fit_words(), *lines])
 
     def blocks(self) -> list[Block]:
-        table, ordinal = self.tidy(), isinstance(self.estimator, WeightedSquares)
+        table, ordinal = self.tidy(), isinstance(self.estimator, DiagonallyWeighted)
         table = table[~table["lhs"].isin(self.roles.exogenous)]
         terms = [
             f"{r['lhs']} {r['op']} {r['rhs']}" + f" ({r['label']})" * bool(r["label"]) if r["op"] != ":=" else r["lhs"]
@@ -263,7 +313,7 @@ def sem(
     names = {
         number: f"{row.lhs} {row.op} {row.rhs}".strip() for number, row in zip(paths.free.tolist(), rows, strict=True)
     }
-    estimator = (WeightedSquares if thresholds else MaximumLikelihood)(
+    estimator = (DiagonallyWeighted if thresholds else MaximumLikelihood)(
         paths, sample, roles.observed, [names[j] for j in range(paths.n_free)]
     )
     robust, notes, draws = bool(thresholds) or se == "robust", list(sample.notes), None

@@ -6,7 +6,7 @@ _MOST_DOUBLINGS = 200
 _TOLERANCE = 1e-11  # This is relative to the first step.
 
 
-def crossing(function: Callable[[float], float], start: float, step: float, *, rising: bool) -> float:
+def monotone_root(function: Callable[[float], float], start: float, step: float, *, rising: bool) -> float:
     """Return the point where a monotone function crosses zero, or NaN if none is found.
 
     The search walks from `start` in doubling steps until the sign changes, then closes in by Brent's method. `step` is

@@ -11,7 +11,7 @@ import numpy as np
 from scipy import special
 
 from lineal.numerics.arrays import Array
-from lineal.numerics.curves.roots import crossing
+from lineal.numerics.curves.roots import monotone_root
 
 _MOST_WORK = 30_000_000
 _TIE_TOLERANCE = 1e-7  # Tables whose log probabilities are this close count as equally likely.
@@ -25,7 +25,7 @@ class _TooLargeError(Exception):
     """The exact test would take too long."""
 
 
-def table_weight(tables: Array) -> Array:
+def table_log_weight(tables: Array) -> Array:
     """Return log(1 / Π cell!) for each table. This is its log probability, but for a constant that the margins fix."""
     weight: Array = -special.gammaln(tables + 1).sum(axis=(-2, -1))
     return weight
@@ -42,7 +42,7 @@ def conditional_odds_ratio(table: Array, below: float, above: float) -> tuple[fl
     # The first cell's SD is below the root of the least cell, so tables further off than this have no weight.
     furthest = int(100 + 40 * np.sqrt(table.min()))
     change = np.arange(-min(most_decrease, furthest), min(most_increase, furthest) + 1)
-    weights = table_weight(table + change[:, None, None] * np.array([[1, -1], [-1, 1]]))
+    weights = table_log_weight(table + change[:, None, None] * np.array([[1, -1], [-1, 1]]))
     sample_log_odds = float(np.log(table + 0.5).ravel() @ [1, -1, -1, 1])
     step = 1 / np.sqrt(table.min() + 1)
 
@@ -53,7 +53,7 @@ def conditional_odds_ratio(table: Array, below: float, above: float) -> tuple[fl
             probabilities = special.softmax(weights + change * log_odds)
             return float(probabilities @ values) - expectation
 
-        return float(np.exp(crossing(excess, sample_log_odds, step, rising=True)))
+        return float(np.exp(monotone_root(excess, sample_log_odds, step, rising=True)))
 
     if most_decrease and most_increase:
         estimate = odds_ratio_for(change, 0)
@@ -98,7 +98,7 @@ class _Network:
         self.column_totals: list[int] = sorted(table.sum(axis=0).tolist())
         self.row_totals: Totals = tuple(sorted(table.sum(axis=1).tolist()))
         self.last_stage = len(self.column_totals) - 2  # The margins then determine the last column.
-        self.weight_limit = float(table_weight(table)) + _TIE_TOLERANCE
+        self.weight_limit = float(table_log_weight(table)) + _TIE_TOLERANCE
         self.work = 0
         self.fillings = cache(self._fillings)
         self.weight_bounds = cache(self._weight_bounds)
@@ -122,12 +122,12 @@ class _Network:
             starts = n_choices.cumsum() - n_choices
             new_cell = np.arange(n_choices.sum()) + np.repeat(least - starts, n_choices)
             cells = np.column_stack([np.repeat(cells, n_choices, axis=0), new_cell])
-        return table_weight(cells[:, None]), np.sort(np.array(remaining) - cells, axis=1)
+        return table_log_weight(cells[:, None]), np.sort(np.array(remaining) - cells, axis=1)
 
     def ending_weights(self, remaining: Totals) -> Array:
         """Return the weight of every way to fill the last two columns."""
         weights, last_columns = self.fillings(self.last_stage, remaining)
-        both: Array = weights + table_weight(last_columns[:, None])
+        both: Array = weights + table_log_weight(last_columns[:, None])
         return both
 
     def _weight_bounds(self, stage: int, remaining: Totals) -> tuple[float, float]:
@@ -145,7 +145,7 @@ class _Network:
     def total_weight(self, stage: int, remaining: Totals) -> float:
         """Return log Σ exp(weight) over all the ways to complete the table from this node, in closed form."""
         margins = np.array([[*remaining, *self.column_totals[stage:]]])
-        return float(special.gammaln(sum(remaining) + 1) + table_weight(margins))
+        return float(special.gammaln(sum(remaining) + 1) + table_log_weight(margins))
 
     def p_value(self) -> float:
         """Add up the probabilities of the tables whose weight is at most the limit."""

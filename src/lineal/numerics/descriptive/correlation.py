@@ -1,14 +1,16 @@
 """This module computes covariances over pairwise complete rows, and tests and intervals for a correlation."""
 
-from typing import Any
+from typing import Any, Literal
 
 import numpy as np
 from numpy.typing import ArrayLike
 
 from lineal.numerics.arrays import Array, present
-from lineal.numerics.distributions.tails import t_critical, t_p_value
+from lineal.numerics.distributions.tails import Alternative, t_critical, t_p_value
 from lineal.numerics.linalg.cross_products import cross_products
 from lineal.numerics.linalg.implicit_matrix import ONES, ImplicitMatrix
+
+CorrelationMethod = Literal["pearson", "spearman", "kendall"]
 
 _CENTRE_SAMPLE_ROWS = 256
 _LEAST_CENTRED_SHARE = 1e-13  # A centred sum of squares under this share of the raw one is only rounding error.
@@ -75,7 +77,7 @@ def pairwise_moments(totals: Array) -> tuple[Array, Array, Array]:
         return n.astype(int), covariances, correlations
 
 
-def correlation_test(r: ArrayLike, df: ArrayLike, alternative: str = "two-sided") -> tuple[Any, Any]:
+def correlation_test(r: ArrayLike, df: ArrayLike, alternative: Alternative = "two-sided") -> tuple[Any, Any]:
     """Return the t statistic and the p-value for a correlation, or for each of an array of them."""
     positive_df = np.where(np.asarray(df) > 0, df, np.nan)
     with np.errstate(divide="ignore"):
@@ -83,13 +85,15 @@ def correlation_test(r: ArrayLike, df: ArrayLike, alternative: str = "two-sided"
     return statistic, t_p_value(statistic, positive_df, alternative)
 
 
-def fisher_variance(method: str, n: float | Array) -> Any:
+def fisher_variance(method: CorrelationMethod, n: float | Array) -> Any:
     """Return the variance of Fisher's z = atanh(r). Rank correlations follow Fieller, Hartley and Pearson (1957)."""
     numerator, rows_lost = _FISHER_CONSTANTS[method]
     return numerator / np.where(np.asarray(n) > rows_lost, n - rows_lost, np.nan)
 
 
-def fisher_interval(r: ArrayLike, variance: ArrayLike, level: float, alternative: str = "two-sided") -> tuple[Any, Any]:
+def fisher_interval(
+    r: ArrayLike, variance: ArrayLike, level: float, alternative: Alternative = "two-sided"
+) -> tuple[Any, Any]:
     """Return confidence limits for a correlation, from the variance of its Fisher's z."""
     margin = t_critical(level, np.inf, alternative) * np.sqrt(variance)
     with np.errstate(divide="ignore"):

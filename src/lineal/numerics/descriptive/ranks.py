@@ -7,7 +7,7 @@ import numpy as np
 from scipy import special
 
 from lineal.numerics.arrays import Array
-from lineal.numerics.curves.roots import crossing
+from lineal.numerics.curves.roots import monotone_root
 
 _MOST_EXACT_SPEARMAN_ROWS = 9
 _MOST_SORTED_PAIRS = 250_000
@@ -81,7 +81,7 @@ def kendall_null(n: int) -> Array:
     return null
 
 
-def spearman_above(statistic: float, n: int) -> float:
+def spearman_upper_tail(statistic: float, n: int) -> float:
     """Return P(S ≥ statistic) under the null, where S is the sum of squared rank differences.
 
     This is exact up to 9 rows, and comes from an Edgeworth series beyond.
@@ -149,7 +149,7 @@ def pair_order_statistic(x: Array, y: Array | None) -> Callable[[int], float]:
         """Find roughly where the count passes k, and return the sum that is nearest to that point."""
         start = float(np.median(first) + np.median(second))
         standard_error = float(first.std() + second.std()) / np.sqrt(min(len(first), len(second)))
-        near = crossing(lambda limit: count_up_to(limit) - k + 0.5, start, standard_error or 1, rising=True)
+        near = monotone_root(lambda limit: count_up_to(limit) - k + 0.5, start, standard_error or 1, rising=True)
         positions = second.searchsorted(near - descending)
         just_above = descending + second.take(positions, mode="clip")
         just_below = descending + second.take(positions - 1, mode="clip")

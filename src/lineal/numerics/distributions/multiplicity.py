@@ -1,8 +1,12 @@
 """This module adjusts p-values for multiple comparisons."""
 
+from typing import Literal
+
 import numpy as np
 
 from lineal.numerics.arrays import Array
+
+Adjustment = Literal["none", "holm", "bonferroni", "fdr"]
 
 # A printout describes each method in these words.
 ADJUSTMENTS = {
@@ -13,7 +17,7 @@ ADJUSTMENTS = {
 }
 
 
-def adjusted(p_values: Array, method: str) -> Array:
+def adjusted(p_values: Array, method: Adjustment) -> Array:
     """Return the adjusted p-values. Missing ones stay missing, and do not count as tests."""
     n_tests = np.count_nonzero(~np.isnan(p_values))
     order = np.argsort(p_values)[:n_tests]  # NaN sorts last.

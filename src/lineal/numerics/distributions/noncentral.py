@@ -8,13 +8,14 @@ import math
 import numpy as np
 from scipy import special
 
-from lineal.numerics.curves.roots import crossing
+from lineal.numerics.curves.roots import monotone_root
+from lineal.numerics.distributions.tails import Alternative
 
 # Beyond this noncentrality the series are slow, and Patnaik's central approximation is as good.
 _LARGE_NONCENTRALITY = 5_000
 
 
-def tails(level: float, alternative: str = "two-sided") -> tuple[float, float]:
+def tails(level: float, alternative: Alternative = "two-sided") -> tuple[float, float]:
     """Return the probabilities that a confidence interval leaves below its lower limit and above its upper limit."""
     outside = 1 - level
     by_alternative = {
@@ -69,13 +70,13 @@ def f_noncentrality(statistic: float, df: float, df_residual: float, level: floa
             return _noncentral_f_cdf(statistic, df, df_residual, max(noncentrality, 0)) - probability
 
         guess = statistic * df
-        return crossing(excess, start=guess, step=2 + guess / 4, rising=False)
+        return monotone_root(excess, start=guess, step=2 + guess / 4, rising=False)
 
     below, above = tails(level)
     return limit(1 - below), limit(above)
 
 
-def t_noncentrality(statistic: float, df: float, level: float, alternative: str) -> tuple[float, float]:
+def t_noncentrality(statistic: float, df: float, level: float, alternative: Alternative) -> tuple[float, float]:
     """Return confidence limits for the noncentrality of a t statistic. A one-sided interval has an infinite limit."""
 
     def limit(probability: float) -> float:
@@ -84,7 +85,7 @@ def t_noncentrality(statistic: float, df: float, level: float, alternative: str)
         def excess(noncentrality: float) -> float:
             return _noncentral_t_cdf(statistic, df, noncentrality) - probability
 
-        return crossing(excess, start=statistic, step=2 + abs(statistic) / 8, rising=False)
+        return monotone_root(excess, start=statistic, step=2 + abs(statistic) / 8, rising=False)
 
     below, above = tails(level, alternative)
     low = limit(1 - below) if below else -math.inf

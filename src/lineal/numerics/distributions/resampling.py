@@ -14,7 +14,7 @@ import numpy as np
 from lineal.errors import LinealError, warn
 from lineal.numerics.arrays import TINY, Array, diagonals
 from lineal.numerics.runtime.parallel import in_parallel, spans
-from lineal.numerics.runtime.progress import tracked
+from lineal.numerics.runtime.progress import with_progress
 
 MOST_REPLICATES = 10_000_000
 _BATCH_CELLS = 250_000
@@ -58,7 +58,7 @@ def in_batches(
         return work(generator, batch.stop - batch.start)
 
     results = in_parallel(run, batches) if threads else map(run, batches)
-    return np.concatenate(list(tracked(results, len(batches), label)))
+    return np.concatenate(list(with_progress(results, len(batches), label)))
 
 
 def drawn_counts(generator: np.random.Generator, replicates: int, units: int) -> Array:

@@ -7,7 +7,7 @@ import numpy as np
 from scipy import special
 
 from lineal.numerics.arrays import Array
-from lineal.numerics.curves.roots import crossing
+from lineal.numerics.curves.roots import monotone_root
 from lineal.numerics.runtime.parallel import spans
 
 _WIDEST_RANGE = 50.0  # The tail of the range of normals is under 1e-270 from here on.
@@ -81,4 +81,4 @@ def range_critical(level: float, means: int, df: float) -> float:
         p_value: float = range_p_value(np.array([max(q, 0)]), means, df)[0]
         return p_value - (1 - level)
 
-    return crossing(excess, start=3.5, step=1, rising=False)
+    return monotone_root(excess, start=3.5, step=1, rising=False)

@@ -4,16 +4,17 @@ The functions with arguments of type `ArrayLike` work element by element: they r
 array for arrays.
 """
 
-from typing import Any
+from typing import Any, Literal, get_args
 
 import numpy as np
 from numpy.typing import ArrayLike
 from scipy import special
 
-ALTERNATIVES = ("two-sided", "less", "greater")
+Alternative = Literal["two-sided", "less", "greater"]
+ALTERNATIVES: tuple[Alternative, ...] = get_args(Alternative)
 
 
-def t_p_value(statistic: ArrayLike, df: ArrayLike, alternative: str = "two-sided") -> Any:
+def t_p_value(statistic: ArrayLike, df: ArrayLike, alternative: Alternative = "two-sided") -> Any:
     """Return the p-value of a t statistic."""
     if alternative == "two-sided":
         return 2 * t_p_value(-np.abs(statistic), df, "less")
@@ -25,7 +26,7 @@ def t_p_value(statistic: ArrayLike, df: ArrayLike, alternative: str = "two-sided
     return special.stdtr(df, signed)
 
 
-def sided(below: float, above: float, alternative: str) -> float:
+def p_value_from_tails(below: float, above: float, alternative: Alternative) -> float:
     """Return a p-value from the lower and upper tail areas, each of which includes the observed value."""
     if alternative == "less":
         p_value = below
@@ -36,7 +37,7 @@ def sided(below: float, above: float, alternative: str) -> float:
     return float(min(p_value, 1))
 
 
-def t_critical(level: float, df: ArrayLike, alternative: str = "two-sided") -> Any:
+def t_critical(level: float, df: ArrayLike, alternative: Alternative = "two-sided") -> Any:
     """Return the critical value of t: the number of standard errors from an estimate to its confidence limit."""
     tail = (1 - level) / 2 if alternative == "two-sided" else 1 - level
     lower_quantile = np.where(df == np.inf, special.ndtri(tail), special.stdtrit(df, tail))

@@ -12,71 +12,95 @@ from lineal.numerics.arrays import Array
 
 
 def _y_log_ratio(y: Array, mu: Array) -> Any:
-    """y log(y / μ), which is 0 at y = 0."""
-    return y * np.log((y + (y == 0)) / mu)
+    """Return y log(y / μ), which is 0 at y = 0."""
+    return y * np.log(np.where(y == 0, 1, y) / mu)
 
 
 @dataclass(frozen=True)
 class Family(ABC):
-    """A `quasi` family keeps the variance function, estimates the dispersion and has no likelihood."""
+    """A distribution of the response about its mean.
+
+    Attributes:
+        quasi: Whether only the variance function is kept, with an estimated dispersion and no likelihood.
+        title: The distribution's name.
+        links: The links that suit it, with the default first.
+        bounds: The range of its mean.
+        has_scale: Whether the distribution itself has a dispersion parameter.
+        weights_are_cases: Whether the likelihood counts a row of weight w as w rows, rather than as one precise row.
+        ratio_of_means: What to call a ratio of two means.
+    """
 
     quasi: bool = False
     title: ClassVar[str]
     links: ClassVar[tuple[str, ...]]
     bounds: ClassVar[tuple[float, float]] = (0, math.inf)
     has_scale: ClassVar[bool] = False
+    weights_are_cases: ClassVar[bool] = True
+    ratio_of_means: ClassVar[str] = "ratio"
 
     @property
     def name(self) -> str:
-        return "quasi" * self.quasi + self.title
+        return f"quasi{self.title}" if self.quasi else self.title
 
     @property
     def free_dispersion(self) -> bool:
+        """Whether the dispersion is estimated."""
         return self.quasi or self.has_scale
 
     @abstractmethod
-    def variance(self, mu: Array) -> Any: ...
+    def variance(self, mu: Array) -> Any:
+        """Return the variance at each mean, at a dispersion of 1."""
 
     @abstractmethod
     def deviances(self, y: Array, mu: Array) -> Any:
-        """Each row's deviance at weight 1."""
+        """Return each row's deviance at weight 1."""
 
     @abstractmethod
     def log_lik(self, y: Array, mu: Array, weights: Array, trials: Array | None, scale: float) -> float:
-        """A sum over the rows, at the dispersion `scale` if the family has one."""
+        """Return the log-likelihood of all the rows, at the dispersion `scale` if the family has one."""
 
     def start(self, y: Array, weights: Array | float) -> Any:
-        """Means near the data that every link can take."""
+        """Return means near the data that every link can take."""
         return y
 
 
 class Binomial(Family):
-    title, links, bounds = "binomial", ("logit", "probit", "cloglog", "log", "identity"), (0, 1)
+    title = "binomial"
+    links = ("logit", "probit", "cloglog", "log", "identity")
+    bounds = (0, 1)
+    ratio_of_means = "risk ratio"
 
     def variance(self, mu: Array) -> Any:
         return mu * (1 - mu)
 
     def deviances(self, y: Array, mu: Array) -> Any:
-        if (y * y == y).all():
-            return -2 * np.log(np.abs(1 - y - mu) if mu.min(initial=1) > 1e-4 else np.where(y == 1, mu, 1 - mu))
-        return 2 * (_y_log_ratio(y, mu) + _y_log_ratio(1 - y, 1 - mu))
+        is_binary = (y * y == y).all()
+        if not is_binary:
+            return 2 * (_y_log_ratio(y, mu) + _y_log_ratio(1 - y, 1 - mu))
+        if mu.min(initial=1) > 1e-4:  # This is quicker than choosing, but would lose the digits of a tiny mean.
+            return -2 * np.log(np.abs(1 - y - mu))
+        return -2 * np.log(np.where(y == 1, mu, 1 - mu))
 
     def trials_log_lik(self, y: Array, mu: Array, weights: Array | None) -> float:
-        """Of the single trials, without the ways in which they could be ordered."""
+        """Return the log-likelihood of the single trials, without the ways in which they could be ordered."""
         rows = y * np.log(mu) + (1 - y) * np.log1p(-mu)
         return float(rows.sum() if weights is None else weights @ rows)
 
     def log_lik(self, y: Array, mu: Array, weights: Array, trials: Array | None, scale: float) -> float:
-        kernel, mixed = self.trials_log_lik(y, mu, weights), (y > 0) & (y < 1) & (weights > 0)
-        m, y = (weights if trials is None else trials)[mixed], y[mixed]
-        return float(kernel - weights[mixed] / m @ (np.log1p(m) + special.betaln(m * y + 1, m * (1 - y) + 1)))
+        mixed = (y > 0) & (y < 1) & (weights > 0)
+        sizes = (weights if trials is None else trials)[mixed]
+        shares = y[mixed]
+        log_orderings = -np.log1p(sizes) - special.betaln(sizes * shares + 1, sizes * (1 - shares) + 1)
+        return float(self.trials_log_lik(y, mu, weights) + weights[mixed] / sizes @ log_orderings)
 
     def start(self, y: Array, weights: Array | float) -> Any:
         return (weights * y + 0.5) / (weights + 1)
 
 
 class Poisson(Family):
-    title, links = "poisson", ("log", "identity", "sqrt")
+    title = "poisson"
+    links = ("log", "identity", "sqrt")
+    ratio_of_means = "rate ratio"
 
     def variance(self, mu: Array) -> Any:
         return mu
@@ -109,7 +133,9 @@ class NegativeBinomial(Poisson):
 
 
 class Gamma(Family):
-    title, links, has_scale = "gamma", ("inverse", "log", "identity"), True
+    title = "gamma"
+    links = ("inverse", "log", "identity")
+    has_scale = True
 
     def variance(self, mu: Array) -> Any:
         return mu * mu
@@ -123,7 +149,11 @@ class Gamma(Family):
 
 
 class Gaussian(Family):
-    title, links, has_scale, bounds = "gaussian", ("identity", "log", "inverse"), True, (-math.inf, math.inf)
+    title = "gaussian"
+    links = ("identity", "log", "inverse")
+    bounds = (-math.inf, math.inf)
+    has_scale = True
+    weights_are_cases = False
 
     def variance(self, mu: Array) -> Any:
         return 1.0
@@ -137,5 +167,6 @@ class Gaussian(Family):
 
 
 def normal_log_lik(rss: float, n: int, log_weights: float) -> float:
-    """At the variance rss / n."""
-    return (log_weights - n * (math.log(2 * math.pi) + 1 + (math.log(rss / n) if rss else -math.inf))) / 2
+    """Return the normal log-likelihood at the variance rss / n, which maximises it."""
+    log_variance = math.log(rss / n) if rss else -math.inf
+    return (log_weights - n * (math.log(2 * math.pi) + 1 + log_variance)) / 2

@@ -12,15 +12,26 @@ from lineal.numerics.arrays import EPSILON, Array
 
 @dataclass(frozen=True)
 class Link:
-    """`slope` is dμ/dη, given η and μ. `ratio` names exp(a difference in η), where that means something."""
+    """A link function. Its inverse is clipped where the mean would reach the edge of its range.
+
+    Attributes:
+        name: R's name for it.
+        forward: The function from μ to η.
+        inverse: The function from η to μ.
+        slope: The derivative dμ/dη, given both η and μ.
+        ratio: What to call the exponential of a difference in η, where that means something.
+        is_decreasing: Whether μ falls as η rises.
+    """
 
     name: str
     forward: Callable[[Array], Any]
     inverse: Callable[[Array], Any]
     slope: Callable[[Array, Array], Any]
     ratio: str = ""
+    is_decreasing: bool = False
 
     def __reduce__(self) -> tuple[Any, ...]:
+        """A link is pickled by its name, as its functions cannot be."""
         return link_named, (self.name,)
 
 
@@ -28,29 +39,43 @@ def _probability(values: Array) -> Any:
     return np.clip(values, EPSILON, 1 - EPSILON)
 
 
-def _logistic(eta: Array) -> Any:
-    return 1 / (1 + np.exp(-np.clip(eta, -36, 36)))
-
-
 _ALL = (
-    Link("identity", np.asarray, np.asarray, lambda eta, _: np.ones_like(eta)),
-    Link("log", np.log, lambda eta: np.exp(np.clip(eta, -300, 700)), lambda _, mu: mu, "ratio"),
-    Link("logit", special.logit, _logistic, lambda _, mu: mu * (1 - mu), "odds ratio"),
+    Link("identity", forward=np.asarray, inverse=np.asarray, slope=lambda eta, _: np.ones_like(eta)),
+    Link(
+        "log",
+        forward=np.log,
+        inverse=lambda eta: np.exp(np.clip(eta, -300, 700)),
+        slope=lambda _, mu: mu,
+        ratio="ratio",
+    ),
+    Link(
+        "logit",
+        forward=special.logit,
+        inverse=lambda eta: 1 / (1 + np.exp(-np.clip(eta, -36, 36))),
+        slope=lambda _, mu: mu * (1 - mu),
+        ratio="odds ratio",
+    ),
     Link(
         "probit",
-        special.ndtri,
-        lambda eta: _probability(special.ndtr(eta)),
-        lambda eta, _: np.maximum(np.exp(-eta * eta / 2) / np.sqrt(2 * np.pi), EPSILON),
+        forward=special.ndtri,
+        inverse=lambda eta: _probability(special.ndtr(eta)),
+        slope=lambda eta, _: np.maximum(np.exp(-eta * eta / 2) / np.sqrt(2 * np.pi), EPSILON),
     ),
     Link(
         "cloglog",
-        lambda mu: np.log(-np.log1p(-mu)),
-        lambda eta: _probability(-np.expm1(-np.exp(np.minimum(eta, 30)))),
-        lambda eta, _: np.maximum(np.exp(eta - np.exp(np.minimum(eta, 600))), EPSILON),
-        "hazard ratio",
+        forward=lambda mu: np.log(-np.log1p(-mu)),
+        inverse=lambda eta: _probability(-np.expm1(-np.exp(np.minimum(eta, 30)))),
+        slope=lambda eta, _: np.maximum(np.exp(eta - np.exp(np.minimum(eta, 600))), EPSILON),
+        ratio="hazard ratio",
     ),
-    Link("inverse", lambda mu: 1 / mu, lambda eta: 1 / eta, lambda _, mu: -mu * mu),
-    Link("sqrt", np.sqrt, lambda eta: np.maximum(eta, 0) ** 2, lambda eta, _: 2 * eta),
+    Link(
+        "inverse",
+        forward=lambda mu: 1 / mu,
+        inverse=lambda eta: 1 / eta,
+        slope=lambda _, mu: -mu * mu,
+        is_decreasing=True,
+    ),
+    Link("sqrt", forward=np.sqrt, inverse=lambda eta: np.maximum(eta, 0) ** 2, slope=lambda eta, _: 2 * eta),
 )
 LINKS = {link.name: link for link in _ALL}
 

@@ -62,12 +62,11 @@ class Solution:
         coordinates: Array = signs[:, None] * factor[:, self.rank :]
         return coordinates
 
-    def null_space(self) -> Array:
-        """Combinations of the predictors that vanish on the data, one for each aliased predictor."""
-        aliased = np.flatnonzero(self.aliased)
-        vectors = self.spread(-self.inverse @ self.coordinates(self.predictors[aliased]))
-        vectors[aliased, np.arange(len(aliased))] = 1
-        return vectors
+    def whitener(self, width: int) -> Array:
+        """Return B, with a row for each of a matrix's `width` columns, for which X @ B is orthonormal when weighted."""
+        whitener = np.zeros((width, self.rank))
+        whitener[self.predictors[self.kept]] = self.inverse
+        return whitener
 
     def shifted_fit(self) -> Array:
         """B such that the fitted values, less the responses' shift, are (X − shift) @ B."""

@@ -66,7 +66,7 @@ class Path:
         return np.asarray(np.maximum(1 - distances, 0))
 
 
-class Penalised(ABC):
+class PenalisedProblem(ABC):
     """This is a penalised regression problem on standardised columns.
 
     Attributes:
@@ -159,7 +159,7 @@ def _root_columns(gram: Array) -> Array:
     return np.ascontiguousarray(semidefinite_root(gram, _LEAST_PIVOT).T)
 
 
-class PenalisedSquares(Penalised):
+class PenalisedSquares(PenalisedProblem):
     """This is penalised least squares.
 
     The data is given in one of two ways. `gram` is the Gram matrix of [1 X y]. For wide data, `rows` holds the
@@ -229,7 +229,7 @@ class PenalisedSquares(Penalised):
         return np.column_stack([intercepts, slopes]), explained[:n_points]
 
 
-class PenalisedLikelihood(Penalised):
+class PenalisedLikelihood(PenalisedProblem):
     """This is a penalised generalised linear model with a canonical link, which is solved by proximal Newton steps.
 
     The Hessian is renewed only when convergence slows.

@@ -9,7 +9,7 @@ Item = TypeVar("Item")
 _SECONDS_BEFORE_BAR = 1.0
 
 
-def tracked(items: Iterable[Item], total: int | None, label: str) -> Iterator[Item]:
+def with_progress(items: Iterable[Item], total: int | None, label: str) -> Iterator[Item]:
     """Yield the items, and show a progress bar if that takes long.
 
     The bar shows only in a terminal or a notebook, and goes when the run ends or is interrupted.

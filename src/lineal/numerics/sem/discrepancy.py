@@ -120,7 +120,7 @@ class NormalLikelihood(Discrepancy):
 
 
 @dataclass(frozen=True)
-class DiagonalSquares(Discrepancy):
+class DiagonalDiscrepancy(Discrepancy):
     """This is the discrepancy of diagonally weighted least squares, for models with ordered variables.
 
     Attributes:

@@ -9,8 +9,6 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 import pandas as pd
 
-from lineal.analysis.describe.selection import Names, as_list
-from lineal.analysis.effects.mediation_model import Key, MediationModel, coded, require_distinct
 from lineal.data.columns import Factor
 from lineal.data.inputs import Data
 from lineal.display import apa, numbers
@@ -21,9 +19,11 @@ from lineal.errors import LinealError, listing, require_choice, require_proporti
 from lineal.formula.model_frame import ModelFrame, model_frame
 from lineal.formula.syntax import quoted
 from lineal.models.core.estimates import wald_columns
+from lineal.models.mediation.mediation_model import Key, MediationModel, coded, require_distinct
 from lineal.models.sem.sem import StructuralModel, delta_errors, sem
 from lineal.numerics.arrays import Array
 from lineal.numerics.distributions.resampling import checked_replicates, chosen_seed, percentile_limits
+from lineal.options import Names, as_list
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure

@@ -10,7 +10,7 @@ import numpy as np
 
 from lineal.data.columns import Factor, as_factor
 from lineal.errors import LinealError, listing
-from lineal.formula.model_frame import ModelFrame, refuse_spoilt_numbers
+from lineal.formula.model_frame import ModelFrame, refuse_numbers_stored_as_text
 from lineal.formula.syntax import quoted
 from lineal.numerics.arrays import Array
 
@@ -21,7 +21,7 @@ Key = tuple[str, str, Any]  # the effect, the contrast of x, and the moderator's
 def coded(model: ModelFrame, name: str) -> tuple[dict[str, Array], tuple[str, ...]]:
     """A numeric column as it is, or indicators for each level but the first; and the levels."""
     column = model.frame.column(name).take(model.positions)
-    refuse_spoilt_numbers(name, column)
+    refuse_numbers_stored_as_text(name, column)
     if not isinstance(column, Factor) and column.kind != "logical":
         return {name: column.floats}, ()
     factor = as_factor(column)

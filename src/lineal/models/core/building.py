@@ -1,0 +1,75 @@
+"""From a model's arguments to its problem, loaded or streamed as the data requires."""
+
+from collections.abc import Mapping
+from typing import TypeAlias
+
+from numpy.typing import ArrayLike
+
+from lineal.data.columns import Column
+from lineal.data.inputs import Data, as_frame, as_source
+from lineal.errors import LinealError
+from lineal.formula.contrasts import Contrasts
+from lineal.formula.design import MOST_COLUMNS, build_design
+from lineal.formula.model_frame import load_frame, model_frame
+from lineal.formula.operators import numbers
+from lineal.formula.parse import parse_expression, parse_formula
+from lineal.formula.syntax import quoted
+from lineal.formula.terms import OFFSET_COLUMN, expand, updated
+from lineal.models.core.problem import LoadedProblem, Problem, kept_contrasts
+
+# A column's name, an expression of columns, or a value for each row.
+PerRow: TypeAlias = str | ArrayLike | None
+
+
+def build_problem(
+    formula: str,
+    data: Data,
+    options: Mapping[str, PerRow | Column],
+    *,
+    offset: PerRow = None,
+    contrasts: Contrasts = None,
+    most_columns: int = MOST_COLUMNS,
+    saturated: bool = False,
+) -> Problem:
+    """Evaluate a formula and its per-row options. Only a `saturated` model may have a level for each row."""
+    if source := as_source(data):
+        from lineal.models.streamed.problem import build_streamed_problem
+
+        if isinstance(offset, str):
+            formula = f"{parse_formula(formula).text} + offset({offset})"
+            offset = None
+        return build_streamed_problem(formula, source, {**options, "offset": offset}, contrasts, saturated=saturated)
+    if offset is not None:
+        formula, data = _with_offset(formula, data, offset)
+    model = model_frame(formula, data, options)
+    design = build_design(model, contrasts, most_columns=most_columns, saturated=saturated)
+    kept_options: dict[str, str | Column] = {}
+    for role, values in model.extras.items():
+        given = options[role]
+        kept_options[role] = given if isinstance(given, str) else values
+    if isinstance(contrasts, Mapping):
+        contrasts = dict(contrasts)
+    return LoadedProblem(model=model, design=design, options=kept_options, contrasts=contrasts)
+
+
+def on_other_data(problem: Problem, change: str, data: Data) -> Problem:
+    """Return the problem of a changed formula on other data, under the same options."""
+    for role, value in problem.options.items():
+        if not isinstance(value, str):
+            raise LinealError(f"{role} was given as an array, which belongs to the old data. Fit the model anew.")
+    formula = updated(problem.terms, change)
+    contrasts = kept_contrasts(problem.contrasts, expand(parse_formula(formula)))
+    return build_problem(formula, data, problem.options, contrasts=contrasts, saturated=True)
+
+
+def _with_offset(formula: str, data: Data, offset: PerRow) -> tuple[str, Data]:
+    """Make the option a term, so that there is one kind of offset."""
+    parsed = parse_formula(formula)
+    if isinstance(offset, str):
+        frame = load_frame([parsed], data, [offset])
+        expression = quoted(offset) if offset in frame else parse_expression(offset).text
+        return f"{parsed.text} + offset({expression})", frame
+    frame = as_frame(data)
+    values = numbers(frame.aligned(offset, "offset"), "offset")
+    table = frame.table.assign(**{OFFSET_COLUMN: values})
+    return f"{parsed.text} + offset({OFFSET_COLUMN})", frame.with_table(table)

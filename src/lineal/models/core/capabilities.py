@@ -1,0 +1,146 @@
+"""What a model may opt into, beyond the protocol. Without one of these, an analysis refits or refuses.
+
+`Estimates`, `WorkingModel`, `Residuals` and `TermSearch`, which have files of their own, are capabilities too.
+"""
+
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from lineal.models.core.anova_table import Anova
+from lineal.models.core.fit import Fit
+from lineal.models.core.model import Model
+from lineal.models.core.problem import Problem
+from lineal.numerics.arrays import Array
+from lineal.numerics.linalg.least_squares import Solution
+from lineal.numerics.linalg.triangular import orthonormal_basis
+
+
+@dataclass(frozen=True, eq=False)
+class SumsOfSquares:
+    """A fit by least squares with known weights, whose sums of squares can be divided among hypotheses."""
+
+    solution: Solution
+    n: int
+
+    @property
+    def df_residual(self) -> int:
+        return self.n - self.solution.rank
+
+    def effects_of(self, contrasts: Array) -> Array:
+        """Return the orthonormal effects that independent contrasts test, with a column for each response.
+
+        Their cross-products are the hypothesis's sums of squares and products.
+        """
+        solution = self.solution
+        on_kept = contrasts[:, solution.kept]
+        involved = on_kept.any(axis=0)
+        basis = orthonormal_basis((on_kept[:, involved] @ solution.inverse[involved]).T)
+        return np.asarray(basis.T @ solution.effects)
+
+    def sequential_effects(self, columns: range) -> Array:
+        """Return what some neighbouring coefficients add to those before them, which the factor holds already."""
+        first, last = self.solution.kept.searchsorted([columns.start, columns.stop])
+        return self.solution.effects[first:last]
+
+
+@dataclass(frozen=True, eq=False)
+class LeastSquares(SumsOfSquares):
+    """A least-squares fit of one response, of which any submodel or resample has a closed form."""
+
+    deviance: float
+    dispersion: float
+    r_squared: float
+
+
+@dataclass(frozen=True, eq=False)
+class SeveralResponses(SumsOfSquares):
+    """A least-squares fit of several responses. `is_robust` says that robust errors were asked for."""
+
+    names: Sequence[str]
+    is_robust: bool
+
+
+@dataclass(frozen=True, eq=False)
+class LikelihoodRatios:
+    """A likelihood, or quasi-likelihood, by which terms and nested models can be tested.
+
+    Attributes:
+        objective: What the fit minimised: −2 log-likelihood, less any constant that nested models share.
+        restricted: A function that gives the least objective with only some of the coefficients free.
+        dispersion: What a fall in the objective is divided by.
+        df_dispersion: The dispersion's degrees of freedom, which are infinite if it is known.
+        between_fits: The objective to compare with another fit's, or else the reason why there is none.
+    """
+
+    objective: float
+    restricted: Callable[[Array], float]
+    dispersion: float
+    df_dispersion: float
+    between_fits: float | str
+
+
+@dataclass(frozen=True)
+class HeldOutPredictions:
+    """A quicker way than refitting from each row's fold to its prediction by the other folds."""
+
+    predict: Callable[[Array], Array]
+
+
+@dataclass(frozen=True)
+class BinaryOutcome:
+    """The response is the share of trials in which an event happened.
+
+    Attributes:
+        event: The event in words.
+        has_trials: Whether the formula gives counts of successes and failures.
+        is_level: Whether the event is one of the response's two values.
+    """
+
+    event: str
+    has_trials: bool
+    is_level: bool
+
+
+@dataclass(frozen=True)
+class RescaledRefit:
+    """The way to fit the model to rescaled variables, where a plain refit would be another model."""
+
+    refit: Callable[[Problem], Model]
+
+
+@dataclass(frozen=True)
+class OwnComparison:
+    """The model's own tests between nested fits, for a model that is more than its coefficients."""
+
+    compare: Callable[[Sequence[Fit]], Anova]
+
+
+class CoefficientList(ABC):
+    """A fit's column in a table of models."""
+
+    name: str  # What to call the fit in a tidy table, if the user has given it no name.
+    response_label = ""
+    ratio = ""  # What to call an exponentiated coefficient, if that means something.
+
+    @abstractmethod
+    def rows(self, level: float, *, standardized: bool) -> pd.DataFrame:
+        """Return `term` and `estimate`, with `std_error`, `p_value`, `conf_low` and `conf_high` if there are any."""
+
+    @abstractmethod
+    def readable_names(self, labels: Mapping[str, str]) -> dict[str, str]:
+        """Return each term's name for a paper, under the user's labels and the file's."""
+
+    @property
+    @abstractmethod
+    def statistics(self) -> Mapping[str, Any]:
+        """The whole-model figures, under the names that `glance` gives them."""
+
+    @property
+    @abstractmethod
+    def notes(self) -> list[str]:
+        """The notes to go under the table."""

@@ -1,0 +1,55 @@
+"""The result of testing several restrictions together."""
+
+import math
+from dataclasses import dataclass, replace
+from typing import Self
+
+from lineal.display import apa
+from lineal.numerics.distributions.tails import chisq_p_value, f_p_value
+
+
+@dataclass(frozen=True)
+class JointTest:
+    """An F test, or a chi-squared test if `df_residual` is infinite.
+
+    Attributes:
+        chi_squared: The statistic on the chi-squared scale, which is F times `df`. It is NaN if there is no test.
+        df: The number of independent restrictions.
+        df_residual: The denominator's degrees of freedom.
+        method: A word that goes before the symbol, such as "Wald".
+    """
+
+    chi_squared: float
+    df: int
+    df_residual: float
+    method: str = ""
+
+    @property
+    def symbol(self) -> str:
+        return "χ²" if self.df_residual == math.inf else "F"
+
+    @property
+    def statistic(self) -> float:
+        if not self.df:
+            return math.nan
+        if self.df_residual == math.inf:
+            return self.chi_squared
+        return self.chi_squared / self.df
+
+    @property
+    def p_value(self) -> float:
+        if self.df_residual == math.inf:
+            return float(chisq_p_value(self.statistic, self.df))
+        return float(f_p_value(self.statistic, self.df, self.df_residual))
+
+    @property
+    def is_untestable(self) -> bool:
+        """Whether there are restrictions to test, but no statistic for them."""
+        return self.df > 0 and math.isnan(self.chi_squared)
+
+    def as_chi_squared(self) -> Self:
+        return replace(self, df_residual=math.inf)
+
+    def apa(self) -> str:
+        name = f"{self.method} {self.symbol}".strip()
+        return apa.test(name, self.statistic, self.p_value, self.df, self.df_residual)

@@ -1,0 +1,84 @@
+"""The options of a generalised linear model."""
+
+from dataclasses import dataclass
+from typing import Literal, TypeAlias
+
+from lineal.errors import LinealError, require_choice, suggestion
+from lineal.numerics.glm.families import Binomial, Family, Gamma, Gaussian, NegativeBinomial, Poisson
+from lineal.numerics.glm.links import LINKS, Link
+
+FamilyName: TypeAlias = Literal[
+    "gaussian", "binomial", "poisson", "negative_binomial", "gamma", "quasibinomial", "quasipoisson"
+]
+LinkName: TypeAlias = Literal["identity", "log", "logit", "probit", "cloglog", "inverse", "sqrt"]
+Method: TypeAlias = Literal["ml", "firth"]
+
+_FAMILIES: dict[str, Family] = {
+    "binomial": Binomial(),
+    "quasibinomial": Binomial(quasi=True),
+    "poisson": Poisson(),
+    "quasipoisson": Poisson(quasi=True),
+    "negative_binomial": NegativeBinomial(),
+    "gamma": Gamma(),
+    "gaussian": Gaussian(),
+}
+
+
+def family_and_link(family: str, link: str | None) -> tuple[Family, Link]:
+    """Find a family by its name, in R's spelling or ours, and a link that suits it."""
+    name = str(family).lower().replace(".", "_").replace(" ", "_").replace("negbin", "negative_binomial")
+    if name not in _FAMILIES:
+        raise LinealError(f"family={family!r} is not known. {suggestion(name, _FAMILIES)}")
+    distribution = _FAMILIES[name]
+    link = link or distribution.links[0]
+    require_choice("link", link, distribution.links)
+    return distribution, LINKS[link]
+
+
+@dataclass(frozen=True)
+class Settings:
+    """`theta` is a negative binomial's θ, if it is given rather than estimated."""
+
+    family: Family
+    link: Link
+    firth: bool = False
+    theta: float | None = None
+
+    @property
+    def estimates_theta(self) -> bool:
+        return isinstance(self.family, NegativeBinomial) and self.theta is None
+
+    @property
+    def starting_family(self) -> Family:
+        """The family to fit first. An unknown θ starts at infinity, which is the Poisson."""
+        if self.estimates_theta:
+            return Poisson()
+        if self.theta is not None:
+            return NegativeBinomial(theta=self.theta)
+        return self.family
+
+    @property
+    def title(self) -> str:
+        """The model's name in a sentence."""
+        if (self.family.name, self.link.name) == ("binomial", "logit"):
+            title = "logistic regression"
+        else:
+            article = "an" if self.link.name.startswith("i") else "a"
+            title = f"{self.family.name} regression with {article} {self.link.name} link"
+        if self.theta is not None:
+            title += f" and θ = {self.theta:g}"
+        return f"Firth-penalised {title}" if self.firth else title
+
+    @property
+    def arguments(self) -> dict[str, str]:
+        """The options as code."""
+        arguments = {"family": repr(self.family.name.replace(" ", "_")), "link": repr(self.link.name)}
+        if self.theta is not None:
+            arguments["theta"] = repr(self.theta)
+        if self.firth:
+            arguments["method"] = repr("firth")
+        return arguments
+
+
+def supports_firth(family: Family, link: Link) -> bool:
+    return (family.name, link.name) in (("binomial", "logit"), ("poisson", "log"))

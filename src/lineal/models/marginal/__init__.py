@@ -1,0 +1,1 @@
+"""A model's predictions at chosen values of some variables, averaged over the others."""

@@ -1,0 +1,233 @@
+"""The reference grid: contrasts that predict at chosen values of some variables, averaged over the others."""
+
+import math
+from collections.abc import Mapping, Sequence
+from functools import cached_property
+from typing import Any, Literal, TypeAlias, get_args
+
+import numpy as np
+
+from lineal.data.columns import Factor
+from lineal.data.frame import Frame
+from lineal.errors import LinealError, listing, require_choice, suggestion
+from lineal.formula.design import response_column
+from lineal.formula.evaluate import Scope
+from lineal.models.core.linear_predictor import LinearPredictor
+from lineal.models.core.observed import ObservedResponse, observed_response
+from lineal.models.core.predicting import linearised_means
+from lineal.models.core.protocol import ModelProtocol
+from lineal.models.core.scales import Scale
+from lineal.models.marginal.variable import Variable
+from lineal.numerics.arrays import Array
+
+MOST_GRID_CELLS = 50_000_000
+_MOST_NAMED = 12
+Settings: TypeAlias = Mapping[str, Array]  # For each variable, its setting on each row.
+Averaging: TypeAlias = Literal["equal", "proportional"]
+
+
+def crossed(values: Mapping[str, Array]) -> dict[str, Array]:
+    """Return every combination of the values, with the first variable varying fastest."""
+    if math.prod(map(len, values.values())) > MOST_GRID_CELLS:
+        raise LinealError(f"There are too many combinations of {listing(values)}. Name fewer variables or values.")
+    grids = np.meshgrid(*values.values(), indexing="ij")
+    return {name: grid.ravel(order="F") for name, grid in zip(values, grids, strict=True)}
+
+
+def count_rows(settings: Settings) -> int:
+    """With no variable set, there is one row."""
+    return len(next(iter(settings.values()), [0]))
+
+
+class Grid:
+    """Other numeric variables are at their means, and discrete ones averaged, unless `at` gives their values.
+
+    A row of the grid is a contrast on the coefficients, followed by a constant, which is usually the offset. If the
+    model has several outcomes, `outcome` is one more variable of the grid.
+    """
+
+    def __init__(self, fit: ModelProtocol, at: Mapping[str, Any] | None = None, weights: Averaging = "equal") -> None:
+        require_choice("weights", weights, get_args(Averaging))
+        self.fit = fit
+        self.weights = weights
+        self.problem = fit.problem.sample
+        terms = self.problem.design.terms
+        names = dict.fromkeys(name for node in (*terms.predictors, *terms.offsets) for name in node.names())
+        self.variables = {name: Variable(name, fit.problem) for name in names if name in self.problem.frame}
+        self.outcome = self._outcome_variable()
+        if self.outcome is not None:
+            self.variables[self.outcome.name] = self.outcome
+        self.given = {}
+        for key, value in (at or {}).items():
+            variable = self.variable(key)
+            self.given[variable.name] = variable.settings_of(value)
+
+    def _outcome_variable(self) -> Variable | None:
+        if self.is_linear:
+            return None
+        means, _ = self.fit.mean(np.zeros((1, len(self.fit.predictors))))
+        if means.shape[1] == 1:
+            return None
+        node, _ = response_column(self.problem.model)
+        return Variable(node.names()[0], self.fit.problem)
+
+    @property
+    def is_linear(self) -> bool:
+        """Whether the rows give one linear predictor. With several, they are the mean's linear approximation."""
+        return len(self.fit.predictors) == 1
+
+    @property
+    def scale(self) -> Scale:
+        """The way from the rows' values back to the response."""
+        predictor = self.fit.predictors[0]
+        return predictor.scale if self.is_linear else Scale(bounds=predictor.scale.bounds)
+
+    @cached_property
+    def observed(self) -> ObservedResponse:
+        """The response and weights of the rows that pictures show."""
+        return observed_response(self.fit, self.problem)
+
+    def variable(self, key: str) -> Variable:
+        """Find a variable by its plain name, or by a term that is made of it alone."""
+        if key in self.variables:
+            return self.variables[key]
+        for node in self.problem.design.terms.predictors:
+            sources = [name for name in node.names() if name in self.variables]
+            if node.text.replace(" ", "") == str(key).replace(" ", "") and len(sources) == 1:
+                return self.variables[sources[0]]
+        raise LinealError(f"'{key}' is not a predictor in this model. {suggestion(str(key), self.variables)}")
+
+    def with_outcome(self, names: Sequence[str]) -> list[str]:
+        """Return some variables' names, and the outcome's last if the model has several and it is not among them."""
+        if self.outcome is None or self.outcome.name in names:
+            return list(names)
+        return [*names, self.outcome.name]
+
+    def typical(self, variable: Variable) -> Array:
+        """Return the settings that were given, or else the mean or every level."""
+        if variable.name in self.given:
+            return self.given[variable.name]
+        return np.array([variable.mean]) if variable.levels is None else variable.every_level
+
+    def moderator_values(self, variable: Variable) -> Array:
+        """Return the settings that were given, or else every level, or the mean and one SD either side."""
+        if variable.name in self.given or variable.levels is not None:
+            return self.typical(variable)
+        return np.array([variable.mean - variable.sd, variable.mean, variable.mean + variable.sd])
+
+    def together(self, first: str, second: str) -> bool:
+        """Say whether some term holds both variables."""
+        return any({first, second} <= sources for sources in self._term_sources)
+
+    @cached_property
+    def _term_sources(self) -> list[set[str]]:
+        terms = self.problem.design.terms
+        of_terms = [{name for node in term for name in node.names()} for term in terms.terms]
+        return [*of_terms, *(set(offset.names()) for offset in terms.offsets)]
+
+    def rows(self, focal: Settings) -> Array:
+        """Return a row of the grid for each row of the settings."""
+        by_predictor = [self._linear_rows(focal, predictor) for predictor in self.fit.predictors]
+        if self.is_linear:
+            return by_predictor[0]
+        stacked = np.stack(by_predictor, axis=1)
+        means, gradients = linearised_means(self.fit, stacked[:, :, :-1], stacked[:, :, -1])
+        outcomes = 0 if self.outcome is None else focal[self.outcome.name].astype(int)
+        chosen = np.arange(len(means)), outcomes
+        return np.column_stack([gradients[chosen], means[chosen] - gradients[chosen] @ self.fit.estimates.coef])
+
+    def _linear_rows(self, focal: Settings, predictor: LinearPredictor) -> Array:
+        """Variables that share no term add up, so each linked set of them is averaged on its own small grid."""
+        others = {name: self.typical(variable) for name, variable in self.variables.items() if name not in focal}
+        baseline = {name: values[:1] for name, values in others.items()}
+        at_baseline = self._averaged(predictor, focal, baseline, np.ones(1))
+        rows = at_baseline
+        for linked in self._linked([name for name, values in others.items() if len(values) > 1]):
+            cells = crossed({name: others[name] for name in linked})
+            averaged = self._averaged(predictor, focal, baseline | cells, self._shares(linked, others))
+            rows = rows + (averaged - at_baseline)
+        return rows
+
+    def slopes(self, focal: Settings, variable: Variable) -> Array:
+        """Return the rows' derivatives, by a five-point rule that is exact up to quartics."""
+        count = count_rows(focal)
+        centre = self.given[variable.name].mean() if variable.name in self.given else variable.mean
+        where = focal.get(variable.name, np.full(count, centre))
+        reach = np.full(count, variable.sd)
+        if variable.range[0] > 0:  # A step must not cross zero, beyond which log and sqrt are undefined.
+            reach = np.minimum(reach, np.where(where > 0, where, np.inf))
+        step = 2.0 ** np.floor(np.log2(reach / 512))
+        stacked = {name: np.tile(values, 4) for name, values in focal.items()}
+        stacked[variable.name] = np.concatenate([where + k * step for k in (1, -1, 2, -2)])
+        up, down, far_up, far_down = np.split(self.rows(stacked), 4)
+        return np.asarray((8 * (up - down) - (far_up - far_down)) / (12 * step[:, None]))
+
+    def _linked(self, names: list[str]) -> list[list[str]]:
+        """Divide variables into the sets that terms join."""
+        sets = [{name} for name in names]
+        for sources in self._term_sources:
+            touched = [each for each in sets if each & sources]
+            if touched:
+                sets = [each for each in sets if each not in touched] + [set().union(*touched)]
+        return [[name for name in names if name in each] for each in sets]
+
+    def _shares(self, linked: list[str], values: Mapping[str, Array]) -> Array:
+        """Return each cell's weight in the average. Settings given in `at` are weighted equally."""
+        sizes = [len(values[name]) for name in linked]
+        if self.weights == "equal":
+            return np.full(math.prod(sizes), 1 / math.prod(sizes))
+        shape = []
+        codes = []
+        for name, size in zip(linked, sizes, strict=True):
+            levels = None if name in self.given else self.variables[name].levels
+            shape.append(size if levels else 1)
+            codes.append(levels.codes if levels else np.zeros(self.problem.n_rows, np.intp))
+        cells = np.ravel_multi_index(codes, shape, mode="clip")
+        tally = np.bincount(cells, self.observed.weights, math.prod(shape))
+        shares = np.broadcast_to(tally.reshape(shape), sizes).ravel(order="F")
+        return np.asarray(shares / shares.sum())
+
+    def _averaged(self, predictor: LinearPredictor, focal: Settings, cells: Settings, shares: Array) -> Array:
+        """Return the rows at each focal setting, averaged over the cells with the given shares."""
+        count = count_rows(focal)
+        design = predictor.design
+        n_rows = count * len(shares)
+        if n_rows * (len(design.columns) + 1) > MOST_GRID_CELLS:
+            raise LinealError("The grid of predictors is too large to average over. Fix some factors with at=.")
+        settings = {name: np.repeat(values, len(shares)) for name, values in focal.items()}
+        settings |= {name: np.resize(values, n_rows) for name, values in cells.items()}
+        columns = {name: self.variables[name].column_at(values) for name, values in settings.items()}
+        scope = Scope(Frame.of_columns(columns, n_rows), design.memory)
+        variables = {node: scope.variable(node) for node in (*design.terms.predictors, *design.terms.offsets)}
+
+        rows = np.zeros((len(self.fit.estimates.coef) + 1, n_rows))
+        rows[predictor.columns] = design.matrix(variables, n_rows, None).block(slice(None))[design.columns]
+        offset = design.offset(variables)
+        if offset is not None:
+            rows[-1] = offset
+        for node in design.codings:  # A value outside every level, as beyond cut()'s breaks, has no row.
+            factor = variables[node]
+            if isinstance(factor, Factor):
+                rows[:, factor.codes < 0] = np.nan
+        return np.asarray((rows.reshape(len(rows), count, len(shares)) @ shares).T)
+
+    def notes(self, focal: Sequence[str], only_with: str | None = None) -> list[str]:
+        """Say what became of the other variables, or only of those that interact with the variable `only_with`."""
+        fixed = []
+        averaged = []
+        for name, variable in self.variables.items():
+            if name in focal or (only_with and not self.together(name, only_with)):
+                continue
+            settings = self.typical(variable)
+            if len(settings) == 1:
+                fixed.append(f"{name} = {variable.written(settings)[0]}")
+            else:
+                averaged.append(name)
+        notes = []
+        if fixed:
+            more = ", …" if len(fixed) > _MOST_NAMED else ""
+            notes.append(f"Held at {', '.join(fixed[:_MOST_NAMED])}{more}.")
+        if averaged:
+            source = " from a sample" if self.problem.is_part and self.weights == "proportional" else ""
+            notes.append(f"Averaged over {', '.join(averaged)}, with {self.weights} weights{source}.")
+        return notes

@@ -1,0 +1,1 @@
+"""Mediation, fitted as a path model."""

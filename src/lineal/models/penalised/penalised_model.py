@@ -1,0 +1,236 @@
+"""The result of `elastic_net`, `lasso` and `ridge`."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Any, Literal, TypeAlias, get_args
+
+import numpy as np
+import pandas as pd
+from numpy.typing import ArrayLike
+
+from lineal.data.inputs import Data, as_frame
+from lineal.display import numbers
+from lineal.display.blocks import Block, Heading, Paragraph, Table, tabulate
+from lineal.display.tidy import one_row, tidy_frame
+from lineal.errors import LinealError, require_choice
+from lineal.models.core.capabilities import CoefficientList
+from lineal.models.core.fit import Fit
+from lineal.models.core.predicting import Rows, index_of, matrix_and_offset, with_incomplete_rows
+from lineal.models.core.scales import link_scale
+from lineal.models.core.wording import readable_design_names
+from lineal.models.marginal.predicted_grid import ScaleName
+from lineal.models.penalised.training_data import TrainingData
+from lineal.numerics.arrays import Array
+from lineal.numerics.penalised.paths import Path
+
+if TYPE_CHECKING:
+    from matplotlib.figure import Figure
+
+Lambda: TypeAlias = float | Literal["min", "1se"]
+_MOST_SHOWN = 40
+_MOST_FORMULA_SHOWN = 200
+_PATH_ROWS_SHOWN = 12
+
+
+def checked_lambdas(lambdas: ArrayLike) -> Array:
+    """Return the distinct values in falling order."""
+    values = np.unique(np.asarray(lambdas, float))[::-1].copy()
+    if not len(values) or not (np.isfinite(values) & (values >= 0)).all():
+        raise LinealError("Each λ must be a finite number, zero or more.")
+    return values
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class ElasticNet(Fit):
+    """The path at the best `alpha`. `cv` has the held-out loss at every alpha and λ."""
+
+    _data: TrainingData
+    alpha: float
+    _path: Path
+    cv: pd.DataFrame
+    _notes: list[str]
+
+    @property
+    def title(self) -> str:
+        return {0.0: "ridge regression", 1.0: "lasso"}.get(self.alpha, f"elastic net, α = {self.alpha:g}")
+
+    @property
+    def notes(self) -> list[str]:
+        return list(self._notes)
+
+    def _offer(self, kind: object) -> object:
+        return _ChosenCoefficients(self, self._data) if kind is CoefficientList else None
+
+    @property
+    def lambdas(self) -> Array:
+        return self._path.lambdas.copy()
+
+    @property
+    def _own_cv(self) -> pd.DataFrame:
+        return self.cv[self.cv["alpha"] == self.alpha]
+
+    def _position_of(self, rule: str) -> int:
+        """Return the place on the path that a rule chooses."""
+        require_choice("lambda_", rule, ("min", "1se"))
+        if self.cv.empty:
+            if len(self.lambdas) > 1:
+                raise LinealError("Without folds there is no best λ. Give lambda_= a number, or fit with folds=.")
+            return 0
+        loss, error = self._own_cv[["loss", "std_error"]].to_numpy().T
+        best = int(loss.argmin())
+        if rule == "min":
+            return best
+        return int((loss <= loss[best] + error[best]).argmax())
+
+    @property
+    def lambda_min(self) -> float:
+        """The λ with the least held-out loss."""
+        return float(self.lambdas[self._position_of("min")])
+
+    @property
+    def lambda_1se(self) -> float:
+        """The largest λ whose loss is within a standard error of the least."""
+        return float(self.lambdas[self._position_of("1se")])
+
+    def _coef(self, lambda_: Lambda) -> Array:
+        """Off the path, the fit is solved anew rather than interpolated."""
+        if isinstance(lambda_, str):
+            return self._data.unshifted(self._path.coef[self._position_of(lambda_.removeprefix("lambda_"))])
+        on_path = np.flatnonzero(np.isclose(self.lambdas, lambda_, rtol=1e-12, atol=0))
+        if len(on_path):
+            return self._data.unshifted(self._path.coef[on_path[0]])
+        approach = checked_lambdas([*self.lambdas[self.lambdas > lambda_][::3], lambda_])
+        return self._data.unshifted(self._data.without(None).path(self.alpha, approach).coef[-1])
+
+    @property
+    def _names(self) -> list[str]:
+        return self._data.problem.design.names
+
+    @property
+    def coef(self) -> "pd.Series[float]":
+        """The coefficients at `lambda_1se`."""
+        return pd.Series(self._coef("1se"), self._names, name="estimate")
+
+    @property
+    def path(self) -> pd.DataFrame:
+        """The coefficients, with a row for each λ."""
+        return pd.DataFrame(self._data.unshifted(self._path.coef), pd.Index(self.lambdas, name="lambda_"), self._names)
+
+    def tidy(self, *, lambda_: Lambda = "1se") -> pd.DataFrame:
+        """Return the coefficients in the data's units, at "1se", "min" or any λ."""
+        return tidy_frame({"term": self._names, "estimate": self._coef(lambda_)})
+
+    def glance(self) -> pd.DataFrame:
+        position = self._position_of("1se")
+        figures = {
+            "alpha": self.alpha,
+            "lambda_min": self.lambda_min,
+            "lambda_1se": self.lambda_1se,
+            "n_nonzero": np.count_nonzero(self._path.coef[position, 1:]),
+            "deviance_explained": self._path.explained[position],
+            "n": self._data.problem.n,
+        }
+        return one_row(figures)
+
+    def predict(self, new: Data = None, *, lambda_: Lambda = "1se", scale: ScaleName = "response") -> pd.DataFrame:
+        """Predict each row of `new`, or the fitted rows, on the "response" or "link" scale."""
+        require_choice("scale", scale, get_args(ScaleName))
+        problem = self._data.problem
+        rows: Rows = problem.loaded() if new is None else as_frame(new)
+        matrix, offset = matrix_and_offset(problem.design, rows)
+        estimate = matrix.times(self._coef(lambda_))
+        if offset is not None:
+            estimate += offset
+        if scale == "response":
+            estimate = self._data.link.inverse(estimate)
+        return pd.DataFrame({"estimate": with_incomplete_rows(estimate, matrix, rows)}, index_of(rows))
+
+    @property
+    def _loss_name(self) -> str:
+        return "Mean squared error" if self._data.is_gaussian else "Mean deviance"
+
+    def blocks(self) -> list[Block]:
+        formula = self._data.problem.terms.formula.text[:_MOST_FORMULA_SHOWN]
+        heading = Heading(f"{self.title.capitalize()} ({self._data.family.name}): {formula}")
+        if self.cv.empty and len(self.lambdas) > 1:
+            return [heading, self._path_table()]
+        table = self.tidy().assign(at_min=self._coef("min"))
+        nonzero = table[(table["estimate"] != 0) | (table["at_min"] != 0)]
+        n_at_1se = np.count_nonzero(table["estimate"][1:])
+        n_at_min = np.count_nonzero(table["at_min"][1:])
+        counts = f"{n_at_min:,}" if self.cv.empty else f"{n_at_1se:,} at λ 1se and {n_at_min:,} at λ min"
+        lines = [f"Non-zero, of {len(table) - 1:,} columns: {counts}."]
+        if len(nonzero) > _MOST_SHOWN:
+            lines[0] += " tidy() has them all."
+        if self.cv.empty:
+            nonzero = nonzero.drop(columns="at_min")
+            headings = {"estimate": f"λ = {numbers.number(self.lambda_min)}"}
+        else:
+            headings = {
+                "estimate": f"λ 1se = {numbers.number(self.lambda_1se)}",
+                "at_min": f"λ min = {numbers.number(self.lambda_min)}",
+            }
+            losses = self._own_cv["loss"].to_numpy()
+            at_1se = numbers.number(losses[self._position_of("1se")])
+            at_min = numbers.number(losses[self._position_of("min")])
+            lines.append(f"{self._loss_name} out of sample: {at_1se} at λ 1se and {at_min} at λ min.")
+        return [heading, tabulate(nonzero.head(_MOST_SHOWN), headings), Paragraph("\n".join(lines + self.notes))]
+
+    def _path_table(self) -> Table:
+        columns = {
+            "lambda_": self.lambdas,
+            "n_nonzero": np.count_nonzero(self._path.coef[:, 1:], axis=1),
+            "explained": self._path.explained,
+        }
+        some = tidy_frame(columns)[:: len(self.lambdas) // _PATH_ROWS_SHOWN + 1]
+        return tabulate(some, {"lambda_": "λ", "n_nonzero": "Non-zero", "explained": "Explained"}, notes=self.notes)
+
+    def plot(self, kind: Literal["path", "cv"] | None = None) -> "Figure":
+        """Draw the coefficients' "path", the "cv" error curve, or by default both."""
+        from lineal.display.plots import penalised, style
+
+        available = ["path"] if self.cv.empty else ["path", "cv"]
+        require_choice("kind", kind, (None, *available))
+        kinds = [kind] if kind else available
+        marks = {} if self.cv.empty else {"min": self.lambda_min, "1se": self.lambda_1se}
+        with style.panels(len(kinds), size=(4, 3.4)) as (figure, panels):
+            for axes, each in zip(panels, kinds, strict=True):
+                if each == "path":
+                    per_sd = self._path.coef[:, 1:] * np.nan_to_num(self._data.without(None).scale, posinf=0)
+                    penalised.coefficient_path(axes, self.lambdas, per_sd, self._names[1:])
+                else:
+                    penalised.error_curves(axes, self.cv, self._loss_name)
+                penalised.mark_lambdas(axes, marks)
+        return figure
+
+
+class _ChosenCoefficients(CoefficientList):
+    """The coefficients at `lambda_1se`. Those that the penalty has removed are left blank."""
+
+    def __init__(self, fit: ElasticNet, data: TrainingData) -> None:
+        self._fit = fit
+        self._problem = data.problem
+        self.name = data.problem.terms.formula.text
+        self.response_label = data.problem.response_label
+        self.ratio = link_scale(data.link, data.family).coefficient_ratio
+
+    def rows(self, level: float, *, standardized: bool) -> pd.DataFrame:
+        if standardized:
+            raise LinealError("standardized= is not for a penalised fit. Put scale() around its variables instead.")
+        table = self._fit.tidy()
+        return table[table["estimate"] != 0]
+
+    def readable_names(self, labels: Mapping[str, str]) -> dict[str, str]:
+        return readable_design_names(self._problem, self._problem.design, labels)
+
+    @property
+    def statistics(self) -> Mapping[str, Any]:
+        return {"n": self._problem.n}
+
+    @property
+    def notes(self) -> list[str]:
+        method = (
+            f"{self._fit.title.capitalize()} at λ = {numbers.number(self._fit.lambda_1se)}; penalised estimates have "
+            "no standard errors, and those of zero are left out."
+        )
+        return [method, *self._fit.notes]

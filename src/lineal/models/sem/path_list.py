@@ -1,0 +1,66 @@
+"""A structural model's column in a table of models."""
+
+import math
+from collections.abc import Callable, Mapping
+from typing import Any
+
+import pandas as pd
+
+from lineal.models.core.capabilities import CoefficientList
+
+_SIGNS = {"=~": "by", "~": "on", "~~": "with"}
+
+
+class PathList(CoefficientList):
+    """The loadings, paths, estimated covariances and defined parameters. Variances and thresholds are left out."""
+
+    def __init__(
+        self,
+        tidy: Callable[..., pd.DataFrame],
+        figures: Mapping[str, float],
+        notes: list[str],
+        variable_labels: Mapping[str, str],
+    ) -> None:
+        self.name = "structural equation model"
+        self._tidy = tidy
+        self._figures = figures
+        self._notes = notes
+        self._variable_labels = variable_labels
+
+    def _shown(self, level: float) -> pd.DataFrame:
+        table = self._tidy(level=level)
+        is_covariance = (table["op"] == "~~") & (table["lhs"] != table["rhs"]) & (table["std_error"] > 0)
+        is_path = table["op"].isin(["=~", "~", ":="]) & ((table["std_error"] > 0) | (table["estimate"] != 0))
+        shown = table[is_path | is_covariance]
+        terms = (shown["lhs"] + shown["op"] + shown["rhs"]).where(shown["op"] != ":=", shown["lhs"])
+        return shown.assign(term=terms)
+
+    def rows(self, level: float, *, standardized: bool) -> pd.DataFrame:
+        """A fixed parameter has no error. Nor has a standardised one, whose p-value is the unstandardised test's."""
+        table = self._shown(level)
+        if standardized:
+            return table[["term", "std_all", "p_value"]].rename(columns={"std_all": "estimate"})
+        table.loc[table["std_error"] == 0, ["std_error", "conf_low", "conf_high"]] = math.nan
+        return table[["term", "estimate", "std_error", "statistic", "p_value", "conf_low", "conf_high"]]
+
+    def readable_names(self, labels: Mapping[str, str]) -> dict[str, str]:
+        labels = {**self._variable_labels, **labels}
+        names = {}
+        for row in self._shown(0.95).to_dict("records"):
+            name = labels.get(row["lhs"], row["lhs"])
+            if row["op"] != ":=":
+                name += f" {_SIGNS[row['op']]} {labels.get(row['rhs'], row['rhs'])}"
+            names[row["term"]] = labels.get(row["term"], name)
+        return names
+
+    @property
+    def statistics(self) -> Mapping[str, Any]:
+        """Scaled indices, where there are any, take the place of the plain ones."""
+        scaled = {key.removesuffix("_scaled"): value for key, value in self._figures.items() if key.endswith("_scaled")}
+        figures = {**self._figures, **scaled}
+        figures["df_model"] = figures["df"]
+        return figures
+
+    @property
+    def notes(self) -> list[str]:
+        return self._notes
