@@ -125,7 +125,7 @@ def test_an_argument_that_is_honoured_is_accepted(d, term, plain):
     ("formula", "words"),
     [
         ("y ~ x + x^2", r"I\(x\^2\)"),
-        ("y ~ log(x - 8.001)", "undefined in"),
+        ("y ~ cut(x, c(8, 10, 12))", "undefined in"),
         ("y ~ cut(x, c(5, 10, 15))", "undefined in"),
         ("y ~ as.numeric(factor(k))", "numbers the levels"),
         ("y ~ y + x", "also on the right"),

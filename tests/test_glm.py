@@ -51,7 +51,7 @@ def test_the_linear_models_analyses_serve_it(fit):
     model = fit("logit")
     assert_as_r(li.anova(model, type=2, test="Wald").tidy(), "glm", "wald", **CLOSE)
     assert_as_r(fit("logit", vcov="HC3").tidy(), "glm", "robust", **CLOSE)
-    assert_as_r(fit("logit", cluster="site").tidy(), "glm", "cluster", **CLOSE)
+    assert_as_r(fit("logit", cluster="site", vcov="HC0").tidy(), "glm", "cluster", **CLOSE)
     assert_as_r(li.vif(model.update(". ~ . - x:b")).tidy(), "glm", "vif", **CLOSE)
     assert_as_r(li.hypothesis(model, "aMid = atop").tidy(), "glm", "hypothesis", **CLOSE)
     assert_as_r(li.anova(model.update(". ~ . - a"), model).tidy(), "glm", "nested", **CLOSE)

@@ -156,5 +156,5 @@ def test_tukeys_family_counts_only_what_can_be_estimated(d):
 
 
 def test_clustered_steps_of_a_glm_give_their_tests_degrees_of_freedom(d):
-    steps = li.hierarchical("y", ["x", "z"], d, family="gaussian", cluster=d.index % 12)
+    steps = li.hierarchical("y", ["x", "z"], d, family="gaussian", cluster=d.index % 12, vcov="HC0")
     assert "F(1, 11)" in steps.apa()

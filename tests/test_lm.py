@@ -39,7 +39,7 @@ def test_anova_is_rs(d, case):
 
 @pytest.mark.parametrize("kind", ["HC0", "HC1", "HC2", "HC3", "cluster"])
 def test_robust_errors_are_sandwichs(d, kind):
-    options = {"cluster": "site"} if kind == "cluster" else {"vcov": kind}
+    options = {"cluster": "site", "vcov": "HC1"} if kind == "cluster" else {"vcov": kind}
     assert_as_r(li.lm(ROBUST, d, weights="w", **options).tidy(), "lm", f"robust {kind}")
 
 
@@ -53,7 +53,7 @@ def test_later_tests_honour_robust_errors(d):
 
 
 def test_too_few_clusters_give_no_test(d):
-    fit = li.lm("y ~ site", d, cluster="k %% 20 + 20 * flag")
+    fit = li.lm("y ~ site", d, cluster="I(k %% 20 + 20 * flag)")
     with pytest.warns(li.LinealWarning, match="singular"):
         assert np.isnan(li.anova(fit).tidy()["p_value"][0])
 

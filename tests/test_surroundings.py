@@ -76,6 +76,11 @@ RESULTS = {
         for name in ("describe", "correlate", "partial_cor", "mahalanobis")
     },
     "cor_test": lambda d: li.cor_test("~ x + y", d),
+    "rlm": lambda d: li.rlm("y ~ x + a", d),
+    "newey_west": lambda d: li.lm("y ~ x", d, vcov=li.newey_west(2)),
+    "clustered": lambda d: li.lm("y ~ x", d, cluster="site"),
+    "augment": lambda d: logistic(d).augment(),
+    "predict": lambda d: linear(d).predict(interval="prediction"),
     "gls": lambda d: li.gls("y ~ x", d, variance=li.var_ident("a")),
     "manova": lambda d: li.manova(li.lm("cbind(y, x) ~ a", d)),
     "hierarchical": lambda d: li.hierarchical("y", ["x", "a"], d),
@@ -87,6 +92,9 @@ RESULTS = {
 }
 
 
+STREAMED = ["lm", "glm", "clustered", "augment", "predict", "emmeans", "lasso", "sem"]
+
+
 def test_the_results_above_are_of_every_function():
     others = {"LinealError", "LinealWarning", "dataset", "dummy_code", "read", "var_exp", "var_ident", "var_power"}
     assert set(li.__all__) - others <= set(RESULTS)
@@ -94,7 +102,7 @@ def test_the_results_above_are_of_every_function():
 
 @pytest.mark.parametrize(
     ("name", "data"),
-    [*((name, "a.csv") for name in RESULTS), *((name, "a*.csv") for name in ("lm", "glm", "emmeans", "lasso", "sem"))],
+    [*((name, "a.csv") for name in RESULTS), *((name, "a*.csv") for name in STREAMED)],
 )
 def test_every_result_pickles(d, name, data):
     d.to_csv("a.csv", index=False)

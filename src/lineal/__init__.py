@@ -3,6 +3,7 @@
 import importlib
 from typing import TYPE_CHECKING
 
+from lineal import spellings
 from lineal.errors import LinealError as LinealError
 from lineal.errors import LinealWarning as LinealWarning
 
@@ -50,9 +51,11 @@ if TYPE_CHECKING:
     from lineal.analysis.validation.roc import roc as roc
     from lineal.data.datasets import dataset as dataset
     from lineal.data.read import read as read
+    from lineal.models.core.vcov_options import newey_west as newey_west
     from lineal.models.glm.glm import glm as glm
     from lineal.models.linear.gls import gls as gls
     from lineal.models.linear.lm import lm as lm
+    from lineal.models.linear.rlm import rlm as rlm
     from lineal.models.linear.variance_functions import var_exp as var_exp
     from lineal.models.linear.variance_functions import var_ident as var_ident
     from lineal.models.linear.variance_functions import var_power as var_power
@@ -99,12 +102,14 @@ _HOMES = {
     "mahalanobis": "analysis.describe.mahalanobis",
     "manova": "analysis.inference.manova",
     "mediate": "models.mediation.mediate",
+    "newey_west": "models.core.vcov_options",
     "ncv_test": "analysis.diagnostics.ncv",
     "oneway_test": "analysis.classical.oneway",
     "partial_cor": "analysis.describe.partial_cor",
     "read": "data.read",
     "relative_importance": "analysis.selection.relative_importance",
     "report": "reports.report",
+    "rlm": "models.linear.rlm",
     "ridge": "models.penalised.elastic_net",
     "roc": "analysis.validation.roc",
     "sem": "models.sem.sem",
@@ -131,9 +136,13 @@ if not TYPE_CHECKING:
         if name == "__version__":
             return importlib.import_module("importlib.metadata").version("lineal")
         if name not in _HOMES:
-            raise AttributeError(f"module 'lineal' has no attribute '{name}'")
-        globals()[name] = getattr(importlib.import_module(f"lineal.{_HOMES[name]}"), name)
-        return globals()[name]
+            raise spellings.no_such_function(name, _HOMES)
+        function = getattr(importlib.import_module(f"lineal.{_HOMES[name]}"), name)
+        checked = spellings.naming_our_options(function)
+        if checked is not function:
+            checked.__module__ = __name__  # This is where pickle will look for it.
+            checked.__name__ = checked.__qualname__ = name
+        return globals().setdefault(name, checked)
 
     def __dir__() -> list[str]:
         return __all__

@@ -35,6 +35,16 @@ def warnings_held() -> Iterator[list[str]]:
         _held.reset(token)
 
 
+@contextmanager
+def warnings_noted() -> Iterator[list[str]]:
+    """Collect lineal's warnings for a result's notes, and issue each of them once at the end."""
+    with warnings_held() as held:
+        yield held
+    held[:] = dict.fromkeys(held)
+    for message in held:
+        warn(message)
+
+
 def warn(message: str) -> None:
     """Issue a LinealWarning that points at the user's own line of code."""
     held = _held.get()

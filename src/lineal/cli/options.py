@@ -34,26 +34,31 @@ Output = Annotated[
     typer.Option("--output", "-o", metavar="FILE", help="Write a .docx, .html, .pdf, .md, .tex, .csv or .txt file."),
 ]
 Family = Annotated[
-    str | None, typer.Option(help="Fit a glm: binomial, poisson, negative_binomial, gamma or a quasi family.")
+    str | None,
+    typer.Option(help="Fit a glm: binomial, poisson, negative_binomial, gamma, inverse_gaussian or a quasi family."),
 ]
 Link = Annotated[str | None, typer.Option(help="The glm's link, such as probit or log.")]
 Weights = Annotated[str | None, typer.Option(help="A column or expression of weights.")]
-Vcov = Annotated[str | None, typer.Option(help="Robust errors: HC0, HC1, HC2 or HC3.")]
-Cluster = Annotated[str | None, typer.Option(help="A column by which to cluster the errors.")]
+Vcov = Annotated[str | None, typer.Option(help="Robust errors: HC0, HC1, HC2, HC3, or NW for rows in order of time.")]
+Cluster = Annotated[str | None, typer.Option(help="A column by which to cluster the errors; a+b for two ways.")]
 Scheduler = Annotated[
     str | None, typer.Option(metavar="ADDRESS", help="A Dask scheduler whose workers read the files.")
 ]
 Contrasts = Annotated[str | None, typer.Option(help="treatment, sum, helmert or poly.")]
-
-
-Method = Annotated[str | None, typer.Option(help="firth, for a glm whose outcome is separated.")]
+Subset = Annotated[str | None, typer.Option(help='A condition that chooses the rows, such as "age > 30".')]
+Variance = Annotated[str | None, typer.Option(help="The quasi family's variance function, such as mu^2.")]
+Method = Annotated[
+    str | None, typer.Option(help="firth, for a glm whose outcome is separated; huber or bisquare, to resist outliers.")
+]
 Theta = Annotated[float | None, typer.Option(help="The negative binomial's theta, if it is not to be estimated.")]
 
 
 def fitted(formula: str, data: Any, **options: Any) -> Any:
-    """Any option that only a glm has makes the model one."""
+    """A robust method makes the model an rlm, and any option that only a glm has makes it a glm."""
     given = {name: value for name, value in options.items() if value is not None}
-    if given.keys().isdisjoint(["family", "link", "method", "theta"]):
+    if given.get("method") in ("huber", "bisquare"):
+        return li.rlm(formula, data, psi=given.pop("method"), **given)
+    if given.keys().isdisjoint(["family", "link", "variance", "method", "theta"]):
         return li.lm(formula, data, **given)
     return li.glm(formula, data, **given)
 

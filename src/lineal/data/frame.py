@@ -1,7 +1,7 @@
 """A snapshot of the user's table, whose columns are typed when first asked for."""
 
 import unicodedata
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
 from typing import Any
 
@@ -140,6 +140,18 @@ class Frame:
     def with_table(self, table: pd.DataFrame) -> "Frame":
         """Make a frame of a table that was derived from this one's, with all that is known of its columns."""
         return Frame(table, self.attrs, shared=False, is_part=self.is_part)
+
+    def matrix_columns(self, name: str) -> Mapping[str, str]:
+        """Return the columns that a matrix was spread over, by their suffixes. It is empty if there is no matrix."""
+        members = self._entry("matrices").get(name, {})
+        return members if name not in self and all(member in self for member in members.values()) else {}
+
+    def columns_behind(self, names: Iterable[str]) -> list[str]:
+        """Return the columns that some names stand for. A matrix stands for several, and a constant for none."""
+        columns: list[str] = []
+        for name in names:
+            columns += [name] if name in self else self.matrix_columns(name).values()
+        return columns
 
     def label(self, name: str) -> str:
         """Say what to call a variable in a table or a plot."""

@@ -10,6 +10,7 @@ import pandas as pd
 from lineal.data.convert import arrow_to_pandas
 from lineal.data.files.paths import FileSet, find_files, is_location
 from lineal.data.frame import Frame, as_series
+from lineal.data.matrices import spread_matrices
 from lineal.data.streams.source import Source, needs_memory
 from lineal.errors import LinealError
 
@@ -70,7 +71,8 @@ def as_frame(data: Data, needed: Collection[str] | None = None) -> Frame:
     if isinstance(data, pd.Series):
         return Frame(data.to_frame("x" if data.name is None else data.name), data.attrs)
     if isinstance(data, Mapping):
-        return Frame(_from_mapping(data), shared=False)
+        columns, matrices = spread_matrices(data)
+        return Frame(_from_mapping(columns), {"matrices": matrices}, shared=False)
     if hasattr(data, "__arrow_c_stream__"):
         return Frame(_from_arrow(data), shared=False)
     raise LinealError(

@@ -3,6 +3,7 @@
 import os
 from abc import ABC, abstractmethod
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 import pandas as pd
 
@@ -14,6 +15,7 @@ from lineal.display.latex import to_latex
 from lineal.display.markdown import to_markdown
 from lineal.display.text import to_text
 from lineal.errors import LinealError, listing
+from lineal.spellings import naming_our_options, no_such_member
 
 SUFFIXES = (".html", ".docx", ".pdf", ".md", ".tex", ".csv", ".txt")
 
@@ -87,6 +89,18 @@ class Result(ABC):
                 return self.to_latex().encode()
             case _:
                 return self.to_text().encode()
+
+    def __init_subclass__(cls) -> None:
+        for name in ("tidy", "predict"):  # These are the methods to which R's own options are brought.
+            if name in vars(cls):
+                setattr(cls, name, naming_our_options(vars(cls)[name]))
+
+    if not TYPE_CHECKING:  # A type checker would take any name for a member.
+
+        def __getattr__(self, name: str) -> object:
+            if hasattr(type(self), name):  # A property has failed, and its own error is the one to show.
+                return object.__getattribute__(self, name)
+            raise no_such_member(self, name)
 
     def __repr__(self) -> str:
         return self.to_text()

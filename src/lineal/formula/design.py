@@ -151,7 +151,7 @@ class Design:
             )
         scope = Scope(frame, self.memory)
         variables = {node: scope.variable(node) for node in (*self.terms.predictors, *self.terms.offsets)}
-        rows, _ = complete_rows(frame, variables, {})
+        rows, _ = complete_rows(frame, variables, {}, is_new_data=True)
         n_rows = frame.n_rows if rows is None else len(rows)
         matrix = self.matrix(variables, n_rows, rows)
         offset = self.offset(variables)
@@ -268,7 +268,7 @@ def _requested_contrasts(contrasts: Contrasts, factors: Mapping[Node, Factor]) -
     if contrasts is None:
         return {}
     if isinstance(contrasts, str):
-        return {node: contrasts for node, factor in factors.items() if not factor.ordered and not factor.contrasts}
+        return {node: contrasts for node, factor in factors.items() if not factor.contrasts}
     if not isinstance(contrasts, Mapping):
         raise LinealError("contrasts is a name such as 'sum', or a dict such as {'group': 'sum'}.")
     requests = {}

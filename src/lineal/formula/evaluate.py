@@ -4,7 +4,7 @@ import math
 
 import numpy as np
 
-from lineal.data.columns import Column, Factor, Numeric
+from lineal.data.columns import Column, Factor, Matrix, Numeric
 from lineal.data.frame import Frame
 from lineal.errors import LinealError, suggestion
 from lineal.formula.functions import FUNCTIONS
@@ -12,7 +12,7 @@ from lineal.formula.functions.arguments import Arguments
 from lineal.formula.functions.arguments import Memory as Memory
 from lineal.formula.functions.observed import Observer
 from lineal.formula.new_data import conform
-from lineal.formula.operators import apply_binary, apply_unary
+from lineal.formula.operators import apply_binary, apply_unary, numbers
 from lineal.formula.syntax import Node
 
 _TRUE = Numeric(np.ones(1), "logical")
@@ -58,7 +58,7 @@ class Scope:
     def variable(self, node: Node) -> Column:
         """Evaluate an expression that must have a value for each row."""
         if node.kind == "name":
-            return self._column(node)
+            return self._matrix(node) or self._column(node)
         with np.errstate(all="ignore"):
             value = self.value(node)
         if len(value) != self.frame.n_rows:
@@ -71,7 +71,7 @@ class Scope:
         """Evaluate an expression, which may have any number of values."""
         match node.kind:
             case "name":
-                return self._name(node)
+                return self._matrix(node) or self._name(node)
             case "constant":
                 return _BUILT_IN[node.value]
             case "number":
@@ -96,6 +96,18 @@ class Scope:
             return self._column(node)
         is_column = node.value in self.frame if self.learning else node.text in self.memory
         return self._column(node) if is_column else _BUILT_IN[node.value]
+
+    def _matrix(self, node: Node) -> Matrix | None:
+        """Return the matrix that a name stands for, if any. New data needs only the columns that it is spread over."""
+        if node.value in self.frame:
+            return None
+        key = f"matrix {node.text}"
+        members = self.memory.get(key) or self.frame.matrix_columns(node.value)
+        if not members:
+            return None
+        self.memory[key] = members
+        columns = tuple(numbers(self.frame.column(member), f"'{member}'") for member in members.values())
+        return Matrix(columns, tuple(members))
 
     def _column(self, node: Node) -> Numeric | Factor:
         """Return a column. Its type is remembered in fitting, and is imposed on new data."""

@@ -12,14 +12,16 @@ from lineal.data.columns import Column, Factor, Matrix, Numeric, missing_rows
 from lineal.data.doubts import are_numbers_with_stray_words
 from lineal.data.frame import Frame
 from lineal.data.inputs import Data, as_frame
-from lineal.errors import LinealError, counted, listing, warn
+from lineal.errors import LinealError, counted, listing, warn, warnings_noted
 from lineal.formula.evaluate import Memory, Scope
 from lineal.formula.parse import parse_expression, parse_formula
+from lineal.formula.subset import EMPTY_SUBSET, SUBSET, in_subset
 from lineal.formula.syntax import Formula, Node
 from lineal.formula.terms import Terms, expand, has_dot
 from lineal.numerics.arrays import Array
 
 _MOST_VARIABLES_NOTED = 8
+_SELECTING_FUNCTIONS = {"cut", "factor", "ordered", "as.numeric", "as.double", "as.integer", "as.logical", "as.Date"}
 
 
 @dataclass(frozen=True)
@@ -34,6 +36,7 @@ class ModelFrame:
         memory: What the formula's expressions learnt from the data.
         rows: The positions of the rows in use, or None if all are.
         incomplete: The number of missing values in each variable that has any.
+        doubts: The warnings that were given as the formula was evaluated.
     """
 
     frame: Frame
@@ -43,6 +46,7 @@ class ModelFrame:
     memory: Memory
     rows: Array | None
     incomplete: Mapping[str, int]
+    doubts: tuple[str, ...] = ()
 
     @property
     def n_rows(self) -> int:
@@ -51,8 +55,10 @@ class ModelFrame:
 
     @property
     def n_given(self) -> int:
-        """Return the number of rows in the data, counting those that were dropped."""
-        return self.frame.n_rows
+        """Return the number of rows in the data, or in its subset, counting those that were dropped."""
+        if SUBSET not in self.extras:
+            return self.frame.n_rows
+        return int(np.count_nonzero(in_subset(self.extras[SUBSET])))
 
     @property
     def positions(self) -> Array:
@@ -70,8 +76,8 @@ class ModelFrame:
         return values if self.rows is None else values[self.rows]
 
     def dropped_note(self) -> list[str]:
-        """Return a sentence about the dropped rows in a list, which is empty if none was dropped."""
-        return dropped_note(self.n_given, self.n_rows, self.incomplete)
+        """Return a sentence about the dropped rows, if there are any, and the doubts about those used."""
+        return [*dropped_note(self.n_given, self.n_rows, self.incomplete), *self.doubts]
 
 
 def dropped_note(given: int, used: int, incomplete: Mapping[str, int]) -> list[str]:
@@ -114,26 +120,29 @@ def model_frame(
     """Evaluate a formula's variables, and the per-row options in `extras`, on the data.
 
     As in R, transforms see every row. Incomplete rows, and rows whose positions are not `within` those given, are
-    dropped afterwards.
+    dropped afterwards, and so are those outside the option "subset".
     """
     parsed = parse_formula(formula)
     options = {role: value for role, value in (extras or {}).items() if value is not None}
     frame = load_frame([parsed], data, options.values())
-    terms = expand(parsed, frame.names)
-    if not frame.n_rows:
-        raise LinealError("The data has no rows. Check the filter or the file that it came from.")
     scope = Scope(frame)
-    nodes = [parsed.response, *terms.variables] if parsed.response else terms.variables
-    variables = {node: scope.variable(node) for node in nodes}
-    option_columns = {role: per_row(value, role, scope) for role, value in options.items()}
-    rows, incomplete = complete_rows(frame, variables, option_columns, within)
+    with warnings_noted() as doubts:
+        terms = expand(parsed, frame.names)
+        if not frame.n_rows:
+            raise LinealError("The data has no rows. Check the filter or the file that it came from.")
+        nodes = [parsed.response, *terms.variables] if parsed.response else terms.variables
+        variables = {node: scope.variable(node) for node in nodes}
+        option_columns = {role: per_row(value, role, scope) for role, value in options.items()}
+        rows, incomplete = complete_rows(frame, variables, option_columns, within)
     if rows is not None and not len(rows):
+        if not incomplete:
+            raise LinealError(EMPTY_SUBSET)
         worst = max(incomplete, key=lambda name: incomplete[name])
         raise LinealError(
             f"No rows are left once those with missing values are dropped: '{worst}' is missing in "
             f"{incomplete[worst]:,} of {frame.n_rows:,}. Take it out of the model, or fill it in."
         )
-    return ModelFrame(frame, terms, variables, option_columns, scope.memory, rows, incomplete)
+    return ModelFrame(frame, terms, variables, option_columns, scope.memory, rows, incomplete, tuple(doubts))
 
 
 def per_row(value: object, role: str, scope: Scope) -> Column:
@@ -154,33 +163,41 @@ def complete_rows(
     within: Array | None = None,
     *,
     quietly: bool = False,
+    is_new_data: bool = False,
 ) -> tuple[Array | None, dict[str, int]]:
     """Return the positions of the complete rows (None if all are), and each incomplete variable's count of missing.
 
-    An infinite value in a complete row is an error. A transform that makes values missing gets a warning, unless
-    `quietly` is set.
+    A row that is otherwise complete is refused if a value in it is infinite, or, unless it `is_new_data`, if
+    arithmetic on it is undefined. Any other transform that makes values missing gets a warning, unless `quietly`.
     """
     columns: list[tuple[Node | str, Column]] = [*variables.items(), *extras.items()]
     with np.errstate(over="ignore", invalid="ignore"):
-        suspects = [(key, column) for key, column in columns if not _is_surely_finite(column)]
-    if not suspects:
+        suspects = [(key, column) for key, column in columns if key != SUBSET and not _is_surely_finite(column)]
+    if not suspects and SUBSET not in extras:
         return within, {}
 
-    if within is None:
-        complete = np.ones(frame.n_rows, bool)
-    else:
-        complete = np.zeros(frame.n_rows, bool)
-        complete[within] = True
+    chosen = in_subset(extras[SUBSET]) if SUBSET in extras else np.ones(frame.n_rows, bool)
+    complete = chosen.copy()
+    if within is not None:
+        complete &= np.bincount(within, minlength=frame.n_rows) > 0
     incomplete = {}
+    undefined = {}
     for key, column in suspects:
-        missing = missing_rows(column)
-        count = int(np.count_nonzero(missing))
-        if not count:
+        missing = missing_rows(column) & chosen
+        if not missing.any():
             continue
-        incomplete[_label(key)] = count
+        incomplete[_label(key)] = int(np.count_nonzero(missing))
+        if isinstance(key, Node):
+            undefined[key] = _undefined_rows(key, missing, frame)
+            missing &= ~undefined[key]
         complete &= ~missing
-        if isinstance(key, Node) and not quietly:
-            _warn_if_undefined(key, missing, frame)
+    for node, rows in undefined.items():
+        if _is_arithmetic(node) and not is_new_data:
+            _refuse_undefined(node, rows & complete, frame)
+        elif not quietly:
+            _warn_of_undefined(node, rows, frame)
+    for rows in undefined.values():
+        complete &= ~rows
     for key, column in suspects:
         _refuse_infinite(_label(key), column, complete, frame)
     if complete.all():
@@ -218,20 +235,35 @@ def _refuse_infinite(label: str, column: Column, complete: Array, frame: Frame) 
             )
 
 
-def _warn_if_undefined(node: Node, missing: Array, frame: Frame) -> None:
-    """Warn if an expression is missing where its columns are not, as log(-1) is, or a value outside cut()'s breaks."""
-    if node.kind == "name":
-        return
-    if any(part.text == "NA" for part in node.walk()):  # The expression makes values missing on purpose.
-        return
-    for name in node.names():
-        if name in frame:
-            missing = missing & ~missing_rows(frame.column(name))
-    lost = np.flatnonzero(missing)
-    if len(lost):
+def _undefined_rows(node: Node, missing: Array, frame: Frame) -> Array:
+    """Find where an expression is missing though its columns are not, as log(-1) is, or cut() beyond its breaks."""
+    if node.kind == "name" or any(part.text == "NA" for part in node.walk()):  # NA makes values missing on purpose.
+        return np.zeros(len(missing), bool)
+    for name in frame.columns_behind(node.names()):
+        missing = missing & ~missing_rows(frame.column(name))
+    return missing.copy()
+
+
+def _is_arithmetic(node: Node) -> bool:
+    """Tell whether an expression has no function that is meant to leave some values out."""
+    return not any(part.kind == "call" and part.value in _SELECTING_FUNCTIONS for part in node.walk())
+
+
+def _refuse_undefined(node: Node, undefined: Array, frame: Frame) -> None:
+    rows = np.flatnonzero(undefined)
+    if len(rows):
+        raise LinealError(
+            f"'{node.label}' is undefined in {counted(len(rows), 'row')} (first at index {frame.row_name(rows[0])}), "
+            "as the log or root of a negative number is. Use another transform, or leave those rows out with subset=."
+        )
+
+
+def _warn_of_undefined(node: Node, undefined: Array, frame: Frame) -> None:
+    rows = np.flatnonzero(undefined)
+    if len(rows):
         warn(
-            f"{node.text} is undefined in {counted(len(lost), 'row')} whose data is there (first at index "
-            f"{frame.row_name(lost[0])}), so they count as missing. Check that its arguments cover the data."
+            f"{node.text} is undefined in {counted(len(rows), 'row')} whose data is there (first at index "
+            f"{frame.row_name(rows[0])}), so they count as missing. Check that its arguments cover the data."
         )
 
 

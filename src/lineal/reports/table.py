@@ -22,7 +22,6 @@ from lineal.models.core.wording import readable_names
 
 Uncertainty: TypeAlias = Literal["se", "interval"]
 _STARS_WIDTH = 3
-_LARGEST_EXPONENT = 700
 
 
 def _count(value: float) -> str:
@@ -218,7 +217,8 @@ def _headings(names: Sequence[str] | None, count: int) -> list[str]:
 
 def _exponentiated(rows: pd.DataFrame) -> pd.DataFrame:
     keys = [key for key in ("estimate", "conf_low", "conf_high") if key in rows]
-    return rows.assign(**{key: np.exp(np.minimum(rows[key], _LARGEST_EXPONENT)) for key in keys})
+    with np.errstate(over="ignore"):
+        return rows.assign(**{key: np.exp(rows[key]) for key in keys})
 
 
 def _figures_of_fit(fits: list[CoefficientList]) -> dict[str, list[str]]:

@@ -84,6 +84,8 @@ class SignificanceCurve:
 
     def critical(self, z: Array) -> Array:
         """Return the least significant t."""
+        if not len(z):
+            return z
         return np.broadcast_to(t_critical(1 - self._alpha, self._df(z)), len(z))
 
     def _margin(self, z: Array) -> Array:

@@ -19,7 +19,7 @@ from lineal.models.core.model import Model
 from lineal.models.core.scales import Scale
 from lineal.models.core.wording import estimate_words
 from lineal.models.marginal.grid import Grid, crossed
-from lineal.models.marginal.predicted_grid import CURVE_POINTS, estimated, keyed, setting_words
+from lineal.models.marginal.predicted_grid import CURVE_POINTS, estimated, inestimable_note, keyed, setting_words
 from lineal.models.marginal.predictions import Predictions
 from lineal.numerics.arrays import Array
 from lineal.options import as_list, refuse_unused
@@ -37,6 +37,7 @@ class SimpleSlopes(Result):
     rows: Array
     columns: Mapping[str, Array]
     level: float
+    doubts: list[str]
 
     def tidy(self) -> pd.DataFrame:
         n_settings, n_differences = self.rows.shape[:2]
@@ -80,6 +81,7 @@ class SimpleSlopes(Result):
         effect = self.effect
         notes = [
             f"Intervals are {numbers.percent(self.level)}.",
+            *self.doubts,
             *self._extrapolation_notes(),
             *effect.scale_note(),
             *effect.notes(list(self.values)),
@@ -158,8 +160,9 @@ def simple_slopes(
     if percentiles is not None:
         values |= _percentiles(grid, names, percentiles)
     rows = effect.rows(crossed(values))
-    columns = estimated(fit.estimates, rows.reshape(-1, rows.shape[2]), level, "slope")
-    return SimpleSlopes(effect, values, rows, columns, level)
+    columns = estimated(fit.estimates, rows.reshape(-1, rows.shape[2]), level)
+    doubts = inestimable_note(fit.estimates, columns["estimate"], "slope")
+    return SimpleSlopes(effect, values, rows, columns, level, doubts)
 
 
 def _percentiles(grid: Grid, names: list[str], percentiles: Sequence[float]) -> dict[str, Array]:

@@ -100,7 +100,7 @@ def turning_points(
     """
     require_proportion("level", level)
     fit = require_model(fit, "turning_points")
-    scale = require_one_predictor(fit, "turning_points").scale
+    require_one_predictor(fit, "turning_points")
     grid = Grid(fit, at, "proportional")
     variable = grid.variable(x)
     if variable.name in grid.given:
@@ -128,7 +128,7 @@ def turning_points(
             f"The curve along '{x}' cannot be estimated, or has no errors, in this model. Drop aliased terms."
         )
     margins = t_critical(level, fit.estimates.df(turns.slopes[:, :-1])) * errors
-    is_minimum = curvatures < 0 if scale.is_decreasing else curvatures > 0
+    is_minimum = curvatures < 0 if grid.scale.is_decreasing else curvatures > 0
     low, high = variable.range
     columns = {
         "kind": ["minimum" if each else "maximum" for each in is_minimum],
@@ -136,7 +136,7 @@ def turning_points(
         "std_error": errors,
         "conf_low": turns.places - margins,
         "conf_high": turns.places + margins,
-        "fitted": scale.inverse(turns.heights @ coef),
+        "fitted": grid.scale.inverse(turns.heights @ coef),
         "in_range": (turns.places >= low) & (turns.places <= high),
     }
     return TurningPoints(grid, variable, list(keys), keyed(grid, keys, columns), level)

@@ -16,7 +16,7 @@ from lineal.errors import LinealError, require_choice
 from lineal.models.core.estimates import wald_columns
 from lineal.models.core.scales import Scale
 from lineal.models.marginal.grid import Grid, Settings
-from lineal.models.marginal.predicted_grid import estimated, keyed, setting_words
+from lineal.models.marginal.predicted_grid import estimated, inestimable_note, keyed, setting_words
 from lineal.numerics.arrays import Array
 from lineal.numerics.distributions.multiplicity import ADJUSTMENTS, Adjustment, adjusted
 from lineal.numerics.distributions.studentised_range import range_critical, range_p_value
@@ -67,6 +67,9 @@ class Comparisons(Result):
             if np.isnan(row["estimate"]):
                 lines.append(f"{name}: not estimable.")
                 continue
+            if np.isnan(row["std_error"]):
+                lines.append(f"{name}: {self.ratio or 'difference'} = {apa.value(row['estimate'])}, with no test.")
+                continue
             interval = apa.interval(row["conf_low"], row["conf_high"], self.level)
             test = apa.t_test(row["statistic"], row["p_value"], row["df"])
             lines.append(f"{name}: {self.ratio or 'difference'} = {apa.value(row['estimate'])}, {interval}, {test}.")
@@ -92,7 +95,7 @@ def family_columns(
 ) -> dict[str, Array]:
     """Return tests and simultaneous intervals. Holm's and the FDR method have no intervals, and get Bonferroni's."""
     columns = wald_columns(estimate, error, df, level)
-    count = max(int(np.isfinite(estimate).sum()), 1)
+    count = max(int(np.isfinite(error).sum()), 1)
     n_means = math.ceil((1 + math.sqrt(1 + 8 * count)) / 2)  # This is the fewest that have so many pairs.
     critical = t_critical(level, df)
     if adjust == "tukey":
@@ -139,8 +142,12 @@ def compared(
     notes: list[str],
     reference: object = None,
     scale: Scale | None = None,
+    exists: Array | None = None,
 ) -> Comparisons:
-    """Compare rows of a grid. They hold a run of the named estimates for each setting of `by`, and each is a family."""
+    """Compare rows of a grid. They hold a run of the named estimates for each setting of `by`, and each is a family.
+
+    A comparison is left out if it involves a row that is known not to exist.
+    """
     adjust = _chosen_adjustment(method, adjust)
     is_trend = isinstance(method, str) and method == "poly"
     scale = Scale() if scale is None or is_trend else scale.of_differences()
@@ -151,7 +158,7 @@ def compared(
         notes = [f"Estimates are on the {grid.scale.name} scale.", *notes]
 
     runs = rows.reshape(-1, len(names), rows.shape[1])
-    plain = estimated(grid.fit.estimates, (weights @ runs).reshape(-1, rows.shape[1]), level, "comparison")
+    plain = estimated(grid.fit.estimates, (weights @ runs).reshape(-1, rows.shape[1]), level)
     by_family = (plain[key].reshape(len(runs), -1) for key in ("estimate", "std_error", "df"))
     families = [
         family_columns(estimate, error, df, level, adjust) for estimate, error, df in zip(*by_family, strict=True)
@@ -159,5 +166,11 @@ def compared(
     columns = scale.back({key: np.concatenate([family[key] for family in families]) for key in families[0]})
     settings = {name: np.repeat(values, len(labels)) for name, values in by.items()}
     table = keyed(grid, settings, {"contrast": labels * len(runs), **columns})
-    notes = [adjustment_note(adjust, level, len(labels)), *notes]
+    family_size = len(labels)
+    if exists is not None and not exists.all():
+        is_possible = ~(~exists.reshape(len(runs), -1) @ (weights != 0).T)
+        table = table[is_possible.ravel()].reset_index(drop=True)
+        family_size = int(is_possible.sum(axis=1).max())
+    doubts = inestimable_note(grid.fit.estimates, table["estimate"].to_numpy(), "comparison")
+    notes = [adjustment_note(adjust, level, family_size), *doubts, *notes]
     return Comparisons(title, table, grid, list(by), scale.ratio, level, notes)

@@ -47,7 +47,7 @@ class MarginalMeans(Predictions):
     by: Sequence[str] = ()
 
     def tidy(self) -> pd.DataFrame:
-        return super().tidy().assign(df=self.df)
+        return self._table({**self.columns, "df": self.df})
 
     @property
     def _compared(self) -> list[str]:
@@ -58,7 +58,11 @@ class MarginalMeans(Predictions):
         grid = self.grid
         notes = grid.notes(list(self.values))
         others = [name for name in grid.variables if name not in self.values]
-        moderators = [other for other in others if any(grid.together(other, name) for name in self._compared)]
+        moderators = [
+            other
+            for other in others
+            if any(grid.together(other, name) and not grid.is_nested(other, name) for name in self._compared)
+        ]
         if moderators:
             notes.append(f"The effect depends on {listing(moderators)}, through an interaction; consider by=.")
         return [*notes, *grid.fit.notes]
@@ -68,7 +72,7 @@ class MarginalMeans(Predictions):
         if self.scale.name:
             notes.append(f"Back-transformed from the {self.scale.name} scale.")
         shown = with_df_if_varying(self.tidy(), self.grid)
-        table = tabulate(shown, {"estimate": "Mean"}, notes=[*notes, *self.notes], missing="NA")
+        table = tabulate(shown, {"estimate": "Mean"}, notes=[*notes, *self.doubts, *self.notes], missing="NA")
         return [Heading(f"Adjusted means of {self.label} by {', '.join(self.values)}"), table]
 
     def plot(self, kind: PredictionPlot = "lines", *, points: bool = False) -> "Figure":
@@ -96,6 +100,7 @@ class MarginalMeans(Predictions):
             notes=self.notes,
             reference=reference,
             scale=self.scale,
+            exists=self.grid.exists(crossed(self.values)),
         )
 
     def pairs(self, *, adjust: FamilyAdjustment = "tukey") -> Comparisons:

@@ -21,8 +21,8 @@ from lineal.errors import LinealError
 from lineal.formula.contrasts import Contrasts
 from lineal.formula.syntax import quoted
 from lineal.models.core.building import PerRow
-from lineal.models.core.covariance import Vcov
 from lineal.models.core.model import Model
+from lineal.models.core.vcov_options import Clusters, Vcov
 from lineal.models.glm.glm import FamilyName, LinkName, glm
 from lineal.models.linear.lm import lm
 from lineal.options import as_list, refuse_unused
@@ -98,9 +98,10 @@ def hierarchical(
     family: FamilyName | None = None,
     link: LinkName | None = None,
     weights: PerRow = None,
+    subset: PerRow = None,
     contrasts: Contrasts = None,
     vcov: Vcov | None = None,
-    cluster: PerRow = None,
+    cluster: Clusters = None,
 ) -> Hierarchy:
     """Add blocks of terms in turn, on the rows complete for all, and test each against the step before.
 
@@ -120,7 +121,13 @@ def hierarchical(
 
     steps = [written(block) for block in blocks]
     formula = f"{written(response)} ~ {' + '.join(steps)}"
-    options: dict[str, Any] = {"weights": weights, "contrasts": contrasts, "vcov": vcov, "cluster": cluster}
+    options: dict[str, Any] = {
+        "weights": weights,
+        "subset": subset,
+        "contrasts": contrasts,
+        "vcov": vcov,
+        "cluster": cluster,
+    }
     whole = lm(formula, data, **options) if family is None else glm(formula, data, family=family, link=link, **options)
     last = require_model(whole, "hierarchical")
 

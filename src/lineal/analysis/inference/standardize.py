@@ -118,7 +118,7 @@ def _standardised_predictors(problem: LoadedProblem) -> dict[Node, Column]:
     bare = [*single, *(node.children[0] for node in polynomials)]
     names = {node.value for node in bare if node.kind == "name"}
     scores = {name: _z_scores(problem, problem.frame.column(name)) for name in names}
-    scope = Scope(Frame.of_columns(scores, problem.n_given))
+    scope = Scope(Frame.of_columns(scores, problem.frame.n_rows))
     variables: dict[Node, Column] = {}
     for node in single:
         if _is_product(node, names):

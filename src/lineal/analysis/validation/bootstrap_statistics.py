@@ -103,7 +103,7 @@ class Refitted:
         response, _ = response_column(problem.model)
         values = []
         for simulated in rows.means[rows.counted] + errors:
-            y = np.zeros(problem.n_given)
+            y = np.zeros(problem.frame.n_rows)
             y[problem.model.positions] = simulated
             model = replace(problem.model, variables={**problem.model.variables, response: Numeric(y)})
             values.append(self._value(problem.with_model(model)))

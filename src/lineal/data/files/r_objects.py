@@ -124,6 +124,7 @@ class RTable(Table):
                 suffixes = self._vector(dimnames.value[-1]) if dimnames else ()
                 for j in range(len(values) // n_rows):
                     suffix = suffixes[j] if len(suffixes) * n_rows == len(values) else j + 1
+                    self.matrices.setdefault(name, {})[str(suffix)] = f"{name}.{suffix}"
                     yield f"{name}.{suffix}", item, values[j * n_rows : (j + 1) * n_rows]
 
     def _list_column(self, item: Any, n_rows: int) -> Any:

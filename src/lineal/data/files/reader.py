@@ -272,6 +272,7 @@ class Reader:
             "notes": self._notes(),
             "labels": labels,
             "codes": codes,
+            "matrices": first.matrices,
             "doubts": {name: kind.doubt for name, kind in types.items() if kind.doubt},
             "remarks": {name: remark for name, remark in remarks.items() if remark and not types[name].doubt},
         }

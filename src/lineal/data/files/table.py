@@ -83,6 +83,7 @@ class Table(ABC):
         self.unnamed: list[str] = []
         self.labels: dict[str, str] = {}
         self.codes: dict[str, dict[str, float]] = {}
+        self.matrices: dict[str, dict[str, str]] = {}  # Each matrix's columns, by their suffixes.
         self.doubts: dict[str, Doubt] = {}
         self.value_labels: dict[str, Mapping[Any, str]] = {}
         self.stored_types: dict[str, str] = {}

@@ -1,32 +1,22 @@
 """The estimates of a working model under a classical, robust or clustered covariance."""
 
 import math
-from collections.abc import Iterable, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from functools import partial
-from typing import Literal, TypeAlias, get_args
 
 import numpy as np
 
-from lineal.errors import LinealError, require_choice, warn
+from lineal.errors import LinealError, listing, warn
+from lineal.models.core.clustered import clustered_estimates
 from lineal.models.core.estimates import Estimates
 from lineal.models.core.information import Information
 from lineal.models.core.problem import Problem
 from lineal.models.core.residuals import Residuals, WorkingModel
+from lineal.models.core.vcov_options import NeweyWest, Vcov
 from lineal.numerics.arrays import Array
-from lineal.numerics.linalg.sandwich import cluster_sums, row_meat
+from lineal.numerics.linalg.autocorrelation import automatic_lag, bartlett_meat, prewhitened
+from lineal.numerics.linalg.sandwich import row_meat
 from lineal.numerics.linalg.triangular import triangular_factor
-
-Vcov: TypeAlias = Literal["classical", "HC0", "HC1", "HC2", "HC3"]
-_FEW_CLUSTERS = 10
-
-
-def checked_vcov(vcov: Vcov | None, clustered: bool) -> Vcov:
-    kind = vcov or ("HC1" if clustered else "classical")
-    require_choice("vcov", kind, get_args(Vcov))
-    if clustered and kind not in ("HC0", "HC1"):
-        raise LinealError(f"vcov={kind!r} cannot be combined with cluster=. Leave vcov out, or use 'HC0' or 'HC1'.")
-    return kind
 
 
 def estimates_of(fit: WorkingModel, problem: Problem, vcov: Vcov) -> Estimates:
@@ -36,16 +26,50 @@ def estimates_of(fit: WorkingModel, problem: Problem, vcov: Vcov) -> Estimates:
     classical = Estimates(problem.design.names, fit.solution.coef[:, 0], root, fit.df_dispersion, information)
     if vcov == "classical":
         return classical
-    if not fit.df_residual:
-        raise LinealError("Robust errors need more rows than coefficients. Use a smaller model.")
+    if not fit.df_residual or not fit.rank:
+        raise LinealError("Robust errors need some coefficients, and more rows than those. Change the model's terms.")
     if "cluster" in problem.options:
-        return _clustered(classical, fit, problem, vcov)
-    return _robust(classical, fit, problem, vcov)
+        robust = clustered_estimates(classical, fit, problem, vcov)
+    elif isinstance(vcov, NeweyWest):
+        robust = _newey_west(classical, fit.on(problem.loaded("Newey and West's covariance")), vcov)
+    else:
+        robust = _robust(classical, fit, problem, vcov)
+    robust = replace(robust, model_sd=math.sqrt(fit.dispersion))
+    robust = replace(robust, doubts=(*robust.doubts, *_zero_variance_note(robust)))
+    for doubt in robust.doubts:
+        warn(doubt)
+    return robust
 
 
-def _scores(rows: Residuals) -> Array:
-    """Each row's score is this number times its row of the design."""
-    return rows.working if rows.working_weights is None else rows.working * rows.working_weights
+def _zero_variance_note(estimates: Estimates) -> list[str]:
+    _, errors = estimates.coefficients()
+    has_none = np.flatnonzero(np.isnan(errors) & ~estimates.aliased)
+    if not len(has_none):
+        return []
+    names = listing((estimates.names[j] for j in has_none.tolist()), 4)
+    return [
+        f"The robust variance of {names} is zero, so there is no test: each rests on one cluster or row. Cluster by "
+        "something coarser than the model's own groups, or use classical errors."
+    ]
+
+
+def _newey_west(classical: Estimates, rows: Residuals, options: NeweyWest) -> Estimates:
+    fit = rows.fit
+    if options.lag is not None and options.lag >= fit.n - 1:
+        raise LinealError(f"lag={options.lag} is too long for {fit.n} rows. Leave it out to have it chosen.")
+    if options.prewhite and fit.n <= 2 * fit.rank + 1:
+        raise LinealError("There are too few rows for prewhitening. Use vcov=li.newey_west(prewhite=False).")
+    scores = (rows.problem.matrix.times(rows.whitener) * rows.scores[:, None])[rows.counted]
+    recolouring = np.eye(fit.rank)
+    if options.prewhite:
+        scores, recolouring = prewhitened(scores)
+    lag = options.lag
+    if lag is None:  # The lag suits the sum of the slopes' scores, in the data's own units.
+        first = int(rows.problem.design.terms.intercept and fit.rank > 1)
+        lag = automatic_lag(scores @ fit.solution.factor[:, first:].sum(axis=1), fit.n, is_prewhitened=options.prewhite)
+    root = classical.information.inverse @ (bartlett_meat(scores, lag) @ recolouring).T
+    details = f"lag {lag}, prewhitened" if options.prewhite else f"lag {lag}"
+    return replace(classical, root=root, robust_method=f"Newey-West standard errors ({details})")
 
 
 def _robust(classical: Estimates, fit: WorkingModel, problem: Problem, vcov: Vcov) -> Estimates:
@@ -60,7 +84,7 @@ def _robust(classical: Estimates, fit: WorkingModel, problem: Problem, vcov: Vco
 
 
 def _meat_of_rows(vcov: Vcov, rows: Residuals) -> Array:
-    scores = _scores(rows)
+    scores = rows.scores
     if vcov in ("HC2", "HC3"):
         if (rows.leverage == 1).any():
             index = rows.problem.model.index[int(rows.leverage.argmax())]
@@ -70,48 +94,3 @@ def _meat_of_rows(vcov: Vcov, rows: Residuals) -> Array:
             )
         scores = scores / (np.sqrt(1 - rows.leverage) if vcov == "HC2" else 1 - rows.leverage)
     return row_meat(rows.problem.matrix, scores, rows.whitener)
-
-
-@dataclass(frozen=True)
-class _ClusterSums:
-    names: Sequence[str]
-    sums: Array
-
-
-def _sums_of_part(rows: Residuals) -> _ClusterSums:
-    clusters = rows.problem.groups("cluster")
-    sums = cluster_sums(rows.problem.matrix, _scores(rows), rows.whitener, clusters.codes, len(clusters.levels))
-    met = np.unique(clusters.codes[rows.counted])
-    return _ClusterSums([clusters.levels[code] for code in met.tolist()], sums[met])
-
-
-def _merged_sums(parts: Iterable[_ClusterSums], rank: int) -> Array:
-    totals = np.zeros((0, rank))
-    places: dict[str, int] = {}
-    for part in parts:
-        where = [places.setdefault(name, len(places)) for name in part.names]
-        if len(places) > len(totals):
-            totals = np.vstack([totals, np.zeros((len(places) - len(totals), rank))])
-        totals[where] += part.sums
-    return totals
-
-
-def _clustered(classical: Estimates, fit: WorkingModel, problem: Problem, vcov: Vcov) -> Estimates:
-    """This is the estimator of Liang and Zeger (1986)."""
-    sums = _merged_sums(fit.each(problem, _sums_of_part), fit.rank)
-    count = len(sums)
-    if count < 2:
-        raise LinealError("cluster has only one group. Clustered errors need several; name another column.")
-    if count < _FEW_CLUSTERS:
-        warn(f"With only {count} clusters, clustered errors tend to be too small. Treat the tests with caution.")
-    factor = count / (count - 1)
-    if vcov == "HC1":
-        factor *= (fit.n - 1) / fit.df_residual
-    source = problem.options["cluster"]
-    by = f" by {source}" if isinstance(source, str) else ""
-    return replace(
-        classical,
-        root=classical.information.inverse @ triangular_factor(sums).T * math.sqrt(factor),
-        degrees=math.inf if fit.df_dispersion == math.inf else count - 1,
-        robust_method=f"standard errors clustered{by} ({count:,} clusters)",
-    )

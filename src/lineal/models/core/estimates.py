@@ -16,6 +16,8 @@ from lineal.numerics.linalg.triangular import independent_columns, invert_upper,
 
 ESTIMABLE = 1e-8
 _DEPENDENT = 1e-11  # A restriction this near the span of earlier ones, for its length, adds nothing.
+_ZERO_ERROR = 1e-6  # A robust error that is this share of the model's own is only rounding.
+_DIVERGING = 1e-7  # An estimate whose last step was this many of its errors has not stopped growing.
 _SINGULAR = 1e-7  # The least ratio of standard errors at which a covariance can be inverted.
 
 
@@ -34,6 +36,9 @@ class Estimates:
         model_information: The model's own information. It is needed if a coefficient is aliased or `root` is robust.
         robust_method: How a robust covariance was made, in words. It is empty for the model's own.
         failure: Why the estimates are not at a finite optimum, in words. It is empty if they are.
+        divergence: The direction in which the coefficients grow without end, if they do.
+        model_sd: The root of the model's own dispersion, beside which a robust error can be judged to be zero.
+        doubts: Warnings about the covariance.
     """
 
     names: list[str]
@@ -43,6 +48,9 @@ class Estimates:
     model_information: Information | None = None
     robust_method: str = ""
     failure: str = ""
+    divergence: Array | None = None
+    model_sd: float = 0.0
+    doubts: tuple[str, ...] = ()
 
     @property
     def is_robust(self) -> bool:
@@ -103,19 +111,45 @@ class Estimates:
     def combine(self, contrasts: Array) -> tuple[Array, Array]:
         """Return each contrast's estimate and standard error, which are NaN where it cannot be estimated."""
         known = np.where(self.estimable(contrasts), 1.0, np.nan)
-        return contrasts @ self.coef * known, row_norms(contrasts @ self.root) * known
+        return self._vetted(lambda matrix: contrasts @ matrix, known)
 
-    def std_errors(self) -> Array:
-        """Return each coefficient's standard error, which is NaN where it is aliased."""
-        return np.where(self.aliased, np.nan, row_norms(self.root))
+    def _vetted(self, apply: Callable[[Array], Array], known: Array) -> tuple[Array, Array]:
+        """Return the estimates and errors of the contrasts that a function applies to rows of coefficients.
+
+        An estimate that diverges is infinite. It has no error, and nor has one whose robust variance is zero.
+        """
+        estimate = apply(self.coef) * known
+        error = row_norms(apply(self.root)) * known
+        if self.divergence is None and not self.is_robust:
+            return estimate, error
+        unscaled_error = row_norms(apply(self.information.inverse))
+        error[self.is_zero(error, unscaled_error)] = np.nan
+        if self.divergence is not None:
+            drift = apply(self.divergence) * known
+            is_infinite = np.abs(drift) > _DIVERGING * unscaled_error
+            estimate[is_infinite] = np.copysign(np.inf, drift[is_infinite])
+            error[is_infinite] = np.nan
+        return estimate, error
+
+    def is_zero(self, error: Array, unscaled_error: Array) -> Array:
+        """Say whether each robust error is nothing but rounding, given the model's own at a dispersion of 1."""
+        return error < _ZERO_ERROR * self.model_sd * unscaled_error
+
+    def coefficients(self) -> tuple[Array, Array]:
+        """Return each coefficient and its standard error, which are NaN where it is aliased."""
+        return self._vetted(np.asarray, np.where(self.aliased, np.nan, 1.0))
 
     def coefficient_columns(self, level: float) -> dict[str, Array]:
         """Return each coefficient's test and interval, with a column of df if those differ between contrasts."""
-        estimate = np.where(self.aliased, np.nan, self.coef)
+        estimate, error = self.coefficients()
         if self.common_df is not None:
-            return wald_columns(estimate, self.std_errors(), self.common_df, level)
-        df = self.df(np.diag(np.where(self.aliased, 0.0, 1.0)))
-        return {**wald_columns(estimate, self.std_errors(), df, level), "df": df}
+            return wald_columns(estimate, error, self.common_df, level)
+        return {**wald_columns(estimate, error, self._coefficient_df, level), "df": self._coefficient_df}
+
+    @cached_property
+    def _coefficient_df(self) -> Array:
+        _, error = self.coefficients()
+        return self.df(np.diag(np.where(np.isnan(error), 0.0, 1.0)))
 
     def joint(self, contrasts: Array, rhs: Array | float = 0.0) -> JointTest:
         """Test that contrasts @ coef equals rhs, by Wald's method. Rows that others determine are left out."""
@@ -130,7 +164,7 @@ class Estimates:
             with np.errstate(divide="ignore", invalid="ignore"):
                 return self.referred(float(np.sum((departures / row_norms(spread)) ** 2)), contrasts)
         directions, errors, _ = np.linalg.svd(spread, full_matrices=False)
-        if len(errors) < count or errors[-1] <= _SINGULAR * errors[0]:
+        if len(errors) < count or errors[-1] <= max(_SINGULAR * errors[0], _ZERO_ERROR * self.model_sd):
             return self.referred(math.nan, contrasts)
         return self.referred(float(np.sum((departures @ directions / errors) ** 2)), contrasts)
 

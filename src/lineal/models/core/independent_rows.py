@@ -4,11 +4,12 @@ from abc import abstractmethod
 from dataclasses import dataclass
 from functools import cached_property
 
-from lineal.models.core.covariance import Vcov, estimates_of
+from lineal.models.core.covariance import estimates_of
 from lineal.models.core.estimates import Estimates
 from lineal.models.core.model import Model
 from lineal.models.core.residuals import Residuals, WorkingModel
-from lineal.models.core.units import CLUSTERS, ROWS, Units
+from lineal.models.core.units import CLUSTERS, CROSSED_CLUSTERS, ROWS, Units
+from lineal.models.core.vcov_options import Vcov, cluster_roles
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -26,7 +27,10 @@ class IndependentRowsModel(Model):
     @property
     def units(self) -> Units:
         """What is resampled or held out whole: the clusters if there are any, and otherwise the rows."""
-        return CLUSTERS if "cluster" in self.problem.options else ROWS
+        n_ways = len(cluster_roles(self.problem))
+        if n_ways > 1:
+            return CROSSED_CLUSTERS
+        return CLUSTERS if n_ways else ROWS
 
     @property
     def n(self) -> int:

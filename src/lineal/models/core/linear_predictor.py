@@ -1,6 +1,6 @@
 """One linear predictor of a model."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 import numpy as np
 
@@ -34,6 +34,7 @@ class LinearPredictor:
         name: What tells this predictor from the model's others, such as an outcome's level.
         component: The part of the model that it belongs to. A term is tested once in each component.
         centred: A more accurate way to the predictor's values, if the model has one.
+        transform: Under a link, the way back from any transform of the response that the formula makes.
     """
 
     design: Design
@@ -43,6 +44,7 @@ class LinearPredictor:
     name: str = ""
     component: str = ""
     centred: Centred | None = None
+    transform: Scale = field(default_factory=Scale)
 
     def values(self, matrix: ImplicitMatrix, offset: Array | None, coef: Array) -> Array:
         """Return η on some rows, given all the model's coefficients."""
@@ -63,13 +65,18 @@ class LinearPredictor:
         return contrasts
 
 
-def response_predictor(problem: Problem, centred: Centred | None = None) -> LinearPredictor:
-    """Return the one predictor of a model that is linear in its response, which the formula may transform."""
+def response_transform(problem: Problem) -> tuple[Scale, str]:
+    """Return the way back from the formula's transform of the response, and the label of what was transformed."""
     model = problem.head.model
 
     def constant(node: Node) -> float:
         return float(numbers(Scope(model.frame).value(node), node.text)[0])
 
     scale, inner = response_scale(response_column(model)[0], constant)
-    columns = np.arange(len(problem.design.columns))
-    return LinearPredictor(problem.design, columns, scale, model.frame.label(inner.label), centred=centred)
+    return scale, model.frame.label(inner.label)
+
+
+def response_predictor(problem: Problem, centred: Centred | None = None) -> LinearPredictor:
+    """Return the one predictor of a model that is linear in its response, which the formula may transform."""
+    scale, label = response_transform(problem)
+    return LinearPredictor(problem.design, np.arange(len(problem.design.columns)), scale, label, centred=centred)

@@ -32,14 +32,15 @@ class Model(ModelProtocol):
     @property
     def coef(self) -> "pd.Series[float]":
         """The coefficients by name, NaN where aliased."""
-        estimates = self.estimates
-        return pd.Series(np.where(estimates.aliased, np.nan, estimates.coef), estimates.names, name="estimate")
+        values, _ = self.estimates.coefficients()
+        return pd.Series(values, self.estimates.names, name="estimate")
 
     @property
     def vcov(self) -> pd.DataFrame:
         """The coefficients' covariance matrix, robust or clustered if the fit is."""
         estimates = self.estimates
-        root = np.where(estimates.aliased[:, None], np.nan, estimates.root)
+        _, errors = estimates.coefficients()
+        root = np.where(np.isnan(errors)[:, None], np.nan, estimates.root)
         return pd.DataFrame(root @ root.T, estimates.names, estimates.names)
 
     @property

@@ -109,6 +109,9 @@ class LinearPrediction:
         error = np.sqrt(matrix.squared_norms(self.predictor.on_matrix(self.estimates.root)))
         if self.estimates.aliased.any():
             error[np.isnan(eta)] = np.nan
+        if self.estimates.is_robust:
+            unscaled = np.sqrt(matrix.squared_norms(self.predictor.on_matrix(self.estimates.information.inverse)))
+            error[self.estimates.is_zero(error, unscaled)] = np.nan
         eta = with_incomplete_rows(eta, matrix, rows)
         error = with_incomplete_rows(error, matrix, rows)
         columns = {"estimate": eta, "std_error": error}

@@ -17,6 +17,7 @@ from lineal.formula.contrasts import Contrasts
 from lineal.formula.design import Design, build_design, factors_named, response_column
 from lineal.formula.model_frame import ModelFrame, model_frame
 from lineal.formula.operators import numbers, scoring_note
+from lineal.formula.subset import SUBSET, subset_note
 from lineal.formula.terms import Terms, updated
 from lineal.numerics.arrays import Array
 from lineal.numerics.descriptive.moments import Moments
@@ -77,7 +78,7 @@ class Problem(ABC):
     @property
     @abstractmethod
     def n_given(self) -> int:
-        """The number of rows in the data."""
+        """The number of rows in the data, or in its subset."""
 
     @property
     @abstractmethod
@@ -96,7 +97,7 @@ class Problem(ABC):
 
     @abstractmethod
     def dropped_note(self) -> list[str]:
-        """Return a sentence on the dropped rows, if there are any."""
+        """Return a sentence on the dropped rows, if there are any, and the doubts about those used."""
 
     @property
     def terms(self) -> Terms:
@@ -132,7 +133,10 @@ class Problem(ABC):
 
     def notes(self) -> list[str]:
         """Return what a reader must know of the rows and the coding."""
-        notes = [*self.frame.reading_note, *self.dropped_note()]
+        notes = self.frame.reading_note
+        if SUBSET in self.options:
+            notes.append(subset_note(self.options[SUBSET]))
+        notes += self.dropped_note()
         if "weights" in self.options:
             notes.append(self._weights_note())
         for node, coding in self.design.codings.items():

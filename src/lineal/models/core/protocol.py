@@ -74,6 +74,7 @@ class ModelProtocol(FormulaFit):
         notes = [*self.problem.notes(), *aliasing_note(estimates.aliased_names)]
         if estimates.is_robust:
             notes.append(f"Tests use {estimates.robust_method}.")
+            notes += estimates.doubts
             if self.overall_test.is_untestable:
                 notes.append("There are too few clusters or rows to test the whole model.")
         return notes

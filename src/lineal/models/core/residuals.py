@@ -120,9 +120,20 @@ class Residuals(ABC):
         return self.working
 
     @property
-    def pearson(self) -> Array:
+    def weighted(self) -> Array:
+        """The working residuals times the roots of their weights."""
         weights = self.working_weights
         return self.working if weights is None else self.working * np.sqrt(weights)
+
+    @property
+    def scores(self) -> Array:
+        """Each row's score is this number times its row of the design."""
+        weights = self.working_weights
+        return self.working if weights is None else self.working * weights
+
+    @property
+    def pearson(self) -> Array:
+        return self.weighted
 
     @property
     def deviance(self) -> Array:

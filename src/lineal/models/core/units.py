@@ -5,6 +5,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from lineal.data.columns import Factor
+from lineal.errors import LinealError
 from lineal.models.core.problem import LoadedProblem
 from lineal.numerics.arrays import Array
 
@@ -16,10 +17,12 @@ class Units:
     Attributes:
         name: What the units are called, in the plural.
         option: The per-row option of the problem that gives each row's group, or None if each row stands alone.
+        are_crossed: Whether other groups cut across these, so that no units are independent.
     """
 
     name: str
     option: str | None = None
+    are_crossed: bool = False
 
     @property
     def are_rows(self) -> bool:
@@ -29,6 +32,10 @@ class Units:
         """Return the group of each of some rows in use, numbered from 0. Single rows have none."""
         if self.option is None:
             return None
+        if self.are_crossed:
+            raise LinealError(
+                f"The fit's {self.name} cross each other, so none can be resampled or held out alone. Refit with one."
+            )
         return np.unique(problem.groups(self.option).codes[rows], return_inverse=True)[1]
 
     def resampled(self, problem: LoadedProblem, rows: Array, counts: Array) -> LoadedProblem:
@@ -52,3 +59,4 @@ class Units:
 
 ROWS = Units("rows")
 CLUSTERS = Units("clusters", "cluster")
+CROSSED_CLUSTERS = Units("clusters", "cluster", are_crossed=True)

@@ -15,6 +15,7 @@ from lineal.formula.design import INTERCEPT, Design
 from lineal.formula.syntax import Node
 from lineal.models.core.problem import Problem
 from lineal.models.core.protocol import ModelProtocol
+from lineal.models.core.vcov_options import cluster_roles
 
 _SHARES_OF_FIT = {"r_squared": "R²", "adj_r_squared": "adjusted R²"}
 _FACTOR_WRAPPERS = ("factor", "as.factor", "relevel", "ordered", "C")
@@ -36,6 +37,10 @@ def estimate_words(fit: ModelProtocol, row: Mapping[Any, Any], level: float, sym
     """Return a row of a tidy table in APA style. Under a log or logit link, the interval is the ratio's."""
     if math.isnan(row["estimate"]):
         return "not estimable"
+    if math.isinf(row["estimate"]):
+        return "infinite, owing to separation"
+    if math.isnan(row["std_error"]):
+        return f"{symbol} = {apa.value(row['estimate'])}, with no standard error or test"
     estimate = f"{symbol} = {apa.value(row['estimate'])}, SE = {apa.value(row['std_error'])}"
     test = apa.t_test(row["statistic"], row["p_value"], row.get("df", fit.estimates.common_df))
     ratio_name = fit.predictors[0].scale.coefficient_ratio
@@ -81,6 +86,9 @@ def coefficient_table(fit: ModelProtocol) -> Table:
 def written_call(function: str, problem: Problem, arguments: Mapping[str, str]) -> str:
     """Return the code that gives a fit. `arguments` are the model's own options, already written as code."""
     options = {role: repr(value) if isinstance(value, str) else "..." for role, value in problem.options.items()}
+    ways = [options.pop(role) for role in cluster_roles(problem)]
+    if ways:
+        options["cluster"] = ways[0] if len(ways) == 1 else f"[{', '.join(ways)}]"
     if problem.contrasts:
         options["contrasts"] = repr(problem.contrasts)
     written = "".join(f", {name}={value}" for name, value in {**options, **arguments}.items())

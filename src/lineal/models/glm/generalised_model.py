@@ -11,18 +11,18 @@ import pandas as pd
 from lineal.data.inputs import Data
 from lineal.display import numbers
 from lineal.display.blocks import Block, Heading, Paragraph
-from lineal.errors import LinealError, require_choice, warn
+from lineal.errors import LinealError, require_choice, warn, warnings_noted
 from lineal.models.core.capabilities import BinaryOutcome, HeldOutPredictions, LikelihoodRatios
-from lineal.models.core.covariance import Vcov
 from lineal.models.core.estimates import Estimates
 from lineal.models.core.independent_rows import IndependentRowsModel
 from lineal.models.core.joint_test import JointTest
-from lineal.models.core.linear_predictor import Centred, LinearPredictor
+from lineal.models.core.linear_predictor import Centred, LinearPredictor, response_transform
 from lineal.models.core.predicting import LinearPrediction, interval_level, table_of_rows
 from lineal.models.core.problem import Problem
 from lineal.models.core.protocol import information_criteria
 from lineal.models.core.scales import link_scale
 from lineal.models.core.term_search import Scorer, TermSearch
+from lineal.models.core.vcov_options import Vcov
 from lineal.models.core.wording import coefficient_table, overall_words, written_call
 from lineal.models.glm.fitting import LikelihoodRule, Maximum, fit_design, likelihood_of, optimum_of
 from lineal.models.glm.null_model import null_fit, pseudo_r_squared
@@ -49,10 +49,12 @@ class GeneralisedModel(IndependentRowsModel):
 
     @classmethod
     def fitted_to(cls, problem: Problem, vcov: Vcov, settings: Settings) -> Self:
-        likelihood, response = likelihood_of(problem, settings.starting_family, settings.link)
-        maximum = fit_design(likelihood, problem.design, settings)
+        with warnings_noted() as about_response:
+            likelihood, response = likelihood_of(problem, settings.starting_family, settings.link)
+            maximum = fit_design(likelihood, problem.design, settings)
         for doubt in maximum.doubts:
             warn(doubt)
+        maximum = replace(maximum, doubts=(*about_response, *maximum.doubts))
         family = maximum.likelihood.family
         n = likelihood.totals.n
         pearson = float(np.sum(maximum.optimum.summary.root[:, -1] ** 2))
@@ -94,18 +96,22 @@ class GeneralisedModel(IndependentRowsModel):
 
     @cached_property
     def estimates(self) -> Estimates:
-        failure = "" if self.converged else self._maximum.doubts[-1]
-        return replace(super().estimates, failure=failure)
+        divergence = self._maximum.optimum.divergence
+        if divergence is None:
+            return super().estimates
+        direction = divergence.coef[self.problem.design.columns]
+        return replace(super().estimates, failure=self._maximum.doubts[-1], divergence=direction)
 
     @cached_property
     def predictors(self) -> tuple[LinearPredictor, ...]:
         design = self.problem.design
-        label = self.problem.response_label
+        transform, label = response_transform(self.problem)
         if self._outcome is not None and self._outcome.is_level:
             label = f"P({self._outcome.event})"
         scale = link_scale(self._settings.link, self._family)
         centred = Centred(self._maximum.optimum.point.shifted, self._maximum.likelihood.shift)
-        return (LinearPredictor(design, np.arange(len(design.columns)), scale, label, centred=centred),)
+        columns = np.arange(len(design.columns))
+        return (LinearPredictor(design, columns, scale, label, centred=centred, transform=transform),)
 
     def _restricted_objective(self, coefficients: Array) -> float:
         """Return the least objective with only these coefficients, none of which may be aliased."""

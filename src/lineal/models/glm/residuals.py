@@ -63,7 +63,7 @@ class GeneralisedResiduals(Residuals):
     @property
     def pearson(self) -> Array:
         """A working residual has the opposite sign under a decreasing link."""
-        return np.asarray(np.copysign(super().pearson, self.response - self.means))
+        return np.asarray(np.copysign(self.weighted, self.response - self.means))
 
     @cached_property
     def deviance(self) -> Array:

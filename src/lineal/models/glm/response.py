@@ -56,9 +56,10 @@ def response_for(problem: LoadedProblem, family: Family, levels: BinaryLevels = 
 
 def _check_range(name: str, y: Array, family: Family) -> None:
     least = y.min(initial=1)
-    if isinstance(family, Gamma) and least <= 0:
+    allows_zero = isinstance(family, Poisson) or (isinstance(family, Gamma) and family.quasi)
+    if family.bounds[0] == 0 and least <= 0 and not allows_zero:
         raise LinealError(f"'{name}' must be positive for the {family.name} family, but has {least:g}. Choose another.")
-    if not isinstance(family, Poisson):
+    if not allows_zero:
         return
     if least < 0:
         raise LinealError(

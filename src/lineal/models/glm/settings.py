@@ -4,13 +4,23 @@ from dataclasses import dataclass
 from typing import Literal, TypeAlias
 
 from lineal.errors import LinealError, require_choice, suggestion
-from lineal.numerics.glm.families import Binomial, Family, Gamma, Gaussian, NegativeBinomial, Poisson
+from lineal.numerics.glm.families import Binomial, Family, Gamma, Gaussian, InverseGaussian, NegativeBinomial, Poisson
 from lineal.numerics.glm.links import LINKS, Link
+from lineal.options import refuse_unused
 
 FamilyName: TypeAlias = Literal[
-    "gaussian", "binomial", "poisson", "negative_binomial", "gamma", "quasibinomial", "quasipoisson"
+    "gaussian",
+    "binomial",
+    "poisson",
+    "negative_binomial",
+    "gamma",
+    "inverse_gaussian",
+    "quasibinomial",
+    "quasipoisson",
+    "quasi",
 ]
-LinkName: TypeAlias = Literal["identity", "log", "logit", "probit", "cloglog", "inverse", "sqrt"]
+LinkName: TypeAlias = Literal["identity", "log", "logit", "probit", "cloglog", "inverse", "1/mu^2", "sqrt"]
+VarianceName: TypeAlias = Literal["constant", "mu(1-mu)", "mu", "mu^2", "mu^3"]
 Method: TypeAlias = Literal["ml", "firth"]
 
 _FAMILIES: dict[str, Family] = {
@@ -20,15 +30,29 @@ _FAMILIES: dict[str, Family] = {
     "quasipoisson": Poisson(quasi=True),
     "negative_binomial": NegativeBinomial(),
     "gamma": Gamma(),
+    "inverse_gaussian": InverseGaussian(),
     "gaussian": Gaussian(),
+}
+_WITH_VARIANCE: dict[str, type[Family]] = {
+    "constant": Gaussian,
+    "mu(1-mu)": Binomial,
+    "mu": Poisson,
+    "mu^2": Gamma,
+    "mu^3": InverseGaussian,
 }
 
 
-def family_and_link(family: str, link: str | None) -> tuple[Family, Link]:
+def family_and_link(family: str, link: str | None, variance: str | None = None) -> tuple[Family, Link]:
     """Find a family by its name, in R's spelling or ours, and a link that suits it."""
     name = str(family).lower().replace(".", "_").replace(" ", "_").replace("negbin", "negative_binomial")
+    if name == "quasi":
+        variance = (variance or "constant").replace(" ", "")
+        require_choice("variance", variance, _WITH_VARIANCE)
+        require_choice("link", link or "identity", LINKS)
+        return _WITH_VARIANCE[variance](quasi=True, variance_name=variance), LINKS[link or "identity"]
     if name not in _FAMILIES:
-        raise LinealError(f"family={family!r} is not known. {suggestion(name, _FAMILIES)}")
+        raise LinealError(f"family={family!r} is not known. {suggestion(name, [*_FAMILIES, 'quasi'])}")
+    refuse_unused("only family='quasi' has a choice of variance", variance=variance is not None)
     distribution = _FAMILIES[name]
     link = link or distribution.links[0]
     require_choice("link", link, distribution.links)
@@ -73,6 +97,8 @@ class Settings:
     def arguments(self) -> dict[str, str]:
         """The options as code."""
         arguments = {"family": repr(self.family.name.replace(" ", "_")), "link": repr(self.link.name)}
+        if self.family.variance_name:
+            arguments |= {"family": repr("quasi"), "variance": repr(self.family.variance_name)}
         if self.theta is not None:
             arguments["theta"] = repr(self.theta)
         if self.firth:

@@ -44,6 +44,7 @@ def gls(
     *,
     variance: VarianceFunction | None = None,
     method: Method = "REML",
+    subset: PerRow = None,
     contrasts: Contrasts = None,
 ) -> "VarianceModel":
     """Fit a linear model and its `variance` (`var_power`, `var_exp` or `var_ident`) by "REML" or "ML", as nlme does.
@@ -56,7 +57,8 @@ def gls(
     method = chosen("method", method, get_args(Method))
     if variance is not None and not isinstance(variance, VarianceFunction):
         raise LinealError("variance= takes li.var_power(...), li.var_exp(...) or li.var_ident(...).")
-    problem = build_problem(formula, data, {"variance": variance.of if variance else None}, contrasts=contrasts)
+    options = {"variance": variance.of if variance else None, "subset": subset}
+    problem = build_problem(formula, data, options, contrasts=contrasts)
     return VarianceModel._fitted_to(problem, variance, method)
 
 
@@ -172,7 +174,7 @@ class VarianceModel(NormalModel):
     def _refit_with_these_weights(self, problem: Problem) -> Model:
         """The variance function belongs to the original units, so its weights are kept."""
         loaded = problem.loaded()
-        weights = np.ones(loaded.n_given)
+        weights = np.ones(loaded.frame.n_rows)
         if self._working.weights is not None:
             weights[loaded.model.positions] = self._working.weights
         return fit_linear(loaded.with_model(replace(loaded.model, extras={"weights": Numeric(weights)})), "classical")

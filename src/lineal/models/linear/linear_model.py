@@ -16,11 +16,11 @@ from lineal.formula.evaluate import Memory, Scope
 from lineal.formula.model_frame import per_row
 from lineal.models.core.building import PerRow
 from lineal.models.core.capabilities import HeldOutPredictions, LeastSquares, SumsOfSquares
-from lineal.models.core.covariance import Vcov
 from lineal.models.core.predicting import Rows
 from lineal.models.core.problem import Problem
 from lineal.models.core.protocol import information_criteria
 from lineal.models.core.term_search import Scorer, TermSearch
+from lineal.models.core.vcov_options import Vcov
 from lineal.models.core.wording import coefficient_table, written_call
 from lineal.models.linear.normal_model import NewVariance, NormalModel
 from lineal.models.linear.search import LinearScorer

@@ -15,10 +15,10 @@ from lineal.errors import require_choice
 from lineal.formula import syntax
 from lineal.formula.design import response_column
 from lineal.models.core.capabilities import SeveralResponses, SumsOfSquares
-from lineal.models.core.covariance import Vcov
 from lineal.models.core.fit import FormulaFit, augmented
 from lineal.models.core.problem import Problem
 from lineal.models.core.protocol import aliasing_note
+from lineal.models.core.vcov_options import Vcov
 from lineal.models.linear.linear_model import LinearModel, fit_linear
 from lineal.models.linear.normal_model import Interval
 from lineal.models.linear.solving import least_squares

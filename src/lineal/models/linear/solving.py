@@ -105,7 +105,7 @@ def held_out_predictions(residuals: Residuals, folds: Array) -> Array:
     """Return each row's prediction from the other folds, by downdating the fit instead of refitting it."""
     if folds.max() + 1 == len(folds):
         return np.asarray(residuals.response - residuals.working / residuals.one_minus_leverage)
-    scores = residuals.working * residuals.case_weights
+    scores = residuals.scores
     means = residuals.means
 
     def predict(fold: Fold) -> Array:

@@ -17,6 +17,7 @@ from lineal.models.core.observed import ObservedResponse, observed_response
 from lineal.models.core.predicting import linearised_means
 from lineal.models.core.protocol import ModelProtocol
 from lineal.models.core.scales import Scale
+from lineal.models.marginal.nested_factors import Nest, find_nests
 from lineal.models.marginal.variable import Variable
 from lineal.numerics.arrays import Array
 
@@ -53,7 +54,7 @@ class Grid:
         self.problem = fit.problem.sample
         terms = self.problem.design.terms
         names = dict.fromkeys(name for node in (*terms.predictors, *terms.offsets) for name in node.names())
-        self.variables = {name: Variable(name, fit.problem) for name in names if name in self.problem.frame}
+        self.variables = {name: Variable(name, fit.problem) for name in self.problem.frame.columns_behind(names)}
         self.outcome = self._outcome_variable()
         if self.outcome is not None:
             self.variables[self.outcome.name] = self.outcome
@@ -80,7 +81,9 @@ class Grid:
     def scale(self) -> Scale:
         """The way from the rows' values back to the response."""
         predictor = self.fit.predictors[0]
-        return predictor.scale if self.is_linear else Scale(bounds=predictor.scale.bounds)
+        if not self.is_linear:
+            return Scale(bounds=predictor.scale.bounds)
+        return predictor.scale.followed_by(predictor.transform)
 
     @cached_property
     def observed(self) -> ObservedResponse:
@@ -115,6 +118,10 @@ class Grid:
             return self.typical(variable)
         return np.array([variable.mean - variable.sd, variable.mean, variable.mean + variable.sd])
 
+    def is_nested(self, first: str, second: str) -> bool:
+        """Say whether either variable is nested in the other."""
+        return any({first, second} <= set(nest.names) for nest in self._nests)
+
     def together(self, first: str, second: str) -> bool:
         """Say whether some term holds both variables."""
         return any({first, second} <= sources for sources in self._term_sources)
@@ -144,7 +151,8 @@ class Grid:
         rows = at_baseline
         for linked in self._linked([name for name, values in others.items() if len(values) > 1]):
             cells = crossed({name: others[name] for name in linked})
-            averaged = self._averaged(predictor, focal, baseline | cells, self._shares(linked, others))
+            shares = self._shares_where_nested(focal, baseline | cells, self._shares(linked, others), linked)
+            averaged = self._averaged(predictor, focal, baseline | cells, shares)
             rows = rows + (averaged - at_baseline)
         return rows
 
@@ -165,7 +173,7 @@ class Grid:
     def _linked(self, names: list[str]) -> list[list[str]]:
         """Divide variables into the sets that terms join."""
         sets = [{name} for name in names]
-        for sources in self._term_sources:
+        for sources in [*self._term_sources, *(set(nest.names) for nest in self._nests)]:
             touched = [each for each in sets if each & sources]
             if touched:
                 sets = [each for each in sets if each not in touched] + [set().union(*touched)]
@@ -187,14 +195,41 @@ class Grid:
         shares = np.broadcast_to(tally.reshape(shape), sizes).ravel(order="F")
         return np.asarray(shares / shares.sum())
 
+    @cached_property
+    def _nests(self) -> list[Nest]:
+        """A nested factor leaves cells empty, and so only a fit with aliased coefficients can have one."""
+        if not self.fit.estimates.aliased.any():
+            return []
+        return find_nests(self.variables, self._term_sources)
+
+    def exists(self, settings: Settings) -> Array:
+        """Say of each row of settings whether it has every nested factor's level inside its own group."""
+        exists = np.ones(count_rows(settings), bool)
+        for nest in self._nests:
+            if set(nest.names) <= set(settings):
+                exists &= nest.shares(settings) > 0
+        return exists
+
+    def _shares_where_nested(self, focal: Settings, cells: Settings, shares: Array, linked: list[str]) -> Array:
+        """Return each focal row's shares of the cells, with a nested factor averaged only within its own group."""
+        settings = {**{name: values[:, None] for name, values in focal.items()}, **cells}
+        for nest in self._nests:
+            if not set(nest.names).isdisjoint(linked):
+                within = nest.shares(settings)
+                shares = shares * (within if self.weights == "equal" and nest.names[0] in linked else within > 0)
+                totals = shares.sum(axis=-1, keepdims=True)
+                shares = shares / np.where(totals > 0, totals, np.nan)
+        return shares
+
     def _averaged(self, predictor: LinearPredictor, focal: Settings, cells: Settings, shares: Array) -> Array:
         """Return the rows at each focal setting, averaged over the cells with the given shares."""
         count = count_rows(focal)
         design = predictor.design
-        n_rows = count * len(shares)
+        n_cells = shares.shape[-1]
+        n_rows = count * n_cells
         if n_rows * (len(design.columns) + 1) > MOST_GRID_CELLS:
             raise LinealError("The grid of predictors is too large to average over. Fix some factors with at=.")
-        settings = {name: np.repeat(values, len(shares)) for name, values in focal.items()}
+        settings = {name: np.repeat(values, n_cells) for name, values in focal.items()}
         settings |= {name: np.resize(values, n_rows) for name, values in cells.items()}
         columns = {name: self.variables[name].column_at(values) for name, values in settings.items()}
         scope = Scope(Frame.of_columns(columns, n_rows), design.memory)
@@ -209,7 +244,8 @@ class Grid:
             factor = variables[node]
             if isinstance(factor, Factor):
                 rows[:, factor.codes < 0] = np.nan
-        return np.asarray((rows.reshape(len(rows), count, len(shares)) @ shares).T)
+        by_cell = rows.reshape(len(rows), count, n_cells)
+        return np.asarray(np.einsum("jfc,fc->fj", by_cell, np.broadcast_to(shares, (count, n_cells))))
 
     def notes(self, focal: Sequence[str], only_with: str | None = None) -> list[str]:
         """Say what became of the other variables, or only of those that interact with the variable `only_with`."""
@@ -230,4 +266,6 @@ class Grid:
         if averaged:
             source = " from a sample" if self.problem.is_part and self.weights == "proportional" else ""
             notes.append(f"Averaged over {', '.join(averaged)}, with {self.weights} weights{source}.")
+        for nest in self._nests:
+            notes.append(f"{nest.names[0]} is nested in {' and '.join(nest.names[1:])}.")
         return notes

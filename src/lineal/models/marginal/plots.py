@@ -36,7 +36,7 @@ def _observed(predictions: PredictedGrid) -> Array | None:
     if not grid.scale.is_link:
         return predictions.scale.inverse(response)
     if predictions.scale == grid.scale and grid.problem.offset is None:
-        return response
+        return response if grid.scale.then is None else grid.scale.then.inverse(response)
     return None
 
 

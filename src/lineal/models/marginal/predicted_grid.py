@@ -19,18 +19,25 @@ CURVE_POINTS = 51
 ScaleName: TypeAlias = Literal["response", "link"]
 
 
-def estimated(estimates: Estimates, rows: Array, level: float, what: str) -> dict[str, Array]:
-    """Return the usual columns and the df for rows of a grid, with a warning if some cannot be estimated."""
+def estimated(estimates: Estimates, rows: Array, level: float) -> dict[str, Array]:
+    """Return the usual columns and the df for rows of a grid."""
     contrasts = rows[:, :-1]
     estimate, error = estimates.combine(contrasts)
-    lost = int(np.isnan(estimate).sum())
-    if lost:
-        cause = "values outside the model"
-        if estimates.aliased_names:
-            cause = f"an empty cell or the aliased {listing(estimates.aliased_names, 3)}"
-        warn(f"{counted(lost, what)} cannot be estimated and left NaN, owing to {cause}.")
     df = estimates.df(contrasts)
     return {**wald_columns(estimate + rows[:, -1], error, df, level), "df": df}
+
+
+def inestimable_note(estimates: Estimates, values: Array, what: str) -> list[str]:
+    """Warn if some values could not be estimated, and return the warning as a note."""
+    lost = int(np.isnan(values).sum())
+    if not lost:
+        return []
+    cause = "values outside the model"
+    if estimates.aliased_names:
+        cause = f"an empty cell or the aliased {listing(estimates.aliased_names, 3)}"
+    note = f"{counted(lost, what)} cannot be estimated and left NaN, owing to {cause}."
+    warn(note)
+    return [note]
 
 
 def keyed(grid: Grid, settings: Settings, columns: Mapping[str, Any]) -> pd.DataFrame:
@@ -73,6 +80,7 @@ class PredictedGrid:
         df: Each prediction's degrees of freedom.
         scale: The way in which the predictions were back-transformed.
         level: The level of the intervals.
+        doubts: The warnings that were given.
     """
 
     grid: Grid
@@ -81,12 +89,15 @@ class PredictedGrid:
     df: Array
     scale: Scale
     level: float
+    doubts: list[str]
 
     @classmethod
     def at_values(cls, grid: Grid, values: Mapping[str, Array], scale: Scale, level: float) -> Self:
-        columns = scale.back(estimated(grid.fit.estimates, grid.rows(crossed(values)), level, "prediction"))
+        settings = crossed(values)
+        columns = scale.back(estimated(grid.fit.estimates, grid.rows(settings), level))
+        doubts = inestimable_note(grid.fit.estimates, columns["estimate"][grid.exists(settings)], "prediction")
         shown = {key: columns[key] for key in ("estimate", "std_error", "conf_low", "conf_high")}
-        return cls(grid, values, shown, columns["df"], scale, level)
+        return cls(grid, values, shown, columns["df"], scale, level, doubts)
 
     @classmethod
     def along(cls, grid: Grid, names: Sequence[str], scale: Scale, level: float) -> Self:

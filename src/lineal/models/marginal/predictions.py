@@ -1,5 +1,6 @@
 """A fit's predictions over one to three variables, as a result."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Literal, TypeAlias, get_args
 
@@ -12,6 +13,7 @@ from lineal.display.result import Result
 from lineal.errors import require_choice
 from lineal.models.marginal.grid import count_rows, crossed
 from lineal.models.marginal.predicted_grid import CURVE_POINTS, PredictedGrid, keyed, setting_words
+from lineal.numerics.arrays import Array
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
@@ -24,7 +26,14 @@ class Predictions(PredictedGrid, Result):
     """The result of `effects`."""
 
     def tidy(self) -> pd.DataFrame:
-        return keyed(self.grid, crossed(self.values), self.columns)
+        return self._table(self.columns)
+
+    def _table(self, columns: Mapping[str, Array]) -> pd.DataFrame:
+        """A nested factor's level has no row in a group that it is not in."""
+        settings = crossed(self.values)
+        table = keyed(self.grid, settings, columns)
+        exists = self.grid.exists(settings)
+        return table if exists.all() else table[exists].reset_index(drop=True)
 
     def _thinned(self, count: int) -> pd.DataFrame:
         """Return the tidy table, with a curve cut down to so many evenly spaced points."""
@@ -38,6 +47,7 @@ class Predictions(PredictedGrid, Result):
         notes = [
             f"Intervals are {numbers.percent(self.level)}.",
             *self.grid.notes(list(self.values)),
+            *self.doubts,
             *self.grid.fit.notes,
         ]
         return [

@@ -11,11 +11,12 @@ from lineal.data.columns import Factor
 from lineal.data.frame import Frame
 from lineal.data.streams.exemplars import stacked
 from lineal.data.streams.source import Outcome, Source, needs_memory
-from lineal.errors import LinealError, counted, no_such_column, warn, warnings_held
+from lineal.errors import LinealError, counted, no_such_column, warn, warnings_held, warnings_noted
 from lineal.formula.contrasts import Contrasts
 from lineal.formula.design import Design, build_design, refuse_identifier
 from lineal.formula.model_frame import dropped_note, needed_columns
 from lineal.formula.parse import parse_expression, parse_formula
+from lineal.formula.subset import EMPTY_SUBSET
 from lineal.formula.syntax import Node
 from lineal.formula.terms import expand, updated
 from lineal.models.core.problem import LoadedProblem, Problem, kept_contrasts
@@ -45,15 +46,15 @@ class StreamedRows:
         self._record(total)
 
     def _record(self, total: RowCounts) -> None:
+        if not total.given:
+            raise LinealError(EMPTY_SUBSET)
         if not total.weighted:
             raise LinealError(
                 "No rows are left once those with missing values or no weight are dropped. Use fewer terms."
             )
-        if self._counts is None and total.undefined:
-            warn(
-                f"A transform is undefined in {counted(total.undefined, 'row')} whose data is there, so they count as"
-                " missing."
-            )
+        if self._counts is None:
+            for doubt in _undefined_note(total):
+                warn(doubt)
         if self._counts and (self._counts.given, self._counts.used) != (total.given, total.used):
             raise LinealError("The data has changed between passes. Fit again once it is final.")
         self._counts = total
@@ -68,9 +69,10 @@ class StreamedRows:
 
 @dataclass(frozen=True, eq=False, kw_only=True)
 class StreamedProblem(Problem):
-    """A problem whose rows arrive in parts."""
+    """A problem whose rows arrive in parts. `doubts` are the warnings that its formula gave."""
 
     rows: StreamedRows
+    doubts: tuple[str, ...] = ()
 
     is_streamed = True
 
@@ -139,7 +141,8 @@ class StreamedProblem(Problem):
         return self._counts.log_weights
 
     def dropped_note(self) -> list[str]:
-        return dropped_note(self.n_given, self.n_rows, self._counts.incomplete)
+        dropped = dropped_note(self.n_given, self.n_rows, self._counts.incomplete)
+        return [*dropped, *self.doubts, *_undefined_note(self._counts)]
 
 
 def build_streamed_problem(
@@ -158,7 +161,8 @@ def build_streamed_problem(
     if columns is not None:
         columns |= {name for node in required for name in node.names()}
     head = source.head(columns)
-    terms = expand(parsed, head.names)
+    with warnings_noted() as doubts:
+        terms = expand(parsed, head.names)
     responses = [parsed.response] if parsed.response else []
     nodes = tuple(dict.fromkeys([*responses, *terms.variables, *required]))
     _require_usable(nodes, head, source)
@@ -179,7 +183,14 @@ def build_streamed_problem(
     if not saturated:
         for node, coding in design.codings.items():
             refuse_identifier(node, coding.levels, rows.counts(design).used)
-    return StreamedProblem(rows=rows, design=design, options=named_options, contrasts=contrasts)
+    return StreamedProblem(rows=rows, design=design, options=named_options, contrasts=contrasts, doubts=tuple(doubts))
+
+
+def _undefined_note(counts: RowCounts) -> list[str]:
+    if not counts.undefined:
+        return []
+    rows = counted(counts.undefined, "row")
+    return [f"A transform is undefined in {rows} whose data is there, so they count as missing."]
 
 
 def _table_of_part(

@@ -9,6 +9,7 @@ from lineal.data.streams.source import Outcome
 from lineal.formula.design import Design
 from lineal.formula.evaluate import Memory, Scope
 from lineal.formula.model_frame import ModelFrame, complete_rows, per_row
+from lineal.formula.subset import SUBSET, in_subset
 from lineal.formula.syntax import Node
 from lineal.formula.terms import Terms
 from lineal.models.core.problem import LoadedProblem
@@ -79,8 +80,10 @@ def work_on_part(
     part = recipe.problem_of(design, frame)
     undefined = 0
     if part.model.rows is not None:
-        filled = int(frame.table.notna().all(axis=1).sum())
-        undefined = max(filled - part.n_rows, 0)
-    counts = RowCounts(frame.n_rows, part.n_rows, part.n, part.log_weights, undefined, Counter(part.model.incomplete))
+        is_filled = frame.table.notna().all(axis=1).to_numpy()
+        if SUBSET in part.model.extras:
+            is_filled = is_filled & in_subset(part.model.extras[SUBSET])
+        undefined = max(int(is_filled.sum()) - part.n_rows, 0)
+    counts = RowCounts(part.n_given, part.n_rows, part.n, part.log_weights, undefined, Counter(part.model.incomplete))
     outcomes = [work(part)] if part.n_rows else []
     return counts, outcomes

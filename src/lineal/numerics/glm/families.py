@@ -22,6 +22,7 @@ class Family(ABC):
 
     Attributes:
         quasi: Whether only the variance function is kept, with an estimated dispersion and no likelihood.
+        variance_name: For R's general quasi family, its variance function as R writes it.
         title: The distribution's name.
         links: The links that suit it, with the default first.
         bounds: The range of its mean.
@@ -31,6 +32,7 @@ class Family(ABC):
     """
 
     quasi: bool = False
+    variance_name: str = ""
     title: ClassVar[str]
     links: ClassVar[tuple[str, ...]]
     bounds: ClassVar[tuple[float, float]] = (0, math.inf)
@@ -40,6 +42,8 @@ class Family(ABC):
 
     @property
     def name(self) -> str:
+        if self.variance_name:
+            return f"quasi (variance {self.variance_name})"
         return f"quasi{self.title}" if self.quasi else self.title
 
     @property
@@ -141,11 +145,27 @@ class Gamma(Family):
         return mu * mu
 
     def deviances(self, y: Array, mu: Array) -> Any:
-        return 2 * ((y - mu) / mu - np.log(y / mu))
+        """A quasi family allows y = 0, whose deviance is defined only up to a constant."""
+        return 2 * ((y - mu) / mu - np.log(np.where(y == 0, 1, y) / mu))
 
     def log_lik(self, y: Array, mu: Array, weights: Array, trials: Array | None, scale: float) -> float:
         shape = 1 / scale
         return float(weights @ (shape * (np.log(shape * y / mu) - y / mu) - np.log(y) - special.gammaln(shape)))
+
+
+class InverseGaussian(Family):
+    title = "inverse gaussian"
+    links = ("1/mu^2", "inverse", "log", "identity")
+    has_scale = True
+
+    def variance(self, mu: Array) -> Any:
+        return mu * mu * mu
+
+    def deviances(self, y: Array, mu: Array) -> Any:
+        return (y - mu) ** 2 / (y * mu * mu)
+
+    def log_lik(self, y: Array, mu: Array, weights: Array, trials: Array | None, scale: float) -> float:
+        return -float(weights @ (np.log(2 * np.pi * scale * y**3) + self.deviances(y, mu) / scale)) / 2
 
 
 class Gaussian(Family):

@@ -75,6 +75,13 @@ _ALL = (
         slope=lambda _, mu: -mu * mu,
         is_decreasing=True,
     ),
+    Link(
+        "1/mu^2",
+        forward=lambda mu: 1 / (mu * mu),
+        inverse=lambda eta: 1 / np.sqrt(eta),
+        slope=lambda _, mu: -mu * mu * mu / 2,
+        is_decreasing=True,
+    ),
     Link("sqrt", forward=np.sqrt, inverse=lambda eta: np.maximum(eta, 0) ** 2, slope=lambda eta, _: 2 * eta),
 )
 LINKS = {link.name: link for link in _ALL}

@@ -1,0 +1,22 @@
+"""The option subset=, which chooses the rows of a model."""
+
+from lineal.data.columns import Column, Numeric
+from lineal.errors import LinealError
+from lineal.numerics.arrays import Array
+
+SUBSET = "subset"
+EMPTY_SUBSET = "subset= chooses no row. Check its condition against the data."
+
+
+def in_subset(condition: Column) -> Array:
+    """Return whether each row is chosen. As in R, a row is not if the condition is missing there."""
+    if not isinstance(condition, Numeric) or condition.kind != "logical":
+        raise LinealError('subset= must be true or false in each row. Give a condition, such as "age > 30".')
+    chosen: Array = condition.values == 1
+    return chosen
+
+
+def subset_note(condition: object) -> str:
+    if isinstance(condition, str):
+        return f"Only the rows where {condition} are used."
+    return "Only a subset of the rows is used."

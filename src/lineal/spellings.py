@@ -1,0 +1,124 @@
+"""R's names for functions, methods and options, and ours to use in their place."""
+
+import functools
+import inspect
+from collections.abc import Callable, Collection
+from typing import Any
+
+from lineal.errors import LinealError, suggestion
+
+_MEMBERS = {
+    "summary": "print(fit), or tidy() and glance()",
+    "coefficients": "coef, or tidy()",
+    "params": "coef",
+    "bse": "tidy()['std_error']",
+    "pvalues": "tidy()['p_value']",
+    "confint": "tidy(), whose conf_low and conf_high are the limits",
+    "conf_int": "tidy(), whose conf_low and conf_high are the limits",
+    "fitted_values": "fitted",
+    "fittedvalues": "fitted",
+    "resid": "residuals",
+    "rsquared": "r_squared",
+    "nobs": "n",
+    "logLik": "log_lik",
+    "AIC": "aic",
+    "BIC": "bic",
+    "p_value": "tidy()['p_value']",
+    "anova": "li.anova(fit)",
+    "fit": "the result as it is, for it has been fitted already",
+}
+_FUNCTIONS = {
+    "summary": "print(fit), or li.describe(data)",
+    "aov": "li.anova(li.lm(...))",
+    "Anova": "li.anova(fit, type=2)",
+    "drop1": "li.anova(fit, type=2)",
+    "TukeyHSD": "li.tukey_hsd",
+    "linearHypothesis": "li.hypothesis",
+    "confint": "fit.tidy()",
+    "coef": "fit.coef",
+    "predict": "fit.predict(new)",
+    "AIC": "fit.aic",
+    "cor": "li.correlate",
+    "stepAIC": "li.step",
+    "glmnet": "li.elastic_net",
+    "boot": "li.bootstrap",
+    "read_csv": "li.read",
+    "t": "li.t_test",
+    "chisq": "li.chisq_test",
+    "wilcox": "li.wilcox_test",
+}
+_OPTIONS = {  # A dot is read as an underscore.
+    "var_equal": "equal_var",
+    "conf_level": "level",
+    "newdata": "new",
+    "p_adjust_method": "adjust",
+    "p_adjust": "adjust",
+    "nfolds": "folds",
+    "foldid": "folds",
+    "lambda": "lambdas",
+    "clusters": "cluster",
+    "se_type": "vcov",
+    "use": "rows",
+    "R": "n",
+    "specs": "term",
+    "type": "scale",
+}
+_NEEDLESS = {
+    "na_action": "Incomplete rows are always dropped and counted, and results keep the data's index.",
+    "na_rm": "Missing values are always left out and counted.",
+    "conf_int": "Intervals are always given.",
+    "se_fit": "Standard errors are always given.",
+    "trace": "The path is in the result.",
+}
+
+
+class UnknownName(LinealError, AttributeError):
+    """A function or a member that lineal does not have."""
+
+
+class UnknownOption(LinealError, TypeError):
+    """An option that a function does not have."""
+
+
+def no_such_member(owner: object, name: str) -> AttributeError:
+    start = f"This result has no '{name}'."
+    if name in _MEMBERS:
+        return UnknownName(f"{start} Use {_MEMBERS[name]}.")
+    if name.startswith("_"):
+        return AttributeError(name)
+    return UnknownName(f"{start} {suggestion(name, (each for each in dir(owner) if not each.startswith('_')))}")
+
+
+def no_such_function(name: str, known: Collection[str]) -> AttributeError:
+    start = f"lineal has no '{name}'."
+    if name in _FUNCTIONS:
+        return UnknownName(f"{start} Use {_FUNCTIONS[name]}.")
+    if name.startswith("_"):
+        return AttributeError(name)
+    return UnknownName(f"{start} {suggestion(name, known)}")
+
+
+def naming_our_options(function: Callable[..., Any]) -> Callable[..., Any]:
+    """Wrap a function so that an option which it lacks is refused with the name of the one to use."""
+    parameters = inspect.signature(function).parameters
+    if any(parameter.kind is parameter.VAR_KEYWORD for parameter in parameters.values()):
+        return function
+
+    @functools.wraps(function)
+    def checked(*arguments: Any, **options: Any) -> Any:
+        for name in options:
+            if name not in parameters:
+                raise UnknownOption(f"{name}= is not an option here. {_option_advice(name, parameters)}")
+        return function(*arguments, **options)
+
+    return checked
+
+
+def _option_advice(name: str, known: Collection[str]) -> str:
+    spelt = name.replace(".", "_")
+    if spelt in _NEEDLESS:
+        return f"{_NEEDLESS[spelt]} Leave it out."
+    ours = _OPTIONS.get(spelt, spelt)
+    if ours in known:
+        return f"Use {ours}=."
+    return suggestion(spelt, known)

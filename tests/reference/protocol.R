@@ -1,0 +1,30 @@
+# The toy models of tests/toy_models.py: 30 groups of 8 rows in three arms, and a multinomial outcome.
+set.seed(3)
+plots <- expand.grid(t = seq(-3.5, 3.5), id = 1:30)
+plots$arm <- c("a", "b", "c")[(plots$id - 1) %% 3 + 1]
+plots$y <- round(rnorm(30, 0, 3)[plots$id] + 2 * (plots$arm == "c") + plots$t * (0.2 + (plots$arm == "b") / 2) + rnorm(240), 3)
+write.csv(plots, file.path(folder, "plots.csv"), row.names = FALSE, quote = FALSE)
+strata <- summary(aov(y ~ arm * t + Error(factor(id)), plots))
+tests <- rbind(strata[[1]][[1]][1, ], strata[[2]][[1]][1:2, ])
+keep("anova", list(df = tests$Df, df_residual = c(27, 207, 207), statistic = tests$`F value`, p_value = tests$`Pr(>F)`))
+
+by_group <- lm(y ~ arm, aggregate(y ~ id + arm, plots, mean))
+means <- emmeans::emmeans(by_group, "arm")
+s <- summary(means)
+keep("means", list(estimate = s$emmean, std_error = s$SE, df = s$df, conf_low = s$lower.CL))
+s <- summary(pairs(means, reverse = TRUE))
+keep("pairs", list(estimate = s$estimate, df = s$df, p_value = s$p.value))
+keep("between", coefficient_table(by_group))
+keep("held out", list(mse = mean((resid(by_group) / (1 - hatvalues(by_group)))^2) + mean((plots$y - ave(plots$y, plots$id))^2)))
+
+within <- lm(y ~ factor(id) + arm:t, plots)
+s <- tail(coef(summary(within)), 3)
+keep("slopes", list(estimate = s[, 1], std_error = s[, 2], p_value = s[, 4], df = rep(df.residual(within), 3)))
+
+m <- nnet::multinom(a ~ x + b, survey, trace = FALSE, reltol = 1e-16, maxit = 1000, Hess = TRUE)
+keep("multinomial", list(estimate = t(coef(m)), std_error = sqrt(diag(vcov(m)))))
+keep("multinomial predictions", list(estimate = t(predict(m, survey[1:3, ], type = "probs"))))
+s <- summary(emmeans::emmeans(m, ~ b | a))
+keep("multinomial means", list(estimate = s$prob, std_error = s$SE))
+wald <- function(j) drop(c(t(coef(m)))[j] %*% solve(vcov(m)[j, j], c(t(coef(m)))[j]))
+keep("multinomial tests", list(df = c(2, 2), statistic = c(wald(c(2, 5)), wald(c(3, 6)))))
