@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING
 from numpy.typing import ArrayLike
 
 from lineal.analysis.classical.grouped_samples import Samples
-from lineal.analysis.classical.result import Alternative, EffectSize, HypothesisTest, one_sided_remark
+from lineal.analysis.classical.result import EffectSize, HypothesisTest, one_sided_remark
 from lineal.analysis.classical.samples import (
     checked_alternative,
     formula_model,
@@ -16,7 +16,7 @@ from lineal.analysis.classical.samples import (
     paired_samples,
     refuse_data_without_formula,
 )
-from lineal.analysis.describe.coefficients import SYMBOLS, Method, kendall_tau, pearson_matrices
+from lineal.analysis.describe.coefficients import SYMBOLS, kendall_tau, pearson_matrices
 from lineal.analysis.describe.correlations import correlation_in_apa_style
 from lineal.analysis.describe.selection import require_variation
 from lineal.data.inputs import Data
@@ -24,9 +24,14 @@ from lineal.display import apa
 from lineal.errors import LinealError, require_choice, warn
 from lineal.numerics.arrays import Array
 from lineal.numerics.curves.smoothing import lowess
-from lineal.numerics.descriptive.correlation import correlation_test, fisher_interval, fisher_variance
+from lineal.numerics.descriptive.correlation import (
+    CorrelationMethod,
+    correlation_test,
+    fisher_interval,
+    fisher_variance,
+)
 from lineal.numerics.descriptive.ranks import kendall_null, ranked, spearman_upper_tail
-from lineal.numerics.distributions.tails import p_value_from_tails, t_p_value
+from lineal.numerics.distributions.tails import Alternative, p_value_from_tails, t_p_value
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
@@ -52,7 +57,7 @@ def cor_test(
     y: ArrayLike | Data = None,
     *,
     data: Data = None,
-    method: Method = "pearson",
+    method: CorrelationMethod = "pearson",
     exact: bool | None = None,
     alternative: Alternative = "two-sided",
     level: float = 0.95,
@@ -122,7 +127,9 @@ def _pearson_test(x: Array, y: Array, alternative: Alternative) -> _CorrelationT
     return _CorrelationTest(r, "t", float(statistic), float(p_value), df)
 
 
-def _rank_test(x: Array, y: Array, method: Method, exact: bool | None, alternative: Alternative) -> _CorrelationTest:
+def _rank_test(
+    x: Array, y: Array, method: CorrelationMethod, exact: bool | None, alternative: Alternative
+) -> _CorrelationTest:
     """Test Spearman's or Kendall's correlation, and warn if an exact test was asked for but there is none."""
     n = len(x)
     x_ranks, x_runs = ranked(x)

@@ -5,7 +5,7 @@ from numpy.typing import ArrayLike
 
 from lineal.analysis.classical.chisq import cramers_v
 from lineal.analysis.classical.contingency_table import read_table
-from lineal.analysis.classical.result import Alternative, EffectSize, HypothesisTest, one_sided_remark
+from lineal.analysis.classical.result import EffectSize, HypothesisTest, one_sided_remark
 from lineal.analysis.classical.samples import checked_alternative
 from lineal.data.inputs import Data
 from lineal.display import apa
@@ -13,6 +13,7 @@ from lineal.errors import LinealError, warn
 from lineal.numerics.arrays import Array
 from lineal.numerics.descriptive.contingency import conditional_odds_ratio, exact_p_value, table_log_weight
 from lineal.numerics.distributions.noncentral import tails
+from lineal.numerics.distributions.tails import Alternative
 
 # A simulation draws as many tables as make this many cells, within the two bounds below.
 _SIMULATED_CELLS = 5_000_000

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
-from typing import TYPE_CHECKING, Literal
+from typing import TYPE_CHECKING
 
 import pandas as pd
 
@@ -11,11 +11,10 @@ from lineal.display.blocks import Block, Heading, Paragraph, Table
 from lineal.display.result import Result
 from lineal.display.tidy import one_row
 from lineal.errors import LinealError
+from lineal.numerics.distributions.tails import Alternative
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
-
-Alternative = Literal["two-sided", "less", "greater"]
 
 
 @dataclass(frozen=True)

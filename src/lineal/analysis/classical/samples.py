@@ -9,7 +9,6 @@ from numpy.typing import ArrayLike
 
 from lineal.analysis.classical.group_codes import refuse_group_codes
 from lineal.analysis.classical.grouped_samples import Samples
-from lineal.analysis.classical.result import Alternative
 from lineal.analysis.describe.groups import Cells
 from lineal.data.columns import Column, Factor, Matrix, Numeric, as_factor
 from lineal.data.frame import Frame, as_series, series_column
@@ -20,7 +19,7 @@ from lineal.formula.model_frame import ModelFrame, model_frame, refuse_numbers_s
 from lineal.formula.operators import numbers, scoring_note
 from lineal.formula.syntax import Node, quoted
 from lineal.numerics.arrays import Array, present
-from lineal.numerics.distributions.tails import ALTERNATIVES
+from lineal.numerics.distributions.tails import ALTERNATIVES, Alternative
 
 # A test's first argument is a formula, one sample, or several samples in a list or a dict.
 FormulaOrSamples: TypeAlias = str | ArrayLike | Mapping[str, ArrayLike]

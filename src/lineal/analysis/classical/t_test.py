@@ -6,14 +6,14 @@ from dataclasses import dataclass
 from numpy.typing import ArrayLike
 
 from lineal.analysis.classical.grouped_samples import Samples
-from lineal.analysis.classical.result import Alternative, EffectSize, HypothesisTest, one_sided_remark
+from lineal.analysis.classical.result import EffectSize, HypothesisTest, one_sided_remark
 from lineal.analysis.classical.samples import FormulaOrSamples, checked_alternative, read_samples
 from lineal.data.inputs import Data
 from lineal.display import apa
 from lineal.errors import LinealError
 from lineal.numerics.arrays import Array
 from lineal.numerics.distributions.noncentral import t_noncentrality
-from lineal.numerics.distributions.tails import t_critical, t_p_value
+from lineal.numerics.distributions.tails import Alternative, t_critical, t_p_value
 
 
 @dataclass(frozen=True)

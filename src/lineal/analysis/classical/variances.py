@@ -9,13 +9,13 @@ from scipy import special
 
 from lineal.analysis.classical.grouped_samples import is_constant
 from lineal.analysis.classical.oneway import classical_f, f_test_result
-from lineal.analysis.classical.result import Alternative, EffectSize, HypothesisTest, one_sided_remark
+from lineal.analysis.classical.result import EffectSize, HypothesisTest, one_sided_remark
 from lineal.analysis.classical.samples import FormulaOrSamples, checked_alternative, read_samples
 from lineal.data.inputs import Data
 from lineal.display import apa
 from lineal.errors import LinealError, require_choice, require_proportion
 from lineal.numerics.distributions.noncentral import tails
-from lineal.numerics.distributions.tails import p_value_from_tails
+from lineal.numerics.distributions.tails import Alternative, p_value_from_tails
 
 Center = Literal["median", "mean"]
 

@@ -13,7 +13,7 @@ from numpy.typing import ArrayLike
 from scipy import special
 
 from lineal.analysis.classical.grouped_samples import Samples
-from lineal.analysis.classical.result import Alternative, EffectSize, HypothesisTest, one_sided_remark
+from lineal.analysis.classical.result import EffectSize, HypothesisTest, one_sided_remark
 from lineal.analysis.classical.samples import FormulaOrSamples, checked_alternative, read_samples
 from lineal.data.inputs import Data
 from lineal.display import apa, numbers
@@ -29,7 +29,7 @@ from lineal.numerics.descriptive.ranks import (
     tie_sum,
 )
 from lineal.numerics.distributions.noncentral import tails
-from lineal.numerics.distributions.tails import p_value_from_tails
+from lineal.numerics.distributions.tails import Alternative, p_value_from_tails
 
 _EXACT_BY_DEFAULT_BELOW = 50
 _MOST_EXACT_ROWS = 200

@@ -4,7 +4,6 @@ import itertools
 import math
 from collections.abc import Callable
 from dataclasses import dataclass
-from typing import Literal
 
 import numpy as np
 
@@ -19,7 +18,6 @@ from lineal.numerics.descriptive.correlation import (
 from lineal.numerics.descriptive.ranks import ranked
 from lineal.numerics.runtime.parallel import in_parallel
 
-Method = Literal["pearson", "spearman", "kendall"]
 SYMBOLS = {"pearson": "r", "spearman": "rₛ", "kendall": "τ"}
 
 

@@ -6,15 +6,13 @@ import numpy as np
 
 from lineal.analysis.describe.coefficients import (
     SYMBOLS,
-    Method,
     PairTests,
     kendall_tests,
     pearson_matrices,
     spearman_tests,
 )
-from lineal.analysis.describe.correlations import Adjustment, Correlations, adjustment_notes
+from lineal.analysis.describe.correlations import Correlations, adjustment_notes
 from lineal.analysis.describe.selection import (
-    Names,
     complete_cases,
     numeric_columns,
     require_variation,
@@ -25,8 +23,9 @@ from lineal.data.inputs import Data, as_source
 from lineal.data.streams.source import needs_memory
 from lineal.errors import LinealError, require_choice, require_proportion, warn
 from lineal.numerics.arrays import Array
-from lineal.numerics.descriptive.correlation import fisher_interval, fisher_variance
-from lineal.numerics.distributions.multiplicity import ADJUSTMENTS, adjusted
+from lineal.numerics.descriptive.correlation import CorrelationMethod, fisher_interval, fisher_variance
+from lineal.numerics.distributions.multiplicity import ADJUSTMENTS, Adjustment, adjusted
+from lineal.options import Names
 
 Rows = Literal["pairwise", "complete"]
 
@@ -37,7 +36,7 @@ def correlate(
     data: Data,
     columns: Names = None,
     *,
-    method: Method = "pearson",
+    method: CorrelationMethod = "pearson",
     rows: Rows = "pairwise",
     adjust: Adjustment = "none",
     level: float = 0.95,
@@ -110,7 +109,7 @@ def correlate(
 
 
 def _correlate_in_memory(
-    values: dict[str, Array], method: Method, *, is_complete: bool
+    values: dict[str, Array], method: CorrelationMethod, *, is_complete: bool
 ) -> tuple[PairTests, Array | None]:
     """Return the test of each pair, and for Pearson's method the covariance matrix."""
     for name, column in values.items():

@@ -18,12 +18,11 @@ from lineal.display.result import Result
 from lineal.display.tidy import tidy_frame
 from lineal.errors import LinealError, require_choice
 from lineal.numerics.arrays import Array
-from lineal.numerics.distributions.multiplicity import ADJUSTMENTS
+from lineal.numerics.distributions.multiplicity import ADJUSTMENTS, Adjustment
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
-Adjustment = Literal["none", "holm", "bonferroni", "fdr"]
 PlotKind = Literal["heatmap", "pairs"]
 
 _FEWEST_IN_MATRIX = 4

@@ -7,7 +7,7 @@ import numpy as np
 
 from lineal.analysis.describe.description import Description, Statistics
 from lineal.analysis.describe.groups import Cells
-from lineal.analysis.describe.selection import Names, as_list, is_quantitative, select_columns
+from lineal.analysis.describe.selection import column_names, is_quantitative, select_columns
 from lineal.analysis.describe.streamed_description import StreamedDescription, describe_streamed
 from lineal.data.columns import Numeric, as_factor
 from lineal.data.frame import Frame
@@ -17,6 +17,7 @@ from lineal.formula.model_frame import refuse_numbers_stored_as_text
 from lineal.numerics.arrays import Array
 from lineal.numerics.descriptive.column_statistics import descriptives
 from lineal.numerics.runtime.parallel import in_parallel
+from lineal.options import Names
 
 # Up to this many rows, starting threads costs more than it saves.
 _MOST_ROWS_IN_ONE_THREAD = 20_000
@@ -34,7 +35,7 @@ def describe(data: Data, columns: Names = None, *, by: Names = None) -> Descript
     1  versicolor  50  1.33  0.20
     2   virginica  50  2.03  0.27
     """
-    by = as_list(by)
+    by = column_names(by)
     source = as_source(data)
     frame, names = select_columns(source or data, columns, besides=by)
     if source is not None:

@@ -11,7 +11,7 @@ import pandas as pd
 from lineal.analysis.describe.column_plots import distribution_plots, finite_values, pairs_plot
 from lineal.analysis.describe.description_tables import category_table, missing_pattern_table, statistics_table
 from lineal.analysis.describe.groups import Cells, group_headings
-from lineal.analysis.describe.selection import Names, as_list
+from lineal.analysis.describe.selection import column_names
 from lineal.data.columns import Factor, as_factor, missing_rows
 from lineal.data.frame import Frame
 from lineal.display.blocks import Block, Heading, Paragraph
@@ -20,6 +20,7 @@ from lineal.display.tidy import one_row, tidy_frame
 from lineal.errors import LinealError, counted, require_choice
 from lineal.numerics.arrays import Array
 from lineal.numerics.descriptive.column_statistics import STATISTICS
+from lineal.options import Names
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
@@ -191,7 +192,7 @@ class Description(Result):
         Without `columns`, every variable that suits the kind is drawn. The histogram of a category is a bar chart.
         """
         require_choice("kind", kind, get_args(PlotKind))
-        names = as_list(columns) or self._names_suited_to(kind)
+        names = column_names(columns) or self._names_suited_to(kind)
         if not names:
             raise LinealError(f"There is no column that a {kind} plot suits. Try kind='bar'.")
         if kind == "pairs":

@@ -3,12 +3,13 @@
 import numpy as np
 import pandas as pd
 
-from lineal.analysis.describe.selection import Names, select_columns
+from lineal.analysis.describe.selection import select_columns
 from lineal.data.columns import Factor, as_factor
 from lineal.data.inputs import Data
 from lineal.errors import LinealError, suggestion
 from lineal.formula.design import MOST_COLUMNS
 from lineal.numerics.arrays import Array
+from lineal.options import Names
 
 
 def dummy_code(data: Data, columns: Names = None, *, reference: str | None = None) -> pd.DataFrame:

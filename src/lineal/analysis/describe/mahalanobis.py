@@ -8,7 +8,7 @@ import pandas as pd
 from scipy import special
 
 from lineal.analysis.describe.residualise import residualise
-from lineal.analysis.describe.selection import Names, complete_cases, numeric_columns, select_columns
+from lineal.analysis.describe.selection import complete_cases, numeric_columns, select_columns
 from lineal.data.inputs import Data
 from lineal.display.blocks import Block, Heading, tabulate
 from lineal.display.result import Result
@@ -17,6 +17,7 @@ from lineal.numerics.arrays import Array
 from lineal.numerics.descriptive.correlation import column_matrix
 from lineal.numerics.distributions.tails import chisq_p_value
 from lineal.numerics.linalg.triangular import invert_upper
+from lineal.options import Names
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure

@@ -5,9 +5,9 @@ from typing import Literal, get_args
 import numpy as np
 
 from lineal.analysis.describe.coefficients import SYMBOLS
-from lineal.analysis.describe.correlations import Adjustment, Correlations, adjustment_notes
+from lineal.analysis.describe.correlations import Correlations, adjustment_notes
 from lineal.analysis.describe.residualise import residualise
-from lineal.analysis.describe.selection import Names, as_list, complete_cases, numeric_columns, select_columns
+from lineal.analysis.describe.selection import column_names, complete_cases, numeric_columns, select_columns
 from lineal.data.columns import Numeric
 from lineal.data.frame import Frame
 from lineal.data.inputs import Data
@@ -18,10 +18,11 @@ from lineal.formula.syntax import quoted
 from lineal.numerics.arrays import Array, column_norms
 from lineal.numerics.descriptive.correlation import correlation_test, fisher_interval, fisher_variance
 from lineal.numerics.descriptive.ranks import ranked
-from lineal.numerics.distributions.multiplicity import ADJUSTMENTS, adjusted
+from lineal.numerics.distributions.multiplicity import ADJUSTMENTS, Adjustment, adjusted
 from lineal.numerics.linalg.implicit_matrix import ImplicitMatrix
 from lineal.numerics.linalg.least_squares import Solution
 from lineal.numerics.linalg.triangular import invert_upper
+from lineal.options import Names
 
 PartialMethod = Literal["pearson", "spearman"]
 
@@ -46,7 +47,7 @@ def partial_cor(
     require_choice("method", method, get_args(PartialMethod))
     require_choice("adjust", adjust, ADJUSTMENTS)
     require_proportion("level", level)
-    covariates = as_list(given)
+    covariates = column_names(given)
     frame, names = select_columns(data, columns, besides=covariates)
     values, notes = numeric_columns(frame, names, named_by_user=columns is not None, ranks=method == "spearman")
     names = list(values)

@@ -14,19 +14,14 @@ from lineal.formula import syntax
 from lineal.formula.model_frame import complete_rows, refuse_numbers_stored_as_text
 from lineal.formula.operators import numbers
 from lineal.numerics.arrays import Array, present
-
-Names = str | Sequence[str] | None
+from lineal.options import Names, as_list
 
 _FEWEST_ROWS_TO_CORRELATE = 3
 
 
-def as_list(names: Names) -> list[str]:
-    """Return no name, one name or several as a list without repeats."""
-    if names is None:
-        return []
-    if isinstance(names, str):
-        return [names]
-    return list(dict.fromkeys(str(name) for name in names))
+def column_names(names: Names) -> list[str]:
+    """Return the names without repeats, and as text, which is how a frame knows even a numbered column."""
+    return list(dict.fromkeys(str(name) for name in as_list(names)))
 
 
 def select_columns(data: Data, columns: Names, besides: Sequence[str] = ()) -> tuple[Frame, list[str]]:
@@ -40,7 +35,7 @@ def select_columns(data: Data, columns: Names, besides: Sequence[str] = ()) -> t
     if frame.n_rows == 0:
         raise LinealError("The data has no rows. Check the filter or the file that it came from.")
     if columns is not None:
-        return frame, [name for name in as_list(columns) if name not in besides]
+        return frame, [name for name in column_names(columns) if name not in besides]
 
     names = []
     for name in dict.fromkeys(frame.names):
@@ -62,7 +57,7 @@ def _load(data: Data, columns: Names, besides: Sequence[str]) -> Frame:
         else:
             data = {"x": data}
 
-    named = [*as_list(columns), *besides]
+    named = [*column_names(columns), *besides]
     needed = None if columns is None else named
     if not isinstance(data, Source):
         return as_frame(data, needed)
