@@ -12,17 +12,21 @@ from lineal.display.blocks import Block, Heading, tabulate
 from lineal.display.result import Result
 from lineal.display.tidy import tidy_frame
 from lineal.errors import LinealError
+from lineal.models.core.capabilities import LeastSquares
 from lineal.models.core.model import Model
+from lineal.numerics.arrays import Array
 from lineal.numerics.linalg.subsets import all_subsets
 from lineal.numerics.linalg.triangular import invert_upper, triangular_factor
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
-MOST_SEARCHED_COLUMNS = 62
-_MOST_ENUMERATED = 14
+MOST_SEARCHED_COLUMNS = 62  # A subset is a mask of bits in a 64-bit integer.
+_MOST_ENUMERATED_COLUMNS = 14
 _MOST_NODES = 600_000_000
 _CRITERIA = {"cp": "Mallows' Cp", "bic": "BIC", "adj_r_squared": "Adjusted R²"}
+_HEADINGS = {"size": "Size", "cp": "Cp", "aic": "AIC", "bic": "BIC", "terms": "Columns"}
+_DECIMALS = {"cp": 2, "aic": 1, "bic": 1, "r_squared": 4, "adj_r_squared": 4}
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -33,73 +37,117 @@ class BestSubsets(Result):
     notes: list[str]
 
     def tidy(self) -> pd.DataFrame:
+        """Return a row for each size, with the best subset and its criteria."""
         return self.table.copy()
 
-    def _best(self, key: str) -> int:
-        return int((self.table[key] * (-1 if key == "adj_r_squared" else 1)).argmin()) + 1
+    def _best_size(self, criterion: str) -> int:
+        values = self.table[criterion]
+        row = values.argmax() if criterion == "adj_r_squared" else values.argmin()
+        return int(row) + 1
 
     def blocks(self) -> list[Block]:
-        best = "The best size is " + ", ".join(f"{self._best(key)} by {name}" for key, name in _CRITERIA.items()) + "."
-        headings = {"size": "Size", "cp": "Cp", "aic": "AIC", "bic": "BIC", "terms": "Columns"}
-        places = {"cp": 2, "aic": 1, "bic": 1, "r_squared": 4, "adj_r_squared": 4}
-        return [
-            Heading("Best subsets"),
-            tabulate(self.table.drop(columns="deviance"), headings, notes=[best, *self.notes], decimals=places),
-        ]
+        choices = [f"{self._best_size(criterion)} by {name}" for criterion, name in _CRITERIA.items()]
+        notes = [f"The best size is {', '.join(choices)}.", *self.notes]
+        table = tabulate(self.table.drop(columns="deviance"), _HEADINGS, notes=notes, decimals=_DECIMALS)
+        return [Heading("Best subsets"), table]
 
     def plot(self) -> "Figure":
+        """Draw each criterion against the size, and mark the best."""
         from lineal.display.plots import style
 
-        with style.panels(3) as (figure, panels):
-            for axes, (key, name) in zip(panels, _CRITERIA.items(), strict=True):
-                axes.plot(self.table["size"], self.table[key], "o-", color=style.BLUE, ms=3)
-                axes.plot(self._best(key), self.table[key][self._best(key) - 1], "D", color=style.RED)
+        with style.panels(len(_CRITERIA)) as (figure, panels):
+            for axes, (criterion, name) in zip(panels, _CRITERIA.items(), strict=True):
+                values = self.table[criterion]
+                best_size = self._best_size(criterion)
+                axes.plot(self.table["size"], values, "o-", color=style.BLUE, ms=3)
+                axes.plot(best_size, values[best_size - 1], "D", color=style.RED)
                 axes.locator_params(axis="x", integer=True)
                 axes.set(xlabel="Columns", ylabel=name)
         return figure
 
 
 def best_subsets(fit: Model, *, max_size: int | None = None) -> BestSubsets:
-    """For each size, the columns of the fit's design with the least residual sum of squares, as in R's leaps.
+    """Find, for each size, the columns of the fit's design with the least residual sum of squares, as R's leaps does.
 
     >>> li.best_subsets(li.lm("mpg ~ .", li.dataset("mtcars")), max_size=3).tidy()["terms"].tolist()
     ['wt', 'cyl + wt', 'wt + qsec + am']
     """
-    model, root = correlation_root(fit, "best_subsets")
-    p, names, n = len(root) - 1, fit.problem.design.names[1:], model.n
-    if p > MOST_SEARCHED_COLUMNS or (max_size is not None and max_size < 1):
-        raise LinealError(
-            f"best_subsets takes up to {MOST_SEARCHED_COLUMNS} columns and a positive max_size. For more, use step or"
-            " lasso."
-        )
-    sizes = np.arange(1, min(max_size or p, p) + 1)
-    if p <= _MOST_ENUMERATED:
-        rss, counts = all_subsets(root.T @ root, [1] * p), np.bitwise_count(np.arange(1 << p))
-        masks: list[int] | None = [int(np.where(counts == size, rss, np.inf).argmin()) for size in sizes]
-    else:
-        from lineal.numerics.linalg.branch_and_bound import best_masks
+    squares, root = correlation_root(fit, "best_subsets")
+    n_columns = len(root) - 1
+    if n_columns > MOST_SEARCHED_COLUMNS:
+        raise LinealError(f"best_subsets takes up to {MOST_SEARCHED_COLUMNS} columns. For more, use step or lasso.")
+    if max_size is None:
+        max_size = n_columns
+    elif not isinstance(max_size, int | np.integer) or max_size < 1:
+        raise LinealError(f"max_size={max_size!r} is a number of columns. Give a positive whole number.")
 
-        inverse = invert_upper(root[:-1, :-1])
-        masks = best_masks(inverse @ inverse.T, inverse @ root[:-1, -1], len(sizes), _MOST_NODES)
+    subsets = _search(root, min(max_size, n_columns))
+    names = fit.problem.design.names[1:]
+    terms = [" + ".join(names[column] for column in subset) for subset in subsets]
+    table = tidy_frame({**_criteria(fit, squares, root, subsets), "terms": terms})
+    return BestSubsets(table, _notes(fit))
+
+
+def _search(root: Array, max_size: int) -> list[list[int]]:
+    """Return the columns of the best subset of each size."""
+    n_columns = len(root) - 1
+    find_masks = _enumerate if n_columns <= _MOST_ENUMERATED_COLUMNS else _branch_and_bound
+    subsets = []
+    for mask in find_masks(root, max_size):
+        subsets.append([column for column in range(n_columns) if (mask >> column) & 1])
+    return subsets
+
+
+def _enumerate(root: Array, max_size: int) -> list[int]:
+    """Return the mask of the best subset of each size, by fitting every subset."""
+    n_columns = len(root) - 1
+    rss = all_subsets(root.T @ root, [1] * n_columns)
+    sizes = np.bitwise_count(np.arange(len(rss)))
+    return [int(np.where(sizes == size, rss, np.inf).argmin()) for size in range(1, max_size + 1)]
+
+
+def _branch_and_bound(root: Array, max_size: int) -> list[int]:
+    """Return the mask of the best subset of each size, passing over those that cannot be best."""
+    from lineal.numerics.linalg.branch_and_bound import best_masks
+
+    inverse = invert_upper(root[:-1, :-1])
+    coef = inverse @ root[:-1, -1]
+    masks = best_masks(inverse @ inverse.T, coef, max_size, _MOST_NODES)
     if masks is None:
         raise LinealError(
             "Too many subsets are nearly equal for the search to end. Lower max_size, or use step or lasso."
         )
-    subsets = [[j for j in range(p) if mask >> j & 1] for mask in masks]
-    left = np.array([triangular_factor(root[:, [*subset, p]])[-1, -1] ** 2 for subset in subsets])
-    deviance = left * model.deviance / root[-1, -1] ** 2
-    twice = -2 * fit.statistics["log_lik"] + n * np.log(deviance / model.deviance)
-    columns = {"size": sizes, "r_squared": 1 - left, "adj_r_squared": 1 - left * (n - 1) / (n - 1 - sizes)}
-    columns |= {
-        "cp": deviance / model.dispersion - n + 2 * (sizes + 1),
-        "aic": twice + 2 * (sizes + 2),
-        "bic": twice + math.log(n) * (sizes + 2),
+    return masks
+
+
+def _criteria(fit: Model, squares: LeastSquares, root: Array, subsets: list[list[int]]) -> dict[str, Array]:
+    """Return each subset's size and its measures of fit."""
+    n = squares.n
+    response = len(root) - 1
+    sizes = np.array([len(subset) for subset in subsets])
+    n_coefficients = sizes + 1
+    n_parameters = n_coefficients + 1  # The variance counts too.
+
+    residual_share = np.array([triangular_factor(root[:, [*subset, response]])[-1, -1] ** 2 for subset in subsets])
+    full_residual_share = root[-1, -1] ** 2
+    deviance = residual_share * squares.deviance / full_residual_share
+    minus_twice_log_lik = -2 * fit.statistics["log_lik"] + n * np.log(deviance / squares.deviance)
+    return {
+        "size": sizes,
+        "r_squared": 1 - residual_share,
+        "adj_r_squared": 1 - residual_share * (n - 1) / (n - n_coefficients),
+        "cp": deviance / squares.dispersion - n + 2 * n_coefficients,
+        "aic": minus_twice_log_lik + 2 * n_parameters,
+        "bic": minus_twice_log_lik + math.log(n) * n_parameters,
+        "deviance": deviance,
     }
-    notes = ["Columns enter singly, even those of a factor or an interaction; step keeps terms whole."] * (
-        max(fit.problem.design.widths) > 1 or any(fit.problem.design.terms.reuses_columns)
-    )
-    notes += [
-        "The criteria assume independent rows of equal variance, whatever the fit's robust errors."
-    ] * fit.estimates.is_robust
-    terms = [" + ".join(names[j] for j in subset) for subset in subsets]
-    return BestSubsets(tidy_frame({**columns, "deviance": deviance, "terms": terms}), notes + fit.problem.notes())
+
+
+def _notes(fit: Model) -> list[str]:
+    design = fit.problem.design
+    notes = []
+    if max(design.widths) > 1 or any(design.terms.reuses_columns):
+        notes.append("Columns enter singly, even those of a factor or an interaction; step keeps terms whole.")
+    if fit.estimates.is_robust:
+        notes.append("The criteria assume independent rows of equal variance, whatever the fit's robust errors.")
+    return notes + fit.problem.notes()

@@ -1,20 +1,19 @@
 """Forward selection with permutation tests and two stopping rules (Blanchet, Legendre and Borcard, 2008)."""
 
 from dataclasses import dataclass
-from typing import Any
+from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
 
-from lineal.analysis.requirements import (
-    require,
-)
+from lineal.analysis.requirements import require
 from lineal.analysis.selection.step import SEARCHED
 from lineal.data.inputs import Data
 from lineal.display.blocks import Block, Heading, Paragraph, tabulate
 from lineal.display.result import Result
 from lineal.display.tidy import tidy_frame
 from lineal.errors import LinealError
+from lineal.formula.design import Design
 from lineal.models.core.capabilities import SumsOfSquares
 from lineal.models.core.fit import FormulaFit
 from lineal.models.core.observed import with_responses
@@ -24,7 +23,10 @@ from lineal.numerics.distributions.resampling import chosen_seed, in_batches
 from lineal.numerics.linalg.implicit_matrix import ImplicitMatrix
 from lineal.numerics.linalg.least_squares import Solution, solve
 
-_COLUMNS = ("term", "r_squared_change", "r_squared", "adj_r_squared", "statistic", "df", "p_value")
+# Values that differ by no more than these are equal but for rounding.
+_R_SQUARED_TOLERANCE = 1e-12
+_RELATIVE_F_TOLERANCE = 1e-10
+_LEAST_RSS = 1e-300  # An exact fit gets a huge F, and not a division by zero.
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -36,13 +38,15 @@ class ForwardSelection(Result):
     notes: list[str]
 
     def tidy(self) -> pd.DataFrame:
+        """Return a row for each term that entered, with its test."""
         return self.table.copy()
 
     def blocks(self) -> list[Block]:
-        table = (
-            [tabulate(self.table, {"r_squared_change": "ΔR²", "statistic": "F"}, stars=True)] if len(self.table) else []
-        )
-        return [Heading(f"Forward selection: {self.model.formula}"), *table, Paragraph("\n".join(self.notes))]
+        blocks: list[Block] = [Heading(f"Forward selection: {self.model.formula}")]
+        if len(self.table):
+            blocks.append(tabulate(self.table, {"r_squared_change": "ΔR²", "statistic": "F"}, stars=True))
+        blocks.append(Paragraph("\n".join(self.notes)))
+        return blocks
 
 
 def forward_select(
@@ -65,83 +69,139 @@ def forward_select(
         raise LinealError(
             f"alpha={alpha} must be a probability that {permutations} permutations can reach. Use more of them."
         )
-    full, seed = lm(formula, data), chosen_seed(seed)
+    seed = chosen_seed(seed)
+    full = lm(formula, data)
     squares = require(full, SumsOfSquares, "forward_select", "It needs a fit by least squares.")
     design = full.problem.design
-    whole = squares.solution
     matrix = with_responses(full.problem.loaded("forward_select"))
-    n = full.n
     if not design.terms.intercept or not design.widths or not squares.df_residual:
         raise LinealError(
             "forward_select needs an intercept, some terms, and more rows than coefficients. Change the formula."
         )
 
-    def solved(terms: list[int]) -> Solution:
-        columns = np.array([0, *(j for t in terms for j in design.term_columns[t])])
-        return solve(whole.summary, columns, whole.responses, whole.floors[columns])
+    search = _Search(design, squares, matrix, permutations, seed)
+    reason = search.run(alpha, stop_at_global_r2=stop_at_global_r2)
 
-    current, terms, rows = solved([]), list[int](), list[tuple[Any, ...]]()
-    total = current.rss.sum()
-
-    def adjusted(solution: Solution) -> float:
-        return float(1 - solution.rss.sum() / total * (n - 1) / (n - solution.rank))
-
-    overall = _permutation_test(matrix, current, whole, permutations, seed)[1]
-    stop = f"the full model is not significant (p = {overall:.3g})" if overall > alpha else ""
-    while not stop:
-        needed = {above for t in range(len(design.widths)) if t not in terms for above in design.terms.containing(t)}
-        trials = {t: solved([*terms, t]) for t in range(len(design.widths)) if t not in terms and t not in needed}
-        gains = {
-            t: (current.rss.sum() - s.rss.sum()) / (s.rank - current.rank)
-            for t, s in trials.items()
-            if s.rank > current.rank
-        }
-        if not gains:
-            stop = "no term is left"
-            break
-        best = max(gains, key=gains.__getitem__)
-        label, trial = design.terms.labels[best], trials[best]
-        statistic, p_value = _permutation_test(matrix, current, trial, permutations, seed + len(terms) + 1)
-        if p_value > alpha:
-            stop = f"the next term, {label}, has p = {p_value:.3g}"
-        elif stop_at_global_r2 and adjusted(trial) > adjusted(whole) + 1e-12:
-            stop = f"with {label}, the adjusted R² would pass the full model's {adjusted(whole):.4f}"
-        else:
-            shares = (current.rss.sum() - trial.rss.sum()) / total, 1 - trial.rss.sum() / total, adjusted(trial)
-            rows.append((label, *shares, statistic, trial.rank - current.rank, p_value))
-            current, terms = trial, [*terms, best]
-    final = full.problem.updated(design.terms.written(design.terms.terms[t] for t in terms), rows_of=[full.problem])
+    chosen_formula = design.terms.written(design.terms.terms[term] for term in search.terms)
+    final = full.problem.updated(chosen_formula, rows_of=[full.problem]).with_caveat(SEARCHED)
+    columns = {name: [getattr(entry, name) for entry in search.entries] for name in _Entry._fields}
     notes = [
-        f"Stopped: {stop}.",
+        f"Stopped: {reason}.",
         f"P-values are from {permutations:,} permutations of the residuals, seed={seed}.",
         *full.problem.notes(),
     ]
-    table = tidy_frame({key: [row[i] for row in rows] for i, key in enumerate(_COLUMNS)})
-    return ForwardSelection(full.refit(final.with_caveat(SEARCHED)), table, notes)
+    return ForwardSelection(full.refit(final), tidy_frame(columns), notes)
+
+
+class _Entry(NamedTuple):
+    """A term's entry into the model, which is a row of the result's table."""
+
+    term: str
+    r_squared_change: float
+    r_squared: float
+    adj_r_squared: float
+    statistic: float
+    df: int
+    p_value: float
+
+
+class _Search:
+    """A forward search. `terms` are the positions of those that have entered so far, and `entries` their tests."""
+
+    def __init__(
+        self, design: Design, squares: SumsOfSquares, matrix: ImplicitMatrix, permutations: int, seed: int
+    ) -> None:
+        self.terms: list[int] = []
+        self.entries: list[_Entry] = []
+        self._design = design
+        self._full = squares.solution
+        self._n = squares.n
+        self._matrix = matrix
+        self._permutations = permutations
+        self._seed = seed
+        self._current = self._solved([])
+        self._total_sum_of_squares = self._current.rss.sum()
+
+    def run(self, alpha: float, *, stop_at_global_r2: bool) -> str:
+        """Add terms until a rule stops the search, and return the reason in words."""
+        _, overall_p_value = _permutation_test(self._matrix, self._current, self._full, self._permutations, self._seed)
+        if overall_p_value > alpha:
+            return f"the full model is not significant (p = {overall_p_value:.3g})"
+
+        full_r_squared = self._adj_r_squared(self._full)
+        while candidates := self._candidates():
+            best = max(candidates, key=lambda term: self._mean_square_added(candidates[term]))
+            entry = self._entry(best, candidates[best])
+            if entry.p_value > alpha:
+                return f"the next term, {entry.term}, has p = {entry.p_value:.3g}"
+            if stop_at_global_r2 and entry.adj_r_squared > full_r_squared + _R_SQUARED_TOLERANCE:
+                return f"with {entry.term}, the adjusted R² would pass the full model's {full_r_squared:.4f}"
+            self.terms.append(best)
+            self.entries.append(entry)
+            self._current = candidates[best]
+        return "no term is left"
+
+    def _candidates(self) -> dict[int, Solution]:
+        """Fit the model with each term that may enter. It must add a column, and an interaction waits for its parts."""
+        outside = [term for term in range(len(self._design.widths)) if term not in self.terms]
+        waiting = {interaction for term in outside for interaction in self._design.terms.containing(term)}
+        solutions = {term: self._solved([*self.terms, term]) for term in outside if term not in waiting}
+        return {term: solution for term, solution in solutions.items() if solution.rank > self._current.rank}
+
+    def _entry(self, term: int, larger: Solution) -> _Entry:
+        seed = self._seed + len(self.terms) + 1
+        statistic, p_value = _permutation_test(self._matrix, self._current, larger, self._permutations, seed)
+        return _Entry(
+            term=self._design.terms.labels[term],
+            r_squared_change=(self._current.rss.sum() - larger.rss.sum()) / self._total_sum_of_squares,
+            r_squared=1 - larger.rss.sum() / self._total_sum_of_squares,
+            adj_r_squared=self._adj_r_squared(larger),
+            statistic=statistic,
+            df=larger.rank - self._current.rank,
+            p_value=p_value,
+        )
+
+    def _solved(self, terms: list[int]) -> Solution:
+        term_columns = [column for term in terms for column in self._design.term_columns[term]]
+        columns = np.array([0, *term_columns])
+        return solve(self._full.summary, columns, self._full.responses, self._full.floors[columns])
+
+    def _mean_square_added(self, larger: Solution) -> float:
+        return float((self._current.rss.sum() - larger.rss.sum()) / (larger.rank - self._current.rank))
+
+    def _adj_r_squared(self, solution: Solution) -> float:
+        residual_share = solution.rss.sum() / self._total_sum_of_squares
+        return float(1 - residual_share * (self._n - 1) / (self._n - solution.rank))
 
 
 def _permutation_test(
-    matrix: ImplicitMatrix, small: Solution, large: Solution, count: int, seed: int
+    matrix: ImplicitMatrix, smaller: Solution, larger: Solution, permutations: int, seed: int
 ) -> tuple[float, float]:
-    """F for what is added, and its p-value from permuting the smaller model's residuals (Freedman and Lane, 1983)."""
-    whitener = large.whitener(matrix.width)
-    combination = -small.shifted_fit()
-    combination[small.responses] = np.eye(len(small.responses))
-    basis, residuals = matrix.times(whitener), matrix.times(combination, small.summary.shift).T
-    n, total, df = matrix.n_rows, float(np.sum(residuals**2)), large.rank - small.rank
+    """Return the F statistic of what the larger model adds, and its p-value.
 
-    def statistics(orders: Array) -> Array:
-        squares = np.sum([np.dot(column.take(orders), basis) ** 2 for column in residuals], axis=0)
-        return np.asarray(
-            squares[:, small.rank :].sum(axis=1) / df / ((total - squares.sum(axis=1)).clip(1e-300) / (n - large.rank))
-        )
+    The smaller model's residuals are what is permuted (Freedman and Lane, 1983).
+    """
+    n = matrix.n_rows
+    df = larger.rank - smaller.rank
+    df_residual = n - larger.rank
+    basis = matrix.times(larger.whitener(matrix.width))
+    to_residuals = -smaller.shifted_fit()
+    to_residuals[smaller.responses] = np.eye(len(smaller.responses))
+    residuals = matrix.times(to_residuals, smaller.summary.shift).T
+    sum_of_squares = float(np.sum(residuals**2))
 
-    observed = float(statistics(np.arange(n)[None])[0])
-    permuted = in_batches(
-        lambda rng, size: statistics(rng.permuted(np.tile(np.arange(n), (size, 1)), axis=1)),
-        count,
-        n,
-        seed,
-        "Permutations",
-    )
-    return observed, float(1 + (permuted >= observed * (1 - 1e-10)).sum()) / (count + 1)
+    def f_statistics(orders: Array) -> Array:
+        squared_effects = np.sum([np.dot(response.take(orders), basis) ** 2 for response in residuals], axis=0)
+        added = squared_effects[:, smaller.rank :].sum(axis=1)
+        rss = (sum_of_squares - squared_effects.sum(axis=1)).clip(_LEAST_RSS)
+        return np.asarray(added / df / (rss / df_residual))
+
+    def permuted_statistics(generator: np.random.Generator, count: int) -> Array:
+        orders = generator.permuted(np.tile(np.arange(n), (count, 1)), axis=1)
+        return f_statistics(orders)
+
+    observed = float(f_statistics(np.arange(n)[None])[0])
+    permuted = in_batches(permuted_statistics, permutations, n, seed, "Permutations")
+    n_as_extreme = (permuted >= observed * (1 - _RELATIVE_F_TOLERANCE)).sum()
+    # The observed order counts as one more permutation, which keeps the p-value above zero.
+    return observed, float(1 + n_as_extreme) / (permutations + 1)

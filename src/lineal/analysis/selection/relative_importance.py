@@ -1,15 +1,14 @@
 """Each term's share of R²."""
 
 from dataclasses import dataclass
-from typing import TYPE_CHECKING
+from functools import partial
+from typing import TYPE_CHECKING, Literal
 
 import numpy as np
 import pandas as pd
 
 from lineal.analysis.inference.term_tests import term_effects
-from lineal.analysis.requirements import (
-    require_residuals,
-)
+from lineal.analysis.requirements import require_residuals
 from lineal.analysis.selection.standardised import correlation_root
 from lineal.analysis.validation.replicates import OrthonormalRows, changes_in_effects
 from lineal.display import apa, numbers
@@ -17,6 +16,7 @@ from lineal.display.blocks import Block, Heading, tabulate
 from lineal.display.result import Result
 from lineal.display.tidy import tidy_frame
 from lineal.errors import LinealError, require_choice, require_proportion
+from lineal.formula.design import Design
 from lineal.models.core.capabilities import LeastSquares
 from lineal.models.core.model import Model
 from lineal.numerics.arrays import Array, column_norms
@@ -29,13 +29,23 @@ from lineal.numerics.distributions.resampling import (
 )
 from lineal.numerics.linalg.subsets import all_subsets, average_gains, ordering_counts, sampled_gains
 from lineal.numerics.linalg.triangular import triangular_factor
+from lineal.options import refuse_unused
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
+Measure = Literal["lmg", "first", "last", "pratt"]
+
 MOST_EXACT_TERMS = 20
 _MOST_BOOTSTRAPPED_TERMS = 16
+_MOST_TERMS_PLOTTED = 60
+_DEFAULT_LEVEL = 0.95
 _MEASURES = {"lmg": "LMG", "first": "First", "last": "Last", "pratt": "Pratt"}
+
+# As many orders are sampled as take this many operations, within the two bounds below.
+_SAMPLING_OPERATIONS = 3e9
+_FEWEST_ORDERS = 20
+_MOST_ORDERS = 5000
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -48,140 +58,192 @@ class Importance(Result):
     notes: list[str]
 
     def tidy(self) -> pd.DataFrame:
-        """`lmg` sums to R², and `share` to 1. `conf_low` and `conf_high`, after a bootstrap, bound `lmg`."""
+        """Return a row for each term.
+
+        `lmg` sums to R², and `share` to 1. After a bootstrap, `conf_low` and `conf_high` bound `lmg`.
+        """
         return self.table.copy()
 
     @property
     def coefficients(self) -> pd.DataFrame:
         """Each coefficient's average over the models of each size that hold it."""
-        design, root = self.fit.problem.design, correlation_root(self.fit, "")[1]
-        if len(design.widths) > MOST_EXACT_TERMS:
+        design = self.fit.problem.design
+        n_terms = len(design.widths)
+        if n_terms > MOST_EXACT_TERMS:
             raise LinealError(
                 f"Averages by model size need every subset, so at most {MOST_EXACT_TERMS} terms. Use fewer."
             )
-        lengths = column_norms(self.squares.solution.summary.root[1:, 1:])
-        coef = all_subsets(root.T @ root, design.widths, coefficients=True) * lengths[-1] / lengths[:-1]
-        masks, allowed = (
-            np.arange(len(coef)),
-            ordering_counts([sum(1 << t for t in need) for need in _needs(self.fit)])[0] > 0,
-        )
-        sizes, owners, count = (
-            np.bitwise_count(masks),
-            np.repeat(np.arange(len(design.widths)), design.widths),
-            len(design.widths),
-        )
-        holds = [(masks >> term & 1) * allowed for term in owners]
-        with np.errstate(invalid="ignore"):
-            averages = [
-                np.bincount(sizes, coef[:, j] * held)[1:] / np.bincount(sizes, held)[1:] for j, held in enumerate(holds)
-            ]
-        return pd.DataFrame(averages, design.names[1:], pd.RangeIndex(1, count + 1, name="size"))
+        _, root = correlation_root(self.fit, "relative_importance")
+        norms = column_norms(self.squares.solution.summary.root[1:, 1:])
+        coef = all_subsets(root.T @ root, design.widths, coefficients=True) * norms[-1] / norms[:-1]
+
+        masks = np.arange(len(coef))
+        sizes = np.bitwise_count(masks)
+        orders_leading_to, _ = _ordering_counts(design)
+        is_hierarchical = orders_leading_to > 0
+        averages = []
+        for column, term in enumerate(np.repeat(np.arange(n_terms), design.widths)):
+            has_term = ((masks >> term) & 1) == 1
+            is_counted = has_term & is_hierarchical
+            totals = np.bincount(sizes, np.where(is_counted, coef[:, column], 0))
+            counts = np.bincount(sizes, is_counted)
+            with np.errstate(invalid="ignore"):  # No model of a small size can hold an interaction.
+                averages.append(totals[1:] / counts[1:])
+        return pd.DataFrame(averages, design.names[1:], pd.RangeIndex(1, n_terms + 1, name="size"))
 
     def blocks(self) -> list[Block]:
+        title = f"Relative importance, R² = {numbers.number(self.squares.r_squared)}: {self.fit.formula}"
         headings = _MEASURES | {"share": "Share of R²", "sampling_error": "Sampling error"}
-        table = tabulate(self.table, headings, notes=self.notes, decimals=dict.fromkeys(self.table.columns, 4))
-        return [
-            Heading(f"Relative importance, R² = {numbers.number(self.squares.r_squared)}: {self.fit.formula}"),
-            table,
-        ]
+        decimals = dict.fromkeys(self.table.columns, 4)
+        return [Heading(title), tabulate(self.table, headings, notes=self.notes, decimals=decimals)]
 
     def apa(self) -> str:
-        parts = (
-            f"{row['term']} {apa.bounded(row['lmg'])}"
-            for row in self.table.sort_values("lmg", ascending=False).to_dict("records")
-        )
-        return (
-            f"Averaged over orders of entry, the R² of {apa.bounded(self.squares.r_squared)} divided as"
-            f" {', '.join(parts)}."
-        )
+        """Return the terms' parts of R², largest first, as a sentence in APA style."""
+        ranked = self.table.sort_values("lmg", ascending=False)
+        parts = [f"{term} {apa.bounded(lmg)}" for term, lmg in zip(ranked["term"], ranked["lmg"], strict=True)]
+        r_squared = apa.bounded(self.squares.r_squared)
+        return f"Averaged over orders of entry, the R² of {r_squared} divided as {', '.join(parts)}."
 
-    def plot(self, measure: str = "lmg") -> "Figure":
+    def plot(self, measure: Measure = "lmg") -> "Figure":
+        """Draw a bar for each term, of its "lmg", "first", "last" or "pratt" measure."""
         from lineal.display.plots import style
 
         require_choice("measure", measure, _MEASURES)
-        table = self.table.sort_values(measure).tail(60)
+        table = self.table.sort_values(measure).tail(_MOST_TERMS_PLOTTED)
+        positions = range(len(table))
         with style.panels(size=(5.2, 1 + 0.25 * len(table))) as (figure, (axes,)):
-            axes.barh(range(len(table)), table[measure], 0.65, color=style.BLUE, alpha=0.8)
+            axes.barh(positions, table[measure], height=0.65, color=style.BLUE, alpha=0.8)
             if measure == "lmg" and "conf_low" in table:
-                axes.hlines(range(len(table)), table["conf_low"], table["conf_high"], color="black", lw=1.2)
-            axes.set_yticks(range(len(table)), list(table["term"]))
+                axes.hlines(positions, table["conf_low"], table["conf_high"], color="black", lw=1.2)
+            axes.set_yticks(positions, list(table["term"]))
             axes.set(xlabel=f"Part of R² ({_MEASURES[measure]})")
         return figure
 
 
-def _needs(fit: Model) -> list[list[int]]:
-    terms = fit.problem.design.terms
-    needs: list[list[int]] = [[] for _ in terms.terms]
-    for t in range(len(needs)):
-        for above in terms.containing(t):
-            needs[above].append(t)
-    return needs
-
-
-def relative_importance(fit: Model, *, bootstrap: int = 0, level: float = 0.95, seed: int | None = None) -> Importance:
+def relative_importance(
+    fit: Model, *, bootstrap: int = 0, level: float = _DEFAULT_LEVEL, seed: int | None = None
+) -> Importance:
     """Divide R² among the terms by averaging over their orders of entry (Lindeman, Merenda and Gold, 1980).
 
     A factor enters whole, and an interaction after its parts. Beyond 20 terms, orders are sampled. `bootstrap` is a
-    number of replicates for percentile intervals.
+    number of replicates for percentile intervals, whose confidence is `level`.
 
     >>> li.relative_importance(li.lm("mpg ~ wt + hp", li.dataset("mtcars"))).tidy()["lmg"].round(3).tolist()
     [0.489, 0.338]
     """
     require_proportion("level", level)
-    model, root = correlation_root(fit, "relative_importance")
-    design, needs, gram, seed = fit.problem.design, _needs(fit), root.T @ root, chosen_seed(seed)
-    spans, notes, extra = [[j - 1 for j in span] for span in design.term_columns], fit.problem.notes(), {}
-    if bootstrap and len(spans) > _MOST_BOOTSTRAPPED_TERMS:
+    if not bootstrap:
+        refuse_unused("there are no intervals without bootstrap=", level=level != _DEFAULT_LEVEL)
+    squares, root = correlation_root(fit, "relative_importance")
+    design = fit.problem.design
+    n_terms = len(design.widths)
+    if bootstrap and n_terms > _MOST_BOOTSTRAPPED_TERMS:
         raise LinealError(
             f"The bootstrap of LMG shares takes up to {_MOST_BOOTSTRAPPED_TERMS} terms. Use fewer, or bootstrap=0."
         )
-    if len(spans) <= MOST_EXACT_TERMS:
-        counts = ordering_counts([sum(1 << t for t in need) for need in needs])
-        lmg = average_gains(all_subsets(gram, design.widths), *counts)
+    seed = chosen_seed(seed)
+    correlations = root.T @ root
+    notes = fit.problem.notes()
+
+    columns: dict[str, Array] = {}
+    if n_terms <= MOST_EXACT_TERMS:
+        columns["lmg"] = average_gains(all_subsets(correlations, design.widths), *_ordering_counts(design))
     else:
-        orders = int(np.clip(3e9 / len(gram) ** 3, 20, 5000))
-        sampled = in_batches(
-            lambda rng, size: sampled_gains(gram, spans, needs, rng, size), orders, len(gram) ** 2, seed, "Orders"
-        )
-        weights = np.exp(sampled[:, -1] - sampled[:, -1].max())
-        lmg = weights @ sampled[:, :-1] / weights.sum()
-        extra["sampling_error"] = np.sqrt(weights**2 @ (sampled[:, :-1] - lmg) ** 2) / weights.sum()
-        notes.append(f"LMG is estimated from {orders:,} random orders, seed={seed}.")
+        n_orders = int(np.clip(_SAMPLING_OPERATIONS / len(correlations) ** 3, _FEWEST_ORDERS, _MOST_ORDERS))
+        columns["lmg"], columns["sampling_error"] = _sampled_lmg(correlations, design, n_orders, seed)
+        notes.append(f"LMG is estimated from {n_orders:,} random orders, seed={seed}.")
+
     if bootstrap:
-        rows = OrthonormalRows.of(require_residuals(fit, "Bootstrapping", 1), fit.units)
-
-        def shares(drawn: Array) -> Array:
-            grams = rows.resampler.grams(drawn)
-            failed = np.isnan(changes_in_effects(grams)[:, 0])
-            raw = (
-                rows.to_original.T
-                @ np.where(failed[:, None, None], np.eye(len(rows.to_original)), grams)
-                @ rows.to_original
-            )
-            centred = raw[:, 1:, 1:] - raw[:, 1:, :1] * raw[:, :1, 1:] / raw[:, :1, :1]
-            return np.where(
-                failed[:, None],
-                np.nan,
-                average_gains(all_subsets(centred, design.widths), *counts) / centred[:, -1, -1:],
-            )
-
-        replicates = without_failures(
-            rows.resampler.replicates(shares, checked_replicates(bootstrap), seed, 2 ** len(spans)), notes
-        )
-        extra["conf_low"], extra["conf_high"] = percentile_limits(replicates, np.array([1 - level, 1 + level]) / 2)
+        replicates = without_failures(_bootstrapped_lmg(fit, bootstrap, seed), notes)
+        probabilities = np.array([1 - level, 1 + level]) / 2
+        columns["conf_low"], columns["conf_high"] = percentile_limits(replicates, probabilities)
         notes.append(
             f"{numbers.percent(level)} percentile intervals from {bootstrap:,} resamples of {fit.units.name},"
             f" seed={seed}."
         )
-    own = (
-        [*(j for t in need for j in spans[t]), *span, len(gram) - 1] for need, span in zip(needs, spans, strict=True)
-    )
-    first = [
-        np.sum(triangular_factor(root[:, order])[-1 - len(span) : -1, -1] ** 2)
-        for order, span in zip(own, spans, strict=True)
-    ]
-    total = model.deviance / root[-1, -1] ** 2
-    last = [np.sum(effects**2) / total for effects in term_effects(model, design, 2)]
-    products = np.linalg.solve(root[:-1, :-1], root[:-1, -1]) * gram[-1, :-1]
-    columns = {"term": design.terms.labels, "lmg": lmg, **extra, "share": lmg / lmg.sum(), "first": first, "last": last}
-    return Importance(fit, model, tidy_frame({**columns, "pratt": [products[span].sum() for span in spans]}), notes)
+
+    columns["share"] = columns["lmg"] / columns["lmg"].sum()
+    columns["first"] = _gains_when_first(root, design)
+    columns["last"] = _gains_when_last(root, design, squares)
+    columns["pratt"] = _pratt_measures(root, correlations, design)
+    return Importance(fit, squares, tidy_frame({"term": design.terms.labels, **columns}), notes)
+
+
+def _lower_order_terms(design: Design) -> list[list[int]]:
+    """Return, for each term, the terms that it contains, which must enter before it."""
+    lower_order: list[list[int]] = [[] for _ in design.widths]
+    for term in range(len(lower_order)):
+        for interaction in design.terms.containing(term):
+            lower_order[interaction].append(term)
+    return lower_order
+
+
+def _term_columns(design: Design) -> list[list[int]]:
+    """Return each term's columns in the correlation matrix, which has no intercept."""
+    return [[column - 1 for column in columns] for columns in design.term_columns]
+
+
+def _ordering_counts(design: Design) -> tuple[Array, Array]:
+    """Count, for each subset of the terms, the orders of entry that lead to it and those that go on from it."""
+    masks = [sum(1 << term for term in terms) for terms in _lower_order_terms(design)]
+    return ordering_counts(masks)
+
+
+def _sampled_lmg(correlations: Array, design: Design, n_orders: int, seed: int) -> tuple[Array, Array]:
+    """Estimate LMG by importance sampling of the orders of entry, and return it with its standard error."""
+    draw = partial(sampled_gains, correlations, _term_columns(design), _lower_order_terms(design))
+    sampled = in_batches(draw, n_orders, correlations.size, seed, "Orders")
+    gains = sampled[:, :-1]
+    log_weights = sampled[:, -1]
+    weights = np.exp(log_weights - log_weights.max())
+    lmg = weights @ gains / weights.sum()
+    std_error = np.sqrt(weights**2 @ (gains - lmg) ** 2) / weights.sum()
+    return lmg, std_error
+
+
+def _bootstrapped_lmg(fit: Model, n_replicates: int, seed: int) -> Array:
+    """Return a row of LMG measures for each resample. It is NaN if the resample cannot be fitted."""
+    design = fit.problem.design
+    counts = _ordering_counts(design)
+    rows = OrthonormalRows.of(require_residuals(fit, "Bootstrapping", least_df=1), fit.units)
+    identity = np.eye(len(rows.to_original))
+
+    def lmg_of(resamples: Array) -> Array:
+        grams = rows.resampler.grams(resamples)
+        is_singular = np.isnan(changes_in_effects(grams)[:, 0])
+        # The identity stands in for a singular resample, so that the whole batch can be solved at once.
+        grams = np.where(is_singular[:, None, None], identity, grams)
+        products = rows.to_original.T @ grams @ rows.to_original
+        centred = products[:, 1:, 1:] - products[:, 1:, :1] * products[:, :1, 1:] / products[:, :1, :1]
+        total_sum_of_squares = centred[:, -1, -1:]
+        lmg = average_gains(all_subsets(centred, design.widths), *counts) / total_sum_of_squares
+        return np.where(is_singular[:, None], np.nan, lmg)
+
+    n_subsets = 2 ** len(design.widths)
+    return rows.resampler.replicates(lmg_of, checked_replicates(n_replicates), seed, n_subsets)
+
+
+def _gains_when_first(root: Array, design: Design) -> Array:
+    """Return what each term adds to R² when only the terms that it contains come before it."""
+    term_columns = _term_columns(design)
+    response = len(root) - 1
+    gains = []
+    for columns, lower_order in zip(term_columns, _lower_order_terms(design), strict=True):
+        earlier = [column for term in lower_order for column in term_columns[term]]
+        effects = triangular_factor(root[:, [*earlier, *columns, response]])[:-1, -1]
+        gains.append(np.sum(effects[len(earlier) :] ** 2))
+    return np.array(gains)
+
+
+def _gains_when_last(root: Array, design: Design, squares: LeastSquares) -> Array:
+    """Return each term's type II sum of squares, as a share of the total."""
+    total_sum_of_squares = squares.deviance / root[-1, -1] ** 2
+    sums_of_squares = [np.sum(effects**2) for effects in term_effects(squares, design, 2)]
+    return np.asarray(np.array(sums_of_squares) / total_sum_of_squares)
+
+
+def _pratt_measures(root: Array, correlations: Array, design: Design) -> Array:
+    """Return each term's standardised coefficients times its columns' correlations with the response, summed."""
+    standardised_coef = np.linalg.solve(root[:-1, :-1], root[:-1, -1])
+    products = standardised_coef * correlations[-1, :-1]
+    return np.array([products[columns].sum() for columns in _term_columns(design)])
