@@ -1,6 +1,7 @@
 """True outcomes beside their scores, from a binomial fit or from arrays."""
 
 from dataclasses import dataclass
+from typing import TypeAlias
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -20,10 +21,25 @@ from lineal.models.core.predicting import LinearPrediction, Rows
 from lineal.numerics.arrays import Array
 from lineal.options import refuse_unused
 
+# The first argument is a binomial fit, a formula, or the true outcomes. The second is a formula's data, or the scores.
+Truth: TypeAlias = Model | str | ArrayLike
+Scores: TypeAlias = ArrayLike | Data
+
+_PREDICTOR_DECIMALS = 11
+_WHOLE_NUMBER_TOLERANCE = 1e-6
+
 
 @dataclass(frozen=True)
 class Scored:
-    """Each row stands for so many `events` and `others`. `clusters` are codes, if rows are not independent."""
+    """The outcomes of some rows, and the scores that are meant to predict them.
+
+    Attributes:
+        events: The number, or weight, of the events that each row stands for.
+        others: The same of the non-events.
+        scores: Each row's score. A higher one predicts the event.
+        notes: Sentences on what the event is, and on which rows these are.
+        clusters: Each row's cluster, numbered from 0, or None if the rows are independent.
+    """
 
     events: Array
     others: Array
@@ -31,76 +47,104 @@ class Scored:
     notes: list[str]
     clusters: Array | None = None
 
+    @property
+    def are_counts(self) -> bool:
+        """Whether the events and non-events are whole numbers. Any other weights are taken as sampling weights."""
+        return _are_whole(self.events) and _are_whole(self.others)
 
-def scored(truth: Model | ArrayLike, scores: ArrayLike | Data, data: Data, analysis: str) -> Scored:
-    """Take a binomial fit, a formula and its data, or the truth and the scores as arrays."""
+    @property
+    def are_independent_trials(self) -> bool:
+        """Whether each event and each non-event is an observation of its own."""
+        return self.clusters is None and self.are_counts
+
+    def unit_totals(self, values: Array) -> Array:
+        """Sum a value of each row within the independent units, which are the clusters or else the rows."""
+        if self.clusters is None:
+            return values
+        return np.bincount(self.clusters, values)
+
+
+def _are_whole(values: Array) -> bool:
+    return bool(np.abs(values - values.round()).max() < _WHOLE_NUMBER_TOLERANCE)
+
+
+def scored(truth: Truth, scores: Scores, data: Data, analysis: str) -> Scored:
+    """Read a binomial fit, a formula and its data, or the truth and the scores as arrays."""
     if isinstance(truth, Result):
         outcome = truth.capability(BinaryOutcome) if isinstance(truth, Model) else None
         if not isinstance(truth, Model) or outcome is None or scores is not None:
             raise LinealError(f"{analysis} takes a binomial glm (with data= for new rows), or truth and scores.")
-        result = _fitted(truth, outcome) if data is None else _held_out(truth, outcome, data)
+        result = _of_fitted_rows(truth, outcome) if data is None else _of_new_rows(truth, outcome, data)
     elif isinstance(truth, str):
-        result = _given(formula_model(truth, scores, data))
+        result = _of_variables(formula_model(truth, scores, data))
     elif scores is None:
         raise LinealError(f"{analysis} needs scores beside the true outcomes. Give both, or a binomial glm.")
     else:
         refuse_unused("the truth and the scores are arrays", data=data is not None)
-        result = _given(model_frame_of_arrays(truth, scores))
-    if not (result.events.any() and result.others.any()):
+        result = _of_variables(model_frame_of_arrays(truth, scores))
+    if not result.events.any() or not result.others.any():
         raise LinealError(f"{analysis} needs both events and non-events, and the outcome is constant. Check the data.")
     return result
 
 
 def _probabilities(fit: Model, rows: Rows) -> Array:
-    """The predictor is rounded, so that rows with the same values tie whatever order their sums were taken in."""
+    """Return the fit's probability of the event in each row."""
     (predictor,) = fit.predictors
     eta = LinearPrediction(fit.estimates, predictor).eta(rows)
-    return predictor.scale.inverse(eta.round(11))
+    # Rounding makes rows with the same values tie, whatever order their sums were taken in.
+    return predictor.scale.inverse(eta.round(_PREDICTOR_DECIMALS))
 
 
-def _fitted(fit: Model, outcome: BinaryOutcome) -> Scored:
+def _of_fitted_rows(fit: Model, outcome: BinaryOutcome) -> Scored:
     problem = fit.problem.loaded()
     observed = observed_response(fit, problem)
     assert observed.values is not None
-    events = observed.case_weights * observed.values
-    others = observed.case_weights * (1 - observed.values)
     notes = [f"The event is {outcome.event}.", "These are the fitted rows, so new data will do somewhat worse."]
     if not fit.units.are_rows:
         notes.append(f"The errors allow for the fit's {fit.units.name}.")
-    return Scored(events, others, _probabilities(fit, problem), notes + problem.notes(), fit.units.codes(problem))
+    return Scored(
+        events=observed.case_weights * observed.values,
+        others=observed.case_weights * (1 - observed.values),
+        scores=_probabilities(fit, problem),
+        notes=notes + problem.notes(),
+        clusters=fit.units.codes(problem),
+    )
 
 
-def _held_out(fit: Model, outcome: BinaryOutcome, data: Data) -> Scored:
-    if {"weights", fit.units.option} & set(fit.problem.options) or outcome.has_trials:
+def _of_new_rows(fit: Model, outcome: BinaryOutcome, data: Data) -> Scored:
+    if "weights" in fit.problem.options or not fit.units.are_rows or outcome.has_trials:
         raise LinealError(
             "On new data, this fit's weights or clusters would be ignored. Pass the truth and its predictions."
         )
     frame = as_frame(data)
     model = fit.problem.head.model
-    node, original = response_column(model)
-    column = Scope(frame, model.memory).variable(node)
-    if isinstance(column, Factor) and isinstance(original, Factor):
-        y = column.with_levels(original.used_levels(model.rows)).lookup(np.array([0.0, 1.0]))
+    node, fitted_column = response_column(model)
+    new_column = Scope(frame, model.memory).variable(node)
+    if isinstance(new_column, Factor) and isinstance(fitted_column, Factor):
+        # The fit's levels decide which is the event, whatever their order in the new data.
+        y = new_column.with_levels(fitted_column.used_levels(model.rows)).lookup(np.array([0.0, 1.0]))
     else:
-        y, _ = binary_outcome(node.label, column)
+        y, _ = binary_outcome(node.label, new_column)
+
     probabilities = _probabilities(fit, frame)
-    known = ~np.isnan(y + probabilities)
-    notes = [f"The event is {outcome.event}.", f"On {known.sum():,} complete rows of the {frame.n_rows:,} given."]
-    return Scored(y[known], 1 - y[known], probabilities[known], notes)
+    is_complete = ~np.isnan(y) & ~np.isnan(probabilities)
+    events = y[is_complete]
+    notes = [f"The event is {outcome.event}.", f"On {len(events):,} complete rows of the {frame.n_rows:,} given."]
+    return Scored(events, 1 - events, probabilities[is_complete], notes)
 
 
-def _given(model: ModelFrame) -> Scored:
-    response = model.terms.formula.response
-    nodes = [*([response] if response else []), *model.terms.predictors]
+def _of_variables(model: ModelFrame) -> Scored:
+    """Read the first of two variables as the truth, and the second as the score."""
+    nodes = list(model.terms.predictors)
+    if model.terms.formula.response is not None:
+        nodes.insert(0, model.terms.formula.response)
     if len(nodes) != 2:
         raise LinealError("Two variables are needed. Write 'truth ~ score'.")
-    y, event = binary_outcome(nodes[0].label, model.variables[nodes[0]], model.rows)
-    if (y * y != y).any():
-        raise LinealError(f"The true outcome '{nodes[0].label}' comes first, and must be 0/1, boolean or two levels.")
-    scores = model.used(measured(nodes[1].label, model.variables[nodes[1]], ranks=True))
-    return Scored(
-        y,
-        1 - y,
-        scores,
-        [f"The event is {nodes[0].label} = {event}, and a higher score predicts it.", *model_notes(model)],
-    )
+    truth, score = nodes
+
+    y, event = binary_outcome(truth.label, model.variables[truth], model.rows)
+    if ((y != 0) & (y != 1)).any():
+        raise LinealError(f"The true outcome '{truth.label}' comes first, and must be 0/1, boolean or two levels.")
+    scores = model.used(measured(score.label, model.variables[score], ranks=True))
+    notes = [f"The event is {truth.label} = {event}, and a higher score predicts it.", *model_notes(model)]
+    return Scored(y, 1 - y, scores, notes)
