@@ -57,3 +57,32 @@ keep("cv glm", list(log_loss = -weighted.mean(dbinom(d$event, 1, p, log = TRUE),
 set.seed(1)
 b <- boot::boot(d, function(d, i) coef(lm(count ~ z, d[i, ]))[2], 40000)
 keep("bca", list(std_error = sd(b$t), conf_low = boot::boot.ci(b, type = "bca")$bca[4], conf_high = boot::boot.ci(b, type = "bca")$bca[5]))
+
+cars <- dataset("mtcars")[names(mtcars)]
+keep("step fits", searched(lm(mpg ~ 1, cars), scope = list(lower = lm(mpg ~ 1, cars), upper = lm(mpg ~ ., cars))))
+keep("step columns", searched(lm(lang ~ 1, MASS::nlschools), scope = ~ IQ + class + GS + SES + COMB))
+keep("step pairs", searched(lm(mpg ~ wt + hp + qsec, cars), scope = ~ .^2))
+
+classified <- function(truth, scores, threshold, level = .95) {
+  m <- caret::confusionMatrix(factor(scores > threshold, c(FALSE, TRUE)), factor(truth == 1), positive = "TRUE")
+  limits <- binom.test(sum(diag(m$table)), sum(m$table), conf.level = level)$conf.int
+  list(accuracy = m$overall["Accuracy"], conf_low = limits[1], conf_high = limits[2], kappa = m$overall["Kappa"],
+       p_value = m$overall["AccuracyPValue"], base_rate = m$overall["AccuracyNull"],
+       balanced_accuracy = m$byClass["Balanced Accuracy"], sensitivity = m$byClass["Sensitivity"])
+}
+risk <- fitted(glm(event ~ x + b, binomial, d))
+keep("confusion fit", classified(d$event, risk, .5))
+keep("confusion level", classified(d$event, d$x, 13, .8))
+keep("confusion perfect", classified(d$event, d$event, .5))
+keep("confusion reversed", classified(d$event, 1 - d$event, .5))
+keep("confusion counts", classified(rep(d$event, d$k), rep(fitted(glm(event ~ x + b, binomial, d, weights = k)), d$k), .5))
+
+# Korn and Graubard's interval from its definition, with sandwich's variance of the share of hits.
+effective <- function(scores, weights, units) {
+  m <- lm(as.numeric((scores > .5) == d$event) ~ 1, weights = weights)
+  p <- unname(coef(m))
+  n <- min(p * (1 - p) / c(sandwich::vcovCL(m, units, type = "HC0")), 120) * (qt(.975, 119) / qt(.975, length(unique(units)) - 1))^2
+  list(accuracy = p, conf_low = qbeta(.025, n * p, n - n * p + 1), conf_high = qbeta(.975, n * p + 1, n - n * p))
+}
+keep("confusion clusters", effective(risk, rep(1, 120), d$site))
+keep("confusion weights", effective(fitted(glm(event ~ x + b, binomial, d, weights = w)), d$w, 1:120))
