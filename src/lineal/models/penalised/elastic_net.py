@@ -24,6 +24,7 @@ from lineal.numerics.distributions.resampling import chosen_seed
 from lineal.numerics.penalised.paths import Path, PenalisedLikelihood
 from lineal.numerics.runtime.parallel import in_parallel
 from lineal.numerics.runtime.progress import with_progress
+from lineal.options import Names, as_list
 
 PenalisedFamily: TypeAlias = Literal["gaussian", "binomial", "poisson"]
 MOST_PENALISED_COLUMNS = 100_000
@@ -41,7 +42,7 @@ def elastic_net(
     family: PenalisedFamily = "gaussian",
     lambdas: ArrayLike | None = None,
     folds: Folds | None = 10,
-    unpenalized: str | Sequence[str] = (),
+    unpenalized: Names = (),
     weights: PerRow = None,
     contrasts: Contrasts = None,
     seed: int | None = None,
@@ -80,7 +81,7 @@ def elastic_net(
 
     notes = problem.notes()
     if n_folds:
-        drawn = f", seed={seed}" if isinstance(folds, int) else ""
+        drawn = f", seed={seed}" if isinstance(folds, int | np.integer) else ""
         notes.append(f"{n_folds}-fold cross-validation{drawn}.")
     if training.event:
         notes.append(f"The event is {training.event}.")
@@ -88,6 +89,80 @@ def elastic_net(
         notes.append(_SEPARATED)
         warn(_SEPARATED)
     return ElasticNet(training, alphas[best], whole.paths[best], cv, notes)
+
+
+def lasso(
+    formula: str,
+    data: Data,
+    *,
+    family: PenalisedFamily = "gaussian",
+    lambdas: ArrayLike | None = None,
+    folds: Folds | None = 10,
+    unpenalized: Names = (),
+    weights: PerRow = None,
+    contrasts: Contrasts = None,
+    seed: int | None = None,
+    alpha: None = None,
+) -> ElasticNet:
+    """Fit the lasso, which is `elastic_net` with alpha=1. It has the same options, but refuses an `alpha`.
+
+    >>> li.lasso("mpg ~ wt + qsec", li.dataset("mtcars"), lambdas=3, folds=None).coef.round(2).tolist()
+    [27.26, -2.23, 0.0]
+    """
+    _refuse_alpha(alpha, "lasso", 1)
+    return elastic_net(
+        formula,
+        data,
+        alpha=1,
+        family=family,
+        lambdas=lambdas,
+        folds=folds,
+        unpenalized=unpenalized,
+        weights=weights,
+        contrasts=contrasts,
+        seed=seed,
+    )
+
+
+def ridge(
+    formula: str,
+    data: Data,
+    *,
+    family: PenalisedFamily = "gaussian",
+    lambdas: ArrayLike | None = None,
+    folds: Folds | None = 10,
+    unpenalized: Names = (),
+    weights: PerRow = None,
+    contrasts: Contrasts = None,
+    seed: int | None = None,
+    alpha: None = None,
+) -> ElasticNet:
+    """Fit a ridge regression, which is `elastic_net` with alpha=0. It has the same options, but refuses an `alpha`.
+
+    >>> li.ridge("mpg ~ wt + qsec", li.dataset("mtcars"), lambdas=3, folds=None).coef.round(2).tolist()
+    [18.13, -3.4, 0.72]
+    """
+    _refuse_alpha(alpha, "ridge", 0)
+    return elastic_net(
+        formula,
+        data,
+        alpha=0,
+        family=family,
+        lambdas=lambdas,
+        folds=folds,
+        unpenalized=unpenalized,
+        weights=weights,
+        contrasts=contrasts,
+        seed=seed,
+    )
+
+
+def _refuse_alpha(alpha: object, function: str, own_alpha: int) -> None:
+    if alpha is not None:
+        raise LinealError(
+            f"{function} always has alpha={own_alpha}. Leave it out, or use elastic_net to choose alpha. The strength"
+            " of the penalty is lambdas=."
+        )
 
 
 @dataclass(frozen=True)
@@ -134,13 +209,13 @@ def _cross_validation(
     return tidy_frame(columns)
 
 
-def _penalty_factors(design: Design, unpenalized: str | Sequence[str]) -> Array:
+def _penalty_factors(design: Design, unpenalized: Names) -> Array:
     """Return 0 or 1 for each column but the intercept, rescaled to average 1."""
     terms = design.terms
     if not terms.intercept:
         raise LinealError("The columns are centred, so the model needs its intercept. Take 0 or -1 out of the formula.")
     factors = np.ones(len(design.columns))
-    for name in [unpenalized] if isinstance(unpenalized, str) else unpenalized:
+    for name in as_list(unpenalized):
         is_found = False
         for term, label, columns in zip(terms.terms, terms.labels, design.term_columns, strict=True):
             if name == label or (len(term) == 1 and term[0].names() == [name]):
@@ -151,18 +226,3 @@ def _penalty_factors(design: Design, unpenalized: str | Sequence[str]) -> Array:
     if not factors[1:].any():
         raise LinealError("There is no term to penalise. Add some, or use lm or glm.")
     return np.asarray(factors[1:] / factors[1:].mean())
-
-
-lasso = partial(elastic_net, alpha=1)
-lasso.__doc__ = """Fit the lasso: `elastic_net` with alpha=1, and all its other options.
-
->>> li.lasso("mpg ~ wt + qsec", li.dataset("mtcars"), lambdas=3, folds=None).coef.round(2).tolist()
-[27.33, -2.25, 0.0]
-"""
-
-ridge = partial(elastic_net, alpha=0)
-ridge.__doc__ = """Fit a ridge regression: `elastic_net` with alpha=0, and all its other options.
-
->>> li.ridge("mpg ~ wt + qsec", li.dataset("mtcars"), lambdas=3, folds=None).coef.round(2).tolist()
-[18.45, -3.43, 0.71]
-"""

@@ -1,6 +1,7 @@
 """The result of `elastic_net`, `lasso` and `ridge`."""
 
-from collections.abc import Mapping
+from collections import defaultdict
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any, Literal, TypeAlias, get_args
 
@@ -13,6 +14,8 @@ from lineal.display import numbers
 from lineal.display.blocks import Block, Heading, Paragraph, Table, tabulate
 from lineal.display.tidy import one_row, tidy_frame
 from lineal.errors import LinealError, require_choice
+from lineal.formula.syntax import Node
+from lineal.formula.terms import Term
 from lineal.models.core.capabilities import CoefficientList
 from lineal.models.core.fit import Fit
 from lineal.models.core.predicting import Rows, index_of, matrix_and_offset, with_incomplete_rows
@@ -120,6 +123,24 @@ class ElasticNet(Fit):
         """Return the coefficients in the data's units, at "1se", "min" or any λ."""
         return tidy_frame({"term": self._names, "estimate": self._coef(lambda_)})
 
+    def chosen_formula(self, lambda_: Lambda = "1se") -> str:
+        """Return the formula of the terms that have a non-zero coefficient at "1se", "min" or any λ, for lm or glm.
+
+        A factor is kept whole, an interaction keeps its lower-order terms, and offsets stay. Give the refit the same
+        family, weights and contrasts. Its p-values and intervals ignore the selection, so they are too optimistic
+        unless it is fitted to other rows.
+
+        >>> li.lasso("mpg ~ .", li.dataset("mtcars"), seed=1).chosen_formula(lambda_=1.5)
+        'mpg ~ cyl + hp + wt'
+        """
+        design = self._data.problem.design
+        is_nonzero = (self._coef(lambda_) != 0).tolist()
+        selected = []
+        for term, columns in zip(design.terms.terms, design.term_columns, strict=True):
+            if any(is_nonzero[column] for column in columns):
+                selected.append(term)
+        return design.terms.written(_with_lower_order_terms(selected, design.terms.terms))
+
     def glance(self) -> pd.DataFrame:
         position = self._position_of("1se")
         figures = {
@@ -174,7 +195,16 @@ class ElasticNet(Fit):
             at_1se = numbers.number(losses[self._position_of("1se")])
             at_min = numbers.number(losses[self._position_of("min")])
             lines.append(f"{self._loss_name} out of sample: {at_1se} at λ 1se and {at_min} at λ min.")
+        if self.alpha > 0:  # A ridge penalty removes no term.
+            lines.append(self._chosen_formula_line())
         return [heading, tabulate(nonzero.head(_MOST_SHOWN), headings), Paragraph("\n".join(lines + self.notes))]
+
+    def _chosen_formula_line(self) -> str:
+        label = "Chosen formula" if self.cv.empty else "Chosen formula at λ 1se"
+        formula = self.chosen_formula()
+        if len(formula) > _MOST_FORMULA_SHOWN:
+            return f"{label}: too long to show; chosen_formula() has it."
+        return f"{label}: {formula}"
 
     def _path_table(self) -> Table:
         columns = {
@@ -202,6 +232,20 @@ class ElasticNet(Fit):
                     penalised.error_curves(axes, self.cv, self._loss_name)
                 penalised.mark_lambdas(axes, marks)
         return figure
+
+
+def _with_lower_order_terms(selected: list[Term], terms: Sequence[Term]) -> list[Term]:
+    """Return those of the terms that are selected, or are part of a selected interaction."""
+    selected_with: defaultdict[Node, list[set[Node]]] = defaultdict(list)
+    for term in selected:
+        for variable in term:
+            selected_with[variable].append(set(term))
+    kept = []
+    selected_set = set(selected)
+    for term in terms:
+        if term in selected_set or any(other.issuperset(term) for other in selected_with[term[0]]):
+            kept.append(term)
+    return kept
 
 
 class _ChosenCoefficients(CoefficientList):
