@@ -1,3 +1,6 @@
+import inspect
+import pickle
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -16,7 +19,14 @@ SEARCHES = {
     "origin": lambda d: li.step(li.lm("y ~ 0 + e + b + x + k", d), direction="backward"),
     "logistic": lambda d: li.step(li.glm("event ~ x * b + z + a + k", d, family="binomial")),
     "gamma": lambda d: li.step(li.glm("y ~ x + k + a * z + e", d, family="gamma", link="log")),
+    "fits": lambda d: li.step(on_cars("mpg ~ 1"), scope={"lower": on_cars("mpg ~ 1"), "upper": on_cars("mpg ~ .")}),
+    "columns": lambda d: li.step(li.lm("lang ~ 1", li.dataset("nlschools")), scope="lang ~ ."),
+    "pairs": lambda d: li.step(on_cars("mpg ~ wt + hp + qsec"), scope="~ .^2"),
 }
+
+
+def on_cars(formula, **options):
+    return li.lm(formula, li.dataset("mtcars"), **options)
 
 
 @pytest.mark.parametrize("name", SEARCHES)
@@ -30,6 +40,57 @@ def test_step_chooses_as_r_does(d, name):
     )
     assert search.tidy()[search.criterion].iloc[-1] == pytest.approx(figures[search.criterion][0])
     assert "chosen by a search" in repr(search.model)
+
+
+def test_a_scope_is_a_fit_or_all_the_other_columns(tmp_path):
+    for scope in (on_cars("mpg ~ ."), "mpg ~ .", {"upper": "mpg ~ . - gear"}):
+        assert li.step(on_cars("mpg ~ 1"), scope=scope).tidy()["aic"].iloc[-1] == pytest.approx(155.47662851, abs=1e-8)
+    li.dataset("mtcars").to_csv(tmp_path / "cars.csv", index=False)
+    for source in ("cars.csv", "*.csv"):
+        assert li.step(li.lm("mpg ~ 1", tmp_path / source), scope="mpg ~ .").model.formula == "mpg ~ wt + cyl + hp"
+    assert "offset" in li.step(on_cars("mpg ~ 1", offset=np.arange(32) / 9), scope="mpg ~ .").model.formula
+
+
+def test_a_search_may_start_from_either_end_of_its_scope():
+    scope = {"lower": on_cars("mpg ~ gear"), "upper": on_cars("mpg ~ .")}
+    assert "gear" in li.step(scope["upper"], scope=scope, direction="backward").model.formula
+    assert "wt" in li.step(scope["lower"], scope=scope, direction="forward").model.formula
+
+
+def test_an_empty_dot_is_pointed_out():
+    with pytest.warns(li.LinealWarning, match="it has none"):
+        search = li.step(on_cars("mpg ~ 1"), scope="~ . + hp")
+    assert search.model.formula == "mpg ~ hp"
+    assert "it has none" in search.to_html()
+
+
+@pytest.mark.parametrize(
+    ("start", "options", "words"),
+    [
+        ("mpg ~ 1", {"scope": "~ ."}, "nothing to add.*'mpg ~ .'"),
+        ("mpg ~ 1", {"scope": "~ .^2"}, "nothing to add"),
+        ("mpg ~ 1", {"scope": {"lower": "~ 1", "upper": ". ~ ."}}, "nothing to add"),
+        ("mpg ~ wt", {"scope": "~ ."}, "nothing to add"),
+        ("mpg ~ wt", {"direction": "forward"}, "nothing to add"),
+        ("mpg ~ wt", {"scope": "~ . + hp", "direction": "backward"}, "never try 'hp'"),
+        ("mpg ~ wt + hp", {"scope": "~ wt", "direction": "backward"}, "would change nothing"),
+        ("mpg ~ wt", {"scope": "hp ~ ."}, "not for the fit's response"),
+        ("mpg ~ wt", {"scope": "~ hp + offset(am)"}, "adds no offset"),
+        ("mpg ~ wt", {"scope": {"lower": "~ hp"}}, "starting model lacks"),
+        ("mpg ~ wt", {"scope": {"top": "~ hp"}}, "'top' is not known"),
+        ("mpg ~ wt", {"scope": ["hp"]}, "cannot use a list"),
+    ],
+)
+def test_a_scope_that_would_be_ignored_is_refused(start, options, words):
+    with pytest.raises(li.LinealError, match=words):
+        li.step(on_cars(start), **options)
+
+
+def test_unusable_options_are_refused():
+    with pytest.raises(li.LinealError, match="level= would change nothing"):
+        li.relative_importance(on_cars("mpg ~ wt + hp"), level=0.9)
+    with pytest.raises(li.LinealError, match="whole number"):
+        li.best_subsets(on_cars("mpg ~ wt + hp"), max_size=1.5)
 
 
 @pytest.mark.parametrize("p", cases("selection", "subsets "))
@@ -154,3 +215,36 @@ def test_out_of_bag_r_squared_of_noise_is_negative(d):
 def test_separation_by_an_unpenalised_term_warns(d):
     with pytest.warns(li.LinealWarning, match="Separation"):
         li.ridge("I(z > mean(z)) ~ x + z", d, family="binomial", unpenalized=["z"], folds=None, lambdas=[0.1])
+
+
+def test_the_chosen_formula_can_be_refitted(d):
+    d = d.rename(columns={"z": "my z", "count": "the count"})
+    fit = li.lasso("`the count` ~ x + `my z` + a + offset(log(w))", d, family="poisson", folds=FOLDS)
+    assert fit.chosen_formula(1e6) == "`the count` ~ offset(log(w))"
+    for lambda_ in fit.lambdas[1::5]:
+        nonzero = set(fit.tidy(lambda_=lambda_).query("estimate != 0")["term"])
+        if nonzero & {"aMid", "atop"}:
+            nonzero |= {"aMid", "atop"}
+        assert set(li.glm(fit.chosen_formula(lambda_), d, family="poisson").coef.index) == nonzero
+    assert f"Chosen formula at λ 1se: {fit.chosen_formula()}" in repr(fit)
+    assert li.lasso("y ~ x + a", d, lambdas=1e6, folds=None).chosen_formula() == "y ~ 1"
+
+
+def test_a_chosen_interaction_keeps_its_lower_order_terms(d):
+    d["y"] = d.z * (d.a == "top")
+    fit = li.lasso("y ~ k + z * a", d, lambdas=1, folds=None)
+    assert fit.tidy().query("estimate != 0")["term"].tolist() == ["(Intercept)", "z:atop"]
+    assert fit.chosen_formula() == "y ~ z + a + z:a"
+    assert li.lasso("y ~ k + a / z", d, lambdas=1, folds=None).chosen_formula() == "y ~ a + a:z"
+
+
+@pytest.mark.parametrize(("function", "alpha"), [(li.lasso, 1), (li.ridge, 0)])
+def test_lasso_and_ridge_have_every_option_but_alpha(d, function, alpha):
+    with pytest.raises(li.LinealError, match="elastic_net"):
+        function("y ~ x + z", d, alpha=0.3)
+    assert pickle.loads(pickle.dumps(function)) is function
+    assert inspect.signature(function).parameters.keys() == inspect.signature(li.elastic_net).parameters.keys()
+    options = {"family": "poisson", "lambdas": [1, 0.1], "folds": 3, "unpenalized": "x", "weights": "w", "seed": 2}
+    arguments = ("count ~ x + z + a", d)
+    expected = li.elastic_net(*arguments, alpha=alpha, contrasts="sum", **options)
+    assert repr(function(*arguments, contrasts="sum", **options)) == repr(expected)
