@@ -207,6 +207,7 @@ def test_group_codes_beside_whole_numbers_or_few_rows():
         pytest.param(lambda rng, n: (rng.normal(size=n + 1), rng.integers(1, 4, n)), id="unequal lengths"),
     ],
 )
+@pytest.mark.filterwarnings("ignore:.*is taken as a second sample")
 def test_real_samples_of_few_values_are_accepted(rng, draw, n):
     for _ in range(10):
         assert li.kruskal_test(*draw(rng, n)).tidy()["df"].item() == 1
@@ -238,3 +239,27 @@ def test_ordered_samples_must_share_their_categories(paired):
 def test_an_effect_size_is_printed_unless_it_is_the_estimate(d):
     assert "Effect size, d: 2" in repr(li.t_test([1, 2, 3]))  # The mean is 2 as well.
     assert "Effect size" not in repr(li.cor_test("~ x + y", d))
+
+
+@pytest.mark.parametrize(
+    "test",
+    [
+        lambda d: li.chisq_test(np.array([[1, 5], [4, 1]])),
+        lambda d: li.cor_test("~ k + x", d, method="kendall", exact=True),
+        lambda d: li.cor_test("~ k + x", d, method="spearman", exact=True),
+        lambda d: li.wilcox_test("k ~ b", d, exact=True),
+    ],
+)
+def test_warnings_are_also_notes(d, test):
+    with pytest.warns(li.LinealWarning) as caught:
+        result = test(d)
+    assert str(caught[0].message) in result.notes
+    assert str(caught[0].message) in result.to_html()
+
+
+@pytest.mark.parametrize("test", TESTS_OF_GROUPS)
+def test_zeros_and_ones_beside_large_whole_numbers_are_doubted(test):
+    cars = li.dataset("mtcars")
+    with pytest.warns(li.LinealWarning, match="'hp ~ am'"):
+        assert "may be groups" in test(cars.hp, cars.am).to_html()
+    assert "may be groups" not in test([cars.hp, cars.am]).to_html()

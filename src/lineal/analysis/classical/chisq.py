@@ -77,7 +77,9 @@ def chisq_test(
 
     if expected.min() < _LEAST_RELIABLE_EXPECTED_COUNT:
         remedy = "Use fisher_test, or merge" if table.is_two_way else "Merge"
-        warn(f"An expected count is only {expected.min():.2g}, so the p-value may be off. {remedy} rare categories.")
+        doubt = f"An expected count is only {expected.min():.2g}, so the p-value may be off. {remedy} rare categories."
+        warn(doubt)
+        notes.append(doubt)
 
     claim = _claim(table, p_value, level)
     test = f"χ²({df}, N = {n}) = {numbers.fixed(statistic, 2)}, {apa.p(p_value)}"

@@ -1,7 +1,7 @@
 """The test of one correlation."""
 
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 from typing import TYPE_CHECKING
 
@@ -50,6 +50,7 @@ class _CorrelationTest:
     p_value: float
     df: int | None = None
     is_exact: bool = False
+    doubts: tuple[str, ...] = ()
 
 
 def cor_test(
@@ -113,7 +114,7 @@ def cor_test(
         estimate_name="Correlation",
         alternative=alternative,
         level=level,
-        notes=[f"n = {samples.n:,}.", *samples.notes],
+        notes=[f"n = {samples.n:,}.", *samples.notes, *test.doubts],
         draw=partial(_draw, samples),
         usual_plot="scatter",
     )
@@ -136,15 +137,18 @@ def _rank_test(
     y_ranks, y_runs = ranked(y)
     is_untied = len(x_runs) == n and len(y_runs) == n
     can_be_exact = is_untied and n <= _MOST_EXACT_ROWS[method]
+    doubts: tuple[str, ...] = ()
     if exact is None:
         exact = can_be_exact and n <= _EXACT_BY_DEFAULT_UP_TO[method]
     elif exact and not can_be_exact:
-        warn(f"There is no exact test with ties or over {_MOST_EXACT_ROWS[method]} rows, so an approximation is used.")
+        most_rows = _MOST_EXACT_ROWS[method]
+        doubt = f"There is no exact test with ties or over {most_rows} rows, so an approximation is used."
+        warn(doubt)
+        doubts = (doubt,)
         exact = False
 
-    if method == "spearman":
-        return _spearman_test(x_ranks, y_ranks, alternative, exact=exact)
-    return _kendall_test(x_ranks, y_ranks, alternative, exact=exact)
+    test_ranks = _spearman_test if method == "spearman" else _kendall_test
+    return replace(test_ranks(x_ranks, y_ranks, alternative, exact=exact), doubts=doubts)
 
 
 def _spearman_test(x_ranks: Array, y_ranks: Array, alternative: Alternative, *, exact: bool) -> _CorrelationTest:

@@ -2,14 +2,14 @@
 
 R reads `kruskal.test(y, g)` as values and their groups, but `t.test(y, g)` as two samples. Here two arrays are always
 two samples, so codes in the second place would give a test that looks sound and means nothing. Ratings and counts
-also repeat a few values, so only the plain cases are refused.
+also repeat a few values, so only the plain cases are refused, and a doubtful one gets a warning.
 """
 
 import numpy as np
 from scipy import special
 
 from lineal.data.columns import Factor, Numeric
-from lineal.errors import LinealError
+from lineal.errors import LinealError, warn
 from lineal.formula.syntax import quoted
 from lineal.numerics.arrays import Array, present
 
@@ -21,18 +21,42 @@ _IMPLAUSIBLE_FOR_COUNTS = 0.01
 _VALUES_INSPECTED = 500
 
 
-def refuse_group_codes(columns: dict[str, Numeric | Factor]) -> None:
-    """Refuse two arrays of which the second plainly gives the groups of the first, and show the formula to use."""
+def check_for_group_codes(columns: dict[str, Numeric | Factor]) -> list[str]:
+    """Refuse two arrays of which the second plainly gives the groups of the first, and show the formula to use.
+
+    If it only may give them, warn, and return the warning as a note.
+    """
     if len(columns) != 2:
-        return
+        return []
     first_name, second_name = columns
     first, second = columns.values()
-    if len(first) == len(second) and _gives_groups_of(first, second):
-        formula = f"{quoted(first_name)} ~ {quoted(second_name)}"
-        raise LinealError(
-            f"'{second_name}' looks like the groups of '{first_name}', not a second sample. To compare those groups,"
-            f" give the formula '{formula}' and the data. If they are two samples, give them as one list: [a, b]."
-        )
+    if len(first) != len(second):
+        return []
+
+    formula = f"{quoted(first_name)} ~ {quoted(second_name)}"
+    remedy = (
+        f"To compare those groups, give the formula '{formula}' and the data. If they are two samples, give them as"
+        " one list: [a, b]."
+    )
+    if _gives_groups_of(first, second):
+        raise LinealError(f"'{second_name}' looks like the groups of '{first_name}', not a second sample. {remedy}")
+    if not _may_be_indicator_for(first, second):
+        return []
+    doubt = f"'{second_name}' is taken as a second sample, but its 0s and 1s may be groups of '{first_name}'. {remedy}"
+    warn(doubt)
+    return [doubt]
+
+
+def _may_be_indicator_for(first: Numeric | Factor, second: Numeric | Factor) -> bool:
+    """Say whether zeros and ones stand beside a measurement that is never as small as they are.
+
+    Horsepower beside a code for the gearbox looks so, but so do colony counts without a disinfectant and with it.
+    """
+    if not isinstance(first, Numeric) or not isinstance(second, Numeric) or second.is_time:
+        return False
+    if not _is_measurement(first) or not _are_small_codes(second.values) or not _is_binary(second.values):
+        return False
+    return bool(present(first.values).min() > 1)
 
 
 def _gives_groups_of(first: Numeric | Factor, second: Numeric | Factor) -> bool:

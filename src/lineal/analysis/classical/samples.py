@@ -1,13 +1,14 @@
 """Reading a test's arguments: a formula and data, or arrays, become its samples."""
 
 from collections.abc import Mapping, Sequence
+from dataclasses import replace
 from typing import Any, TypeAlias, cast
 
 import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike
 
-from lineal.analysis.classical.group_codes import refuse_group_codes
+from lineal.analysis.classical.group_codes import check_for_group_codes
 from lineal.analysis.classical.grouped_samples import Samples
 from lineal.analysis.describe.groups import Cells
 from lineal.data.columns import Column, Factor, Matrix, Numeric, as_factor
@@ -67,6 +68,7 @@ def read_samples(
             _require_one_scale({node.label: model.variables[node] for node in model.terms.predictors})
         return paired_samples(model, ranks=ranks)
 
+    doubts = []
     if isinstance(first, Mapping):
         _refuse_further_samples(others)
         columns = _typed({str(name): as_series(values, str(name)) for name, values in first.items()})
@@ -75,10 +77,11 @@ def read_samples(
         columns = _typed(_named_series(first))
     else:
         columns = _typed(_named_series([first, *others]))
-        refuse_group_codes(columns)
+        doubts = check_for_group_codes(columns)
     if ranks:
         _require_one_scale(columns)
-    return _independent_samples(columns, ranks=ranks)
+    samples = _independent_samples(columns, ranks=ranks)
+    return replace(samples, notes=[*samples.notes, *doubts])
 
 
 def refuse_data_without_formula(data: Data) -> None:

@@ -33,6 +33,9 @@ from lineal.numerics.distributions.tails import Alternative, p_value_from_tails
 
 _EXACT_BY_DEFAULT_BELOW = 50
 _MOST_EXACT_ROWS = 200
+_NO_EXACT_TEST = (
+    f"There is no exact test with ties, zeros or over {_MOST_EXACT_ROWS} rows, so the normal approximation is used."
+)
 
 
 @dataclass(frozen=True)
@@ -136,6 +139,9 @@ def wilcox_test(
         p_value, depth = _normal_test(statistic, alternative, tail_area, continuity)
 
     notes = list(samples.notes)
+    if exact and method != "exact":
+        warn(_NO_EXACT_TEST)
+        notes.append(_NO_EXACT_TEST)
     if statistic.n_zeros:
         notes.append(f"{counted(statistic.n_zeros, 'difference')} of zero left out.")
     if depth < 1:
@@ -214,18 +220,11 @@ def _ties_in(values: Array) -> float:
 
 
 def _uses_exact_test(statistic: _RankStatistic, exact: bool | None) -> bool:
-    """Decide whether the test is exact, and warn if an exact test was asked for but there is none."""
+    """Decide whether the test is exact. It may not be so even if that was asked for."""
     is_untied = statistic.ties == 0 and statistic.n_zeros == 0
     if exact is None:
         return is_untied and statistic.largest_sample < _EXACT_BY_DEFAULT_BELOW
-    if not exact:
-        return False
-    if is_untied and statistic.largest_sample <= _MOST_EXACT_ROWS:
-        return True
-    warn(
-        f"There is no exact test with ties, zeros or over {_MOST_EXACT_ROWS} rows, so the normal approximation is used."
-    )
-    return False
+    return exact and is_untied and statistic.largest_sample <= _MOST_EXACT_ROWS
 
 
 def _exact_test(statistic: _RankStatistic, alternative: Alternative, tail_area: float) -> tuple[float, int]:
