@@ -170,3 +170,27 @@ def test_streamed_rows_without_any_group_are_refused(d, tmp_path):
     d[["x"]].assign(g=np.nan).to_parquet(tmp_path / "1.parquet")
     with pytest.raises(li.LinealError, match="missing its group in g"):
         li.describe(tmp_path / "*.parquet", by="g")
+
+
+@pytest.mark.parametrize(
+    ("analysis", "columns", "words"),
+    [
+        (li.describe, {"x": [1, 2, np.inf]}, "infinite values"),
+        (li.describe, {"x": [*map(str, range(30)), "none"]}, "described as categories"),
+        (li.correlate, {"x": [1, 2, 4, None, None, None], "y": [None, None, None, 1, 3, 2]}, "correlation is NaN"),
+    ],
+)
+def test_warnings_reach_the_saved_table(analysis, columns, words):
+    with pytest.warns(li.LinealWarning, match=words):
+        assert words in analysis(pd.DataFrame(columns)).to_html()
+
+
+@pytest.mark.parametrize("adjust", ["holm", "bonferroni", "fdr"])
+@pytest.mark.parametrize("given", [None, "a"])
+def test_both_orders_of_a_semipartial_pair_are_one_test(d, adjust, given):
+    partial, semi = (
+        li.partial_cor(d, ["x", "z", "y", "y2"], given=given, semi=semi, adjust=adjust).tidy() for semi in (False, True)
+    )
+    p_values = semi.set_index(["x", "y"])["p_value"]
+    for x, y, p_value in partial[["x", "y", "p_value"]].to_numpy():
+        assert [p_values[x, y], p_values[y, x]] == pytest.approx([p_value, p_value], rel=1e-12)

@@ -81,10 +81,12 @@ def correlate(
     is_undefined = np.isnan(tests.estimate)
     if is_undefined.any():
         pair = is_undefined.argmax()
-        warn(
+        doubt = (
             f"'{names[x[pair]]}' and '{names[y[pair]]}' share too few rows, or one is constant on those,"
             " so their correlation is NaN."
         )
+        warn(doubt)
+        notes.append(doubt)
 
     low, high = fisher_interval(tests.estimate, fisher_variance(method, tests.n), level)
     return Correlations(

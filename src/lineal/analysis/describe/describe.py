@@ -48,12 +48,15 @@ def describe(data: Data, columns: Names = None, *, by: Names = None) -> Descript
         raise LinealError(f"Every row is missing its group in {', '.join(by)}. Choose another column for by=.")
 
     statistics = _statistics_of_columns(frame, names, cells)
+    doubts = []
     for name in names:
         if name in statistics:
-            _warn_of_infinite_values(name, statistics[name])
+            doubts += _doubts_of_infinite_values(name, statistics[name])
         else:
-            _warn_of_numbers_read_as_text(name, frame)
-    return Description(frame, names, by, cells, statistics)
+            doubts += _doubts_of_numbers_read_as_text(name, frame)
+    for doubt in doubts:
+        warn(doubt)
+    return Description(frame, names, by, cells, statistics, doubts)
 
 
 def _statistics_of_columns(frame: Frame, names: list[str], cells: Cells) -> dict[str, list[Statistics]]:
@@ -78,14 +81,16 @@ def _statistics_by_cell(cells: Cells, values: Array) -> list[Statistics]:
         return [descriptives(cell_values) for cell_values in cells.split(values)]
 
 
-def _warn_of_infinite_values(name: str, by_cell: list[Statistics]) -> None:
+def _doubts_of_infinite_values(name: str, by_cell: list[Statistics]) -> list[str]:
     if any(math.isinf(cell["min"]) or math.isinf(cell["max"]) for cell in by_cell):
-        warn(f"'{name}' has infinite values, so its mean and spread are undefined. Drop or recode them.")
+        return [f"'{name}' has infinite values, so its mean and spread are undefined. Drop or recode them."]
+    return []
 
 
-def _warn_of_numbers_read_as_text(name: str, frame: Frame) -> None:
-    """Warn of a column of numbers with a stray word in it, which a model would refuse."""
+def _doubts_of_numbers_read_as_text(name: str, frame: Frame) -> list[str]:
+    """Return a sentence on a column of numbers with a stray word in it, which a model would refuse."""
     try:
         refuse_numbers_stored_as_text(name, frame.column(name))
     except LinealError as error:
-        warn(f"{error} It is described as categories.")
+        return [f"{error} It is described as categories."]
+    return []

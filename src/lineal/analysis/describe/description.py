@@ -41,6 +41,7 @@ class Description(Result):
         by: The grouping variables.
         cells: The groups that those make. Without `by`, there is one group of all the rows.
         statistics: The statistics of each quantitative variable, group by group.
+        doubts: The warnings that were given about the variables.
     """
 
     frame: Frame
@@ -48,6 +49,7 @@ class Description(Result):
     by: list[str]
     cells: Cells
     statistics: dict[str, list[Statistics]]
+    doubts: list[str]
 
     @cached_property
     def _group_sizes(self) -> list[int]:
@@ -172,8 +174,8 @@ class Description(Result):
         return blocks
 
     def _notes(self) -> list[str]:
-        """Return sentences on how the data was read, on the range of each date, and on the rows."""
-        notes = list(self.frame.reading_note)
+        """Return sentences on how the data was read, on doubtful variables, on each date's range, and on the rows."""
+        notes = [*self.frame.reading_note, *self.doubts]
         for name in self.names:
             if name not in self.statistics and name not in self._factors:
                 times = self.frame.series(name).dropna()

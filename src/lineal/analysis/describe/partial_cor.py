@@ -40,6 +40,7 @@ def partial_cor(
     """Correlate each pair on the complete rows, holding the other columns fixed, or only those `given`.
 
     With `semi`, only `y` is residualised. Either way the p-value is that of y's coefficient in the regression of x.
+    Both orders of a pair share it, so `adjust` counts them as one test.
 
     >>> li.partial_cor(li.dataset("nlschools"), ["lang", "SES"], given="IQ").apa()
     'lang and SES: partial r(2284) = .22, 95% CI [.18, .25], p < .001.'
@@ -105,13 +106,23 @@ def partial_cor(
             "n": np.full(len(r), n),
             "statistic": statistic,
             "df": df,
-            "p_value": adjusted(p_value, adjust),
+            "p_value": _adjusted_by_pair(p_value, x, y, adjust),
             "conf_low": low,
             "conf_high": high,
         },
         level=level,
         notes=frame.reading_note + notes + adjustment_notes(adjust),
     )
+
+
+def _adjusted_by_pair(p_values: Array, x: Array, y: Array, adjust: Adjustment) -> Array:
+    """Adjust the p-values for the number of unordered pairs."""
+    if adjust == "none":
+        return p_values
+    n_columns = y.max() + 1
+    pair_codes = np.minimum(x, y) * n_columns + np.maximum(x, y)
+    _, first_rows, pair_of_row = np.unique(pair_codes, return_index=True, return_inverse=True)
+    return np.asarray(adjusted(p_values[first_rows], adjust)[pair_of_row])
 
 
 def _covariates_and_columns(
