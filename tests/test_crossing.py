@@ -1,62 +1,159 @@
-"""Every analysis on every kind of fit gives an answer or a refusal, and never passes over the fit's options unsaid."""
+"""The table of model × analysis in docs/models.md: each cell is either right, by a check of its own, or refused."""
 
+import inspect
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
 import pytest
+from oracle import assert_as_r, survey
 
 import lineal as li
 
-pytestmark = pytest.mark.filterwarnings("ignore::lineal.LinealWarning")
-FORMULA = "y ~ x * z + a + I(z^2)"
-FITS = {
-    "weighted": lambda d: li.lm(FORMULA, d, weights="w"),
-    "robust": lambda d: li.lm(FORMULA, d, vcov="HC3"),
-    "clustered": lambda d: li.lm(FORMULA, d, cluster=d.index % 12),
-    "offset": lambda d: li.lm(FORMULA, d, offset="sin(x * z)"),
-    "aliased": lambda d: li.lm(f"{FORMULA} + I(x + z)", d),
-    "no intercept": lambda d: li.lm(f"{FORMULA} - 1", d),
-    "dropped rows": lambda d: li.lm(f"{FORMULA} + m", d),
-    "glm": lambda d: li.glm(FORMULA.replace("y", "I(y > mean(y))"), d, family="binomial"),
-    "gls": lambda d: li.gls(FORMULA, d, variance=li.var_ident("a")),
-    "multivariate": lambda d: li.lm(FORMULA.replace("y", "cbind(y, m)"), d),
+RIGHT_SIDE = "x * z + a + I(z^2)"
+Y = f"y ~ {RIGHT_SIDE}"
+MODELS = {
+    "lm": lambda d: li.lm(Y, d, weights="w"),
+    "lm, robust": lambda d: li.lm(Y, d, weights="w", vcov="HC3"),
+    "lm, clustered": lambda d: li.lm(Y, d, weights="w", cluster="site"),
+    "lm, streamed": lambda d: li.lm(Y, d, weights="w"),
+    "lm, several responses": lambda d: li.lm(f"cbind(y, y2) ~ {RIGHT_SIDE}", d),
+    "glm": lambda d: li.glm(f"event ~ {RIGHT_SIDE}", d, family="binomial"),
+    "gls": lambda d: li.gls(Y, d, variance=li.var_ident("a")),
+    "rlm": lambda d: li.rlm(Y, d),
+    "elastic_net": lambda d: li.lasso("y ~ x + z + a", d, lambdas=0.3, folds=None),
+    "sem": lambda d: li.sem("y ~ p*x + q*z", d),
 }
-INFERENCES = {
-    "anova": lambda fit: li.anova(fit, type=2),
-    "hypothesis": lambda fit: li.hypothesis(fit, "x = z"),
-    "standardize": li.standardize,
-    "emmeans": lambda fit: li.emmeans(fit, "a"),
-    "tukey_hsd": lambda fit: li.tukey_hsd(fit, "a"),
-    "effects": lambda fit: li.effects(fit, "x", by="z"),
-    "simple_slopes": lambda fit: li.simple_slopes(fit, "x", by="z"),
-    "johnson_neyman": lambda fit: li.johnson_neyman(fit, "x", by="z"),
-    "turning_points": lambda fit: li.turning_points(fit, "z"),
-    "table": li.table,
+TOLERANCES = {"gls": 2e-4, "rlm": 2e-4}  # R's gls searches without derivatives, and rlm stops at 1e-6 of an SD.
+
+
+def tables_of_the_manual():
+    """Each table is a list of rows of cells, without its rule."""
+    tables = []
+    for block in (Path(__file__).parents[1] / "docs" / "models.md").read_text("utf-8").split("\n\n"):
+        if block.startswith("|"):
+            header, _, *rows = block.strip().splitlines()
+            tables.append([[cell.strip(" `") for cell in line.strip("|").split("|")] for line in (header, *rows)])
+    return tables
+
+
+(HEADER, *ROWS), (_, *GROUPS) = tables_of_the_manual()
+ANALYSES_OF = {group: [name.strip("` ") for name in names.split(",")] for group, names, _ in GROUPS}
+CELLS = [
+    (model.replace("`", ""), analysis, verdict)
+    for model, *verdicts in ROWS
+    for group, verdict in zip(HEADER[1:], verdicts, strict=True)
+    for analysis in ANALYSES_OF[group]
+]
+
+# These give the figures that reference/crossing.R has for each model.
+AS_IN_R = {
+    "anova": lambda fit: li.anova(fit, type=2).tidy()[3:5],
+    "hypothesis": lambda fit: li.hypothesis(fit, "p = q" if "label" in fit.tidy() else "x = z").tidy(),
+    "emmeans": lambda fit: li.emmeans(fit, "a", scale="link").tidy(),
+    "tukey_hsd": lambda fit: li.tukey_hsd(fit, "a").tidy(),
+    "effects": lambda fit: li.effects(fit, "x", at={"x": [8, 12]}, weights="equal", scale="link").tidy(),
+    "simple_slopes": lambda fit: li.simple_slopes(fit, "x", by="z", at=[3]).tidy(),
+    "turning_points": lambda fit: li.turning_points(fit, "z", at={"x": 10}).tidy(),
+    "best_subsets": lambda fit: li.best_subsets(fit).tidy().tail(1),
+    "step": lambda fit: li.step(fit).model.glance(),
+    "roc": lambda fit: li.roc(fit).glance(),
+    "confusion": lambda fit: li.confusion(fit).glance(),
+    **{
+        name: lambda fit, name=name: getattr(li, name)(fit).tidy()
+        for name in ("vif", "influence", "durbin_watson", "ncv_test", "effect_sizes", "box_cox", "manova", "table")
+    },
 }
-# These describe the fit or its residuals, so its covariance does not enter.
-DESCRIPTIONS = {
-    **{name: getattr(li, name) for name in ("influence", "ncv_test", "durbin_watson", "check", "effect_sizes")},
-    **{name: getattr(li, name) for name in ("step", "best_subsets", "relative_importance", "box_cox", "manova", "roc")},
-    "cross_validate": lambda fit: li.cross_validate(fit, seed=1),
-    "bootstrap": lambda fit: li.bootstrap(fit, n=50, seed=1),
+
+
+def check_johnson_neyman(fit, make, d):
+    bounds = li.johnson_neyman(fit, "x", by="z", level=0.9999).tidy()["bound"]
+    assert len(bounds)
+    assert li.simple_slopes(fit, "x", by="z", at=list(bounds)).tidy()["p_value"].to_numpy() == pytest.approx(
+        1e-4, rel=1e-5
+    )
+
+
+def check_standardize(fit, make, d):
+    found = li.standardize(fit).tidy()
+    assert found["statistic"][-2:].to_numpy() == pytest.approx(fit.tidy()["statistic"][-2:], rel=1e-5)
+    weights = d["w"] if "Weighted by w." in fit.notes else None
+    sd = {name: np.sqrt(np.cov(d[name], aweights=weights)) for name in ("x", "z", "y")}
+    per_unit = 1 if "event" in fit.formula else sd["y"]
+    assert found["estimate"].iloc[-1] == pytest.approx(fit.coef["x:z"] * sd["x"] * sd["z"] / per_unit, rel=1e-5)
+
+
+def check_check(fit, make, d):
+    verdicts = li.check(fit).tidy().set_index("check")["verdict"]
+    bent = d.assign(y=d["y"] + (d["x"] - 10) ** 2, event=1 * ((d["x"] - 10).abs() > 2) ^ (d.index % 10 == 0))
+    assert verdicts["linearity"] != "problem"
+    assert li.check(make(bent)).tidy().set_index("check")["verdict"]["linearity"] == "problem"
+
+
+def check_relative_importance(fit, make, d):
+    shares = li.relative_importance(fit).tidy()
+    assert shares["lmg"].sum() == pytest.approx(fit.r_squared)
+    assert shares["last"].iloc[-1] == pytest.approx(fit.r_squared - fit.update(". ~ . - x:z").r_squared)
+
+
+def check_bootstrap(fit, make, d):
+    refits = []
+    found = li.bootstrap(fit, n=3, seed=1, statistic=lambda each: refits.append(each.augment()) or each.coef)
+    expected = [make(rows).coef for rows in refits[1:]]
+    np.testing.assert_allclose(found.replicates, expected, rtol=1e-5)
+    np.testing.assert_allclose(li.bootstrap(fit, n=3, seed=1).replicates, expected, rtol=1e-5)
+    if "clustered" in " ".join(fit.notes):
+        assert (refits[1]["site"].value_counts() % d["site"].value_counts()).fillna(0).eq(0).all()
+
+
+def check_cross_validate(fit, make, d):
+    folds = d["site"].rank(method="dense") % 3
+    expected = pd.concat(make(d[folds != k]).predict(d[folds == k]) for k in range(3))["estimate"].sort_index()
+    np.testing.assert_allclose(li.cross_validate(fit, folds=folds).predictions.iloc[:, 0], expected, rtol=1e-4)
+
+
+def check_report(fit, make, d):
+    report = " ".join(li.report(fit).to_text().split())
+    is_analysed = hasattr(fit, "predictors")
+    assert (fit.apa("x:z") if is_analysed else " ".join(fit.to_text().split())) in report
+
+
+BY_DEFINITION = {
+    name.removeprefix("check_"): each for name, each in list(globals().items()) if name.startswith("check_")
 }
+ARGUMENTS = {"johnson_neyman": lambda fit: li.johnson_neyman(fit, "x", by="z")}
 
 
-def outcome(analysis, fit):
-    try:
-        result = analysis(fit)
-    except li.LinealError:
-        return None
-    assert result.to_html() and result.to_text()
-    return result.tidy()
+def test_the_table_has_every_model_and_every_analysis_of_a_fit():
+    takes_a_fit = {
+        name for name in li.__all__ if {"fit", "truth", "models", "items"} & set(parameters_of(getattr(li, name)))
+    }
+    assert {analysis for _, analysis, _ in CELLS} == takes_a_fit
+    assert {model for model, _, _ in CELLS} == set(MODELS)
+    assert {verdict for _, _, verdict in CELLS} == {"right", "refused"}
 
 
-@pytest.mark.parametrize("kind", FITS)
-def test_no_analysis_ignores_the_kind_of_fit(d, kind):
-    plain, fit = li.lm(FORMULA, d), FITS[kind](d)
-    must_differ = {"robust": INFERENCES, "clustered": INFERENCES, "aliased": {}, "no intercept": {}}
-    ignoring = [
-        name
-        for name, analysis in (INFERENCES | DESCRIPTIONS).items()
-        if (found := outcome(analysis, fit)) is not None
-        and name in must_differ.get(kind, [name])
-        and found.equals(outcome(analysis, plain))
-    ]
-    assert ignoring == []
+def parameters_of(function):
+    return inspect.signature(function).parameters if inspect.isfunction(function) else ()
+
+
+@pytest.fixture(scope="module")
+def fits(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("parts")
+    for i in range(2):
+        survey()[60 * i : 60 * (i + 1)].to_parquet(folder / f"{i}.parquet")
+    return {name: make(str(folder / "*.parquet") if "streamed" in name else survey()) for name, make in MODELS.items()}
+
+
+@pytest.mark.parametrize(("model", "analysis", "verdict"), CELLS)
+def test_cell(fits, d, model, analysis, verdict):
+    fit = fits[model]
+    if verdict == "refused":
+        call = AS_IN_R.get(analysis) or ARGUMENTS.get(analysis) or getattr(li, analysis)
+        with pytest.raises(li.LinealError, match=f"{analysis}|in memory"):
+            call(fit)
+    elif analysis in AS_IN_R:
+        name = f"{model.removesuffix(', streamed')} {analysis}"
+        assert_as_r(AS_IN_R[analysis](fit), "crossing", name, rtol=TOLERANCES.get(model, 2e-5), atol=1e-7)
+    else:
+        BY_DEFINITION[analysis](fit, MODELS[model], d)

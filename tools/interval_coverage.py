@@ -76,7 +76,31 @@ def t_test(rng: np.random.Generator, n: int) -> Intervals:
     yield "d, Welch", 1 / math.sqrt(2.5), *_limits(li.t_test(few, many).tidy(), 0, "effect")
 
 
-STUDIES = {study.__name__: study for study in (bootstrap, turning_points, hypothesis, mediate, effect_sizes, t_test)}
+def clustered(rng: np.random.Generator, n: int) -> Intervals:
+    """The rows fall in 10 clusters, or in 20, which hold half of the variance. The treatment has no effect."""
+    for count, treated in ((10, 2), (10, 5), (20, 4)):
+        cluster = np.arange(n) % count
+        y = rng.normal(size=count)[cluster] + rng.normal(size=n)
+        data = {"cluster": cluster, "x": 1.0 * (cluster < treated), "y": y, "count": rng.poisson(np.exp(1 + y / 3))}
+        fits = {
+            "lm, CR2": li.lm("y ~ x", data, cluster="cluster"),
+            "lm, HC1": li.lm("y ~ x", data, cluster="cluster", vcov="HC1"),
+            "Poisson, CR2": li.glm("count ~ x", data, family="poisson", cluster="cluster"),
+        }
+        for name, fit in fits.items():
+            yield f"{name}, {treated} of {count} treated", 0, *_limits(fit.tidy(), 1)
+
+
+def rlm(rng: np.random.Generator, n: int) -> Intervals:
+    """A slope under errors with heavy tails."""
+    x = rng.normal(size=n)
+    yield "slope, Huber", 0.7, *_limits(li.rlm("y ~ x", {"x": x, "y": 0.7 * x + rng.standard_t(3, n)}).tidy(), 1)
+
+
+STUDIES = {
+    study.__name__: study
+    for study in (bootstrap, turning_points, hypothesis, mediate, effect_sizes, t_test, clustered, rlm)
+}
 
 
 def coverage(study: Study, n: int, count: int, seed: int) -> Iterator[dict[str, object]]:

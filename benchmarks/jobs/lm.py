@@ -8,6 +8,7 @@ from harness import Job, R, new_process, normal_table, sum_of
 import lineal as li
 
 FIXEST = "library(fixest); setFixest_nthreads(0); setFixest_notes(FALSE)"
+TEN = f"y ~ {sum_of(10)}"
 SMALL = "mpg ~ wt*hp + factor(cyl)"
 
 
@@ -39,6 +40,25 @@ def regression(name, target, data, formula, *, memory=False):
     return Job(name, target, data, lambda d: li.lm(formula, d).tidy()["statistic"], peers, memory=memory)
 
 
+def with_clusters(n, count):
+    return normal_table(n, 10).assign(g=np.random.default_rng(4).integers(0, count, n))
+
+
+def clustered(count):
+    """CR2 may cost three times what HC1 does. Their errors differ, so they are not compared."""
+
+    def hc1(data):
+        li.lm(TEN, data, cluster="g", vcov="HC1").tidy()
+
+    return Job(
+        f"lm, 1e6 × 10, CR2 with {count:,} clusters",
+        0.33,
+        lambda: with_clusters(1_000_000, count),
+        lambda d: li.lm(TEN, d, cluster="g").tidy(),
+        {"lineal, HC1": hc1},
+    )
+
+
 STATSMODELS_IMPORT = {"statsmodels, import alone": lambda _: new_process("-c", "import statsmodels.formula.api")}
 SCRIPT = f"import lineal as li; print(li.lm('{SMALL}', li.dataset('mtcars')))"
 
@@ -59,8 +79,32 @@ JOBS = [
         "lm, 3e5 × 8, weighted, clustered, with missing values",
         2,
         with_holes,
-        lambda d: li.lm(f"y ~ {sum_of(8)}", d, weights="w", cluster="g").tidy()["statistic"],
+        lambda d: li.lm(f"y ~ {sum_of(8)}", d, weights="w", cluster="g", vcov="HC1").tidy()["statistic"],
         {"R fixest": R(f"coeftable(feols(y ~ {sum_of(8)}, d, weights = ~w, cluster = ~g))[, 3]", FIXEST)},
+    ),
+    clustered(50),
+    clustered(100_000),
+    Job(
+        "lm, 2e4 × 10, CR2 with 200 clusters",
+        2,
+        lambda: with_clusters(20_000, 200),
+        lambda d: li.lm(TEN, d, cluster="g").tidy()["df"],
+        {"R estimatr": R(f"estimatr::lm_robust({TEN}, d, clusters = g)$df")},
+    ),
+    Job(
+        "lm, 2e5 × 10, Newey-West",
+        2,
+        lambda: normal_table(200_000, 10),
+        lambda d: li.lm(TEN, d, vcov="NW").tidy()["std_error"],
+        {"R sandwich": R(f"sqrt(diag(sandwich::NeweyWest(lm({TEN}, d))))")},
+    ),
+    Job(
+        "rlm, 2e5 × 10",
+        2,
+        lambda: normal_table(200_000, 10),
+        lambda d: li.rlm(TEN, d).tidy()["statistic"],
+        {"R MASS": R(f"coef(summary(MASS::rlm({TEN}, d)))[, 3]")},
+        rtol=1e-3,  # MASS stops at a relative change of 1e-4.
     ),
     Job("New process: import, fit, print", 1.7, pd.DataFrame, lambda _: new_process("-c", SCRIPT), STATSMODELS_IMPORT),
     Job(

@@ -14,6 +14,7 @@ from lineal.display.result import Result
 from lineal.display.tidy import tidy_frame
 from lineal.errors import LinealError
 from lineal.formula.design import Design
+from lineal.models.core.building import PerRow
 from lineal.models.core.capabilities import SumsOfSquares
 from lineal.models.core.fit import FormulaFit
 from lineal.models.core.observed import with_responses
@@ -56,6 +57,7 @@ def forward_select(
     alpha: float = 0.05,
     stop_at_global_r2: bool = True,
     permutations: int = 999,
+    subset: PerRow = None,
     seed: int | None = None,
 ) -> ForwardSelection:
     """Add the term that explains most, until its p-value passes `alpha` or the adjusted R² would pass the full model's.
@@ -70,7 +72,7 @@ def forward_select(
             f"alpha={alpha} must be a probability that {permutations} permutations can reach. Use more of them."
         )
     seed = chosen_seed(seed)
-    full = lm(formula, data)
+    full = lm(formula, data, subset=subset)
     squares = require(full, SumsOfSquares, "forward_select", "It needs a fit by least squares.")
     design = full.problem.design
     matrix = with_responses(full.problem.loaded("forward_select"))

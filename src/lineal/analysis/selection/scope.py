@@ -106,7 +106,7 @@ def _expanded(side: Side, formula: Formula, start: Problem) -> Terms:
     if not _names_response(formula):
         terms = expand(parse_formula(updated(own, f". ~ {formula.right.text}")))
     elif formula.response == own.formula.response:
-        terms = expand(formula, _column_names(start))
+        terms = expand(formula, start.column_names)
     else:
         raise LinealError(
             f"The {side} scope is not for the fit's response, {_response_text(start)}. Write that before the ~."
@@ -118,16 +118,6 @@ def _expanded(side: Side, formula: Formula, start: Problem) -> Terms:
             f"The {side} scope has {listing(new_offsets)}, but a search adds no offset. Put it in the starting model."
         )
     return terms
-
-
-def _column_names(problem: Problem) -> list[str]:
-    """Return the names of all the data's columns. The frame of streamed data has only those that the fit reads."""
-    if not problem.is_streamed:
-        return problem.frame.names
-    from lineal.models.streamed.problem import StreamedProblem
-
-    assert isinstance(problem, StreamedProblem)
-    return problem.rows.source.names
 
 
 def _labels_outside(terms: Terms, others: set[TermKey]) -> list[str]:

@@ -109,6 +109,11 @@ class Problem(ABC):
         return self.head.model.frame
 
     @property
+    def column_names(self) -> list[str]:
+        """The names of all the data's columns, whether the model uses them or not."""
+        return self.frame.names
+
+    @property
     def width(self) -> int:
         """The number of columns in the design's matrices, which always begin with a column of ones."""
         return 1 + sum(self.design.widths)

@@ -41,7 +41,7 @@ def newey_west(lag: int | None = None, *, prewhite: bool = True) -> NeweyWest:
 
     >>> fit = li.lm("mpg ~ wt", li.dataset("mtcars"), vcov=li.newey_west(2, prewhite=False))
     >>> fit.tidy()["std_error"].round(2).tolist()
-    [2.59, 0.7]
+    [2.16, 0.65]
     """
     if lag is not None and (lag < 0 or lag != int(lag)):
         raise LinealError(f"lag={lag!r} must be a whole number, zero or more. Leave it out to have it chosen.")

@@ -44,6 +44,7 @@ def elastic_net(
     folds: Folds | None = 10,
     unpenalized: Names = (),
     weights: PerRow = None,
+    subset: PerRow = None,
     contrasts: Contrasts = None,
     seed: int | None = None,
 ) -> ElasticNet:
@@ -63,7 +64,7 @@ def elastic_net(
     grid = None if lambdas is None else checked_lambdas(lambdas)
     seed = chosen_seed(seed)
     fold_column = folds if isinstance(folds, str) and folds != "loo" else None
-    options = {"weights": weights, "folds": fold_column}
+    options = {"weights": weights, "subset": subset, "folds": fold_column}
     problem = build_problem(formula, data, options, contrasts=contrasts, most_columns=MOST_PENALISED_COLUMNS)
     factors = _penalty_factors(problem.design, unpenalized)
     training = training_data(problem, *family_and_link(family, None), factors, folds, seed)
@@ -100,6 +101,7 @@ def lasso(
     folds: Folds | None = 10,
     unpenalized: Names = (),
     weights: PerRow = None,
+    subset: PerRow = None,
     contrasts: Contrasts = None,
     seed: int | None = None,
     alpha: None = None,
@@ -119,6 +121,7 @@ def lasso(
         folds=folds,
         unpenalized=unpenalized,
         weights=weights,
+        subset=subset,
         contrasts=contrasts,
         seed=seed,
     )
@@ -133,6 +136,7 @@ def ridge(
     folds: Folds | None = 10,
     unpenalized: Names = (),
     weights: PerRow = None,
+    subset: PerRow = None,
     contrasts: Contrasts = None,
     seed: int | None = None,
     alpha: None = None,
@@ -152,6 +156,7 @@ def ridge(
         folds=folds,
         unpenalized=unpenalized,
         weights=weights,
+        subset=subset,
         contrasts=contrasts,
         seed=seed,
     )

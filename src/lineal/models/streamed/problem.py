@@ -97,6 +97,10 @@ class StreamedProblem(Problem):
         problem = build_streamed_problem(formula, self.rows.source, self.options, contrasts, required=required)
         return replace(problem, caveats=self.caveats)
 
+    @property
+    def column_names(self) -> list[str]:
+        return self.rows.source.names
+
     @cached_property
     def head(self) -> LoadedProblem:
         return self.part_builder(self.rows.first_rows)
