@@ -3,17 +3,14 @@
 import math
 from dataclasses import dataclass
 from functools import cached_property
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, TypeAlias
 
 import numpy as np
 import pandas as pd
+from numpy.typing import ArrayLike
 from scipy import special
 
-from lineal.analysis.requirements import (
-    require_least_squares,
-    require_model,
-    require_residuals,
-)
+from lineal.analysis.requirements import require_least_squares, require_model, require_residuals
 from lineal.data.frame import as_series
 from lineal.data.inputs import Data
 from lineal.display import apa, numbers
@@ -36,7 +33,16 @@ from lineal.numerics.linalg.row_summary import summarise
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
+Transformed: TypeAlias = "float | Array | pd.Series[float]"
+
 _CUSTOMARY = (1, 0, 0.5, -1, -0.5, 2, -2)
+_LARGEST_EXPONENT = 150  # The squares of larger exponentials could overflow.
+_TOLERANCE = 1e-7
+# These two are powers multiplied by the standard deviation of the log response, which sets the scale of λ.
+_DIFFERENCE_STEP = 0.01
+_LARGEST_POWER = 30
+_PROFILE_ERRORS = 5
+_PROFILE_POINTS = 25
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -44,119 +50,156 @@ class BoxCox(Result):
     """The result of `box_cox`."""
 
     model: Model
-    fit: Residuals
+    residuals: Residuals
     level: float
 
     @cached_property
     def _logs(self) -> Array:
-        return np.log(np.where(self.fit.response > 0, self.fit.response, 1))
+        """The log response. Only a row of zero weight can have a response that is not positive."""
+        response = self.residuals.response
+        return np.log(np.where(response > 0, response, 1))
 
     def log_lik(self, power: float) -> float:
-        """Dividing by the geometric mean takes the place of the Jacobian."""
-        fit, centre = self.fit, float(self._logs[self.fit.counted].mean())
-        # An intercept absorbs the constant that centring the logs adds; without one it must stay.
-        logs = self._logs - centre * fit.problem.design.terms.intercept
-        transformed = np.expm1(np.clip(power * logs, -150, 150)) / power if power else logs
-        summary, kept = (
-            summarise(fit.problem.matrix.with_values([transformed]), fit.prior_weights),
-            fit.fit.solution.kept,
-        )
-        rss = solve(summary, fit.fit.solution.predictors[kept], fit.fit.solution.responses, np.zeros(len(kept))).rss[0]
-        jacobian = -centre if fit.problem.design.terms.intercept else (power - 1) * centre
-        return normal_log_lik(float(rss), fit.fit.n, fit.problem.log_weights) + fit.fit.n * jacobian
+        """Return the profile log-likelihood of a power."""
+        problem = self.residuals.problem
+        n = self.residuals.fit.n
+        mean_log = float(self._logs[self.residuals.counted].mean())
+        if problem.design.terms.intercept:
+            # Dividing by the geometric mean keeps the powers in range, and the intercept absorbs the shift it makes.
+            logs = self._logs - mean_log
+            log_jacobian = -mean_log
+        else:
+            logs = self._logs
+            log_jacobian = (power - 1) * mean_log
+        transformed = logs
+        if power:
+            transformed = np.expm1(np.clip(power * logs, -_LARGEST_EXPONENT, _LARGEST_EXPONENT)) / power
+        return normal_log_lik(self._rss(transformed), n, problem.log_weights) + n * log_jacobian
+
+    def _rss(self, response: Array) -> float:
+        """Return the residual sum of squares of another response on the model's columns."""
+        residuals = self.residuals
+        solution = residuals.fit.solution
+        summary = summarise(residuals.problem.matrix.with_values([response]), residuals.prior_weights)
+        columns = solution.predictors[solution.kept]
+        return float(solve(summary, columns, solution.responses, np.zeros(len(columns))).rss[0])
 
     @cached_property
     def figures(self) -> dict[str, float]:
+        """The numbers that `tidy` gives, by column name."""
         from scipy.optimize import minimize_scalar
 
-        spread = float(self._logs[self.fit.counted].std())
-        best = minimize_scalar(lambda power: -self.log_lik(power), (0, 1 / max(spread, 1)), tol=1e-7)
-        power, peak, step = float(best.x), -float(best.fun), 0.01 / spread
+        spread = float(self._logs[self.residuals.counted].std())
+        best = minimize_scalar(lambda power: -self.log_lik(power), (0, 1 / max(spread, 1)), tol=_TOLERANCE)
+        power = float(best.x)
+        peak = -float(best.fun)
+        step = _DIFFERENCE_STEP / spread
         curvature = (2 * peak - self.log_lik(power - step) - self.log_lik(power + step)) / step**2
-        if not curvature > 0 or abs(power) * spread > 30:
+        if not curvature > 0 or abs(power) * spread > _LARGEST_POWER:
             raise LinealError("The likelihood has no maximum in λ, so no power suits this response. Leave it as it is.")
-        error, reach = curvature**-0.5, float(t_critical(self.level, math.inf))
-
-        def limit(sign: int) -> float:
-            def excess(distance: float) -> float:
-                return math.sqrt(2 * max(peak - self.log_lik(power + sign * max(distance, 0)), 0)) - reach
-
-            return power + sign * monotone_root(excess, reach * error, error / 4, rising=True)
-
-        tests = {
-            f"p_{name}": float(chisq_p_value(2 * (peak - self.log_lik(at)), 1))
-            for name, at in (("log", 0), ("none", 1))
-        }
+        error = curvature**-0.5
         return {
             "estimate": power,
             "std_error": error,
-            "conf_low": limit(-1),
-            "conf_high": limit(1),
+            "conf_low": self._profile_limit(power, peak, error, direction=-1),
+            "conf_high": self._profile_limit(power, peak, error, direction=1),
             "log_lik": peak,
-            **tests,
+            "p_log": float(chisq_p_value(2 * (peak - self.log_lik(0)), 1)),
+            "p_none": float(chisq_p_value(2 * (peak - self.log_lik(1)), 1)),
         }
+
+    def _profile_limit(self, power: float, peak: float, error: float, direction: int) -> float:
+        """Return the power, on one side of the best, at which the likelihood ratio becomes significant."""
+        critical = float(t_critical(self.level, math.inf))
+
+        def excess(distance: float) -> float:
+            fall = peak - self.log_lik(power + direction * max(distance, 0))
+            return math.sqrt(2 * max(fall, 0)) - critical
+
+        return power + direction * monotone_root(excess, critical * error, error / 4, rising=True)
 
     @property
     def lambda_(self) -> float:
+        """The most likely power."""
         return self.figures["estimate"]
 
     @property
     def rounded(self) -> float:
-        """A customary power if the interval holds one."""
-        low, high = self.figures["conf_low"], self.figures["conf_high"]
-        return next((power for power in _CUSTOMARY if low <= power <= high), round(self.lambda_, 2))
+        """A customary power if the interval holds one, and otherwise λ to two decimals."""
+        for power in _CUSTOMARY:
+            if self.figures["conf_low"] <= power <= self.figures["conf_high"]:
+                return power
+        return round(self.lambda_, 2)
 
     def tidy(self) -> pd.DataFrame:
-        """λ with its profile interval, and the likelihood-ratio tests of a log and of no transformation."""
+        """Return λ with its profile interval, and the likelihood-ratio tests of a log and of no transformation."""
         return one_row({"term": "lambda", **self.figures})
 
-    def transform(self, y: Any) -> Any:
-        """(y^λ − 1) / λ."""
+    def transform(self, y: ArrayLike) -> Transformed:
+        """Return (y^λ − 1) / λ."""
         if (np.asarray(y) <= 0).any():
             raise LinealError("Only positive values can be transformed. Add a constant, or drop the others.")
-        return special.boxcox(y, self.lambda_)
+        transformed: Transformed = special.boxcox(y, self.lambda_)
+        return transformed
 
-    def inverse(self, transformed: Any) -> Any:
-        return special.inv_boxcox(transformed, self.lambda_)
+    def inverse(self, transformed: ArrayLike) -> Transformed:
+        """Return transformed values to the response's own scale."""
+        values: Transformed = special.inv_boxcox(transformed, self.lambda_)
+        return values
 
     def apa(self) -> str:
+        """Return the result as a sentence in APA style."""
+        response = self.model.problem.response_label
         interval = apa.interval(self.figures["conf_low"], self.figures["conf_high"], self.level)
-        return f"The Box-Cox power for {self.fit.problem.response_label} was λ = {apa.value(self.lambda_)}, {interval}."
+        return f"The Box-Cox power for {response} was λ = {apa.value(self.lambda_)}, {interval}."
+
+    @property
+    def notes(self) -> list[str]:
+        """What a reader of the result must know."""
+        notes = []
+        if self.model.estimates.is_robust:
+            notes.append("The interval and tests rest on the normal likelihood, not on the fit's robust errors.")
+        return [*notes, *self.model.problem.notes()]
 
     def blocks(self) -> list[Block]:
-        shown, power = {key: numbers.number(value) for key, value in self.figures.items()}, self.rounded
-        response = response_column(self.fit.problem.model)[0]
-        y = response.text if response.kind in ("name", "call") else f"({response.text})"
-        advice = {1: "no transformation", 0: f"log({response.text})", 0.5: f"sqrt({response.text})"}.get(
-            power, f"I(({y}^{power:g} - 1) / {power:g})"
-        )
+        figures = self.figures
+        interval = f"{numbers.number(figures['conf_low'])} to {numbers.number(figures['conf_high'])}"
+        against_log = numbers.p_value(figures["p_log"])
+        against_none = numbers.p_value(figures["p_none"])
         lines = [
-            (
-                f"λ = {shown['estimate']}, {numbers.percent(self.level)} interval {shown['conf_low']} to"
-                f" {shown['conf_high']}"
-            ),
-            (
-                f"Against a log: p-value {numbers.p_value(self.figures['p_log'])}. Against none:"
-                f" {numbers.p_value(self.figures['p_none'])}."
-            ),
-            f"Suggested: {advice}.",
-            *["The interval and tests rest on the normal likelihood, not on the fit's robust errors."]
-            * self.model.estimates.is_robust,
+            f"λ = {numbers.number(self.lambda_)}, {numbers.percent(self.level)} interval {interval}",
+            f"Against a log: p-value {against_log}. Against none: {against_none}.",
+            f"Suggested: {self._suggestion()}.",
+            *self.notes,
         ]
-        return [
-            Heading(f"Box-Cox transformation: {self.model.formula}"),
-            Paragraph("\n".join(lines + self.fit.problem.notes())),
-        ]
+        return [Heading(f"Box-Cox transformation: {self.model.formula}"), Paragraph("\n".join(lines))]
+
+    def _suggestion(self) -> str:
+        """Return the response under the rounded power, as a formula would have it."""
+        power = self.rounded
+        response, _ = response_column(self.residuals.problem.model)
+        if power == 1:
+            return "no transformation"
+        if power == 0:
+            return f"log({response.text})"
+        if power == 0.5:
+            return f"sqrt({response.text})"
+        base = response.text if response.kind in ("name", "call") else f"({response.text})"
+        return f"I(({base}^{power:g} - 1) / {power:g})"
 
     @property
     def profile(self) -> pd.DataFrame:
-        powers = self.lambda_ + self.figures["std_error"] * np.linspace(-5, 5, 25)
+        """The log-likelihood at powers around λ."""
+        steps = np.linspace(-_PROFILE_ERRORS, _PROFILE_ERRORS, _PROFILE_POINTS)
+        powers = self.lambda_ + self.figures["std_error"] * steps
         return tidy_frame({"lambda_": powers, "log_lik": [self.log_lik(power) for power in powers]})
 
     def plot(self) -> "Figure":
+        """Draw the profile log-likelihood, with λ and its interval."""
         from lineal.display.plots import style
 
-        profile, figures = self.profile, self.figures
+        profile = self.profile
+        figures = self.figures
         with style.panels() as (figure, (axes,)):
             axes.plot(profile["lambda_"], profile["log_lik"], color=style.BLUE)
             axes.axvspan(figures["conf_low"], figures["conf_high"], color=style.BLUE, alpha=0.12, lw=0)
@@ -169,7 +212,7 @@ class BoxCox(Result):
         return figure
 
 
-def box_cox(fit: Any, data: Data = None, *, level: float = 0.95) -> BoxCox:
+def box_cox(fit: Model | str | ArrayLike, data: Data = None, *, level: float = 0.95) -> BoxCox:
     """Find the power λ that makes a fit's response, or a column, most nearly normal with constant variance.
 
     Give a fit from `lm`, an array, or a column's name and the data.
@@ -178,21 +221,27 @@ def box_cox(fit: Any, data: Data = None, *, level: float = 0.95) -> BoxCox:
     -0.12
     """
     require_proportion("level", level)
-    if isinstance(fit, str):
-        fit = lm(fit if "~" in fit else f"{quoted(fit)} ~ 1", data)
-    elif not isinstance(fit, Result):
-        name = str((column := as_series(fit, "The column")).name or "x")
-        fit = lm(f"{quoted(name)} ~ 1", {name: column})
-    model = require_model(fit, "box_cox")
+    model = _model_of(fit, data)
     require_least_squares(model, "box_cox", "Choose a glm's link, or a gls fit's variance function, instead.")
-    rows = require_residuals(model, "box_cox")
-    if rows.problem.offset is not None:
+    residuals = require_residuals(model, "box_cox")
+    if residuals.problem.offset is not None:
         raise LinealError("An offset is on the response's present scale, so it cannot be transformed. Make it a term.")
-    if (least := rows.response[rows.counted].min()) <= 0:
-        raise LinealError(
-            f"box_cox needs positive values, but '{model.problem.response_label}' goes down to {least:g}. Add a"
-            " constant."
-        )
-    result = BoxCox(model, rows, level)
-    _ = result.figures
+    least = residuals.response[residuals.counted].min()
+    if least <= 0:
+        response = model.problem.response_label
+        raise LinealError(f"box_cox needs positive values, but '{response}' goes down to {least:g}. Add a constant.")
+    result = BoxCox(model, residuals, level)
+    _ = result.figures  # A likelihood with no maximum is refused now, and not when the result is printed.
     return result
+
+
+def _model_of(given: Model | str | ArrayLike, data: Data) -> Model:
+    """Return the fit that was given, or fit a formula, or fit the mean of a column."""
+    if isinstance(given, str):
+        formula = given if "~" in given else f"{quoted(given)} ~ 1"
+        return require_model(lm(formula, data), "box_cox")
+    if isinstance(given, Result):
+        return require_model(given, "box_cox")
+    column = as_series(given, "The column")
+    name = str(column.name or "x")
+    return require_model(lm(f"{quoted(name)} ~ 1", {name: column}), "box_cox")

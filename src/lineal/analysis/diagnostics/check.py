@@ -8,25 +8,25 @@ import numpy as np
 import pandas as pd
 
 from lineal.analysis.diagnostics.check_design import collinearity, influential_rows
-from lineal.analysis.diagnostics.check_mean import binned_residuals, linearity
-from lineal.analysis.diagnostics.check_spread import constant_variance, independence, normality, overdispersion
+from lineal.analysis.diagnostics.check_independence import independence
+from lineal.analysis.diagnostics.check_linearity import linearity
+from lineal.analysis.diagnostics.check_mean import binned_residuals
+from lineal.analysis.diagnostics.check_spread import constant_variance, normality, overdispersion
 from lineal.analysis.diagnostics.finding import Finding, panel
-from lineal.analysis.requirements import (
-    on_sample,
-    require_model,
-    require_residuals,
-)
+from lineal.analysis.requirements import on_sample, require_model, require_residuals
 from lineal.display import numbers
 from lineal.display.blocks import Block, Heading, Paragraph, Table
 from lineal.display.result import Result
 from lineal.display.tidy import tidy_frame
 from lineal.models.core.capabilities import BinaryOutcome
 from lineal.models.core.model import Model
+from lineal.models.core.residuals import Residuals
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
 _FEW_ROWS = 30
+_TIDY_COLUMNS = ("check", "verdict", "measure", "size", "p_value", "message")
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -41,41 +41,55 @@ class Checks(Result):
         """Whether no check found a "problem"."""
         return all(finding.verdict != "problem" for finding in self.findings)
 
+    @property
+    def notes(self) -> list[str]:
+        """What limits the checks."""
+        notes = []
+        if self.fit.n < _FEW_ROWS:
+            notes.append(f"With {self.fit.n} rows, only gross faults can show.")
+        if self.fit.problem.loaded().is_part:
+            notes.extend(self.fit.problem.caveats)
+        return notes
+
     def tidy(self) -> pd.DataFrame:
-        """A row for each check. A remedy is given only where the verdict is "caution" or "problem"."""
-        keys = ("check", "verdict", "measure", "size", "p_value", "message")
-        columns = {key: [getattr(finding, key) for finding in self.findings] for key in keys}
-        return tidy_frame(columns | {"remedy": [f.remedy if f.verdict != "ok" else "" for f in self.findings]})
+        """Return a row for each check. A remedy is given only where the verdict is "caution" or "problem"."""
+        columns = {name: [getattr(finding, name) for finding in self.findings] for name in _TIDY_COLUMNS}
+        columns["remedy"] = ["" if finding.verdict == "ok" else finding.remedy for finding in self.findings]
+        return tidy_frame(columns)
 
     def blocks(self) -> list[Block]:
-        rows = [
-            (
-                f.check.capitalize(),
-                f.verdict,
-                f.measure,
-                numbers.fixed(f.size, 2),
-                numbers.p_value(f.p_value).replace("NA", ""),
-            )
-            for f in self.findings
-        ]
-        table = Table(["", "Verdict", "Measure", "Size", "p"], list(zip(*rows, strict=True)), frozenset([0, 1, 2]))
-        words = [
-            f"{f.check.capitalize()}: {f.message}" + (f"\nTry: {f.remedy}" if f.verdict != "ok" else "")
-            for f in self.findings
-        ]
-        few = [f"With {self.fit.n} rows, only gross faults can show."] if self.fit.n < _FEW_ROWS else []
-        few += self.fit.problem.caveats if self.fit.problem.loaded().is_part else []
-        return [Heading(f"Checks of {self.fit.formula}"), table, *map(Paragraph, words + few)]
+        rows = [_table_row(finding) for finding in self.findings]
+        columns = list(zip(*rows, strict=True))
+        table = Table(["", "Verdict", "Measure", "Size", "p"], columns, frozenset([0, 1, 2]))
+        paragraphs = [*map(_in_words, self.findings), *self.notes]
+        return [Heading(f"Checks of {self.fit.formula}"), table, *map(Paragraph, paragraphs)]
 
     def plot(self) -> "Figure":
+        """Draw the evidence for each verdict."""
         from lineal.display.plots import style
 
         with style.panels(len(self.findings), columns=3, size=(3.1, 2.7)) as (figure, panels):
             for axes, finding in zip(panels, self.findings, strict=True):
                 finding.draw(axes)
-                look = {} if finding.verdict == "ok" else {"color": style.RED, "weight": "bold"}
-                axes.set_title(f"{finding.check.capitalize()}: {finding.verdict}", **look)
+                title = f"{finding.check.capitalize()}: {finding.verdict}"
+                if finding.verdict == "ok":
+                    axes.set_title(title)
+                else:
+                    axes.set_title(title, color=style.RED, weight="bold")
         return figure
+
+
+def _table_row(finding: Finding) -> list[str]:
+    size = numbers.fixed(finding.size, 2)
+    p_value = "" if math.isnan(finding.p_value) else numbers.p_value(finding.p_value)
+    return [finding.check.capitalize(), finding.verdict, finding.measure, size, p_value]
+
+
+def _in_words(finding: Finding) -> str:
+    words = f"{finding.check.capitalize()}: {finding.message}"
+    if finding.verdict != "ok":
+        words += f"\nTry: {finding.remedy}"
+    return words
 
 
 def check(fit: Model) -> Checks:
@@ -86,25 +100,42 @@ def check(fit: Model) -> Checks:
     0  linearity  problem
     """
     model = on_sample(require_model(fit, "check"))
-    rows = require_residuals(model, "check", 3)
-    estimates = model.estimates
-    if not estimates.converged:
-        remedy = "refit with method='firth'"
-        draw = panel(rows, "residuals")
-        return Checks(
-            model, [Finding("separation", "problem", "", math.nan, math.nan, estimates.failure, remedy, draw)]
-        )
-    family = rows.fit.family
-    findings = [linearity(rows)]
+    residuals = require_residuals(model, "check", least_df=3)
+    if not model.estimates.converged:
+        return Checks(model, [_separation(model, residuals)])
+
+    findings = [linearity(residuals), *_distribution_findings(model, residuals)]
+    if not residuals.problem.is_part:  # The rows of a sample are not neighbours.
+        findings.append(independence(model, residuals))
+    findings.append(collinearity(residuals, model.estimates.aliased_names))
+    findings.append(influential_rows(model, residuals))
+    return Checks(model, findings)
+
+
+def _separation(model: Model, residuals: Residuals) -> Finding:
+    return Finding(
+        check="separation",
+        verdict="problem",
+        measure="",
+        size=math.nan,
+        p_value=math.nan,
+        message=model.estimates.failure,
+        remedy="refit with method='firth'",
+        draw=panel(residuals, "residuals"),
+    )
+
+
+def _distribution_findings(model: Model, residuals: Residuals) -> list[Finding]:
+    """Check what the model's family assumes of the response."""
+    family = residuals.fit.family
+    is_robust = model.estimates.is_robust
     if family is None:
-        findings += [constant_variance(rows, estimates.is_robust), normality(rows)]
-    else:
-        findings.append(binned_residuals(rows))
-        is_binary = model.capability(BinaryOutcome) and np.isin(rows.response, (0, 1)).all()
-        if family.has_scale:
-            findings.append(constant_variance(rows, estimates.is_robust))
-        elif not is_binary:
-            findings.append(overdispersion(rows, estimates.is_robust))
-    if not rows.problem.is_part:  # A sample has no neighbours.
-        findings.append(independence(model, rows))
-    return Checks(model, [*findings, collinearity(rows, estimates.aliased_names), influential_rows(model, rows)])
+        return [constant_variance(residuals, is_robust), normality(residuals)]
+
+    findings = [binned_residuals(residuals, family)]
+    is_binary = model.capability(BinaryOutcome) and np.isin(residuals.response, (0, 1)).all()
+    if family.has_scale:
+        findings.append(constant_variance(residuals, is_robust))
+    elif not is_binary:
+        findings.append(overdispersion(residuals, family, is_robust))
+    return findings

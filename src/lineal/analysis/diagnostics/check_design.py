@@ -3,99 +3,127 @@
 import itertools
 import math
 from functools import partial
-from typing import Any
+from typing import TYPE_CHECKING
 
 import numpy as np
 from scipy import special
 
-from lineal.analysis.diagnostics.finding import BEYOND_CHANCE, Finding, panel
+from lineal.analysis.diagnostics.finding import BEYOND_CHANCE, Finding, Verdict, panel
 from lineal.analysis.diagnostics.influence import Influence
 from lineal.analysis.diagnostics.vif import inflation
 from lineal.errors import listing
+from lineal.formula.design import Design
 from lineal.models.core.model import Model
 from lineal.models.core.residuals import Residuals
 from lineal.numerics.arrays import Array
+from lineal.numerics.linalg.least_squares import Solution
 from lineal.numerics.linalg.triangular import triangular_factor
 
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
 
-def collinearity(fit: Residuals, aliased_names: list[str]) -> Finding:
-    """Among the main effects: products and powers inflate their own parts harmlessly."""
-    design, solution = fit.problem.design, fit.fit.solution
-    mains = [i for i, term in enumerate(design.terms.terms) if len(term) == 1 and not design.terms.reuses_columns[i]]
-    spans = {design.terms.labels[i]: [j for j in design.term_columns[i] if not solution.aliased[j]] for i in mains}
-    if not design.terms.intercept:  # Indicators for every level stand in for the intercept.
-        spans = {
-            label: span[len(span) > 1 and design.terms.terms[design.terms.labels.index(label)][0] in design.codings :]
-            for label, span in spans.items()
-        }
-    spans = {label: span for label, span in spans.items() if span}
-    widths, columns = np.array([len(span) for span in spans.values()]), [j for span in spans.values() for j in span]
-    factor = triangular_factor(solution.summary.root[1:, solution.predictors[columns]])
-    blocks = [range(start, stop) for start, stop in itertools.pairwise([0, *widths.cumsum()])]
-    values = (
-        inflation(factor, blocks) ** (1 / widths) if len(spans) > 1 and factor.diagonal().all() else np.ones(len(spans))
-    )
-    worst, high = float(values.max(initial=1)), [label for label, value in zip(spans, values, strict=True) if value > 5]
-    verdict, remedy = "ok" if worst <= 5 else "caution" if worst <= 10 else "problem", ""
+_HIGH_VIF = 5
+_SEVERE_VIF = 10
+_NOTABLE_COOKS_DISTANCE = 0.1
+_MOST_NAMED = 4
+_MOST_BARS = 10
+_LONGEST_LABEL = 18
+
+
+def collinearity(residuals: Residuals, aliased_names: list[str]) -> Finding:
+    """Check the variance inflation of the main effects. Products and powers inflate their own parts harmlessly."""
+    design = residuals.problem.design
+    solution = residuals.fit.solution
+    columns = _main_effect_columns(design, solution)
+    labels = list(columns)
+    factors = _inflation_per_column(solution, list(columns.values()))
+    largest = float(factors.max(initial=1))
+
+    verdict: Verdict = "ok"
     message = "The predictors carry separate information."
-    if high:
-        message = (
-            f"{listing(high, 4)} overlap with other predictors, which makes intervals up to {worst**0.5:.1f} times as"
-            " wide."
-        )
-        remedy = f'fit.update(". ~ . - {list(spans)[values.argmax()]}"); see li.vif(fit)'
+    remedy = ""
     if aliased_names:
-        verdict, worst, message = (
-            "problem",
-            math.inf,
-            f"Other columns determine {listing(aliased_names, 4)}, which cannot be estimated.",
+        verdict = "problem"
+        largest = math.inf
+        message = f"Other columns determine {listing(aliased_names, _MOST_NAMED)}, which cannot be estimated."
+        remedy = f'fit.update(". ~ . - {_first_aliased_term(design, solution)}")'
+    elif largest > _HIGH_VIF:
+        verdict = "problem" if largest > _SEVERE_VIF else "caution"
+        inflated = [label for label, factor in zip(labels, factors, strict=True) if factor > _HIGH_VIF]
+        message = (
+            f"{listing(inflated, _MOST_NAMED)} overlap with other predictors, which makes intervals up to"
+            f" {math.sqrt(largest):.1f} times as wide."
         )
-        label = next(
-            t for t, span in zip(design.terms.labels, design.term_columns, strict=True) if solution.aliased[span].any()
-        )
-        remedy = f'fit.update(". ~ . - {label}")'
-
-    draw = partial(_draw_inflation, list(spans), values)
-    return Finding("collinearity", verdict, "largest VIF", worst, math.nan, message, remedy, draw)
+        remedy = f'fit.update(". ~ . - {labels[factors.argmax()]}"); see li.vif(fit)'
+    draw = partial(_draw_inflation, labels, factors)
+    return Finding("collinearity", verdict, "largest VIF", largest, math.nan, message, remedy, draw)
 
 
-def _draw_inflation(terms: list[str], values: Array, axes: Any) -> None:
+def _main_effect_columns(design: Design, solution: Solution) -> dict[str, list[int]]:
+    """Return the estimable columns of each main effect, by its label."""
+    terms = design.terms
+    by_label = {}
+    for index, term in enumerate(terms.terms):
+        if len(term) > 1 or terms.reuses_columns[index]:
+            continue
+        columns = [column for column in design.term_columns[index] if not solution.aliased[column]]
+        if not terms.intercept and len(columns) > 1 and term[0] in design.codings:
+            columns = columns[1:]  # Indicators for every level stand in for the intercept.
+        if columns:
+            by_label[terms.labels[index]] = columns
+    return by_label
+
+
+def _inflation_per_column(solution: Solution, term_columns: list[list[int]]) -> Array:
+    """Return each term's generalised VIF, rooted so that terms of different widths are comparable."""
+    widths = np.array([len(columns) for columns in term_columns])
+    all_columns = list(itertools.chain.from_iterable(term_columns))
+    factor = triangular_factor(solution.summary.root[1:, solution.predictors[all_columns]])
+    if len(term_columns) < 2 or not factor.diagonal().all():
+        return np.ones(len(term_columns))
+    spans = [range(start, stop) for start, stop in itertools.pairwise([0, *widths.cumsum()])]
+    return np.asarray(inflation(factor, spans) ** (1 / widths))
+
+
+def _first_aliased_term(design: Design, solution: Solution) -> str:
+    terms = zip(design.terms.labels, design.term_columns, strict=True)
+    return next(label for label, columns in terms if solution.aliased[columns].any())
+
+
+def _draw_inflation(labels: list[str], factors: Array, axes: "Axes") -> None:
     from lineal.display.plots import style
 
-    top = np.argsort(values)[-10:]
-    axes.barh(range(len(top)), values[top], 0.6, color=style.BLUE)
-    axes.set_yticks(range(len(top)), [terms[j][:18] for j in top])
-    axes.axvline(5, color=style.GREY, ls="--", lw=0.9)
+    shown = np.argsort(factors)[-_MOST_BARS:]
+    axes.barh(range(len(shown)), factors[shown], 0.6, color=style.BLUE)
+    axes.set_yticks(range(len(shown)), [labels[index][:_LONGEST_LABEL] for index in shown])
+    axes.axvline(_HIGH_VIF, color=style.GREY, ls="--", lw=0.9)
     axes.set(xlabel="Variance inflation")
 
 
-def influential_rows(model: Model, fit: Residuals) -> Finding:
-    """A row matters if dropping it would move the coefficients to the edge of their 50% confidence region."""
-    index, influence = fit.problem.model.index[fit.counted], Influence(model, fit)
-    cooks, outliers = (
-        np.where(influence.measures["hat"] == 1, np.inf, influence.measures["cooks_d"]),
-        influence.outlier_test(),
-    )
-    limit, worst = (
-        max(special.fdtri(max(fit.fit.solution.rank, 1), fit.fit.df_residual, 0.5), 1),
-        float(np.nanmax(cooks, initial=0)),
-    )
-    p_value, order = float(outliers["p_bonferroni"].iloc[0]), np.argsort(-np.nan_to_num(cooks))[:50]
-    verdict, message = "ok", "No single row moves the coefficients much."
-    if worst == np.inf:
-        verdict, message = "problem", f"A coefficient rests wholly on the row {listing(index[cooks == np.inf], 4)}."
-    elif worst > limit:
-        named = listing(index[order[cooks[order] > limit]], 4)
-        verdict, message = (
-            "problem",
-            f"Dropping the row {named} would move the coefficients a long way (Cook's distance {worst:.2f}).",
-        )
-    elif p_value < BEYOND_CHANCE and worst > 0.1:
-        verdict, message = (
-            "caution",
-            f"The row {listing(outliers.index[:4])} lies far from the fit, and pulls on it somewhat.",
-        )
+def influential_rows(model: Model, residuals: Residuals) -> Finding:
+    """Look for a row whose removal would move the coefficients to the edge of their 50% confidence region."""
+    working = residuals.fit
+    labels = residuals.problem.model.index[residuals.counted]
+    influence = Influence(model, residuals)
+    distances = np.where(influence.measures["hat"] == 1, np.inf, influence.measures["cooks_d"])
+    largest = float(np.nanmax(distances, initial=0))
+    limit = max(special.fdtri(working.rank, working.df_residual, 0.5), 1)
+    outliers = influence.outlier_test()
+    p_value = float(outliers["p_bonferroni"].iloc[0])
+
+    verdict: Verdict = "ok"
+    message = "No single row moves the coefficients much."
+    if largest == np.inf:
+        verdict = "problem"
+        message = f"A coefficient rests wholly on the row {listing(labels[distances == np.inf], _MOST_NAMED)}."
+    elif largest > limit:
+        verdict = "problem"
+        influential = np.flatnonzero(distances > limit)
+        named = listing(labels[influential[np.argsort(-distances[influential])]], _MOST_NAMED)
+        message = f"Dropping the row {named} would move the coefficients a long way (Cook's distance {largest:.2f})."
+    elif p_value < BEYOND_CHANCE and largest > _NOTABLE_COOKS_DISTANCE:
+        verdict = "caution"
+        message = f"The row {listing(outliers.index[:_MOST_NAMED])} lies far from the fit, and pulls on it somewhat."
     remedy = "li.influence(fit); check those rows, and report the fit with and without them"
-    return Finding(
-        "influential rows", verdict, "largest Cook's distance", worst, p_value, message, remedy, panel(fit, "leverage")
-    )
+    draw = panel(residuals, "leverage")
+    return Finding("influential rows", verdict, "largest Cook's distance", largest, p_value, message, remedy, draw)

@@ -1,154 +1,171 @@
 """Checks of how the residuals are spread."""
 
 import math
+from dataclasses import dataclass
 from functools import partial
-from typing import Any
+from typing import TYPE_CHECKING
 
 import numpy as np
 
 from lineal.analysis.classical.shapiro import MOST_SHAPIRO_ROWS
-from lineal.analysis.diagnostics.durbin_watson import durbin_watson, lag_panel
-from lineal.analysis.diagnostics.finding import BEYOND_CHANCE, Finding, checked_rows, graded, panel
-from lineal.analysis.diagnostics.ncv import regressed
-from lineal.models.core.model import Model
+from lineal.analysis.diagnostics.finding import Finding, Limits, checked_rows, panel
+from lineal.analysis.diagnostics.ncv import auxiliary_regression
 from lineal.models.core.residuals import Residuals
+from lineal.numerics.arrays import Array
 from lineal.numerics.descriptive.correlation import column_matrix
 from lineal.numerics.descriptive.moments import Moments
 from lineal.numerics.distributions.tails import chisq_p_value, f_p_value
-from lineal.numerics.glm.families import Binomial
+from lineal.numerics.glm.families import Binomial, Family
+from lineal.numerics.linalg.implicit_matrix import ImplicitMatrix
 
-_SERIAL_TEST_ROWS = 50_000
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
+
+_SPREAD_LIMITS = Limits(caution=1.3, problem=1.6)
+_SHAPE_LIMITS = Limits(caution=0.65, problem=1)
+_DISPERSION_LIMITS = Limits(caution=1.2, problem=1.5)
+_LEAST_SPREAD = 1e-12
+# The coefficients are near normal with this many residual degrees of freedom, or more as the residuals are less so.
+_CENTRAL_LIMIT_DF = 100
 
 
-def constant_variance(fit: Residuals, is_robust: bool) -> Finding:
-    """Regress the residuals' sizes on the fitted values, and on the predictors; compare the top and bottom thirds."""
-    rows = checked_rows(fit)
-    rows = rows[fit.leverage[rows] < 1]
-    sizes, tests = np.abs(fit.standardised[rows]), []
-    for name, matrix in (
-        ("the fitted values", column_matrix([fit.eta[rows]])),
-        ("the predictors", fit.problem.matrix.subset(rows)),
-    ):
-        solution = regressed(sizes, matrix)
-        if (df := solution.rank - 1) and len(rows) > solution.rank + 1 and solution.rss[0]:
-            statistic = np.sum(solution.effects[1:] ** 2) / df / (solution.rss[0] / (len(rows) - solution.rank))
-            trend = matrix.times(solution.coef[:, 0])
-            low, high = np.quantile(trend, [1 / 3, 2 / 3], method="nearest")
-            top = trend >= high if high > low else trend > low if trend.max() > low else trend >= low
-            ratio = sizes[top].mean() / max(sizes[~top & (trend <= low)].mean(), 1e-12) if not top.all() else 1.0
-            tests.append((float(f_p_value(statistic, df, len(rows) - solution.rank)), name, float(ratio)))
-    p_value, name, ratio = min(tests, default=(math.nan, "", math.nan))
-    verdict = graded(p_value := min(p_value * len(tests), 1), ratio, 1.3, 1.6)
-    message = f"The residuals spread {ratio:.1f} times as widely at one end of {name} as at the other"
+@dataclass(frozen=True, order=True)
+class SpreadTest:
+    """Glejser's test of a trend in the absolute residuals.
+
+    Attributes:
+        p_value: The p-value of the trend's F test.
+        along: What the trend runs along, in words.
+        ratio: The mean absolute residual in the trend's top third, over that in its bottom third.
+    """
+
+    p_value: float
+    along: str
+    ratio: float
+
+
+def constant_variance(residuals: Residuals, is_robust: bool) -> Finding:
+    """Regress the absolute residuals on the fitted values, and on the predictors."""
+    tests = _spread_tests(residuals)
+    test = min(tests, default=SpreadTest(math.nan, "", math.nan))
+    p_value = min(test.p_value * len(tests), 1)
+    verdict = _SPREAD_LIMITS.verdict(p_value, test.ratio)
+
+    message = f"The residuals spread {test.ratio:.1f} times as widely at one end of {test.along} as at the other"
     if verdict == "ok":
-        message = "There is no clear sign that the residuals spread unequally"
+        message = "There is no clear sign that the residuals spread unequally."
     elif is_robust:
-        verdict, message = "ok", message + ", which the fit's robust errors allow for"
+        verdict = "ok"
+        message += ", which the fit's robust errors allow for."
     else:
-        message += ", so the standard errors are off"
-    remedy = "refit with vcov='HC3'" + ("" if fit.fit.is_generalised else ", or li.gls(..., variance=li.var_power())")
-    return Finding(
-        "constant variance",
-        verdict,
-        "ratio of spreads",
-        ratio,
-        p_value,
-        message + ".",
-        remedy,
-        panel(fit, "scale_location"),
-    )
+        message += ", so the standard errors are off."
+    remedy = "refit with vcov='HC3'"
+    if not residuals.fit.is_generalised:
+        remedy += ", or li.gls(..., variance=li.var_power())"
+    draw = panel(residuals, "scale_location")
+    return Finding("constant variance", verdict, "ratio of spreads", test.ratio, p_value, message, remedy, draw)
 
 
-def normality(fit: Residuals) -> Finding:
-    from scipy import stats
+def _spread_tests(residuals: Residuals) -> list[SpreadTest]:
+    rows = checked_rows(residuals)
+    rows = rows[residuals.leverage[rows] < 1]
+    sizes = np.abs(residuals.standardised[rows])
+    tests = [
+        _spread_test(sizes, column_matrix([residuals.eta[rows]]), "the fitted values"),
+        _spread_test(sizes, residuals.problem.matrix.subset(rows), "the predictors"),
+    ]
+    return [test for test in tests if test is not None]
 
-    values = fit.standardised[fit.counted]
+
+def _spread_test(sizes: Array, matrix: ImplicitMatrix, along: str) -> SpreadTest | None:
+    """Test for a trend along a matrix's columns, if there is anything to test."""
+    solution = auxiliary_regression(sizes, matrix)
+    df = solution.rank - 1
+    df_residual = len(sizes) - solution.rank
+    if not df or df_residual < 2 or not solution.rss[0]:
+        return None
+    statistic = np.sum(solution.effects[1:] ** 2) / df / (solution.rss[0] / df_residual)
+    p_value = float(f_p_value(statistic, df, df_residual))
+    trend = matrix.times(solution.coef[:, 0])
+    return SpreadTest(p_value, along, _ratio_of_thirds(sizes, trend))
+
+
+def _ratio_of_thirds(sizes: Array, trend: Array) -> float:
+    """Return the mean size in the top third of a trend over that in the bottom third, keeping ties together."""
+    low, high = np.quantile(trend, [1 / 3, 2 / 3], method="nearest")
+    is_top = trend >= high
+    if high == low and trend.max() > low:
+        is_top = trend > low
+    if is_top.all():
+        return 1.0
+    is_bottom = ~is_top & (trend <= low)
+    return float(sizes[is_top].mean() / max(sizes[is_bottom].mean(), _LEAST_SPREAD))
+
+
+def normality(residuals: Residuals) -> Finding:
+    """Test the standardised residuals by Shapiro and Wilk's test, and measure their skew and kurtosis."""
+    values = residuals.standardised[residuals.counted]
     values = values[np.isfinite(values)]
     skew, kurtosis = Moments.of(values).shape
-    sample = (
-        values
-        if len(values) <= MOST_SHAPIRO_ROWS
-        else np.random.default_rng(0).choice(values, MOST_SHAPIRO_ROWS, replace=False)
-    )
-    p_value = float(stats.shapiro(sample).pvalue) if len(values) > 3 and not math.isnan(skew) else math.nan
+    p_value = math.nan if math.isnan(skew) else _shapiro_p_value(values)
     size = max(abs(skew), abs(kurtosis) / 2)
-    verdict, shape = graded(p_value, size, 0.65, 1), f"skew {skew:.1f}, excess kurtosis {kurtosis:.1f}"
-    message = f"The residuals show no clear and large departure from normal ({shape})."
-    if verdict != "ok":
-        # With enough rows, the coefficients are normal whatever the residuals are.
-        many = fit.fit.df_residual > 100 * (1 + skew**2 + abs(kurtosis) / 4)
-        harm = (
-            "With so many rows the tests hold, but prediction intervals do not"
-            if many
-            else "Tests and intervals may be off"
-        )
-        verdict, message = "caution" if many else verdict, f"The residuals are not normal ({shape}). {harm}."
-    remedy = (
-        "li.box_cox(fit)"
-        if fit.response.min() > 0
-        else "li.influence(fit).outlier_test(), or li.glm with a family that suits"
-    )
-    return Finding("normality", verdict, "|skew|, or half |kurtosis|", size, p_value, message, remedy, panel(fit, "qq"))
+    verdict = _SHAPE_LIMITS.verdict(p_value, size)
 
-
-def independence(model: Model, fit: Residuals) -> Finding:
-    residuals = fit.pearson[fit.counted]
-    correlation = float(residuals[1:] @ residuals[:-1] / (residuals @ residuals))
-    large = fit.fit.n > max(_SERIAL_TEST_ROWS, 1000 * fit.fit.solution.rank)
-    p_value = float(chisq_p_value(fit.fit.n * correlation**2, 1) if large else durbin_watson(model).figures["p_value"])
-    verdict, remedy = (
-        graded(p_value, abs(correlation), 0.1, 0.3) if p_value < BEYOND_CHANCE else "ok",
-        "refit with cluster= naming what the rows share",
-    )
-    message = f"Neighbouring rows' residuals correlate at {correlation:.2f}"
+    shape = f"skew {skew:.1f}, excess kurtosis {kurtosis:.1f}"
+    message = f"The residuals are not normal ({shape})."
     if verdict == "ok":
-        message = "Neighbouring rows show no clear relation; only the design can show that no others have one."
-    elif "cluster" in fit.problem.options:
-        verdict, message = "ok", message + ", which clustered errors allow for within clusters."
-    elif (np.diff(fit.response) >= 0).all() or (np.diff(fit.response) <= 0).all():
-        verdict, message = (
-            "caution",
-            "The rows run in the order of the response. Unless that is time, it says nothing of independence.",
-        )
+        message = f"The residuals show no clear and large departure from normal ({shape})."
+    elif residuals.fit.df_residual > _CENTRAL_LIMIT_DF * (1 + skew**2 + abs(kurtosis) / 4):
+        verdict = "caution"
+        message += " With so many rows the tests hold, but prediction intervals do not."
     else:
-        message += ". If the order reflects time or groups, the standard errors are off."
-    return Finding(
-        "independence",
-        verdict,
-        "lag-1 correlation",
-        correlation,
-        p_value,
-        message,
-        remedy,
-        partial(lag_panel, residuals=residuals),
-    )
+        message += " Tests and intervals may be off."
+    if residuals.response.min() > 0:
+        remedy = "li.box_cox(fit)"
+    else:
+        remedy = "li.influence(fit).outlier_test(), or li.glm with a family that suits"
+    draw = panel(residuals, "qq")
+    return Finding("normality", verdict, "|skew|, or half |kurtosis|", size, p_value, message, remedy, draw)
 
 
-def overdispersion(fit: Residuals, is_robust: bool) -> Finding:
-    assert fit.fit.family is not None
-    pearson = float(fit.pearson @ fit.pearson)
-    ratio, p_value = (
-        pearson / fit.fit.df_residual,
-        float(chisq_p_value(pearson, fit.fit.df_residual)),
-    )
-    verdict = graded(p_value, ratio, 1.2, 1.5)
-    message = f"The variance is {ratio:.2f} times what the {fit.fit.family.name} family assumes"
-    if verdict != "ok" and (fit.fit.family.quasi or is_robust):
-        verdict, message = "ok", f"The dispersion is {ratio:.2f}, which the fit's errors allow for"
-    remedy = (
-        "refit with family='quasibinomial'"
-        if isinstance(fit.fit.family, Binomial)
-        else "refit with family='negative_binomial' or 'quasipoisson'"
-    )
+def _shapiro_p_value(values: Array) -> float:
+    from scipy import stats
 
-    draw = partial(_draw_dispersion, fit)
-    ending = "." if verdict == "ok" else ", so the standard errors are too small."
-    return Finding("overdispersion", verdict, "variance ratio", ratio, p_value, message + ending, remedy, draw)
+    if len(values) <= 3:
+        return math.nan
+    if len(values) > MOST_SHAPIRO_ROWS:
+        values = np.random.default_rng(0).choice(values, MOST_SHAPIRO_ROWS, replace=False)
+    return float(stats.shapiro(values).pvalue)
 
 
-def _draw_dispersion(fit: Residuals, axes: Any) -> None:
+def overdispersion(residuals: Residuals, family: Family, is_robust: bool) -> Finding:
+    """Compare Pearson's statistic with its degrees of freedom."""
+    pearson = residuals.pearson
+    statistic = float(pearson @ pearson)
+    ratio = statistic / residuals.fit.df_residual
+    p_value = float(chisq_p_value(statistic, residuals.fit.df_residual))
+    verdict = _DISPERSION_LIMITS.verdict(p_value, ratio)
+
+    message = f"The variance is {ratio:.2f} times what the {family.name} family assumes"
+    if verdict == "ok":
+        message += "."
+    elif family.quasi or is_robust:
+        verdict = "ok"
+        message = f"The dispersion is {ratio:.2f}, which the fit's errors allow for."
+    else:
+        message += ", so the standard errors are too small."
+    if isinstance(family, Binomial):
+        remedy = "refit with family='quasibinomial'"
+    else:
+        remedy = "refit with family='negative_binomial' or 'quasipoisson'"
+    draw = partial(_draw_dispersion, residuals)
+    return Finding("overdispersion", verdict, "variance ratio", ratio, p_value, message, remedy, draw)
+
+
+def _draw_dispersion(residuals: Residuals, axes: "Axes") -> None:
     from lineal.display.plots import diagnostics, style
 
-    diagnostics.smoothed(axes, fit.means[fit.counted], fit.pearson[fit.counted] ** 2, robust=False)
+    rows = residuals.counted
+    diagnostics.smoothed(axes, residuals.means[rows], residuals.pearson[rows] ** 2, robust=False)
     axes.axhline(1, color=style.GREY, ls="--", lw=0.9)
     axes.set(xlabel="Fitted value", ylabel="Squared Pearson residual")

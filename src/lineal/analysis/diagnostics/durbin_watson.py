@@ -1,31 +1,34 @@
 """The Durbin-Watson test of serial correlation."""
 
 from functools import partial
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 import numpy as np
 from scipy import special
 
 from lineal.analysis.classical.result import HypothesisTest
 from lineal.analysis.classical.samples import checked_alternative
-from lineal.analysis.requirements import (
-    require_model,
-    require_residuals,
-)
+from lineal.analysis.requirements import require_model, require_residuals
 from lineal.display import apa, numbers
 from lineal.models.core.model import Model
 from lineal.models.core.residuals import Residuals
 from lineal.numerics.arrays import Array
-from lineal.numerics.distributions.tails import p_value_from_tails
+from lineal.numerics.distributions.tails import Alternative, p_value_from_tails
 from lineal.numerics.linalg.triangular import orthogonal_complement
 
 if TYPE_CHECKING:
+    from matplotlib.axes import Axes
     from matplotlib.figure import Figure
 
+_LEVEL = 0.95
 _EXACT_BELOW = 100
+# Imhof's integral is taken over a grid in log u, and cannot resolve a smaller tail than this.
+_GRID_REACH = 40
+_GRID_STEP = 0.02
+_SMALLEST_TAIL = 1e-16
 
 
-def durbin_watson(fit: Model, *, alternative: str = "two-sided") -> HypothesisTest:
+def durbin_watson(fit: Model, *, alternative: Alternative = "two-sided") -> HypothesisTest:
     """Test the residuals, in the data's order, for correlation with their neighbours; "greater" means positive.
 
     As in R's lmtest, the p-value is exact under 100 rows, and beyond from the statistic's exact mean and variance.
@@ -34,69 +37,103 @@ def durbin_watson(fit: Model, *, alternative: str = "two-sided") -> HypothesisTe
        statistic  p_value
     0      1.362    0.041
     """
-    alternative = checked_alternative(alternative, 0.95)
+    alternative = checked_alternative(alternative, _LEVEL)
     model = require_model(fit, "durbin_watson")
-    rows = require_residuals(model, "durbin_watson")
-    residuals = rows.pearson[rows.counted]
-    statistic = float(np.sum(np.diff(residuals) ** 2) / (residuals @ residuals))
-    correlation = float(residuals[1:] @ residuals[:-1] / (residuals @ residuals))
-    below, above = (_exact if model.n < _EXACT_BELOW else _approximate)(rows, statistic)
+    residuals = require_residuals(model, "durbin_watson")
+    pearson = residuals.pearson[residuals.counted]
+    statistic = float(np.sum(np.diff(pearson) ** 2) / (pearson @ pearson))
+    correlation = lag_correlation(pearson)
+    if model.n < _EXACT_BELOW:
+        below, above = _exact_tails(residuals, statistic)
+    else:
+        below, above = _normal_tails(residuals, statistic)
     p_value = p_value_from_tails(above, below, alternative)
-    verdict = apa.significantly(p_value, 0.95, "were", "were not")
+
+    verdict = apa.significantly(p_value, _LEVEL, "were", "were not")
+    figures = f"DW = {numbers.fixed(statistic, 2)}, {apa.p(p_value)}"
     return HypothesisTest(
-        f"Durbin-Watson test: {model.formula}",
-        "DW",
-        {"statistic": statistic, "p_value": p_value, "autocorrelation": correlation, "n": model.n},
-        f"Neighbouring residuals {verdict} significantly correlated, DW = {numbers.fixed(statistic, 2)},"
-        f" {apa.p(p_value)}.",
+        title=f"Durbin-Watson test: {model.formula}",
+        symbol="DW",
+        figures={"statistic": statistic, "p_value": p_value, "autocorrelation": correlation, "n": model.n},
+        sentence=f"Neighbouring residuals {verdict} significantly correlated, {figures}.",
         alternative=alternative,
         notes=[f"Correlation at lag 1: {numbers.number(correlation, 3)}", *model.problem.notes()],
-        draw=partial(_draw, residuals),
+        draw=partial(_draw, pearson),
     )
 
 
-def _orthonormal_rows(fit: Residuals, span: slice) -> Array:
-    """Q' on some of the rows that count."""
-    rows = span if fit.prior_weights is None else np.flatnonzero(fit.prior_weights)[span]
-    block: Array = np.dot(fit.whitener.T, fit.problem.matrix.block(rows))
-    return block if fit.working_weights is None else block * np.sqrt(fit.working_weights[rows])
+def lag_correlation(residuals: Array) -> float:
+    """Return the correlation of each residual with the next."""
+    return float(residuals[1:] @ residuals[:-1] / (residuals @ residuals))
 
 
-def _exact(fit: Residuals, statistic: float) -> tuple[float, float]:
-    """P(Σ (λ − d) χ² < 0) by Imhof's (1961) integral, with the trapezoid rule in log u."""
-    residual_space = orthogonal_complement(_orthonormal_rows(fit, slice(None)).T)
-    weights = np.linalg.svdvals(np.diff(residual_space, axis=0)) ** 2
-    weights = np.pad(weights, (0, fit.fit.df_residual - len(weights))) - statistic
-    scaled = np.exp(np.arange(-40, 40, 0.02))[:, None] * weights
-    integral = 0.02 * np.sum(np.sin(np.arctan(scaled).sum(axis=1) / 2) * np.exp(-np.log1p(scaled**2).sum(axis=1) / 4))
-    return max(0.5 - integral / np.pi, 1e-16), max(0.5 + integral / np.pi, 1e-16)
+def _orthonormal_rows(residuals: Residuals, span: slice) -> Array:
+    """Return Q', the transposed orthonormal basis of the weighted design, on a span of the rows that have weight."""
+    rows = span if residuals.prior_weights is None else np.flatnonzero(residuals.prior_weights)[span]
+    block: Array = np.dot(residuals.whitener.T, residuals.problem.matrix.block(rows))
+    if residuals.working_weights is not None:
+        block *= np.sqrt(residuals.working_weights[rows])
+    return block
 
 
-def _approximate(fit: Residuals, statistic: float) -> tuple[float, float]:
-    """With A = D'D for the differencing matrix D, the moments need Q'AQ and the length of AQ."""
-    n, df = fit.fit.n, fit.fit.df_residual
+def _exact_tails(residuals: Residuals, statistic: float) -> tuple[float, float]:
+    """Return the lower and upper tails. The lower is P(Σ (λ − d) χ² < 0), by Imhof's (1961) integral."""
+    residual_space = orthogonal_complement(_orthonormal_rows(residuals, slice(None)).T)
+    eigenvalues = np.linalg.svdvals(np.diff(residual_space, axis=0)) ** 2
+    eigenvalues = np.pad(eigenvalues, (0, residuals.fit.df_residual - len(eigenvalues)))
+    grid = np.exp(np.arange(-_GRID_REACH, _GRID_REACH, _GRID_STEP))
+    scaled = grid[:, None] * (eigenvalues - statistic)
+    angle = np.arctan(scaled).sum(axis=1) / 2
+    decay = np.exp(-np.log1p(scaled**2).sum(axis=1) / 4)
+    integral = _GRID_STEP * np.sum(np.sin(angle) * decay)
+    below = max(0.5 - integral / np.pi, _SMALLEST_TAIL)
+    above = max(0.5 + integral / np.pi, _SMALLEST_TAIL)
+    return below, above
 
-    def span_sums(span: slice) -> Array:
-        steps = np.diff(_orthonormal_rows(fit, slice(span.start, min(span.stop + 2, n))))
-        own = steps[:, : span.stop - span.start]
-        return np.append(np.dot(own, own.T), np.sum(np.diff(steps) ** 2))
 
-    sums = np.sum(list(fit.problem.matrix.each_span(span_sums, fit.problem.matrix.width)), axis=0)
-    inner = sums[:-1].reshape(fit.fit.solution.rank, fit.fit.solution.rank)
-    ends = sum(np.sum(np.diff(_orthonormal_rows(fit, span)) ** 2) for span in (slice(0, 2), slice(n - 2, n)))
-    trace, trace_of_square = 2 * (n - 1) - np.trace(inner), 2 * (3 * n - 4) - 2 * (sums[-1] + ends) + np.sum(inner**2)
-    z = (statistic - trace / df) / np.sqrt(2 * (trace_of_square - trace**2 / df) / (df * (df + 2)))
+def _normal_tails(residuals: Residuals, statistic: float) -> tuple[float, float]:
+    """Return the lower and upper tails of the normal distribution that has the statistic's mean and variance."""
+    df = residuals.fit.df_residual
+    trace, trace_of_square = _traces(residuals)
+    variance = 2 * (trace_of_square - trace**2 / df) / (df * (df + 2))
+    z = (statistic - trace / df) / np.sqrt(variance)
     return float(special.ndtr(z)), float(special.ndtr(-z))
 
 
-def lag_panel(axes: Any, residuals: Array) -> None:
+def _traces(residuals: Residuals) -> tuple[float, float]:
+    """Return the traces of MA and its square, where M = I − QQ' and A = D'D for the differencing matrix D.
+
+    They need only Q'AQ and the squared norm of AQ, which are summed over spans of rows.
+    """
+    n = residuals.fit.n
+    rank = residuals.fit.rank
+    matrix = residuals.problem.matrix
+
+    def span_sums(span: slice) -> Array:
+        overlapping = slice(span.start, min(span.stop + 2, n))  # A second difference reaches two rows ahead.
+        differences = np.diff(_orthonormal_rows(residuals, overlapping))
+        within = differences[:, : span.stop - span.start]
+        return np.append(np.dot(within, within.T), np.sum(np.diff(differences) ** 2))
+
+    sums = np.sum(list(matrix.each_span(span_sums, matrix.width)), axis=0)
+    quadratic_form = sums[:-1].reshape(rank, rank)
+    squared_norm = sums[-1]
+    for end in (slice(0, 2), slice(n - 2, n)):  # The first and last rows of A take first differences.
+        squared_norm += np.sum(np.diff(_orthonormal_rows(residuals, end)) ** 2)
+    trace = 2 * (n - 1) - np.trace(quadratic_form)
+    trace_of_square = 2 * (3 * n - 4) - 2 * squared_norm + np.sum(quadratic_form**2)
+    return trace, trace_of_square
+
+
+def lag_panel(axes: "Axes", residuals: Array) -> None:
+    """Draw each residual against the one before."""
     from lineal.display.plots.diagnostics import smoothed
 
     smoothed(axes, residuals[:-1], residuals[1:], robust=False)
     axes.set(xlabel="Previous row's residual", ylabel="Residual")
 
 
-def _draw(residuals: Array, _: str) -> "Figure":
+def _draw(residuals: Array, kind: str) -> "Figure":
     from lineal.display.plots.style import panels
 
     with panels() as (figure, (axes,)):

@@ -3,53 +3,88 @@
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import partial
-from typing import Any
+from typing import TYPE_CHECKING, Literal, TypeAlias
 
 import numpy as np
 
 from lineal.models.core.residuals import Residuals
 from lineal.numerics.arrays import Array
 
-# A departure counts only if it is both beyond chance and large enough to matter.
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
+
+Verdict = Literal["ok", "caution", "problem"]
+Drawing: TypeAlias = Callable[["Axes"], None]
+
 BEYOND_CHANCE = 0.01
 _SUGGESTIVE = 0.05
-MOST_CHECKED_CELLS = 3_000_000
+_MOST_CHECKED_CELLS = 1_000_000
+_LEAST_ROWS_PER_COLUMN = 20
 
 
 @dataclass(frozen=True)
 class Finding:
-    """`verdict` is "ok", "caution" or "problem". `size` is in the unit that `measure` names."""
+    """The outcome of checking one assumption.
+
+    Attributes:
+        check: The name of the assumption.
+        verdict: How much the departure from it matters.
+        measure: The name of the measure of the departure.
+        size: The value of that measure.
+        p_value: The test of the assumption, or NaN if there is none.
+        message: The outcome in words.
+        remedy: What to try if the verdict is not "ok".
+        draw: A function that draws the evidence on some axes.
+    """
 
     check: str
-    verdict: str
+    verdict: Verdict
     measure: str
     size: float
     p_value: float
     message: str
     remedy: str
-    draw: Callable[[Any], None]
+    draw: Drawing
 
 
-def graded(p_value: float, size: float, caution: float, problem: float) -> str:
-    """A large departure on weaker evidence, as small samples give, earns a caution."""
-    if p_value < BEYOND_CHANCE and size > caution:
-        return "problem" if size > problem else "caution"
-    return "caution" if p_value < _SUGGESTIVE and size > problem else "ok"
+@dataclass(frozen=True)
+class Limits:
+    """The sizes above which a departure earns a caution, and is a problem."""
+
+    caution: float
+    problem: float
+
+    def verdict(self, p_value: float, size: float) -> Verdict:
+        """Grade a departure, which counts only if it is both beyond chance and large enough to matter.
+
+        A large departure on weaker evidence, as small samples give, earns a caution.
+        """
+        if p_value < BEYOND_CHANCE and size > self.problem:
+            return "problem"
+        if p_value < BEYOND_CHANCE and size > self.caution:
+            return "caution"
+        if p_value < _SUGGESTIVE and size > self.problem:
+            return "caution"
+        return "ok"
 
 
-def checked_rows(fit: Residuals) -> Array:
-    """The rows that count, or of very many a fixed sample, by which time only a departure's size matters."""
-    rows = np.arange(fit.problem.model.n_rows)[fit.counted]
-    most = max(MOST_CHECKED_CELLS // (3 * fit.problem.matrix.width), 20 * fit.problem.matrix.width)
-    return rows if len(rows) <= most else np.sort(np.random.default_rng(0).choice(rows, most, replace=False))
+def checked_rows(residuals: Residuals) -> Array:
+    """Return the rows that have weight, or a fixed sample of very many, among which only a departure's size matters."""
+    rows = np.arange(residuals.problem.n_rows)[residuals.counted]
+    width = residuals.problem.matrix.width
+    most = max(_MOST_CHECKED_CELLS // width, _LEAST_ROWS_PER_COLUMN * width)
+    if len(rows) <= most:
+        return rows
+    return np.sort(np.random.default_rng(0).choice(rows, most, replace=False))
 
 
-def panel(fit: Residuals, name: str) -> Callable[[Any], None]:
-    return partial(_draw_panel, fit, name)
+def panel(residuals: Residuals, name: str) -> Drawing:
+    """Return a function that draws one of the panels of a fit's own plot."""
+    return partial(_draw_panel, residuals, name)
 
 
-def _draw_panel(fit: Residuals, name: str, axes: Any) -> None:
+def _draw_panel(residuals: Residuals, name: str, axes: "Axes") -> None:
     from lineal.display.plots.diagnostics import PANELS
     from lineal.models.core.fit_plots import plotted_residuals
 
-    PANELS[name](axes, plotted_residuals(fit))
+    PANELS[name](axes, plotted_residuals(residuals))

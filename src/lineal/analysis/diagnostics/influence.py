@@ -3,16 +3,13 @@
 import math
 from dataclasses import dataclass
 from functools import cached_property
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 import numpy as np
 import pandas as pd
 from scipy import special
 
-from lineal.analysis.requirements import (
-    require_model,
-    require_residuals,
-)
+from lineal.analysis.requirements import require_model, require_residuals
 from lineal.display.blocks import Block, Heading, Paragraph, tabulate
 from lineal.display.result import Result
 from lineal.errors import counted
@@ -20,6 +17,7 @@ from lineal.models.core.model import Model
 from lineal.models.core.residuals import Residuals
 from lineal.numerics.arrays import Array, row_norms
 from lineal.numerics.distributions.tails import t_critical, t_p_value
+from lineal.numerics.glm.families import Family
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
@@ -31,6 +29,11 @@ _SHOWN = {
     "dffits": "DFFITS",
     "covratio": "Cov. ratio",
 }
+_MOST_SHOWN = 10
+_OUTLIER_ALPHA = 0.05
+# These two are shares of the deviance.
+_ROUNDING = 1e-9
+_LEAST_DEVIANCE = 1e-30
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -38,118 +41,152 @@ class Influence(Result):
     """The result of `influence`. Rows of zero weight are left out."""
 
     model: Model
-    fit: Residuals
+    residuals: Residuals
 
     @cached_property
-    def _sigma_without(self) -> Array:
-        """The residual SD with each row left out."""
-        fit = self.fit
-        left = fit.fit.deviance - fit.deviance**2 / np.nan_to_num(fit.one_minus_leverage, nan=np.inf)
-        left[left < -1e-9 * fit.fit.deviance] = np.nan  # A glm's one-step approximation has failed.
-        sigma: Array = np.sqrt(np.maximum(left, 1e-30 * fit.fit.deviance) / (fit.fit.df_residual - 1))
-        return sigma
+    def _deleted_sigma(self) -> Array:
+        """The residual standard deviation with each row left out."""
+        residuals = self.residuals
+        working = residuals.fit
+        falls = residuals.deviance**2 / np.nan_to_num(residuals.one_minus_leverage, nan=np.inf)
+        deviances = working.deviance - falls
+        deviances[deviances < -_ROUNDING * working.deviance] = np.nan  # A glm's one-step approximation has failed.
+        deviances = np.maximum(deviances, _LEAST_DEVIANCE * working.deviance)
+        return np.asarray(np.sqrt(deviances / (working.df_residual - 1)))
+
+    @cached_property
+    def _labels(self) -> pd.Index:
+        """The data's labels for the rows that have weight."""
+        return self.residuals.problem.model.index[self.residuals.counted]
 
     @cached_property
     def measures(self) -> dict[str, Array]:
-        fit, sigma = self.fit, self._sigma_without
-        residuals, left = fit.deviance, fit.one_minus_leverage
-        deleted = studentised = residuals / (sigma * np.sqrt(left))
-        if fit.fit.family is not None:  # Williams' (1987) one-step approximation
-            studentised = np.copysign(np.sqrt(residuals**2 + fit.leverage * fit.pearson**2 / left), residuals)
-            studentised /= 1 if fit.fit.family.name in ("binomial", "poisson") else sigma
+        """Each row's measures, under the names that `tidy` gives them."""
+        residuals = self.residuals
+        family = residuals.fit.family
+        df = residuals.fit.df_residual
+        one_minus_leverage = residuals.one_minus_leverage
+        deleted = residuals.deviance / (self._deleted_sigma * np.sqrt(one_minus_leverage))
         columns = {
-            "fitted": fit.means,
-            "resid": fit.usual,
-            "hat": fit.leverage,
-            "std_resid": fit.standardised,
-            "student_resid": studentised,
-            "cooks_d": fit.cooks_distances,
-            "dffits": deleted * np.sqrt(fit.leverage / left),
-            "covratio": (fit.fit.df_residual / (fit.fit.df_residual - 1 + deleted**2)) ** fit.fit.solution.rank / left,
+            "fitted": residuals.means,
+            "resid": residuals.usual,
+            "hat": residuals.leverage,
+            "std_resid": residuals.standardised,
+            "student_resid": deleted if family is None else self._likelihood_residuals(family),
+            "cooks_d": residuals.cooks_distances,
+            "dffits": deleted * np.sqrt(residuals.leverage / one_minus_leverage),
+            "covratio": (df / (df - 1 + deleted**2)) ** residuals.fit.rank / one_minus_leverage,
         }
-        return {name: values[fit.counted] for name, values in columns.items()}
+        return {name: values[residuals.counted] for name, values in columns.items()}
 
-    def _frame(self, values: Any, columns: Any = None) -> pd.DataFrame:
-        return pd.DataFrame(values, self.fit.problem.model.index[self.fit.counted], columns, copy=False)
+    def _likelihood_residuals(self, family: Family) -> Array:
+        """Return Williams' (1987) one-step approximation to a glm's studentised residuals."""
+        residuals = self.residuals
+        squares = residuals.deviance**2 + residuals.leverage * residuals.pearson**2 / residuals.one_minus_leverage
+        studentised: Array = np.copysign(np.sqrt(squares), residuals.deviance)
+        if family.name not in ("binomial", "poisson"):
+            studentised /= self._deleted_sigma
+        return studentised
 
-    def _changes(self, *, scaled: bool) -> pd.DataFrame:
-        """β less β without the row: (X'WX)⁻¹ x w r / (1 − h)."""
-        fit, inverse = self.fit, self.fit.fit.solution.inverse
-        weights = (
-            fit.deviance / fit.one_minus_leverage * (1 if fit.working_weights is None else np.sqrt(fit.working_weights))
-        )
-        changes = fit.problem.matrix.times(fit.whitener @ inverse.T / (row_norms(inverse) if scaled else 1))
-        changes *= (weights / self._sigma_without if scaled else weights)[:, None]
-        return self._frame(changes[fit.counted], [fit.problem.design.names[j] for j in fit.fit.solution.kept.tolist()])
+    def _coefficient_changes(self, *, scaled: bool) -> pd.DataFrame:
+        """Return β less β without each row, which is (X'WX)⁻¹ x w r / (1 − h)."""
+        residuals = self.residuals
+        solution = residuals.fit.solution
+        row_factors = residuals.deviance / residuals.one_minus_leverage
+        if residuals.working_weights is not None:
+            row_factors *= np.sqrt(residuals.working_weights)
+        covariance = residuals.whitener @ solution.inverse.T
+        if scaled:
+            covariance /= row_norms(solution.inverse)
+            row_factors /= self._deleted_sigma
+        changes = residuals.problem.matrix.times(covariance)
+        changes *= row_factors[:, None]
+        names = [residuals.problem.design.names[column] for column in solution.kept.tolist()]
+        return pd.DataFrame(changes[residuals.counted], self._labels, names, copy=False)
 
     @property
     def dfbeta(self) -> pd.DataFrame:
         """The change in each coefficient that each row makes."""
-        return self._changes(scaled=False)
+        return self._coefficient_changes(scaled=False)
 
     @cached_property
     def dfbetas(self) -> pd.DataFrame:
-        """The same, in standard errors."""
-        return self._changes(scaled=True)
+        """The change in each coefficient that each row makes, in standard errors."""
+        return self._coefficient_changes(scaled=True)
 
     @cached_property
     def flags(self) -> pd.DataFrame:
         """Where each measure passes the cut-off that R's influence.measures uses."""
-        k, df, measures, changes = (
-            self.fit.fit.solution.rank,
-            self.fit.fit.df_residual,
-            self.measures,
-            self.dfbetas.to_numpy(),
-        )
+        working = self.residuals.fit
+        rank = working.rank
+        df = working.df_residual
+        measures = self.measures
+        changes = self.dfbetas.to_numpy()
         flags = {
             "dfbetas": (changes.max(axis=1) > 1) | (changes.min(axis=1) < -1),
-            "dffits": ~(np.abs(measures["dffits"]) <= 3 * math.sqrt(k / df)),
-            "covratio": np.abs(1 - measures["covratio"]) > 3 * k / df,
-            "cooks_d": measures["cooks_d"] > special.fdtri(k, df, 0.5),
-            "hat": (measures["hat"] > 3 * k / self.fit.fit.n) | (measures["hat"] == 1),
+            "dffits": ~(np.abs(measures["dffits"]) <= 3 * math.sqrt(rank / df)),  # An undefined value is flagged too.
+            "covratio": np.abs(1 - measures["covratio"]) > 3 * rank / df,
+            "cooks_d": measures["cooks_d"] > special.fdtri(rank, df, 0.5),
+            "hat": (measures["hat"] > 3 * rank / working.n) | (measures["hat"] == 1),
         }
-        return self._frame(flags)
+        return pd.DataFrame(flags, self._labels, copy=False)
 
     def tidy(self) -> pd.DataFrame:
-        return self._frame({**self.measures, "influential": self.flags.to_numpy().any(axis=1)}).copy()
+        """Return each row's measures, and whether any of them is flagged."""
+        columns = {**self.measures, "influential": self.flags.to_numpy().any(axis=1)}
+        return pd.DataFrame(columns, self._labels, copy=False).copy()
 
     def outlier_test(self) -> pd.DataFrame:
-        """The rows whose studentised residual is significant after Bonferroni's adjustment, or else the largest."""
-        residuals, df = self.measures["student_resid"], self.fit.fit.df_dispersion - 1
-        size, n = np.nan_to_num(np.abs(residuals)), int(np.isfinite(residuals).sum())
-        rows = np.flatnonzero(size >= min(t_critical(1 - 0.05 / n, df), size.max()))
-        rows = rows[np.argsort(-size[rows])]
-        p_value = t_p_value(residuals[rows], df)
-        columns = {"student_resid": residuals[rows], "p_value": p_value, "p_bonferroni": np.minimum(n * p_value, 1)}
-        return pd.DataFrame(columns, self.fit.problem.model.index[self.fit.counted][rows])
+        """Return the rows whose studentised residual is significant by Bonferroni's rule, or else the largest."""
+        studentised = self.measures["student_resid"]
+        df = self.residuals.fit.df_dispersion - 1
+        sizes = np.nan_to_num(np.abs(studentised))
+        n_tests = int(np.isfinite(studentised).sum())
+        critical = t_critical(1 - _OUTLIER_ALPHA / n_tests, df)
+        rows = np.flatnonzero(sizes >= min(critical, sizes.max()))
+        rows = rows[np.argsort(-sizes[rows])]
+        p_values = t_p_value(studentised[rows], df)
+        columns = {
+            "student_resid": studentised[rows],
+            "p_value": p_values,
+            "p_bonferroni": np.minimum(n_tests * p_values, 1),
+        }
+        return pd.DataFrame(columns, self._labels[rows])
 
     def blocks(self) -> list[Block]:
-        def named(table: pd.DataFrame) -> pd.DataFrame:
-            return table.set_axis(list(map(str, table.index))).reset_index(names="term")
-
-        table = self.tidy()
-        top = table.loc[table["influential"].to_numpy(), list(_SHOWN)].sort_values(
-            "cooks_d", ascending=False, na_position="first"
-        )
-        title = f"{counted(len(top), 'row')} of {len(table):,} flagged{'; the largest 10' * (len(top) > 10)}:"
+        notes = []
+        if self.model.estimates.is_robust:
+            notes.append("These measures use the classical covariance, not the fit's robust one.")
         headings = _SHOWN | {"p_bonferroni": "Bonferroni p"}
-        notes = [
-            "These measures use the classical covariance, not the fit's robust one."
-        ] * self.model.estimates.is_robust
-        return [
-            Heading(f"Influence: {self.model.formula}"),
-            tabulate(named(top.head(10)), _SHOWN, title=title, decimals=dict.fromkeys(_SHOWN, 3))
-            if len(top)
-            else Paragraph("No row is flagged."),
-            tabulate(named(self.outlier_test().head(10)), headings, title="Outlier test:", notes=notes),
-        ]
+        outliers = tabulate(_first_rows(self.outlier_test()), headings, title="Outlier test:", notes=notes)
+        return [Heading(f"Influence: {self.model.formula}"), self._flagged_block(), outliers]
+
+    def _flagged_block(self) -> Block:
+        table = self.tidy()
+        flagged = table.loc[table["influential"].to_numpy(), list(_SHOWN)]
+        if flagged.empty:
+            return Paragraph("No row is flagged.")
+        flagged = flagged.sort_values("cooks_d", ascending=False, na_position="first")
+        title = f"{counted(len(flagged), 'row')} of {len(table):,} flagged"
+        if len(flagged) > _MOST_SHOWN:
+            title += f"; the largest {_MOST_SHOWN}"
+        return tabulate(_first_rows(flagged), _SHOWN, title=f"{title}:", decimals=dict.fromkeys(_SHOWN, 3))
 
     def plot(self) -> "Figure":
+        """Draw Cook's distances, and the residuals against leverage."""
         return self.model.plot(["cooks", "leverage"])
 
 
+def _first_rows(table: pd.DataFrame) -> pd.DataFrame:
+    """Return the rows to print, with their labels as the first column."""
+    shown = table.head(_MOST_SHOWN)
+    return shown.set_axis(list(map(str, shown.index))).reset_index(names="term")
+
+
 def influence(fit: Model) -> Influence:
-    """Leverage, residuals, Cook's distance, DFFITS and covariance ratio; also `dfbeta(s)`, `flags` and `outlier_test`.
+    """Measure each row's leverage, residuals, Cook's distance, DFFITS and covariance ratio.
+
+    The result also has `dfbeta`, `dfbetas`, `flags` and `outlier_test`.
 
     >>> li.influence(li.lm("mpg ~ wt", li.dataset("mtcars"))).tidy()["cooks_d"].idxmax()
     'Chrysler Imperial'

@@ -3,15 +3,13 @@
 import numpy as np
 
 from lineal.analysis.classical.result import HypothesisTest
-from lineal.analysis.requirements import (
-    require_model,
-    require_residuals,
-)
+from lineal.analysis.requirements import require_model, require_residuals
 from lineal.display import apa
 from lineal.errors import LinealError
 from lineal.formula.design import build_design
 from lineal.formula.model_frame import model_frame
 from lineal.models.core.model import Model
+from lineal.models.core.residuals import Residuals
 from lineal.numerics.arrays import Array
 from lineal.numerics.descriptive.correlation import column_matrix
 from lineal.numerics.distributions.tails import chisq_p_value
@@ -19,11 +17,14 @@ from lineal.numerics.linalg.implicit_matrix import ImplicitMatrix
 from lineal.numerics.linalg.least_squares import Solution, alias_floors, solve
 from lineal.numerics.linalg.row_summary import summarise
 
+_LEVEL = 0.95
 
-def regressed(values: Array, on: ImplicitMatrix, weights: Array | None = None) -> Solution:
-    """Of a value for each row in use, on all the matrix's columns."""
-    summary, columns = summarise(on.with_values([values]), weights), np.arange(on.width)
-    return solve(summary, columns, np.array([on.width]), alias_floors(summary, columns))
+
+def auxiliary_regression(values: Array, matrix: ImplicitMatrix) -> Solution:
+    """Regress a value for each row on all of a matrix's columns."""
+    summary = summarise(matrix.with_values([values]), None)
+    columns = np.arange(matrix.width)
+    return solve(summary, columns, np.array([matrix.width]), alias_floors(summary, columns))
 
 
 def ncv_test(fit: Model, on: str | None = None, *, studentize: bool = False) -> HypothesisTest:
@@ -40,27 +41,42 @@ def ncv_test(fit: Model, on: str | None = None, *, studentize: bool = False) -> 
         raise LinealError(
             "ncv_test is for a fit from lm or gls. A glm's variance follows its mean; use check for overdispersion."
         )
-    rows, squares = residuals.problem.model, residuals.pearson[residuals.counted] ** 2
-    if on is None:
-        matrix = column_matrix([residuals.means[residuals.counted]])
-    else:
-        terms = model_frame(on if "~" in on else f"~ {on}", rows.frame, within=rows.positions[residuals.counted])
-        if terms.n_rows < model.n:
-            raise LinealError(f"'{on}' is missing in some of the fit's rows. Drop those, and fit again.")
-        matrix = build_design(terms).matrix(terms.variables, terms.n_rows, terms.rows)
-    solution = regressed(squares / squares.mean(), matrix)
-    explained, df = float(np.sum(solution.effects[1:] ** 2)), solution.rank - 1
+    squares = residuals.pearson[residuals.counted] ** 2
+    solution = auxiliary_regression(squares / squares.mean(), _variance_predictors(residuals, on))
+    df = solution.rank - 1
     if not df:
         raise LinealError(f"{on or 'The fitted value'} is constant, so the variance cannot depend on it. Give on=.")
-    statistic = model.n * explained / (explained + solution.rss[0]) if studentize else explained / 2
-    p_value, of = float(chisq_p_value(statistic, df)), (on or "the fitted values").lstrip("~ ")
-    verdict = apa.significantly(p_value, 0.95, "depended", "did not depend")
+
+    explained = float(np.sum(solution.effects[1:] ** 2))
+    if studentize:
+        name = "Koenker"
+        statistic = model.n * explained / (explained + solution.rss[0])
+    else:
+        name = "Breusch-Pagan"
+        statistic = explained / 2
+    p_value = float(chisq_p_value(statistic, df))
+
+    predictors = (on or "the fitted values").lstrip("~ ")
+    verdict = apa.significantly(p_value, _LEVEL, "depended", "did not depend")
+    figures = apa.test("χ²", statistic, p_value, df)
     return HypothesisTest(
-        f"{'Koenker' if studentize else 'Breusch-Pagan'} test of variance against {of}: {model.formula}",
-        "χ²",
-        {"statistic": statistic, "df": df, "p_value": p_value, "n": model.n},
-        f"The residual variance {verdict} significantly on {of}, {apa.test('χ²', statistic, p_value, df)}.",
+        title=f"{name} test of variance against {predictors}: {model.formula}",
+        symbol="χ²",
+        figures={"statistic": statistic, "df": df, "p_value": p_value, "n": model.n},
+        sentence=f"The residual variance {verdict} significantly on {predictors}, {figures}.",
         notes=model.problem.notes(),
         draw=model.plot,
         usual_plot="scale_location",
     )
+
+
+def _variance_predictors(residuals: Residuals, on: str | None) -> ImplicitMatrix:
+    """Return the columns on which the variance may depend, for the rows that have weight."""
+    if on is None:
+        return column_matrix([residuals.means[residuals.counted]])
+    formula = on if "~" in on else f"~ {on}"
+    fitted = residuals.problem.model
+    predictors = model_frame(formula, fitted.frame, within=fitted.positions[residuals.counted])
+    if predictors.n_rows < residuals.fit.n:
+        raise LinealError(f"'{on}' is missing in some of the fit's rows. Drop those, and fit again.")
+    return build_design(predictors).matrix(predictors.variables, predictors.n_rows, predictors.rows)

@@ -6,10 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 
-from lineal.analysis.requirements import (
-    require_model,
-    require_one_predictor,
-)
+from lineal.analysis.requirements import require_model, require_one_predictor
 from lineal.display.blocks import Block, Heading, tabulate
 from lineal.display.result import Result
 from lineal.display.tidy import tidy_frame
@@ -27,7 +24,10 @@ class Inflation(Result):
     notes: list[str]
 
     def tidy(self) -> pd.DataFrame:
-        """`se_factor` is vif^(1 / 2df): how much wider the term's intervals are, comparable between terms."""
+        """Return a row for each term.
+
+        `se_factor` is vif^(1 / 2df): how much wider the term's intervals are, which is comparable between terms.
+        """
         return self.table.copy()
 
     def blocks(self) -> list[Block]:
@@ -39,41 +39,49 @@ class Inflation(Result):
 
 
 def inflation(factor: Array, spans: Sequence[Sequence[int]]) -> Array:
-    """Fox and Monette's (1992) generalised VIF, det(G) det(G⁻¹) on each span's block of G = factor'factor."""
+    """Return Fox and Monette's (1992) generalised VIF of each span of columns.
+
+    It is det(G) det(G⁻¹) on the span's block of G = factor'factor.
+    """
     inverse = invert_upper(factor)
+    logs = [_log_determinant(factor[:, span]) + _log_determinant(inverse[span].T) for span in map(list, spans)]
+    return np.exp(logs)
 
-    def log_volume(columns: Array) -> float:
-        return float(np.log(np.abs(triangular_factor(columns).diagonal())).sum())
 
-    return np.exp([2 * (log_volume(factor[:, span]) + log_volume(inverse[span].T)) for span in map(list, spans)])
+def _log_determinant(columns: Array) -> float:
+    """Return the logarithm of the determinant of the columns' cross-products."""
+    return 2 * float(np.log(np.abs(triangular_factor(columns).diagonal())).sum())
 
 
 def vif(fit: Model) -> Inflation:
-    """Each term's variance inflation factor, generalised for factors, and its tolerance.
+    """Return each term's variance inflation factor, generalised for factors, and its tolerance.
 
     >>> li.vif(li.lm("mpg ~ wt + hp + qsec", li.dataset("mtcars"))).tidy()["vif"].round(2).tolist()
     [2.53, 4.92, 2.87]
     """
     model = require_model(fit, "vif")
     require_one_predictor(model, "vif")
-    design, first = model.problem.design, int(model.problem.design.terms.intercept)
-    if model.estimates.aliased_names:
+    design = model.problem.design
+    estimates = model.estimates
+    if estimates.aliased_names:
         raise LinealError(
-            f"The VIF is infinite, as other columns determine {listing(model.estimates.aliased_names)}. Drop"
-            " those terms."
+            f"The VIF is infinite, as other columns determine {listing(estimates.aliased_names)}. Drop those terms."
         )
     if not design.widths:
         raise LinealError("The model has no predictors, so nothing is inflated. Add some.")
-    if not first:
+
+    notes = []
+    if not design.terms.intercept:
         warn("The model has no intercept, so its VIFs count the predictors' means as collinearity.")
-    values = inflation(
-        model.estimates.information.root[first:, first:], [[j - first for j in span] for span in design.term_columns]
-    )
+    if any(design.terms.reuses_columns):
+        notes.append("Products and powers inflate their own parts harmlessly; centring shows what is left.")
+    if estimates.is_robust:
+        notes.append("VIFs describe the predictors, so the fit's robust errors play no part.")
+
+    first = 1 if design.terms.intercept else 0
+    spans = [[column - first for column in span] for span in design.term_columns]
+    values = inflation(estimates.information.root[first:, first:], spans)
     df = np.array(design.widths)
-    notes = ["Products and powers inflate their own parts harmlessly; centring shows what is left."] * any(
-        design.terms.reuses_columns
-    )
-    notes += ["VIFs describe the predictors, so the fit's robust errors play no part."] * model.estimates.is_robust
     columns = {
         "term": design.terms.labels,
         "vif": values,
