@@ -10,6 +10,7 @@ import pandas as pd
 from numpy.typing import ArrayLike
 from scipy import special
 
+from lineal.analysis.diagnostics.warned import warnings_noted, without_repeats
 from lineal.analysis.requirements import require_least_squares, require_model, require_residuals
 from lineal.data.frame import as_series
 from lineal.data.inputs import Data
@@ -29,6 +30,7 @@ from lineal.numerics.distributions.tails import chisq_p_value, t_critical
 from lineal.numerics.glm.families import normal_log_lik
 from lineal.numerics.linalg.least_squares import solve
 from lineal.numerics.linalg.row_summary import summarise
+from lineal.options import refuse_unused
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
@@ -52,6 +54,7 @@ class BoxCox(Result):
     model: Model
     residuals: Residuals
     level: float
+    warnings: tuple[str, ...] = ()
 
     @cached_property
     def _logs(self) -> Array:
@@ -159,7 +162,7 @@ class BoxCox(Result):
         notes = []
         if self.model.estimates.is_robust:
             notes.append("The interval and tests rest on the normal likelihood, not on the fit's robust errors.")
-        return [*notes, *self.model.problem.notes()]
+        return without_repeats([*notes, *self.model.problem.notes(), *self.warnings])
 
     def blocks(self) -> list[Block]:
         figures = self.figures
@@ -221,7 +224,8 @@ def box_cox(fit: Model | str | ArrayLike, data: Data = None, *, level: float = 0
     -0.12
     """
     require_proportion("level", level)
-    model = _model_of(fit, data)
+    with warnings_noted() as warnings:
+        model = _model_of(fit, data)
     require_least_squares(model, "box_cox", "Choose a glm's link, or a gls fit's variance function, instead.")
     residuals = require_residuals(model, "box_cox")
     if residuals.problem.offset is not None:
@@ -230,7 +234,7 @@ def box_cox(fit: Model | str | ArrayLike, data: Data = None, *, level: float = 0
     if least <= 0:
         response = model.problem.response_label
         raise LinealError(f"box_cox needs positive values, but '{response}' goes down to {least:g}. Add a constant.")
-    result = BoxCox(model, residuals, level)
+    result = BoxCox(model, residuals, level, tuple(warnings))
     _ = result.figures  # A likelihood with no maximum is refused now, and not when the result is printed.
     return result
 
@@ -241,7 +245,9 @@ def _model_of(given: Model | str | ArrayLike, data: Data) -> Model:
         formula = given if "~" in given else f"{quoted(given)} ~ 1"
         return require_model(lm(formula, data), "box_cox")
     if isinstance(given, Result):
+        refuse_unused("a fit has its own data", data=data is not None)
         return require_model(given, "box_cox")
+    refuse_unused("the values themselves were given", data=data is not None)
     column = as_series(given, "The column")
     name = str(column.name or "x")
     return require_model(lm(f"{quoted(name)} ~ 1", {name: column}), "box_cox")

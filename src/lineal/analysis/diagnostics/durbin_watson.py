@@ -6,10 +6,11 @@ from typing import TYPE_CHECKING
 import numpy as np
 from scipy import special
 
-from lineal.analysis.classical.result import HypothesisTest
+from lineal.analysis.classical.result import HypothesisTest, one_sided_remark
 from lineal.analysis.classical.samples import checked_alternative
 from lineal.analysis.requirements import require_model, require_residuals
 from lineal.display import apa, numbers
+from lineal.errors import require_choice
 from lineal.models.core.model import Model
 from lineal.models.core.residuals import Residuals
 from lineal.numerics.arrays import Array
@@ -50,7 +51,7 @@ def durbin_watson(fit: Model, *, alternative: Alternative = "two-sided") -> Hypo
     p_value = p_value_from_tails(above, below, alternative)
 
     verdict = apa.significantly(p_value, _LEVEL, "were", "were not")
-    figures = f"DW = {numbers.fixed(statistic, 2)}, {apa.p(p_value)}"
+    figures = f"DW = {numbers.fixed(statistic, 2)}, {apa.p(p_value)}{one_sided_remark(alternative)}"
     return HypothesisTest(
         title=f"Durbin-Watson test: {model.formula}",
         symbol="DW",
@@ -59,6 +60,7 @@ def durbin_watson(fit: Model, *, alternative: Alternative = "two-sided") -> Hypo
         alternative=alternative,
         notes=[f"Correlation at lag 1: {numbers.number(correlation, 3)}", *model.problem.notes()],
         draw=partial(_draw, pearson),
+        usual_plot="lag",
     )
 
 
@@ -136,6 +138,7 @@ def lag_panel(axes: "Axes", residuals: Array) -> None:
 def _draw(residuals: Array, kind: str) -> "Figure":
     from lineal.display.plots.style import panels
 
+    require_choice("kind", kind, ["lag"])
     with panels() as (figure, (axes,)):
         lag_panel(axes, residuals)
     return figure

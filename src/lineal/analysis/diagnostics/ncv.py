@@ -3,6 +3,7 @@
 import numpy as np
 
 from lineal.analysis.classical.result import HypothesisTest
+from lineal.analysis.diagnostics.warned import warnings_noted, without_repeats
 from lineal.analysis.requirements import require_model, require_residuals
 from lineal.display import apa
 from lineal.errors import LinealError
@@ -42,7 +43,9 @@ def ncv_test(fit: Model, on: str | None = None, *, studentize: bool = False) -> 
             "ncv_test is for a fit from lm or gls. A glm's variance follows its mean; use check for overdispersion."
         )
     squares = residuals.pearson[residuals.counted] ** 2
-    solution = auxiliary_regression(squares / squares.mean(), _variance_predictors(residuals, on))
+    with warnings_noted() as warnings:
+        matrix = _variance_predictors(residuals, on)
+    solution = auxiliary_regression(squares / squares.mean(), matrix)
     df = solution.rank - 1
     if not df:
         raise LinealError(f"{on or 'The fitted value'} is constant, so the variance cannot depend on it. Give on=.")
@@ -64,7 +67,7 @@ def ncv_test(fit: Model, on: str | None = None, *, studentize: bool = False) -> 
         symbol="χ²",
         figures={"statistic": statistic, "df": df, "p_value": p_value, "n": model.n},
         sentence=f"The residual variance {verdict} significantly on {predictors}, {figures}.",
-        notes=model.problem.notes(),
+        notes=without_repeats([*model.problem.notes(), *warnings]),
         draw=model.plot,
         usual_plot="scale_location",
     )
@@ -77,6 +80,11 @@ def _variance_predictors(residuals: Residuals, on: str | None) -> ImplicitMatrix
     formula = on if "~" in on else f"~ {on}"
     fitted = residuals.problem.model
     predictors = model_frame(formula, fitted.frame, within=fitted.positions[residuals.counted])
+    terms = predictors.terms
+    if terms.formula.response is not None or terms.offsets or not terms.intercept:
+        raise LinealError(
+            f"on={on!r} may only list terms, as in '~ x + g'. A response, an offset or a '- 1' would change nothing."
+        )
     if predictors.n_rows < residuals.fit.n:
         raise LinealError(f"'{on}' is missing in some of the fit's rows. Drop those, and fit again.")
     return build_design(predictors).matrix(predictors.variables, predictors.n_rows, predictors.rows)

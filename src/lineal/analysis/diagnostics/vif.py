@@ -72,7 +72,9 @@ def vif(fit: Model) -> Inflation:
 
     notes = []
     if not design.terms.intercept:
-        warn("The model has no intercept, so its VIFs count the predictors' means as collinearity.")
+        warning = "The model has no intercept, so its VIFs count the predictors' means as collinearity."
+        warn(warning)
+        notes.append(warning)
     if any(design.terms.reuses_columns):
         notes.append("Products and powers inflate their own parts harmlessly; centring shows what is left.")
     if estimates.is_robust:
