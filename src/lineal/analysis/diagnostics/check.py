@@ -13,6 +13,7 @@ from lineal.analysis.diagnostics.check_linearity import linearity
 from lineal.analysis.diagnostics.check_mean import binned_residuals
 from lineal.analysis.diagnostics.check_spread import constant_variance, normality, overdispersion
 from lineal.analysis.diagnostics.finding import Finding, panel
+from lineal.analysis.diagnostics.warned import warnings_noted, without_repeats
 from lineal.analysis.requirements import on_sample, require_model, require_residuals
 from lineal.display import numbers
 from lineal.display.blocks import Block, Heading, Paragraph, Table
@@ -35,6 +36,7 @@ class Checks(Result):
 
     fit: Model
     findings: list[Finding]
+    warnings: tuple[str, ...] = ()
 
     @property
     def passed(self) -> bool:
@@ -49,7 +51,7 @@ class Checks(Result):
             notes.append(f"With {self.fit.n} rows, only gross faults can show.")
         if self.fit.problem.loaded().is_part:
             notes.extend(self.fit.problem.caveats)
-        return notes
+        return without_repeats([*notes, *self.warnings])
 
     def tidy(self) -> pd.DataFrame:
         """Return a row for each check. A remedy is given only where the verdict is "caution" or "problem"."""
@@ -93,34 +95,43 @@ def _in_words(finding: Finding) -> str:
 
 
 def check(fit: Model) -> Checks:
-    """Check a fit's assumptions. A verdict other than "ok" needs a departure both beyond chance and large.
+    """Check a fit's assumptions. A "problem" needs a departure both beyond chance and large, or a fault of the design.
 
     >>> li.check(li.lm("y2 ~ x2", li.dataset("anscombe"))).tidy()[["check", "verdict"]].head(1)
            check  verdict
     0  linearity  problem
     """
-    model = on_sample(require_model(fit, "check"))
+    with warnings_noted() as warnings:
+        model = on_sample(require_model(fit, "check"))
+        findings = _findings(model)
+    return Checks(model, findings, tuple(warnings))
+
+
+def _findings(model: Model) -> list[Finding]:
     residuals = require_residuals(model, "check", least_df=3)
     if not model.estimates.converged:
-        return Checks(model, [_separation(model, residuals)])
+        return [_separation(model, residuals)]
 
-    findings = [linearity(residuals), *_distribution_findings(model, residuals)]
+    findings = [linearity(model, residuals), *_distribution_findings(model, residuals)]
     if not residuals.problem.is_part:  # The rows of a sample are not neighbours.
         findings.append(independence(model, residuals))
     findings.append(collinearity(residuals, model.estimates.aliased_names))
     findings.append(influential_rows(model, residuals))
-    return Checks(model, findings)
+    return findings
 
 
 def _separation(model: Model, residuals: Residuals) -> Finding:
+    failure = model.estimates.failure
+    # The fit's own message names Firth's method only for the families and links that have it.
+    remedy = "refit with method='firth'" if "firth" in failure else "merge rare levels, or drop a term"
     return Finding(
         check="separation",
         verdict="problem",
         measure="",
         size=math.nan,
         p_value=math.nan,
-        message=model.estimates.failure,
-        remedy="refit with method='firth'",
+        message=failure,
+        remedy=remedy,
         draw=panel(residuals, "residuals"),
     )
 
@@ -130,7 +141,7 @@ def _distribution_findings(model: Model, residuals: Residuals) -> list[Finding]:
     family = residuals.fit.family
     is_robust = model.estimates.is_robust
     if family is None:
-        return [constant_variance(residuals, is_robust), normality(residuals)]
+        return [constant_variance(residuals, is_robust), normality(model, residuals)]
 
     findings = [binned_residuals(residuals, family)]
     is_binary = model.capability(BinaryOutcome) and np.isin(residuals.response, (0, 1)).all()

@@ -8,14 +8,18 @@ from typing import TYPE_CHECKING
 import numpy as np
 from scipy import special
 
-from lineal.analysis.diagnostics.finding import BEYOND_CHANCE, Finding, Verdict, panel
+from lineal.analysis.diagnostics.finding import BEYOND_CHANCE, CONVINCING, Finding, Verdict, panel
 from lineal.analysis.diagnostics.influence import Influence
+from lineal.analysis.diagnostics.remedies import ROBUST_REGRESSION, term_text, update_call
 from lineal.analysis.diagnostics.vif import inflation
 from lineal.errors import listing
 from lineal.formula.design import Design
+from lineal.formula.terms import Term
+from lineal.models.core.capabilities import LeastSquares
 from lineal.models.core.model import Model
 from lineal.models.core.residuals import Residuals
 from lineal.numerics.arrays import Array
+from lineal.numerics.distributions.tails import t_p_value
 from lineal.numerics.linalg.least_squares import Solution
 from lineal.numerics.linalg.triangular import triangular_factor
 
@@ -46,7 +50,7 @@ def collinearity(residuals: Residuals, aliased_names: list[str]) -> Finding:
         verdict = "problem"
         largest = math.inf
         message = f"Other columns determine {listing(aliased_names, _MOST_NAMED)}, which cannot be estimated."
-        remedy = f'fit.update(". ~ . - {_first_aliased_term(design, solution)}")'
+        remedy = update_call(f"- {term_text(_first_aliased_term(design, solution))}")
     elif largest > _HIGH_VIF:
         verdict = "problem" if largest > _SEVERE_VIF else "caution"
         inflated = [label for label, factor in zip(labels, factors, strict=True) if factor > _HIGH_VIF]
@@ -54,7 +58,8 @@ def collinearity(residuals: Residuals, aliased_names: list[str]) -> Finding:
             f"{listing(inflated, _MOST_NAMED)} overlap with other predictors, which makes intervals up to"
             f" {math.sqrt(largest):.1f} times as wide."
         )
-        remedy = f'fit.update(". ~ . - {labels[factors.argmax()]}"); see li.vif(fit)'
+        worst = design.terms.terms[design.terms.labels.index(labels[factors.argmax()])]
+        remedy = update_call(f"- {term_text(worst)}") + "; see li.vif(fit)"
     draw = partial(_draw_inflation, labels, factors)
     return Finding("collinearity", verdict, "largest VIF", largest, math.nan, message, remedy, draw)
 
@@ -85,9 +90,9 @@ def _inflation_per_column(solution: Solution, term_columns: list[list[int]]) -> 
     return np.asarray(inflation(factor, spans) ** (1 / widths))
 
 
-def _first_aliased_term(design: Design, solution: Solution) -> str:
-    terms = zip(design.terms.labels, design.term_columns, strict=True)
-    return next(label for label, columns in terms if solution.aliased[columns].any())
+def _first_aliased_term(design: Design, solution: Solution) -> Term:
+    terms = zip(design.terms.terms, design.term_columns, strict=True)
+    return next(term for term, columns in terms if solution.aliased[columns].any())
 
 
 def _draw_inflation(labels: list[str], factors: Array, axes: "Axes") -> None:
@@ -101,7 +106,10 @@ def _draw_inflation(labels: list[str], factors: Array, axes: "Axes") -> None:
 
 
 def influential_rows(model: Model, residuals: Residuals) -> Finding:
-    """Look for a row whose removal would move the coefficients to the edge of their 50% confidence region."""
+    """Look for a row whose removal would move the coefficients to the edge of their 50% confidence region.
+
+    A row far out among the predictors can do so when the model is true, so only an outlier is a problem.
+    """
     working = residuals.fit
     labels = residuals.problem.model.index[residuals.counted]
     influence = Influence(model, residuals)
@@ -117,13 +125,27 @@ def influential_rows(model: Model, residuals: Residuals) -> Finding:
         verdict = "problem"
         message = f"A coefficient rests wholly on the row {listing(labels[distances == np.inf], _MOST_NAMED)}."
     elif largest > limit:
-        verdict = "problem"
         influential = np.flatnonzero(distances > limit)
         named = listing(labels[influential[np.argsort(-distances[influential])]], _MOST_NAMED)
         message = f"Dropping the row {named} would move the coefficients a long way (Cook's distance {largest:.2f})."
+        if _outlier_p_value(influence, influential) < CONVINCING:
+            verdict = "problem"
+        else:
+            verdict = "caution"
+            message += " It is not clearly an outlier, so it may be sound."
     elif p_value < BEYOND_CHANCE and largest > _NOTABLE_COOKS_DISTANCE:
         verdict = "caution"
         message = f"The row {listing(outliers.index[:_MOST_NAMED])} lies far from the fit, and pulls on it somewhat."
     remedy = "li.influence(fit); check those rows, and report the fit with and without them"
+    if model.capability(LeastSquares) and largest < np.inf:
+        remedy += f", or a robust regression: {ROBUST_REGRESSION}"
     draw = panel(residuals, "leverage")
     return Finding("influential rows", verdict, "largest Cook's distance", largest, p_value, message, remedy, draw)
+
+
+def _outlier_p_value(influence: Influence, rows: Array) -> float:
+    """Test the largest studentised residual among some rows, with Bonferroni's adjustment for all the rows."""
+    working = influence.residuals.fit
+    # The residual is undefined where a row accounts for more than a glm's whole deviance.
+    sizes = np.nan_to_num(np.abs(influence.measures["student_resid"][rows]), nan=np.inf)
+    return float(t_p_value(sizes.max(), working.df_dispersion - 1)) * working.n

@@ -6,9 +6,11 @@ from dataclasses import dataclass
 import numpy as np
 
 from lineal.analysis.diagnostics.finding import Finding, Limits, checked_rows, panel
+from lineal.analysis.diagnostics.remedies import interactions_call, suits_box_cox, term_text, update_call
 from lineal.data.columns import Numeric
 from lineal.display import numbers
 from lineal.formula.syntax import Node
+from lineal.models.core.model import Model
 from lineal.models.core.residuals import Residuals
 from lineal.numerics.arrays import Array
 from lineal.numerics.distributions.tails import f_p_value
@@ -21,6 +23,11 @@ _LIMITS = Limits(caution=0.01, problem=0.04)
 # Counts and binary outcomes are mostly noise, so a curve that matters explains less of them.
 _LIMITS_AT_KNOWN_DISPERSION = Limits(caution=0.003, problem=0.01)
 _MOST_PREDICTORS = 60
+_FEWEST_CODES = 3
+_MOST_CODES = 7
+_FEWEST_ROWS_PER_CODE = 5
+_GLANCED_ROWS = 100
+_SPLINE_DF = 4
 # A predictor takes the blame for a curve along the fitted values if its own curve explains this share as much.
 _NEARLY_AS_MUCH = 0.8
 _ALIAS_MARGIN = 10
@@ -35,10 +42,27 @@ class Candidate:
     Attributes:
         predictor: The predictor along which it bends, or None for the fitted values.
         columns: The columns that would let the model follow the bend.
+        values: The values along which it bends.
+        n_codes: The number of distinct values if they are few enough to make a factor, and otherwise 0.
     """
 
     predictor: Node | None
     columns: list[Array]
+    values: Array
+    n_codes: int = 0
+
+    @classmethod
+    def of_predictor(cls, predictor: Node, values: Array) -> "Candidate":
+        """Give a predictor of few values a mean for each, which is the test of lack of fit, and any other a cubic."""
+        if len(np.unique(values[:_GLANCED_ROWS])) > _MOST_CODES:
+            return cls(predictor, _square_and_cube(values), values)
+        codes, counts = np.unique(values, return_counts=True)
+        if not _FEWEST_CODES <= len(codes) <= _MOST_CODES:
+            return cls(predictor, _square_and_cube(values), values)
+        if counts.min() < _FEWEST_ROWS_PER_CODE:  # The mean of a rare code would only chase its outliers.
+            return cls(predictor, _square_and_cube(values), values, len(codes))
+        indicators = [(values == code).astype(float) for code in codes[1:-1]]
+        return cls(predictor, indicators, values, len(codes))
 
 
 @dataclass(frozen=True, eq=False)
@@ -131,8 +155,8 @@ class AugmentedRegression:
         return float(f_p_value(statistic / df, df, df_residual))
 
 
-def linearity(residuals: Residuals) -> Finding:
-    """Try each numeric predictor's square and cube, and the fitted value's, on the residuals."""
+def linearity(model: Model, residuals: Residuals) -> Finding:
+    """Try a bend along each numeric predictor, and along the fitted values, on the residuals."""
     rows = checked_rows(residuals)
     regression = AugmentedRegression(residuals, rows, _candidates(residuals, rows))
     tests = regression.tests()
@@ -147,7 +171,7 @@ def linearity(residuals: Residuals) -> Finding:
     limits = _LIMITS_AT_KNOWN_DISPERSION if residuals.fit.df_dispersion == math.inf else _LIMITS
     verdict = limits.verdict(p_value, test.share)
     message = "The residuals show no clear curve that matters." if verdict == "ok" else _message(test)
-    remedy = _remedy(residuals, test.candidate)
+    remedy = _remedy(model, residuals, test.candidate)
     return Finding("linearity", verdict, _MEASURE, test.share, p_value, message, remedy, draw)
 
 
@@ -161,11 +185,12 @@ def _candidates(residuals: Residuals, rows: Array) -> list[Candidate]:
         column = model.variables[predictor] if variable == predictor else model.frame.column(variable.value)
         if not isinstance(column, Numeric) or predictor in design.codings or "^" in predictor.text:
             continue
-        candidates.append(Candidate(predictor, _square_and_cube(column.floats[positions])))
+        candidates.append(Candidate.of_predictor(predictor, column.floats[positions]))
         if len(candidates) == _MOST_PREDICTORS:
             break
     if len(design.terms.predictors) > 1:
-        candidates.append(Candidate(None, _square_and_cube(residuals.eta[rows])))
+        eta = residuals.eta[rows]
+        candidates.append(Candidate(None, _square_and_cube(eta), eta))
     return candidates
 
 
@@ -199,14 +224,29 @@ def _message(test: CurveTest) -> str:
     predictor = test.candidate.predictor
     where = "the fitted values" if predictor is None else _underlying(predictor).text
     share = numbers.percent(round(test.share, 3))
+    if test.candidate.n_codes:
+        return (
+            f"{where} has only {test.candidate.n_codes} values, whose effects the model misses: as a factor it would"
+            f" explain {share} of the residual variance."
+        )
     return f"The residuals curve along {where}: a bend would explain {share} of them."
 
 
-def _remedy(residuals: Residuals, candidate: Candidate) -> str:
+def _remedy(model: Model, residuals: Residuals, candidate: Candidate) -> str:
     predictor = candidate.predictor
-    if predictor is not None:
-        return f'fit.update(". ~ . - {predictor.text} + ns({_underlying(predictor).text}, 4)")'
-    remedy = "fit.update('. ~ .^2')"
-    if not residuals.fit.is_generalised:
-        remedy += ", or li.box_cox(fit)"
-    return remedy
+    if predictor is None:
+        remedy = interactions_call(residuals.problem.terms)
+        if suits_box_cox(model, residuals):
+            remedy += ", or li.box_cox(fit)"
+        return remedy
+
+    term = term_text((predictor,))
+    variable = _underlying(predictor).text
+    if candidate.n_codes:
+        return update_call(f"- {term} + factor({variable})")
+    knots = np.quantile(candidate.values, np.linspace(0, 1, _SPLINE_DF + 1))
+    if np.diff(knots).all():
+        return update_call(f"- {term} + ns({variable}, {_SPLINE_DF})")
+    # Ties would put the spline's knots on top of each other, so they go at quantiles of the distinct values.
+    inner = np.quantile(np.unique(candidate.values), [1 / 3, 2 / 3])
+    return update_call(f"- {term} + ns({variable}, knots = c({inner[0]:.10g}, {inner[1]:.10g}))")

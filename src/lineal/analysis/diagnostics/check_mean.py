@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from lineal.analysis.diagnostics.finding import Finding, Limits
+from lineal.analysis.diagnostics.remedies import interactions_call
 from lineal.models.core.residuals import Residuals
 from lineal.numerics.arrays import Array
 from lineal.numerics.distributions.tails import chisq_p_value
@@ -86,5 +87,7 @@ def binned_residuals(residuals: Residuals, family: Family) -> Finding:
         message += ", which is acceptable."
     else:
         message += ", so the link or the terms are off."
-    remedy = "fit.update('. ~ .^2'), or another link="
+    remedy = "refit with another link="
+    if len(residuals.problem.terms.predictors) > 1:
+        remedy = f"{interactions_call(residuals.problem.terms)}, or another link="
     return Finding("binned residuals", verdict, "typical miss, in SDs", misfit, p_value, message, remedy, bins.draw)

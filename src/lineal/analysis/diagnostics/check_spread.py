@@ -10,6 +10,9 @@ import numpy as np
 from lineal.analysis.classical.shapiro import MOST_SHAPIRO_ROWS
 from lineal.analysis.diagnostics.finding import Finding, Limits, checked_rows, panel
 from lineal.analysis.diagnostics.ncv import auxiliary_regression
+from lineal.analysis.diagnostics.remedies import ROBUST_REGRESSION, suits_box_cox
+from lineal.models.core.capabilities import LeastSquares
+from lineal.models.core.model import Model
 from lineal.models.core.residuals import Residuals
 from lineal.numerics.arrays import Array
 from lineal.numerics.descriptive.correlation import column_matrix
@@ -61,7 +64,7 @@ def constant_variance(residuals: Residuals, is_robust: bool) -> Finding:
         message += ", so the standard errors are off."
     remedy = "refit with vcov='HC3'"
     if not residuals.fit.is_generalised:
-        remedy += ", or li.gls(..., variance=li.var_power())"
+        remedy += ", or li.gls(fit.formula, data, variance=li.var_power())"
     draw = panel(residuals, "scale_location")
     return Finding("constant variance", verdict, "ratio of spreads", test.ratio, p_value, message, remedy, draw)
 
@@ -102,7 +105,7 @@ def _ratio_of_thirds(sizes: Array, trend: Array) -> float:
     return float(sizes[is_top].mean() / max(sizes[is_bottom].mean(), _LEAST_SPREAD))
 
 
-def normality(residuals: Residuals) -> Finding:
+def normality(model: Model, residuals: Residuals) -> Finding:
     """Test the standardised residuals by Shapiro and Wilk's test, and measure their skew and kurtosis."""
     values = residuals.standardised[residuals.counted]
     values = values[np.isfinite(values)]
@@ -120,12 +123,19 @@ def normality(residuals: Residuals) -> Finding:
         message += " With so many rows the tests hold, but prediction intervals do not."
     else:
         message += " Tests and intervals may be off."
-    if residuals.response.min() > 0:
+    remedy = _normality_remedy(model, residuals, has_heavy_tails=kurtosis > 0)
+    draw = panel(residuals, "qq")
+    return Finding("normality", verdict, "|skew|, or half |kurtosis|", size, p_value, message, remedy, draw)
+
+
+def _normality_remedy(model: Model, residuals: Residuals, has_heavy_tails: bool) -> str:
+    if suits_box_cox(model, residuals):
         remedy = "li.box_cox(fit)"
     else:
         remedy = "li.influence(fit).outlier_test(), or li.glm with a family that suits"
-    draw = panel(residuals, "qq")
-    return Finding("normality", verdict, "|skew|, or half |kurtosis|", size, p_value, message, remedy, draw)
+    if has_heavy_tails and model.capability(LeastSquares) is not None:
+        remedy += f"; for outliers, {ROBUST_REGRESSION}"
+    return remedy
 
 
 def _shapiro_p_value(values: Array) -> float:

@@ -16,6 +16,8 @@ if TYPE_CHECKING:
 Verdict = Literal["ok", "caution", "problem"]
 Drawing: TypeAlias = Callable[["Axes"], None]
 
+# A fit faces up to seven tests, several of them only approximate, and at most 5% of true models may fail any.
+CONVINCING = 0.005
 BEYOND_CHANCE = 0.01
 _SUGGESTIVE = 0.05
 _MOST_CHECKED_CELLS = 1_000_000
@@ -59,7 +61,7 @@ class Limits:
 
         A large departure on weaker evidence, as small samples give, earns a caution.
         """
-        if p_value < BEYOND_CHANCE and size > self.problem:
+        if p_value < CONVINCING and size > self.problem:
             return "problem"
         if p_value < BEYOND_CHANCE and size > self.caution:
             return "caution"
