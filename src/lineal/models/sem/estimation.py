@@ -35,6 +35,9 @@ _LEAST_PIVOT = 1e-11
 _LEAST_INFORMATION_EIGENVALUE = 1e-10
 _LEAST_INVOLVEMENT = 0.02  # A parameter is named as unidentified if a null vector gives it more weight than this.
 _SUSPECT_CORRELATION = MOST_CORRELATION - 1e-3
+_SUSPECT_CORRELATION_WARNING = (
+    "Two ordered variables are almost perfectly related, as when their table has an empty cell. Distrust the fit."
+)
 
 
 class Estimator(ABC):
@@ -53,6 +56,7 @@ class Estimator(ABC):
         slopes: The Jacobian of the whitened moments at the estimates.
         steps: The number of scoring steps that were taken.
         converged: Whether those steps reached the minimum.
+        warnings: The warnings that fitting raised, for the printout to repeat.
     """
 
     bootstrap_on_threads: ClassVar[bool]
@@ -66,6 +70,7 @@ class Estimator(ABC):
         self.model = model
         self.sample = sample
         self.names = names
+        self.warnings: list[str] = []
         self.means = sample.means
         self.covariance = sample.covariance
         _require_independent(self.covariance, self.means, names, sample.n)
@@ -308,10 +313,8 @@ class DiagonallyWeighted(Estimator):
                 "An ordered variable is separated by its predictors, so it has no probit fit. Merge rare levels."
             ) from None
         if (np.abs(self.moments.correlations) > _SUSPECT_CORRELATION).any():
-            warn(
-                "Two ordered variables are almost perfectly related, as when their table has an empty cell. Distrust"
-                " the fit."
-            )
+            warn(_SUSPECT_CORRELATION_WARNING)
+            self.warnings.append(_SUSPECT_CORRELATION_WARNING)
         self.influence = self.moments.influence()
         errors = np.sqrt((self.influence**2).mean(axis=0))
         self.multiplier = n - 1

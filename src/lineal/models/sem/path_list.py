@@ -2,7 +2,6 @@
 
 import math
 from collections.abc import Callable, Mapping
-from typing import Any
 
 import pandas as pd
 
@@ -54,12 +53,8 @@ class PathList(CoefficientList):
         return names
 
     @property
-    def statistics(self) -> Mapping[str, Any]:
-        """Scaled indices, where there are any, take the place of the plain ones."""
-        scaled = {key.removesuffix("_scaled"): value for key, value in self._figures.items() if key.endswith("_scaled")}
-        figures = {**self._figures, **scaled}
-        figures["df_model"] = figures["df"]
-        return figures
+    def statistics(self) -> Mapping[str, float]:
+        return {**self._figures, "df_model": self._figures["df"]}
 
     @property
     def notes(self) -> list[str]:

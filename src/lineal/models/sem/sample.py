@@ -152,13 +152,17 @@ def _column_names(syntax: Syntax, roles: Roles) -> list[str]:
 
 
 def _ordered_names(ordered: Collection[str] | bool, roles: Roles) -> Collection[str]:
-    """Return the variables that the option `ordered` names, and refuse any that is not in the model."""
+    """Return the variables that the option `ordered` names, and refuse any that is not a dependent one."""
     if ordered is True:
         return roles.dependent
     names = [ordered] if isinstance(ordered, str) else list(ordered or ())
     for name in names:
         if name not in roles.observed:
             raise LinealError(f"ordered names '{name}', which is not in the model. {suggestion(name, roles.observed)}")
+        if name not in roles.dependent:
+            raise LinealError(
+                f"ordered names '{name}', which would change nothing, as it is only a predictor. Leave it out."
+            )
     return names
 
 

@@ -1,0 +1,35 @@
+"""This module computes the parameters that a model defines with `:=`."""
+
+import numpy as np
+
+from lineal.data.columns import Numeric
+from lineal.data.frame import Frame
+from lineal.errors import LinealError, suggestion
+from lineal.formula import operators
+from lineal.formula.evaluate import Scope
+from lineal.models.sem.syntax import Statement, Syntax
+from lineal.numerics.arrays import Array
+
+
+def with_definitions(values: Array, rows: list[Statement], syntax: Syntax) -> Array:
+    """Append a column for each defined parameter to `values`, which has a column for each of the table's rows."""
+    n_points = len(values)
+    known: dict[str, Numeric] = {}
+    for j, row in enumerate(rows):
+        if row.label and row.label not in known:  # Rows that share a label differ once they are standardised.
+            known[row.label] = Numeric(values[:, j])
+
+    for name, (line, node) in syntax.definitions.items():
+        for label in node.names():
+            if label not in known and label != "pi":
+                raise LinealError(f"Line {line}: no parameter has the label '{label}'. {suggestion(label, known)}")
+        if name in known:
+            raise LinealError(f"Line {line}: '{name}' is already a label. Define it under another name.")
+        scope = Scope(Frame.of_columns(known, n_points))
+        with np.errstate(all="ignore"):
+            result = operators.numbers(scope.value(node), node.text)
+        if len(result) not in (1, n_points):
+            raise LinealError(f"Line {line}: {node.text} is not one number. Use arithmetic on labels.")
+        known[name] = Numeric(np.broadcast_to(result, n_points))
+    defined = [known[name].values for name in syntax.definitions]
+    return np.column_stack([values, *defined])

@@ -1,0 +1,30 @@
+"""This module finds the uncertainty of functions of the parameters by the delta method.
+
+A function takes a row of parameters for each point, and returns a row of values for each.
+"""
+
+from collections.abc import Callable
+
+import numpy as np
+
+from lineal.numerics.arrays import Array, row_norms
+
+_STEP_IN_ERRORS = 1e-4
+
+
+def delta_root(function: Callable[[Array], Array], theta: Array, vcov: Array) -> Array:
+    """Return a matrix whose product with its transpose is the covariance matrix of the function's values."""
+    errors = np.sqrt(vcov.diagonal())
+    variances, directions = np.linalg.eigh(vcov / errors / errors[:, None])
+    root = errors[:, None] * directions * np.sqrt(np.maximum(variances, 0))
+    with np.errstate(invalid="ignore", over="ignore"):  # A definition may be infinite, and then has no error.
+        steps = _STEP_IN_ERRORS * errors
+        above = function(theta + np.diag(steps))
+        below = function(theta - np.diag(steps))
+        jacobian = (above - below).T / (2 * steps)
+        return np.asarray(jacobian @ root)
+
+
+def delta_errors(function: Callable[[Array], Array], theta: Array, vcov: Array) -> Array:
+    """Return the standard errors of the function's values."""
+    return row_norms(delta_root(function, theta, vcov))
