@@ -1,3 +1,5 @@
+import re
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -20,7 +22,7 @@ def fitted(name, extra=""):
     model = answers("sem")[f"model {name}"]
     data = li.dataset("bfi")[:500] if model["data"] == ["bfi"] else li.dataset("mroz")
     return li.sem(
-        model["text"][0] + extra, data, ordered=model["ordered"][1:], se="robust" if name == "robust" else None
+        model["text"][0] + extra, data, ordered=model["ordered"][1:], se="robust" if name.startswith("robust") else None
     )
 
 
@@ -153,9 +155,9 @@ def test_no_arrow_crosses_a_box_and_no_label_covers_another(mroz, monkeypatch, c
     layouts = []
     monkeypatch.setattr(path_diagram, "lay_out", lambda *given: layouts.append(lay_out(*given)) or layouts[0])
     mediators = ["educw", "experience", "wageh", "child6", "hoursh"][:count]
-    li.mediate(mroz, x="educwm", m=mediators, y="hearnw", covariates=["agew", "city"], serial=serial, bootstrap=0).plot(
-        covariates=covariates
-    )
+    li.mediate(
+        mroz, x="educwm", m=mediators, y="hearnw", covariates=["agew", "city"], serial=serial and count > 1, bootstrap=0
+    ).plot(covariates=covariates)
     boxes, labels = np.array(list(layouts[0].boxes.values())), np.array(layouts[0].labels)
     assert not inside(np.concatenate(layouts[0].curves), boxes).any()
     everything = np.vstack([boxes, labels])
@@ -168,3 +170,138 @@ def test_both_stages_may_stand_in_a_list(d):
         for stage in (["both", "direct"], ["first", "second", "direct"])
     )
     assert short.equals(spelt)
+
+
+def totals(result):
+    return result.tidy().query("effect == 'total'")
+
+
+@pytest.mark.parametrize(
+    "mediators",
+    [
+        {"m": "y2"},
+        {"m": ["y2", "count"]},
+        {"m": ["y2", "count"], "covary": False},
+        {"m": ["y2", "count"], "serial": True},
+        {"m": ["event", "y2"]},
+    ],
+)
+@pytest.mark.parametrize(("name", "x", "covariates"), [("numeric", "x", ["k", "b"]), ("factor", "a", "k")])
+def test_the_total_effect_is_the_regression_without_the_mediators(d, mediators, name, x, covariates):
+    result = li.mediate(d, x=x, y="y", covariates=covariates, interval="sobel", **mediators)
+    assert_as_r(totals(result), "sem", f"total {name}")
+    assert re.search("total effects? ha(s a|ve) least-squares t test", repr(result))
+
+
+@pytest.mark.parametrize("interval", ["percentile", "monte_carlo"])
+def test_draws_leave_the_total_effects_test_alone(d, interval):
+    result = li.mediate(d, x="x", m="y2", y="y", covariates=["k", "b"], interval=interval, bootstrap=200, seed=1)
+    for column in ("statistic", "p_value"):
+        np.testing.assert_allclose(totals(result)[column], answers("sem")["total numeric"][column], rtol=1e-8)
+
+
+def test_a_moderated_total_is_least_squares_only_if_every_equation_has_the_moderator(d):
+    options = {"x": "x", "m": "y2", "y": "y", "covariates": "k", "moderator": "z", "at": [2, 7], "bootstrap": 0}
+    assert_as_r(totals(li.mediate(d, stage=["first", "direct"], **options)), "sem", "total moderated")
+    for stage in ("first", "second", "direct", ["both", "direct"]):
+        assert "Direct effects have least-squares t tests; the others" in repr(li.mediate(d, stage=stage, **options))
+
+
+def test_a_probit_total_is_the_probit_regressions_slope(d):
+    result = li.mediate(d, x="x", m="y2", y="event", covariates="k", bootstrap=0)
+    assert_as_r(totals(result), "sem", "total probit", rtol=1e-6)
+    assert "least-squares" not in repr(result)
+
+
+def test_a_robust_fit_reports_its_scaled_indices_as_mlm():
+    fit = fitted("robust_factors")
+    expected = answers("sem")["glance robust_factors"]
+    for text in (repr(fit), fit.apa(), repr(li.table(fit))):
+        assert "MLM" in text
+        assert "Satorra-Bentler" in text
+        assert f"{expected['chisq_scaled'][0]:.2f}" in text
+        for index in ("cfi_scaled", "rmsea_scaled"):
+            assert f"{expected[index][0]:.3f}".removeprefix("0") in text
+    assert "scaled" not in repr(fitted("latent")).lower()
+
+
+@pytest.mark.parametrize("name", cases("sem", "wald "))
+def test_hypotheses_are_lavaans_wald_tests(name):
+    case = answers("sem")[f"wald {name}"]
+    test = li.hypothesis(fitted(case["model"][0]), case["restrictions"]).tidy()
+    np.testing.assert_allclose(test["statistic"], case["statistic"], **CLOSE)
+    assert list(test["df"]) == case["df"]
+
+
+def test_a_bootstrapped_hypothesis_has_the_bootstraps_error(mroz):
+    fit = li.sem("educw ~ a*educwm; hearnw ~ b*educw; ab := a*b", mroz, bootstrap=100, seed=1)
+    error = li.hypothesis(fit, "ab = 0").estimates["std_error"].item()
+    assert error == pytest.approx(fit.tidy()["std_error"].iloc[-1])
+
+
+@pytest.mark.parametrize("name", ["latent", "robust", "binary"])
+@pytest.mark.parametrize(("standardized", "column"), [(False, "estimate"), (True, "std_all")])
+def test_a_table_has_lavaans_paths(name, standardized, column):
+    keys = answers("sem")[f"model {name}"]["key"]
+    expected = {}
+    for key, value in zip(keys, answers("sem")[f"tidy {name}"][column], strict=True):
+        lhs, op, rhs = key.split(" ")
+        if op == ":=":
+            expected[lhs] = value
+        elif op in ("~", "=~", "~~") and lhs != rhs:
+            expected[lhs + op + rhs] = value
+    table = li.table(fitted(name), standardized=standardized).tidy().set_index("term")
+    np.testing.assert_allclose(table.loc[list(expected), "estimate"], list(expected.values()), **CLOSE)
+
+
+def test_a_table_sets_a_sem_beside_a_regression(mroz):
+    text = repr(li.table(fitted("robust"), li.lm("hearnw ~ educw", mroz)))
+    for words in ("hearnw on educw", "(Intercept)", "CFI", "R²", "MLM"):
+        assert words in text
+
+
+@pytest.mark.parametrize(
+    ("options", "words"),
+    [
+        ({"stage": "second"}, "stage= would change nothing"),
+        ({"at": [1]}, "at= would change nothing"),
+        ({"moderator": "b", "at": [1]}, "at= would change nothing"),
+        ({"moderator": "z", "at": []}, "at= takes"),
+        ({"moderator": "z", "at": ["high"]}, "at= takes"),
+        ({"moderator": "z", "stage": []}, "names no path"),
+        ({"serial": True}, "serial= would change nothing"),
+        ({"covary": False}, "covary= would change nothing"),
+        ({"m": ["y2", "k"], "serial": True, "covary": False}, "covary= would change nothing"),
+        ({"interval": "percentile", "bootstrap": 0}, "needs draws"),
+        ({"interval": "monte_carlo", "bootstrap": 0}, "needs draws"),
+        ({"interval": "sobel", "bootstrap": 200}, "bootstrap= would change nothing"),
+    ],
+)
+def test_mediate_refuses_options_that_it_would_ignore(d, options, words):
+    with pytest.raises(li.LinealError, match=words):
+        li.mediate(d, **{"x": "x", "m": "y2", "y": "y", **options})
+
+
+def test_other_options_that_would_be_ignored_are_refused(d):
+    with pytest.raises(li.LinealError, match="covariates= would change nothing"):
+        li.mediate(d, x="x", m="y2", y="y", bootstrap=0).plot(covariates=True)
+    with pytest.raises(li.LinealError, match="only a predictor"):
+        li.sem("y ~ event", d, ordered=["event"])
+    with pytest.raises(li.LinealError, match="number of replicates"):
+        li.sem("y ~ x", d, se="bootstrap", bootstrap=0)
+    with pytest.raises(li.LinealError, match="does not go with bootstrap"):
+        li.sem("y ~ x", d, se="robust", bootstrap=100)
+
+
+def test_warnings_are_in_the_notes(mroz):
+    counts = [500, 1, 1, 500]
+    twins = pd.DataFrame({"a": np.repeat([0, 0, 1, 1], counts), "b": np.repeat([0, 1, 0, 1], counts)})
+    twins["x"] = np.arange(len(twins)) % 7
+    for fit in (
+        lambda: li.sem("f =~ educw + hearnw + educwm", mroz),
+        lambda: li.sem("a ~~ b", twins, ordered=True),
+        lambda: li.mediate(twins, x="x", m="a", y="b", bootstrap=0),
+    ):
+        with pytest.warns(li.LinealWarning) as caught:
+            result = fit()
+        assert {str(warning.message) for warning in caught} <= set(result.notes)

@@ -55,7 +55,8 @@ def sem(draw: Draw) -> Analysis:
     p <- p[order(paste0(p$op, p$lhs, ' ', p$rhs), method = 'radix'), ]
     f <- as.list(lavaan::fitMeasures(m))
     list(lhs = p$lhs, estimate = p$est, std_error = p$se, std_all = p$std.all, df = f$df, chisq = f$chisq,
-         chisq_scaled = if (f$df > 0) f$chisq.scaled, cfi = f$cfi, aic = f$aic, bic = f$bic)"""
+         chisq_scaled = if (f$df > 0) f$chisq.scaled, cfi = f$cfi, srmr = f$srmr,
+         cfi_scaled = if (f$df > 0) f$cfi.scaled, aic = f$aic, bic = f$bic)"""
     return Analysis(ours, r, LAVAAN_TOLERANCE, {"chisq": 1e-8})
 
 
@@ -80,11 +81,14 @@ def mediate(draw: Draw) -> Analysis:
         ),
     )
     # Like PROCESS, mediate gives each equation its least-squares errors: divisor n - p, where lavaan has n.
+    # Without a moderator, the total effect comes last and has the error of the regression without the mediators.
+    total = "" if "moderator" in options else f"t$SE[nrow(t)] <- sqrt(vcov(lm(y ~ x{rest}, d))['x', 'x'])"
     r = f"""m <- lavaan::sem({to_r(model)}, d)
     {FITTED}
     p <- subset(p, op == '~'); n <- lavaan::nobs(m); widen <- sqrt(n / (n - 1 - c(table(p$lhs)[p$lhs])))[p$label != '']
     p <- subset(p, label != ''); V <- unclass(lavaan::vcov(m))[p$label, p$label] * outer(widen, widen)
     t <- do.call(rbind, lapply({to_r(["c", *effects])}, function(g) car::deltaMethod(setNames(p$est, p$label), g, V)))
+    {total}
     list(estimate = t$Estimate, std_error = t$SE)"""
     return Analysis(
         lambda: li.mediate(draw.data, x="x", y="y", covariates=covariates, interval="sobel", **options),
