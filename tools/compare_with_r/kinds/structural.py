@@ -55,7 +55,7 @@ def sem(draw: Draw) -> Analysis:
     p <- p[order(paste0(p$op, p$lhs, ' ', p$rhs), method = 'radix'), ]
     f <- as.list(lavaan::fitMeasures(m))
     list(lhs = p$lhs, estimate = p$est, std_error = p$se, std_all = p$std.all, df = f$df, chisq = f$chisq,
-         chisq_scaled = if (f$df > 0) f$chisq.scaled, cfi = f$cfi, srmr = f$srmr,
+         chisq_scaled = if (f$df > 0) f$chisq.scaled, cfi = f$cfi, srmr = if (f$df > 0) f$srmr,
          cfi_scaled = if (f$df > 0) f$cfi.scaled, aic = f$aic, bic = f$bic)"""
     return Analysis(ours, r, LAVAAN_TOLERANCE, {"chisq": 1e-8})
 
