@@ -82,7 +82,8 @@ def mediate(draw: Draw) -> Analysis:
     )
     # Like PROCESS, mediate gives each equation its least-squares errors: divisor n - p, where lavaan has n.
     # Without a moderator, the total effect comes last and has the error of the regression without the mediators.
-    total = "" if "moderator" in options else f"t$SE[nrow(t)] <- sqrt(vcov(lm(y ~ x{rest}, d))['x', 'x'])"
+    regression = f"lm(y ~ x{rest}, d[lavaan::lavInspect(m, 'case.idx'), ])"
+    total = "" if "moderator" in options else f"t$SE[nrow(t)] <- sqrt(vcov({regression})['x', 'x'])"
     r = f"""m <- lavaan::sem({to_r(model)}, d)
     {FITTED}
     p <- subset(p, op == '~'); n <- lavaan::nobs(m); widen <- sqrt(n / (n - 1 - c(table(p$lhs)[p$lhs])))[p$label != '']
