@@ -300,10 +300,18 @@ def test_options_without_effect_are_refused():
     "analysis",
     [
         lambda cars: li.vif(li.lm("mpg ~ 0 + wt + hp", cars)),
-        lambda cars: li.box_cox("mpg ~ sqrt(wt - 2)", cars),
+        lambda cars: li.box_cox("mpg ~ cut(wt, c(2, 3, 6))", cars),
     ],
 )
 def test_warnings_are_also_notes(analysis):
     with pytest.warns(li.LinealWarning) as caught:
         result = analysis(li.dataset("mtcars"))
     assert {str(each.message) for each in caught} <= set(result.notes)
+
+
+def test_ids_are_allowed_for_by_either_way_of_clustering(rng):
+    data = pd.DataFrame({"firm_id": np.arange(600) % 30, "year": np.arange(600) // 30, "x": rng.normal(size=600)})
+    data["y"] = data["x"] + 2 * rng.normal(size=30)[data["firm_id"]] + rng.normal(size=600)
+    for cluster, is_ok in (("year", False), ("year + firm_id", True)):
+        verdicts = li.check(li.lm("y ~ x", data, cluster=cluster)).tidy().set_index("check")["verdict"]
+        assert (verdicts["independence"] == "ok") == is_ok

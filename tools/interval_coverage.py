@@ -53,7 +53,8 @@ def mediate(rng: np.random.Generator, n: int) -> Intervals:
     m, seed = 0.4 * x + first, int(rng.integers(2**31))
     data = {"x": x, "m": m, "y": 0.4 * m + 0.2 * x + second}
     for interval in ("sobel", "monte_carlo", "percentile"):
-        result = li.mediate(data, x="x", m="m", y="y", interval=interval, bootstrap=REPLICATES, seed=seed)
+        draws = 0 if interval == "sobel" else REPLICATES
+        result = li.mediate(data, x="x", m="m", y="y", interval=interval, bootstrap=draws, seed=seed)
         yield f"indirect, {interval}", 0.16, *_limits(result.tidy(), 1)
 
 

@@ -20,7 +20,7 @@ for (name in names(fits)) {
   V <- covariances[[name]]
   keep_as <- function(analysis, value) keep(paste(name, analysis), value)
   grid <- function(...) emmeans::qdrg(of(""), d, coef(m), V, df = Inf, ...)
-  wald <- function(text) car::linearHypothesis(m, text, vcov. = V, test = "Chisq")$Chisq[2]
+  wald <- function(text) car:::linearHypothesis.default(plain, text, coef. = coef(m), vcov. = V, test = "Chisq")$Chisq[2]
   keep_as("table", list(estimate = coef(m), std_error = sqrt(diag(V))))
   keep_as("anova", list(statistic = if (name == "glm") car::Anova(m)[3:5, 1][-1] else c(wald("I(z^2) = 0"), wald("x:z = 0"))))
   keep_as("hypothesis", list(statistic = wald("x = z")))
@@ -38,7 +38,10 @@ for (name in names(fits)) {
   own <- cov2cor(vcov(m)[-1, -1])
   keep_as("vif", list(vif = sapply(list(1, 2, 3:4, 5, 6), function(j) det(own[j, j, drop = FALSE]) * det(own[-j, -j]) / det(own))))
   if (name == "rlm") next
-  if (name == "gls") m <- lm(y ~ x * z + a + I(z^2), cbind(d, v = 1 / attr(resid(m), "std")^2), weights = v)
+  if (name == "gls") {
+    d$precision <<- 1 / attr(m$residuals, "std")^2
+    m <- lm(y ~ x * z + a + I(z^2), d, weights = precision)
+  }
   keep_as("influence", list(hat = hatvalues(m), cooks_d = cooks.distance(m)))
   e <- resid(m, "pearson")
   keep_as("durbin_watson", list(statistic = sum(diff(e)^2) / sum(e^2)))
@@ -48,7 +51,9 @@ for (name in names(fits)) {
   if (name == "glm") next
   keep_as("effect_sizes", list(partial_eta_squared = with(list(s = car::Anova(m)$`Sum Sq`), s[1:5] / (s[1:5] + s[6]))))
   keep_as("best_subsets", list(r_squared = summary(leaps::regsubsets(of("y"), d, weights = d$w))$rsq[6]))
-  keep_as("box_cox", list(estimate = car::powerTransform(m)$lambda))
+  # car's powerTransform stops 2e-4 short of this optimum.
+  rss <- function(power) deviance(lm(car::bcPower(y, power, jacobian.adjusted = TRUE) ~ x * z + a + I(z^2), d, weights = w))
+  keep_as("box_cox", list(estimate = optimize(rss, c(0.1, 2), tol = 1e-10)$minimum))
 }
 scores <- fitted(fits$glm)
 keep("glm roc", list(auc = mean(outer(scores[d$event == 1], scores[d$event == 0], ">"))))

@@ -82,5 +82,6 @@ def _errors(draw: Draw, robust: bool) -> tuple[dict[str, str], str]:
         return {}, "V <- vcov(m, complete = FALSE); df <- test_df(m)"
     name = draw.pick("HC0", "HC1", "HC2", "HC3", "cluster", "cluster")
     if name == "cluster":
-        return {"cluster": "site"}, "V <- clustered(m, d); df <- attr(V, 'df')"
+        kind = draw.pick("HC0", "HC1")  # CR2 gives each contrast its own df, and so is a kind of its own.
+        return {"cluster": "site", "vcov": kind}, f"V <- clustered(m, d, '{kind}'); df <- attr(V, 'df')"
     return {"vcov": name}, f"V <- robust(m, d, '{name}'); df <- test_df(m)"

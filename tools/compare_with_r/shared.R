@@ -54,10 +54,10 @@ robust <- function(m, d, type) {
   if (type %in% c("HC2", "HC3") && max(hatvalues(m)) > 1 - 1e-10) stop("leverage 1")
   usable(sandwich::vcovHC(m, type), m)
 }
-clustered <- function(m, d) {
+clustered <- function(m, d, type) {
   m <- without_zero_weights(m, d)
   site <- rows_used(m, d)$site
-  V <- usable(sandwich::vcovCL(m, site), m)
+  V <- usable(sandwich::vcovCL(m, site, type), m)
   structure(V, df = if (is.finite(test_df(m))) length(unique(site)) - 1 else Inf)
 }
 # A sandwich multiplies out (X'X)^-1, which squares the condition number.

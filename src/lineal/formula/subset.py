@@ -16,7 +16,10 @@ def in_subset(condition: Column) -> Array:
     return chosen
 
 
-def subset_note(condition: object) -> str:
+def subset_note(condition: object) -> list[str]:
+    """Return a sentence on the option, if it was given."""
+    if condition is None:
+        return []
     if isinstance(condition, str):
-        return f"Only the rows where {condition} are used."
-    return "Only a subset of the rows is used."
+        return [f"Only the rows where {condition} are used."]
+    return ["Only a subset of the rows is used."]

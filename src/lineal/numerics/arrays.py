@@ -31,3 +31,12 @@ def present(values: Array) -> Array:
     """Return the values that are not missing. If none is missing, this is the array itself and not a copy."""
     missing = np.isnan(values)
     return values[~missing] if missing.any() else values
+
+
+def grouping_order(codes: Array) -> Array:
+    """Return the stable order of codes from 0 to 2³², in linear time. NumPy sorts by radix only up to 16 bits."""
+    largest = codes.max(initial=0)
+    if largest < 2**16:
+        return codes.astype(np.min_scalar_type(largest)).argsort(kind="stable")
+    order = codes.astype(np.uint16).argsort(kind="stable")
+    return np.asarray(order[grouping_order(codes[order] >> 16)])

@@ -125,7 +125,6 @@ def tukey_hsd(draw: Draw) -> Analysis:
 def hypothesis(draw: Draw) -> Analysis:
     restrictions = draw.pick(["z = 0.2"], ["z = 2 * k"], ["z = k", "bYes = 0"], ["z + k = 1", "k - bYes = 0.5"])
     r = f"""t <- car::linearHypothesis(m, {to_r(restrictions)}, vcov. = V, test = 'Chisq', singular.ok = TRUE)[2, ]
-    if (inherits(m, 'glm') && is.null(attr(V, 'df'))) df <- Inf  # As car has it, but for clusters.
     list(df = t$Df, statistic = t$Chisq / if (is.finite(df)) t$Df else 1,
          p_value = pf(t$Chisq / t$Df, t$Df, df, lower.tail = FALSE))"""
     model = fits.either(draw, ("z + k + b", "z * b + k + x", "z + k + b + a * c"))

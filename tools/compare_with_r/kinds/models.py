@@ -32,6 +32,17 @@ def lm_predict(draw: Draw) -> Analysis:
 
 
 @kind
+def cr2(draw: Draw) -> Analysis:
+    r = """excuse_if(anyNA(coef(m)), "estimatr chooses other columns to be aliased"); current$sandwich <- TRUE
+    current$condition <- current$condition^2
+    e <- estimatr::lm_robust(formula(m), d, clusters = site)
+    excuse_if(min(e$std.error^2 / diag(vcov(m))) < 1e-10, "a robust variance is zero but for rounding")
+    list(std_error = e$std.error, df = e$df)"""
+    model = fits.linear(draw, (*fits.ADDITIVE, *fits.CROSSED), robust=False, weights=[None])
+    return model.then(lambda fit: li.lm(fit.formula, draw.data, cluster="site"), r)
+
+
+@kind
 def glm(draw: Draw) -> Analysis:
     return fits.generalised(draw).then(lambda fit: fit, "coefficient_table(m, V, df)")
 

@@ -10,6 +10,7 @@ from lineal.data.frame import Frame
 from lineal.errors import LinealError, warnings_held
 from lineal.models.core.model import Model
 from lineal.models.core.residuals import Residuals
+from lineal.models.core.units import keeps_whole
 from lineal.numerics.arrays import Array
 from lineal.numerics.distributions.tails import f_p_value
 
@@ -47,16 +48,6 @@ def group_tests(model: Model, residuals: Residuals, columns: list[DataColumn]) -
     return [replace(test, p_value=min(test.p_value * len(tests), 1)) for test in tests]
 
 
-def _cluster_names(model: Model) -> list[str]:
-    """Return the names of the columns by which a fit is clustered."""
-    cluster = model.problem.options.get("cluster")
-    if not isinstance(cluster, str):
-        return []
-    if cluster in model.problem.frame:
-        return [cluster]
-    return [name.strip(" `") for name in cluster.split("+")]
-
-
 def _is_id(column: DataColumn) -> bool:
     """Tell whether a column's values repeat, and name groups instead of measuring something."""
     is_named = is_id_name(column.name)
@@ -77,19 +68,10 @@ def _is_id(column: DataColumn) -> bool:
 
 def _is_allowed_for(model: Model, residuals: Residuals, column: DataColumn) -> bool:
     """Tell whether the fit is clustered by an id, or by groups that each hold whole ids."""
-    if model.units.are_rows:
-        return False
-    if column.name in _cluster_names(model):
-        return True
-    units = model.units.codes(residuals.problem)
-    if units is None:
-        return False
     is_known = column.codes >= 0
     codes = column.codes[is_known]
-    units = units[residuals.counted][is_known]
-    unit_of_id = np.zeros(codes.max() + 1, units.dtype)
-    unit_of_id[codes] = units
-    return bool((unit_of_id[codes] == units).all())
+    ways = model.units.ways(residuals.problem)
+    return any(keeps_whole(way[residuals.counted][is_known], codes) for way in ways)
 
 
 def _is_usable(frame: Frame, column: DataColumn) -> bool:

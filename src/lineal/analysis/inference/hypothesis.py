@@ -65,7 +65,7 @@ def hypothesis(
 ) -> Restrictions:
     """Test restrictions such as "x = 2 * z" together. One without "=" is set to zero; a matrix's rows to `rhs`.
 
-    A parameter of `sem` goes by its label, or else by a name such as y~x.
+    A parameter of `sem` goes by its label, or by a name such as y~x.
 
     >>> li.hypothesis(li.lm("mpg ~ wt + factor(cyl)", li.dataset("mtcars")), "factor(cyl)6 = factor(cyl)8").apa()
     'The test of factor(cyl)6 = factor(cyl)8 gave F(1, 28) = 1.79, p = .192.'

@@ -63,10 +63,8 @@ def chosen_method(fit: Model, test: TestName | None) -> Method:
 
 
 def statistic_columns(tests: Sequence[JointTest]) -> dict[str, Array]:
-    return {
-        "statistic": np.array([test.statistic for test in tests]),
-        "p_value": np.array([test.p_value for test in tests]),
-    }
+    statistics = np.array([test.statistic for test in tests])
+    return {"statistic": statistics, "p_value": np.array([test.p_value for test in tests])}
 
 
 def symbol_of(tests: Sequence[JointTest]) -> str:

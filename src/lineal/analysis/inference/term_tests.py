@@ -67,7 +67,7 @@ def terms_of_predictors(predictors: Sequence[LinearPredictor]) -> list[TermColum
         start = len(terms)
         for term in terms_of_design(members[0].design):
             label = f"{component}: {term.label}" if component else term.label
-            columns = np.unique([predictor.columns[term.columns] for predictor in members])
+            columns = np.array(sorted({j for predictor in members for j in predictor.columns[term.columns].tolist()}))
             terms.append(TermColumns(label, columns, [start + index for index in term.containing]))
     return terms
 
@@ -93,10 +93,10 @@ def term_contrasts(
     """
     if kind == 1:
         return _sequential(information, terms)
+    root = information.inverse if robust_root is None else robust_root
     hypotheses = []
     for index, term in enumerate(terms):
         own, above = _own_and_above(information, term.columns, columns_of(terms, left_out_terms(terms, index, kind)))
-        root = information.inverse if robust_root is None else robust_root
         hypotheses.append(_uncorrelated_part(own, above, root))
     return hypotheses
 
@@ -146,7 +146,13 @@ def term_effects(squares: SumsOfSquares, design: Design, kind: int) -> list[Arra
     if kind == 1:
         return [squares.sequential_effects(columns) for columns in design.term_columns]
     information = Information.of_solution(squares.solution)
-    return [squares.effects_of(contrasts) for contrasts in term_contrasts(information, terms_of_design(design), kind)]
+    terms = terms_of_design(design)
+    effects = []
+    for index, term in enumerate(terms):
+        own, above = _own_and_above(information, term.columns, columns_of(terms, left_out_terms(terms, index, kind)))
+        # Orthonormalising in this order leaves, for the term's own contrasts, what is uncorrelated with those above.
+        effects.append(squares.effects_of(np.concatenate([above, own]))[len(above) :])
+    return effects
 
 
 def require_unaliased(aliased: Array, terms: Sequence[TermColumns]) -> None:

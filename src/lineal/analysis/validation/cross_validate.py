@@ -21,6 +21,7 @@ from lineal.models.core.folds import Folds, assign_folds, fold_error, fold_rows,
 from lineal.models.core.model import Model
 from lineal.models.core.observed import observed_response
 from lineal.models.core.predicting import mean_prediction
+from lineal.models.core.units import keeps_whole
 from lineal.numerics.arrays import Array
 from lineal.numerics.distributions.resampling import chosen_seed
 from lineal.numerics.glm.families import Family
@@ -109,7 +110,7 @@ def cross_validate(
     model = fits[0].problem.loaded().model
     group_codes = _own_groups(fits) if groups is None else row_codes(model, groups, "groups")
     splits = [assign_folds(model, folds, generator, group_codes) for _ in range(repeats)]
-    keeps_groups = group_codes is not None and _keeps_whole(splits[0], group_codes)
+    keeps_groups = group_codes is not None and keeps_whole(splits[0], group_codes)
     if groups is not None and not keeps_groups:
         raise LinealError("The given folds divide some of the groups. Give folds= a count, or leave out groups=.")
 
@@ -171,12 +172,6 @@ def _own_groups(fits: Sequence[Model]) -> Array | None:
         if not fit.units.are_rows:
             return fit.units.codes(fit.problem.loaded())
     return None
-
-
-def _keeps_whole(folds: Array, groups: Array) -> bool:
-    fold_of_group = np.zeros(groups.max() + 1, folds.dtype)
-    fold_of_group[groups] = folds
-    return bool((fold_of_group[groups] == folds).all())
 
 
 def _held_out(fit: Model, folds: Array) -> Array:

@@ -34,7 +34,8 @@ class SumsOfSquares:
     def effects_of(self, contrasts: Array) -> Array:
         """Return the orthonormal effects that independent contrasts test, with a column for each response.
 
-        Their cross-products are the hypothesis's sums of squares and products.
+        Each row is what its contrast adds to those before it. Their cross-products are the hypothesis's sums of
+        squares and products.
         """
         solution = self.solution
         on_kept = contrasts[:, solution.kept]

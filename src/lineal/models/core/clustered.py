@@ -182,7 +182,9 @@ def _renumbered(codes: Array, counted: Array) -> Array:
 def _orthonormal_rows(rows: Residuals, residuals: Array, counted: Array, positions: Array) -> Array:
     """Return the weighted orthonormal basis and residual on some of the rows that count."""
     positions = counted[positions]
-    basis = np.dot(rows.problem.matrix.block(positions).T, rows.whitener)
+    with_room = np.pad(rows.whitener, ((0, 0), (0, 1)))  # The product has a last column for the residuals.
+    values: Array = np.dot(rows.problem.matrix.block(positions).T, with_room)
     if rows.working_weights is not None:
-        basis *= np.sqrt(rows.working_weights[positions])[:, None]
-    return np.column_stack([basis, residuals[positions]])
+        values *= np.sqrt(rows.working_weights[positions])[:, None]
+    values[:, -1] = residuals[positions]
+    return values

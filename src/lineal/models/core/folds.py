@@ -9,7 +9,7 @@ from lineal.data.columns import as_factor
 from lineal.errors import LinealError
 from lineal.formula.evaluate import Scope
 from lineal.formula.model_frame import ModelFrame, per_row
-from lineal.numerics.arrays import Array
+from lineal.numerics.arrays import Array, grouping_order
 
 # A number of folds, "loo", a column's name, or each row's fold.
 Folds: TypeAlias = int | str | ArrayLike
@@ -46,9 +46,7 @@ def assign_folds(model: ModelFrame, folds: Folds, generator: np.random.Generator
 
 def fold_rows(folds: Array) -> list[Array]:
     """Return the rows of each fold."""
-    # NumPy sorts small integers by radix, in linear time.
-    order = folds.astype(np.min_scalar_type(folds.max())).argsort(kind="stable")
-    return np.split(order, np.bincount(folds).cumsum()[:-1])
+    return np.split(grouping_order(folds), np.bincount(folds).cumsum()[:-1])
 
 
 def fold_error(losses: Array, sizes: Array) -> Array:

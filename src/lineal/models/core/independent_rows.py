@@ -8,7 +8,7 @@ from lineal.models.core.covariance import estimates_of
 from lineal.models.core.estimates import Estimates
 from lineal.models.core.model import Model
 from lineal.models.core.residuals import Residuals, WorkingModel
-from lineal.models.core.units import CLUSTERS, CROSSED_CLUSTERS, ROWS, Units
+from lineal.models.core.units import ROWS, Units
 from lineal.models.core.vcov_options import Vcov, cluster_roles
 
 
@@ -27,10 +27,8 @@ class IndependentRowsModel(Model):
     @property
     def units(self) -> Units:
         """What is resampled or held out whole: the clusters if there are any, and otherwise the rows."""
-        n_ways = len(cluster_roles(self.problem))
-        if n_ways > 1:
-            return CROSSED_CLUSTERS
-        return CLUSTERS if n_ways else ROWS
+        roles = cluster_roles(self.problem)
+        return Units("clusters", roles[0], tuple(roles[1:])) if roles else ROWS
 
     @property
     def n(self) -> int:

@@ -138,10 +138,7 @@ class Problem(ABC):
 
     def notes(self) -> list[str]:
         """Return what a reader must know of the rows and the coding."""
-        notes = self.frame.reading_note
-        if SUBSET in self.options:
-            notes.append(subset_note(self.options[SUBSET]))
-        notes += self.dropped_note()
+        notes = [*self.frame.reading_note, *subset_note(self.options.get(SUBSET)), *self.dropped_note()]
         if "weights" in self.options:
             notes.append(self._weights_note())
         for node, coding in self.design.codings.items():

@@ -17,12 +17,12 @@ class Units:
     Attributes:
         name: What the units are called, in the plural.
         option: The per-row option of the problem that gives each row's group, or None if each row stands alone.
-        are_crossed: Whether other groups cut across these, so that no units are independent.
+        crossed_with: The options of any other groups that cut across these, which leaves no units independent.
     """
 
     name: str
     option: str | None = None
-    are_crossed: bool = False
+    crossed_with: tuple[str, ...] = ()
 
     @property
     def are_rows(self) -> bool:
@@ -32,11 +32,16 @@ class Units:
         """Return the group of each of some rows in use, numbered from 0. Single rows have none."""
         if self.option is None:
             return None
-        if self.are_crossed:
+        if self.crossed_with:
             raise LinealError(
                 f"The fit's {self.name} cross each other, so none can be resampled or held out alone. Refit with one."
             )
         return np.unique(problem.groups(self.option).codes[rows], return_inverse=True)[1]
+
+    def ways(self, problem: LoadedProblem) -> list[Array]:
+        """Return each row's group in each way in which the rows are grouped."""
+        options = () if self.option is None else (self.option, *self.crossed_with)
+        return [problem.groups(option).codes for option in options]
 
     def resampled(self, problem: LoadedProblem, rows: Array, counts: Array) -> LoadedProblem:
         """Return the problem with each unit among `rows` taken `counts` times. Each copy of a group is a new group."""
@@ -58,5 +63,10 @@ class Units:
 
 
 ROWS = Units("rows")
-CLUSTERS = Units("clusters", "cluster")
-CROSSED_CLUSTERS = Units("clusters", "cluster", are_crossed=True)
+
+
+def keeps_whole(outer: Array, inner: Array) -> bool:
+    """Say whether each of the inner groups lies within one of the outer."""
+    outer_of = np.zeros(inner.max() + 1, outer.dtype)
+    outer_of[inner] = outer
+    return bool((outer_of[inner] == outer).all())

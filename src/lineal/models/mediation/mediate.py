@@ -8,7 +8,9 @@ import pandas as pd
 from lineal.data.inputs import Data
 from lineal.errors import LinealError, listing, require_choice, require_proportion
 from lineal.formula.model_frame import ModelFrame, model_frame
+from lineal.formula.subset import SUBSET, subset_note
 from lineal.formula.syntax import quoted
+from lineal.models.core.building import PerRow
 from lineal.models.mediation.effects import Interval, MediationEffects
 from lineal.models.mediation.mediation import Mediation
 from lineal.models.mediation.mediation_model import MediationModel, Stage
@@ -38,6 +40,7 @@ def mediate(
     m: str | Sequence[str],
     y: str,
     covariates: Names = None,
+    subset: PerRow = None,
     serial: bool = False,
     covary: bool = True,
     moderator: str | None = None,
@@ -67,7 +70,7 @@ def mediate(
     names = [x, *mediators, y, *as_list(covariates), *as_list(moderator)]
     _require_distinct(names)
 
-    rows = model_frame("~ " + " + ".join(map(quoted, names)), data)
+    rows = model_frame("~ " + " + ".join(map(quoted, names)), data, {SUBSET: subset})
     ordered = [name for name in (*mediators, y) if is_ordered(rows, name)]
     if ordered and "second" in stages:
         raise LinealError(
@@ -96,7 +99,8 @@ def mediate(
     model = sem(plan.syntax(), table, ordered=ordered, bootstrap=n_replicates, seed=seed)
     effects = MediationEffects(plan, model, interval, n_draws, seed)
     labels = {name: rows.frame.label(name) for name in names}
-    return Mediation(effects, x, moderator, labels, level, _notes(rows, effects, ordered))
+    notes = subset_note(subset) + _notes(rows, effects, ordered)
+    return Mediation(effects, x, moderator, labels, level, notes)
 
 
 def _chosen_interval(interval: Interval | None, bootstrap: int) -> Interval:

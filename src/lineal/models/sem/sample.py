@@ -13,7 +13,9 @@ from lineal.data.streams.source import Source, needs_memory
 from lineal.errors import LinealError, listing, suggestion
 from lineal.formula.model_frame import model_frame, refuse_numbers_stored_as_text
 from lineal.formula.operators import numbers, scoring_note
+from lineal.formula.subset import SUBSET, subset_note
 from lineal.formula.syntax import quoted
+from lineal.models.core.building import PerRow
 from lineal.models.sem.specification import Roles
 from lineal.models.sem.syntax import Syntax
 from lineal.numerics.arrays import Array
@@ -61,7 +63,7 @@ class _CodedColumn(NamedTuple):
     notes: list[str]
 
 
-def load_sample(data: Data, syntax: Syntax, roles: Roles, ordered: Collection[str] | bool) -> Sample:
+def load_sample(data: Data, syntax: Syntax, roles: Roles, ordered: Collection[str] | bool, subset: PerRow) -> Sample:
     """Read the model's observed variables from the data.
 
     `ordered` names the ordered variables, or is True for all the dependent ones. An ordered categorical counts as
@@ -71,7 +73,7 @@ def load_sample(data: Data, syntax: Syntax, roles: Roles, ordered: Collection[st
     if source:
         if ordered:
             raise needs_memory("An ordinal sem")
-        return _streamed_sample(source, syntax, roles)
+        return _streamed_sample(source, syntax, roles, subset)
 
     column_names = _column_names(syntax, roles)
     frame = as_frame(data, [*column_names, *roles.latent])
@@ -82,8 +84,8 @@ def load_sample(data: Data, syntax: Syntax, roles: Roles, ordered: Collection[st
             f"The factor {listing(clashes)} has the name of a column, or is in a product. Rename the factor."
         )
 
-    complete = model_frame("~ " + " + ".join(map(quoted, column_names)), frame)
-    notes = frame.reading_note + complete.dropped_note()
+    complete = model_frame("~ " + " + ".join(map(quoted, column_names)), frame, {SUBSET: subset})
+    notes = frame.reading_note + subset_note(subset) + complete.dropped_note()
     coded = {}
     for name in column_names:
         column = frame.column(name)
@@ -115,12 +117,12 @@ def load_sample(data: Data, syntax: Syntax, roles: Roles, ordered: Collection[st
     )
 
 
-def _streamed_sample(source: Source, syntax: Syntax, roles: Roles) -> Sample:
+def _streamed_sample(source: Source, syntax: Syntax, roles: Roles, subset: PerRow) -> Sample:
     """Compute the means and covariances of data that is read in parts and never held in memory."""
     from lineal.models.streamed.problem import build_streamed_problem
 
     terms = [":".join(map(quoted, syntax.columns_of(name))) for name in roles.observed]
-    problem = build_streamed_problem("~ " + " + ".join(terms), source, {}, None)
+    problem = build_streamed_problem("~ " + " + ".join(terms), source, {SUBSET: subset}, None)
     if problem.design.codings:
         categorical = next(iter(problem.design.codings))
         raise needs_memory(f"A sem with the categories of '{categorical.label}'")

@@ -7,6 +7,7 @@ import numpy as np
 
 from lineal.data.inputs import Data
 from lineal.errors import LinealError, listing, require_choice, warn
+from lineal.models.core.building import PerRow
 from lineal.models.sem.estimation import DiagonallyWeighted, Estimator, MaximumLikelihood
 from lineal.models.sem.sample import Sample, load_sample
 from lineal.models.sem.specification import Roles, parameter_table, path_model, roles_in
@@ -26,6 +27,7 @@ def sem(
     data: Data,
     *,
     ordered: Collection[str] | bool = (),
+    subset: PerRow = None,
     se: StandardErrors | None = None,
     bootstrap: int | None = None,
     seed: int | None = None,
@@ -44,7 +46,7 @@ def sem(
     n_replicates = _replicate_count(se, bootstrap)
     syntax = parse_model(model)
     roles = roles_in(syntax)
-    sample = load_sample(data, syntax, roles, ordered)
+    sample = load_sample(data, syntax, roles, ordered, subset)
     is_ordinal = any(sample.levels)
     if is_ordinal and se == "standard":
         raise LinealError("se='standard' does not go with ordered variables. Leave se out.")

@@ -12,7 +12,7 @@ from functools import cached_property, partial
 
 import numpy as np
 
-from lineal.numerics.arrays import Array
+from lineal.numerics.arrays import Array, grouping_order
 from lineal.numerics.runtime.parallel import in_parallel, spans
 
 _BATCH_CELLS = 200_000
@@ -32,7 +32,7 @@ class ClusterBatch:
 
 def reduced_clusters(rows_at: Callable[[Array], Array], codes: Array, width: int) -> list[ClusterBatch]:
     """Gather each cluster's rows, reduced to no more than `width`. `rows_at` gives the rows at some positions."""
-    order = codes.astype(np.min_scalar_type(codes.max(initial=0))).argsort(kind="stable")
+    order = grouping_order(codes)
     sizes = np.bincount(codes)
     starts = sizes.cumsum() - sizes
 
