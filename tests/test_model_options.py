@@ -170,3 +170,10 @@ def test_residuals_against_a_column(d):
     axes = li.lm("y ~ x", d).plot("residuals", x=["z", "a"]).axes
     assert [each.get_xlabel() for each in axes] == ["z", "a"]
     assert li.lm("y ~ x", d).plot("residuals", by="a").legends
+
+
+def test_a_label_that_some_groups_lack_has_no_mean_over_the_groups():
+    data = {"school": list("NNNNNNSSSS"), "room": list("AABBCCAABB"), "y": [1, 3, 4, 6, 7, 9, 3, 5, 8, 10]}
+    with pytest.warns(li.LinealWarning, match="cannot be estimated"):
+        means = li.emmeans(li.lm("y ~ school / room", data), "room").tidy()
+    assert means["estimate"].tolist() == pytest.approx([3, 7, np.nan], nan_ok=True)

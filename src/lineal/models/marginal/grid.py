@@ -214,6 +214,8 @@ class Grid:
         """Return each focal row's shares of the cells, with a nested factor averaged only within its own group."""
         settings = {**{name: values[:, None] for name, values in focal.items()}, **cells}
         for nest in self._nests:
+            if nest.reuses_labels and nest.names[0] not in linked:
+                continue  # Means of its levels can be compared only if each is over all of the groups.
             if not set(nest.names).isdisjoint(linked):
                 within = nest.shares(settings)
                 shares = shares * (within if self.weights == "equal" and nest.names[0] in linked else within > 0)

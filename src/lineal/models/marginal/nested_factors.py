@@ -20,6 +20,11 @@ class Nest:
     def names(self) -> list[str]:
         return [variable.name for variable in self.variables]
 
+    @property
+    def reuses_labels(self) -> bool:
+        """Whether some level of the nested factor is in several groups, as when each school has a class A."""
+        return bool((self.observed.reshape(len(self.observed), -1).sum(axis=1) > 1).any())
+
     def shares(self, settings: Mapping[str, Array]) -> Array:
         """Return each setting's share of its group, whose levels count equally. A level of another group has 0."""
         within = self.observed / np.maximum(self.observed.sum(axis=0), 1)
