@@ -120,11 +120,11 @@ def test_kruskals_effect_is_eta_squared_of_the_ranks():
         (lambda d: li.t_test("Pair(x, y) ~ 1", d, equal_var=True), "equal_var=.*paired"),
         (lambda d: li.t_test("Pair(x, y) ~ 1", d, paired=False), "paired=False"),
         (lambda d: li.wilcox_test("Pair(x, y) ~ 1", d, paired=False), "paired=False"),
-        (lambda d: li.wilcox_test([1, 2, 4], [3, 5, 6], correct=False), "correct=.*exact=False"),
+        (lambda d: li.wilcox_test([1, 2, 4], [3, 5, 6], correct=True), "correct=.*exact=False"),
         (lambda d: li.wilcox_test([1, 2, 4], [3, 5, 6], exact=True, correct=True), "correct=.*exact=False"),
         (lambda d: li.cor_test("~ x + y", d, exact=False), "exact=.*spearman"),
         (lambda d: li.chisq_test("~ a + b", d, correct=True), "correct=.*2 × 2"),
-        (lambda d: li.chisq_test("~ b", d, correct=False), "correct=.*2 × 2"),
+        (lambda d: li.chisq_test("~ b", d, correct=True), "correct=.*2 × 2"),
         (lambda d: li.fisher_test("~ b + event", d, seed=1), "seed=.*exact"),
         (lambda d: li.t_test(d.x, d.y, data=d), "data= goes with a formula"),
         (lambda d: li.cor_test(d.x, d.y, data=d), "data= goes with a formula"),
@@ -263,3 +263,9 @@ def test_zeros_and_ones_beside_large_whole_numbers_are_doubted(test):
     with pytest.warns(li.LinealWarning, match="'hp ~ am'"):
         assert "may be groups" in test(cars.hp, cars.am).to_html()
     assert "may be groups" not in test([cars.hp, cars.am]).to_html()
+
+
+def test_no_correction_can_be_asked_for_where_there_is_none():
+    table = [[10, 20, 30], [20, 20, 10]]
+    assert li.chisq_test(table, correct=False).tidy().equals(li.chisq_test(table).tidy())
+    assert li.wilcox_test([1, 2, 4], [3, 5, 6], correct=False).tidy()["p_value"].item() == pytest.approx(0.2)

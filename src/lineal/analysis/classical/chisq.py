@@ -43,7 +43,7 @@ def chisq_test(
     table = read_table(x, y, data)
     if correct is None:
         correct = table.is_two_by_two
-    elif not table.is_two_by_two:
+    elif correct and not table.is_two_by_two:
         raise LinealError("correct= controls Yates' correction, which only a 2 × 2 table gets. Leave it out.")
 
     observed = table.counts

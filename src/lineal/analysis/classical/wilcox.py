@@ -126,7 +126,7 @@ def wilcox_test(
 
     tail_area = max(tails(level, alternative))
     if _uses_exact_test(statistic, exact):
-        if correct is not None:
+        if correct:
             raise LinealError(
                 "correct= applies to the normal approximation, and this test is exact. Leave it out, or set"
                 " exact=False."
