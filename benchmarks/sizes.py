@@ -37,6 +37,7 @@ CALLS = {
     "fisher_test": (lambda s: li.fisher_test(s.d.event, s.d.two), "fisher.test(d$event, d$two)", NARROW),
     "lm": (lambda s: li.lm(s.formula, s.d), "summary(lm(f, d))", SHAPES),
     "glm": (lambda s: li.glm(s.binary, s.d, family="binomial"), "summary(glm(fb, binomial, d))", SHAPES),
+    "rlm": (lambda s: li.rlm(s.formula, s.d), "summary(MASS::rlm(f, d))", SHAPES),
     "gls": (
         lambda s: li.gls(s.formula, s.d, variance=li.var_ident("two")),
         "nlme::gls(f, d, weights = nlme::varIdent(form = ~ 1 | two))",

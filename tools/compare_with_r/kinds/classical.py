@@ -34,6 +34,7 @@ def t_test(draw: Draw) -> Analysis:
 def wilcox_test(draw: Draw) -> Analysis:
     formula, samples = _samples(draw)
     options, arguments = _options(draw, mu=(0, 0, 1), correct=(True, False))
+    options["correct"] = None if options["correct"] else False  # R's TRUE corrects only where that applies.
     r = f"test_row(wilcox.test({samples}, {arguments}))"
     return Analysis(lambda: li.wilcox_test(formula, data=draw.data, **options), r)
 
@@ -100,7 +101,7 @@ def shapiro_test(draw: Draw) -> Analysis:
 def chisq_test(draw: Draw) -> Analysis:
     formula, correct = draw.pick("~ a + b", "~ b + event", "trials ~ a + c", "~ a"), draw.chance(0.5)
     r = f"test_row(chisq.test(xtabs({formula}, na.omit(d[all.vars({formula})])), correct = {to_r(correct)}))"
-    return Analysis(lambda: li.chisq_test(formula, data=draw.data, correct=correct), r)
+    return Analysis(lambda: li.chisq_test(formula, data=draw.data, correct=None if correct else False), r)
 
 
 @kind

@@ -75,8 +75,8 @@ def anova_nested_glm(draw: Draw) -> Analysis:
     draw.data = draw.data.dropna()
     more = f". ~ . + {draw.pick('c', 'k * b')}"
     r = f"""larger <- fitted_model(update(m, {more})); excuse_unless_finite(larger)
-    t <- anova(m, larger, test = 'Chisq')
-    list(df_residual = t$`Resid. Df`, deviance = t$`Resid. Dev`, df = t$Df, p_value = t$`Pr(>Chi)`)"""
+    t <- anova(m, larger, test = if (is.finite(df)) 'F' else 'Chisq')
+    list(df_residual = t$`Resid. Df`, deviance = t$`Resid. Dev`, df = t$Df, p_value = t[[ncol(t)]])"""
     return fits.generalised(draw, robust=False).then(lambda fit: li.anova(fit, fit.update(more)), r)
 
 

@@ -26,9 +26,8 @@ def lm_predict(draw: Draw) -> Analysis:
     r = f"""p <- predict(m, head(d), interval = '{interval}', level = .9, weights = 2, se.fit = TRUE,
                      rankdeficient = 'NA')
     list(estimate = p$fit[, 1], conf_low = p$fit[, 2], conf_high = p$fit[, 3], std_error = p$se.fit + 0 * p$fit[, 1])"""
-    return fits.linear(draw, robust=False).then(
-        lambda fit: fit.predict(new, interval=interval, level=0.9, weights=2), r
-    )
+    options = {"interval": interval, "level": 0.9, "weights": 2 if interval == "prediction" else None}
+    return fits.linear(draw, robust=False).then(lambda fit: fit.predict(new, **options), r)
 
 
 @kind

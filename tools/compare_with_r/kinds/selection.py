@@ -17,10 +17,9 @@ def _add_folds(draw: Draw) -> None:
 @kind
 def step(draw: Draw) -> Analysis:
     direction, criterion = draw.pick("both", "backward", "forward"), draw.pick("aic", "bic")
-    scope = "~ . + x * z + a * b + k" if direction == "forward" or draw.chance(0.4) else None
+    has_scope = direction == "forward" or (direction == "both" and draw.chance(0.6))
+    scope = "~ . + x * z + a * b + k" if has_scope else None
     rights = ("1", "x", "z + b", "x + offset(z / 9)") if scope else (*HIERARCHICAL, "z + k + I(z + k) + b", "0 + a + x")
-    if scope and direction == "backward":
-        rights = HIERARCHICAL
     if draw.chance(0.6):
         model = fits.linear(draw, rights, robust=False, weights=(None, "w"))
     else:

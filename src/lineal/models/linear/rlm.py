@@ -103,7 +103,7 @@ class RobustModel(Model):
 
     @property
     def title(self) -> str:
-        return f"robust regression with {PSI[self._psi].title} weights"
+        return f"{PSI[self._psi].title} robust regression"
 
     @property
     def call(self) -> str:

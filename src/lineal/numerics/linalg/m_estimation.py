@@ -39,8 +39,8 @@ def _bisquare_slopes(u: Array) -> Array:
 
 
 PSI = {
-    "huber": Psi("Huber's", _huber_weights, _huber_slopes),
-    "bisquare": Psi("Tukey's bisquare", _bisquare_weights, _bisquare_slopes),
+    "huber": Psi("Huber", _huber_weights, _huber_slopes),
+    "bisquare": Psi("bisquare", _bisquare_weights, _bisquare_slopes),
 }
 
 
