@@ -4,6 +4,7 @@ import os
 import subprocess
 
 from harness import Job, new_process
+
 from jobs.files import csv_file
 
 COMMANDS = {

@@ -9,9 +9,9 @@ import pandas as pd
 import pyarrow as pa
 import pyarrow.csv
 from harness import Job, R, new_process, normal_table, sum_of
-from jobs.lm import FIXEST
 
 import lineal as li
+from jobs.lm import FIXEST
 
 FOLDER = tempfile.TemporaryDirectory()
 

@@ -3,10 +3,10 @@
 import numpy as np
 import statsmodels.api as sm
 from harness import Job, R, normal_table, sum_of
-from jobs.lm import FIXEST
 from sklearn.linear_model import LogisticRegression
 
 import lineal as li
+from jobs.lm import FIXEST
 
 
 def binary(n=1_000_000, p=20):

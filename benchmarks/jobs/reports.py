@@ -4,6 +4,7 @@ from pathlib import Path
 
 import pandas as pd
 from harness import Job, new_process, normal_table
+
 from jobs.files import FOLDER
 
 PAGE = Path(FOLDER.name) / "report.html"

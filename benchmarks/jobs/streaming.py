@@ -6,6 +6,7 @@ import sys
 from pathlib import Path
 
 from harness import Job, R, normal_table, sum_of
+
 from jobs.files import FOLDER
 
 FILE_ROWS = 1_000_000
