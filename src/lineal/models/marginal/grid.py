@@ -147,14 +147,15 @@ class Grid:
         """Variables that share no term add up, so each linked set of them is averaged on its own small grid."""
         others = {name: self.typical(variable) for name, variable in self.variables.items() if name not in focal}
         baseline = {name: values[:1] for name, values in others.items()}
-        at_baseline = self._averaged(predictor, focal, baseline, np.ones(1))
-        rows = at_baseline
+        averages = []
         for linked in self._linked([name for name, values in others.items() if len(values) > 1]):
             cells = crossed({name: others[name] for name in linked})
             shares = self._shares_where_nested(focal, baseline | cells, self._shares(linked, others), linked)
-            averaged = self._averaged(predictor, focal, baseline | cells, shares)
-            rows = rows + (averaged - at_baseline)
-        return rows
+            averages.append(self._averaged(predictor, focal, baseline | cells, shares))
+        if len(averages) == 1:  # The baseline would cancel.
+            return averages[0]
+        at_baseline = self._averaged(predictor, focal, baseline, np.ones(1))
+        return sum((averaged - at_baseline for averaged in averages), start=at_baseline)
 
     def slopes(self, focal: Settings, variable: Variable) -> Array:
         """Return the rows' derivatives, by a five-point rule that is exact up to quartics."""

@@ -77,6 +77,8 @@ def semidefinite_root(gram: Array, least_pivot: float) -> Array:
 
 def orthonormal_basis(matrix: Array) -> Array:
     """Return orthonormal columns whose first k span the same space as the matrix's first k, for every k."""
+    if matrix.shape[1] == 1 and (length := np.hypot.reduce(matrix[:, 0], initial=0)) > 0:  # As most terms have.
+        return np.asarray(matrix / length)
     basis: Array = np.linalg.qr(matrix).Q
     return basis
 
