@@ -68,6 +68,6 @@ def test_a_linear_fit_shows_few_names_and_documents_them():
     assert shown == {*results.split(), *figures.split(), *protocol.split(), "predict", "update", "model_matrix"}
     assert len(shown) <= 40
     manual = "".join(
-        (SOURCE.parents[1] / "docs" / page).read_text("utf-8") for page in ("reference.md", "architecture.md")
+        (Path(__file__).parents[1] / "docs" / page).read_text("utf-8") for page in ("reference.md", "architecture.md")
     )
     assert [name for name in shown if f"`{name}`" not in manual and f"`{name}(" not in manual] == []
