@@ -15,7 +15,7 @@ import numpy as np
 from lineal.numerics.arrays import Array, grouping_order
 from lineal.numerics.runtime.parallel import in_parallel, spans
 
-_BATCH_CELLS = 200_000
+_BATCH_CELLS = 100_000
 _FULL_LEVERAGE = 1 - 1e-9
 _SERIES_LEVERAGE = 0.05  # Below this total leverage, a few terms of a series are quicker than eigenvalues.
 _SERIES_ERROR = 1e-12
@@ -65,7 +65,7 @@ def _batches_of_like_size(sizes: Array, width: int) -> Iterator[Array]:
 
 def _inverse_root_times(basis: Array) -> Array:
     """Return (I − FF')^(−1/2) F for each F. A direction that a cluster alone determines is dropped."""
-    hat = basis @ basis.mT
+    hat = basis @ basis.mT.copy()  # Without the copy, NumPy takes a symmetric routine that is slower at this size.
     leverage = np.einsum("gii->g", hat)
     is_high = leverage > _SERIES_LEVERAGE
     largest = leverage.max(where=~is_high, initial=_SERIES_ERROR)
