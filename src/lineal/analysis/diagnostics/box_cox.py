@@ -10,7 +10,6 @@ import pandas as pd
 from numpy.typing import ArrayLike
 from scipy import special
 
-from lineal.analysis.diagnostics.warned import warnings_noted, without_repeats
 from lineal.analysis.requirements import require_least_squares, require_model, require_residuals
 from lineal.data.frame import as_series
 from lineal.data.inputs import Data
@@ -18,7 +17,7 @@ from lineal.display import apa, numbers
 from lineal.display.blocks import Block, Heading, Paragraph
 from lineal.display.result import Result
 from lineal.display.tidy import one_row, tidy_frame
-from lineal.errors import LinealError, require_proportion
+from lineal.errors import LinealError, require_proportion, warnings_noted
 from lineal.formula.design import response_column
 from lineal.formula.syntax import quoted
 from lineal.models.core.model import Model
@@ -162,7 +161,7 @@ class BoxCox(Result):
         notes = []
         if self.model.estimates.is_robust:
             notes.append("The interval and tests rest on the normal likelihood, not on the fit's robust errors.")
-        return without_repeats([*notes, *self.model.problem.notes(), *self.warnings])
+        return list(dict.fromkeys([*notes, *self.model.problem.notes(), *self.warnings]))
 
     def blocks(self) -> list[Block]:
         figures = self.figures

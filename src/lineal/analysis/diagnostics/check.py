@@ -13,12 +13,12 @@ from lineal.analysis.diagnostics.check_linearity import linearity
 from lineal.analysis.diagnostics.check_mean import binned_residuals
 from lineal.analysis.diagnostics.check_spread import constant_variance, normality, overdispersion
 from lineal.analysis.diagnostics.finding import Finding, panel
-from lineal.analysis.diagnostics.warned import warnings_noted, without_repeats
 from lineal.analysis.requirements import on_sample, require_model, require_residuals
 from lineal.display import numbers
 from lineal.display.blocks import Block, Heading, Paragraph, Table
 from lineal.display.result import Result
 from lineal.display.tidy import tidy_frame
+from lineal.errors import warnings_noted
 from lineal.models.core.capabilities import BinaryOutcome
 from lineal.models.core.model import Model
 from lineal.models.core.residuals import Residuals
@@ -51,7 +51,7 @@ class Checks(Result):
             notes.append(f"With {self.fit.n} rows, only gross faults can show.")
         if self.fit.problem.loaded().is_part:
             notes.extend(self.fit.problem.caveats)
-        return without_repeats([*notes, *self.warnings])
+        return list(dict.fromkeys([*notes, *self.warnings]))
 
     def tidy(self) -> pd.DataFrame:
         """Return a row for each check. A remedy is given only where the verdict is "caution" or "problem"."""

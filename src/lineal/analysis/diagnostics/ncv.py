@@ -3,10 +3,9 @@
 import numpy as np
 
 from lineal.analysis.classical.result import HypothesisTest
-from lineal.analysis.diagnostics.warned import warnings_noted, without_repeats
 from lineal.analysis.requirements import require_model, require_residuals
 from lineal.display import apa
-from lineal.errors import LinealError
+from lineal.errors import LinealError, warnings_noted
 from lineal.formula.design import build_design
 from lineal.formula.model_frame import model_frame
 from lineal.models.core.model import Model
@@ -67,7 +66,7 @@ def ncv_test(fit: Model, on: str | None = None, *, studentize: bool = False) -> 
         symbol="χ²",
         figures={"statistic": statistic, "df": df, "p_value": p_value, "n": model.n},
         sentence=f"The residual variance {verdict} significantly on {predictors}, {figures}.",
-        notes=without_repeats([*model.problem.notes(), *warnings]),
+        notes=list(dict.fromkeys([*model.problem.notes(), *warnings])),
         draw=model.plot,
         usual_plot="scale_location",
     )
