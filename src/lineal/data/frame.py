@@ -2,7 +2,9 @@
 
 import unicodedata
 from collections.abc import Iterable, Mapping, Sequence
+from copy import copy
 from dataclasses import replace
+from functools import cache
 from typing import Any
 
 import numpy as np
@@ -13,7 +15,6 @@ from lineal.data.convert import to_column
 from lineal.data.doubts import Doubt, standing_doubt
 from lineal.errors import LinealError, no_such_column
 
-_NO_TABLE = pd.DataFrame()
 _MANY_COLUMNS = 50
 _ORDINARY = {"sep": ",", "decimal": ".", "encoding": "utf-8", "skip": 0}
 _NOT_OPTIONS = {"format", "title", "notes", "export"}
@@ -40,10 +41,10 @@ class Frame:
         self._columns: dict[str, Numeric | Factor] = {}
         self.left_out: list[str] = []  # Sentences on doubtful columns that an analysis of them all passed over.
 
-    @classmethod
-    def of_columns(cls, columns: Mapping[str, Numeric | Factor], n_rows: int) -> "Frame":
+    @staticmethod
+    def of_columns(columns: Mapping[str, Numeric | Factor], n_rows: int) -> "Frame":
         """Make a frame of typed columns to evaluate expressions on, with no table behind them."""
-        frame = cls(_NO_TABLE, shared=False)
+        frame = copy(_empty_frame())
         frame.n_rows = n_rows
         frame._set_names(list(columns))
         frame._columns = dict(columns)
@@ -56,7 +57,7 @@ class Frame:
     def _entry(self, key: str) -> Mapping[str, Any]:
         """Other programs keep what they like in attrs."""
         entry = self.attrs.get(key)
-        return entry if isinstance(entry, Mapping) else {}
+        return {} if entry is None or not isinstance(entry, Mapping) else entry
 
     def __contains__(self, name: str) -> bool:
         return name in self._key_of
@@ -196,6 +197,11 @@ class Frame:
         if len(series) != self.n_rows:
             raise LinealError(f"{role} has {len(series):,} values for {self.n_rows:,} rows. Give one value to a row.")
         return series_column(series, role)
+
+
+@cache
+def _empty_frame() -> Frame:
+    return Frame(pd.DataFrame(), shared=False)
 
 
 def as_series(values: Any, role: str) -> "pd.Series[Any]":

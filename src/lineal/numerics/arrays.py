@@ -21,6 +21,14 @@ def row_norms(matrix: Array) -> Array:
     return column_norms(matrix.T)
 
 
+def weighted_sum(weights: Array, values: Array) -> float:
+    """Return Σ weights × values without BLAS.
+
+    A long dot product wakes BLAS's threads, which then spin for 0.1 s on the cores that the next pass needs.
+    """
+    return float(np.einsum("i,i->", weights, values))
+
+
 def diagonals(matrices: Array) -> Array:
     """Return the diagonal of each matrix in a stack, whose last two axes are the rows and the columns."""
     diagonal: Array = np.einsum("...ii->...i", matrices)

@@ -13,7 +13,7 @@ from lineal.display import apa, numbers
 from lineal.errors import require_choice
 from lineal.models.core.model import Model
 from lineal.models.core.residuals import Residuals
-from lineal.numerics.arrays import Array
+from lineal.numerics.arrays import TINY, Array
 from lineal.numerics.distributions.tails import Alternative, p_value_from_tails
 from lineal.numerics.linalg.triangular import orthogonal_complement
 
@@ -26,6 +26,7 @@ _EXACT_BELOW = 100
 # Imhof's integral is taken over a grid in log u, and cannot resolve a smaller tail than this.
 _GRID_REACH = 40
 _GRID_STEP = 0.02
+_LINEAR_BELOW = 1e-6
 _SMALLEST_TAIL = 1e-16
 
 
@@ -69,28 +70,34 @@ def lag_correlation(residuals: Array) -> float:
     return float(residuals[1:] @ residuals[:-1] / (residuals @ residuals))
 
 
-def _orthonormal_rows(residuals: Residuals, span: slice) -> Array:
+def _basis_on(residuals: Residuals, span: slice) -> Array:
     """Return Q', the transposed orthonormal basis of the weighted design, on a span of the rows that have weight."""
     rows = span if residuals.prior_weights is None else np.flatnonzero(residuals.prior_weights)[span]
-    block: Array = np.dot(residuals.whitener.T, residuals.problem.matrix.block(rows))
-    if residuals.working_weights is not None:
-        block *= np.sqrt(residuals.working_weights[rows])
-    return block
+    return residuals.orthonormal_rows(rows).T
 
 
 def _exact_tails(residuals: Residuals, statistic: float) -> tuple[float, float]:
     """Return the lower and upper tails. The lower is P(Σ (λ − d) χ² < 0), by Imhof's (1961) integral."""
-    residual_space = orthogonal_complement(_orthonormal_rows(residuals, slice(None)).T)
+    residual_space = orthogonal_complement(_basis_on(residuals, slice(None)).T)
     eigenvalues = np.linalg.svdvals(np.diff(residual_space, axis=0)) ** 2
     eigenvalues = np.pad(eigenvalues, (0, residuals.fit.df_residual - len(eigenvalues)))
-    grid = np.exp(np.arange(-_GRID_REACH, _GRID_REACH, _GRID_STEP))
-    scaled = grid[:, None] * (eigenvalues - statistic)
-    angle = np.arctan(scaled).sum(axis=1) / 2
-    decay = np.exp(-np.log1p(scaled**2).sum(axis=1) / 4)
-    integral = _GRID_STEP * np.sum(np.sin(angle) * decay)
+    integral = _imhof_integral(eigenvalues - statistic)
     below = max(0.5 - integral / np.pi, _SMALLEST_TAIL)
     above = max(0.5 + integral / np.pi, _SMALLEST_TAIL)
     return below, above
+
+
+def _imhof_integral(weights: Array) -> float:
+    """Integrate over a grid in log u, from where the integrand is linear in u to where it has died away."""
+    sizes = np.maximum(np.abs(weights), TINY)
+    start = min(np.log(_LINEAR_BELOW / sizes.sum()), 0)
+    stop = 2 * _GRID_REACH / len(sizes) - np.log(sizes).mean()  # The decay is at most Π (u |weight|)^(−1/2).
+    grid = np.exp(np.arange(start, min(stop, _GRID_REACH), _GRID_STEP))
+    scaled = grid[:, None] * weights
+    angle = np.arctan(scaled).sum(axis=1) / 2
+    decay = np.exp(-np.log1p(scaled**2).sum(axis=1) / 4)
+    below_grid = angle[0] / np.expm1(_GRID_STEP)  # These terms are a geometric series.
+    return float(_GRID_STEP * (np.sum(np.sin(angle) * decay) + below_grid))
 
 
 def _normal_tails(residuals: Residuals, statistic: float) -> tuple[float, float]:
@@ -113,7 +120,7 @@ def _traces(residuals: Residuals) -> tuple[float, float]:
 
     def span_sums(span: slice) -> Array:
         overlapping = slice(span.start, min(span.stop + 2, n))  # A second difference reaches two rows ahead.
-        differences = np.diff(_orthonormal_rows(residuals, overlapping))
+        differences = np.diff(_basis_on(residuals, overlapping))
         within = differences[:, : span.stop - span.start]
         return np.append(np.dot(within, within.T), np.sum(np.diff(differences) ** 2))
 
@@ -121,7 +128,7 @@ def _traces(residuals: Residuals) -> tuple[float, float]:
     quadratic_form = sums[:-1].reshape(rank, rank)
     squared_norm = sums[-1]
     for end in (slice(0, 2), slice(n - 2, n)):  # The first and last rows of A take first differences.
-        squared_norm += np.sum(np.diff(_orthonormal_rows(residuals, end)) ** 2)
+        squared_norm += np.sum(np.diff(_basis_on(residuals, end)) ** 2)
     trace = 2 * (n - 1) - np.trace(quadratic_form)
     trace_of_square = 2 * (3 * n - 4) - 2 * squared_norm + np.sum(quadratic_form**2)
     return trace, trace_of_square

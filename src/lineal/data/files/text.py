@@ -190,7 +190,7 @@ class TextTable(TypedTable):
                     block_size=len(block.data) + 1,
                     use_threads=False,
                 ),
-                arrow_csv.ParseOptions(delimiter=self.dialect.sep, quote_char='"' if self.dialect.quotes else False),
+                arrow_csv.ParseOptions(delimiter=self.dialect.sep, quote_char='"' if block.has_quotes else False),
                 arrow_csv.ConvertOptions(
                     include_columns=wanted,
                     column_types={str(j): numbers.get(j, pa.string()) for j in fields},

@@ -161,7 +161,7 @@ def _clusters_of_part(cells: Sequence[Roles], keeps_rows: bool, named: bool, row
         if not len(counted):
             batches = []
         elif keeps_rows:
-            rows_at = partial(_orthonormal_rows, rows, rows.weighted, counted)
+            rows_at = partial(_basis_and_residual, rows, rows.weighted, counted)
             batches = reduced_clusters(rows_at, codes[counted], rows.fit.rank + 1)
         else:
             count = int(codes.max()) + 1
@@ -179,12 +179,9 @@ def _renumbered(codes: Array, counted: Array) -> Array:
     return np.asarray(np.where(is_met, is_met.cumsum() - 1, 0)[codes])
 
 
-def _orthonormal_rows(rows: Residuals, residuals: Array, counted: Array, positions: Array) -> Array:
+def _basis_and_residual(rows: Residuals, residuals: Array, counted: Array, positions: Array) -> Array:
     """Return the weighted orthonormal basis and residual on some of the rows that count."""
     positions = counted[positions]
-    with_room = np.pad(rows.whitener, ((0, 0), (0, 1)))  # The product has a last column for the residuals.
-    values: Array = np.dot(rows.problem.matrix.block(positions).T, with_room)
-    if rows.working_weights is not None:
-        values *= np.sqrt(rows.working_weights[positions])[:, None]
+    values = rows.orthonormal_rows(positions, spare_columns=1)
     values[:, -1] = residuals[positions]
     return values

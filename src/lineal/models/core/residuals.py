@@ -144,6 +144,14 @@ class Residuals(ABC):
         """The matrix B for which the weighted columns of X @ B are orthonormal."""
         return self.fit.solution.whitener(self.problem.width)
 
+    def orthonormal_rows(self, rows: Array | slice, spare_columns: int = 0) -> Array:
+        """Return some rows of the weighted design's orthonormal basis, with any spare columns of zeros after it."""
+        whitener = np.hstack([self.whitener, np.zeros((len(self.whitener), spare_columns))])
+        basis: Array = np.dot(self.problem.matrix.block(rows).T, whitener)
+        if self.working_weights is not None:
+            basis *= np.sqrt(self.working_weights[rows])[:, None]
+        return basis
+
     @cached_property
     def leverage(self) -> Array:
         leverage = self.problem.matrix.squared_norms(self.whitener)

@@ -13,7 +13,7 @@ from lineal.formula.design import Design
 from lineal.models.core.problem import LoadedProblem, Problem
 from lineal.models.glm.response import BinaryLevels, Response, response_for
 from lineal.models.glm.settings import Settings, supports_firth
-from lineal.numerics.arrays import Array, column_norms
+from lineal.numerics.arrays import Array, column_norms, weighted_sum
 from lineal.numerics.curves.roots import monotone_root
 from lineal.numerics.glm.families import Binomial, Family, NegativeBinomial
 from lineal.numerics.glm.irls import Optimum, maximise, pilot
@@ -163,14 +163,14 @@ def with_best_theta(likelihood: Likelihood, free: Array, optimum: Optimum) -> tu
         if theta >= _MOST_THETA:
             return -1.0
         of_counts = frequencies @ (special.digamma(counts + theta) - special.digamma(theta))
-        return float(of_counts + weights @ ((mu - y) / (mu + theta) - np.log1p(mu / theta)))
+        return float(of_counts + weighted_sum(weights, (mu - y) / (mu + theta) - np.log1p(mu / theta)))
 
     theta = 1.0
     for _ in range(_MOST_THETA_STEPS):
         mu = likelihood.link.inverse(likelihood.eta(optimum.point))
         last_theta = theta
         theta = _MOST_THETA
-        if weights @ ((y - mu) ** 2 - y) > 0:  # The counts are overdispersed.
+        if weighted_sum(weights, (y - mu) ** 2 - y) > 0:  # The counts are overdispersed.
             theta = float(np.exp(monotone_root(partial(score, mu), np.log(last_theta), 0.5, rising=False)))
         likelihood = replace(likelihood, family=NegativeBinomial(theta=theta))
         optimum = optimum_of(likelihood, free, optimum.point)

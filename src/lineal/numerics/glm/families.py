@@ -8,7 +8,7 @@ from typing import Any, ClassVar
 import numpy as np
 from scipy import special
 
-from lineal.numerics.arrays import Array
+from lineal.numerics.arrays import Array, weighted_sum
 
 
 def _y_log_ratio(y: Array, mu: Array) -> Any:
@@ -88,7 +88,7 @@ class Binomial(Family):
     def trials_log_lik(self, y: Array, mu: Array, weights: Array | None) -> float:
         """Return the log-likelihood of the single trials, without the ways in which they could be ordered."""
         rows = y * np.log(mu) + (1 - y) * np.log1p(-mu)
-        return float(rows.sum() if weights is None else weights @ rows)
+        return float(rows.sum() if weights is None else weighted_sum(weights, rows))
 
     def log_lik(self, y: Array, mu: Array, weights: Array, trials: Array | None, scale: float) -> float:
         mixed = (y > 0) & (y < 1) & (weights > 0)
@@ -113,7 +113,7 @@ class Poisson(Family):
         return 2 * (_y_log_ratio(y, mu) - (y - mu))
 
     def log_lik(self, y: Array, mu: Array, weights: Array, trials: Array | None, scale: float) -> float:
-        return float(weights @ (y * np.log(mu) - mu - special.gammaln(y + 1)))
+        return weighted_sum(weights, y * np.log(mu) - mu - special.gammaln(y + 1))
 
     def start(self, y: Array, weights: Array | float) -> Any:
         return y + 0.1
@@ -133,7 +133,7 @@ class NegativeBinomial(Poisson):
     def log_lik(self, y: Array, mu: Array, weights: Array, trials: Array | None, scale: float) -> float:
         theta = self.theta
         choices = -np.log(y + theta) - special.betaln(y + 1, theta)
-        return float(weights @ (choices + y * np.log(mu / (mu + theta)) - theta * np.log1p(mu / theta)))
+        return weighted_sum(weights, choices + y * np.log(mu / (mu + theta)) - theta * np.log1p(mu / theta))
 
 
 class Gamma(Family):
@@ -150,7 +150,7 @@ class Gamma(Family):
 
     def log_lik(self, y: Array, mu: Array, weights: Array, trials: Array | None, scale: float) -> float:
         shape = 1 / scale
-        return float(weights @ (shape * (np.log(shape * y / mu) - y / mu) - np.log(y) - special.gammaln(shape)))
+        return weighted_sum(weights, shape * (np.log(shape * y / mu) - y / mu) - np.log(y) - special.gammaln(shape))
 
 
 class InverseGaussian(Family):
@@ -165,7 +165,7 @@ class InverseGaussian(Family):
         return (y - mu) ** 2 / (y * mu * mu)
 
     def log_lik(self, y: Array, mu: Array, weights: Array, trials: Array | None, scale: float) -> float:
-        return -float(weights @ (np.log(2 * np.pi * scale * y**3) + self.deviances(y, mu) / scale)) / 2
+        return -weighted_sum(weights, np.log(2 * np.pi * scale * y**3) + self.deviances(y, mu) / scale) / 2
 
 
 class Gaussian(Family):
@@ -183,7 +183,7 @@ class Gaussian(Family):
 
     def log_lik(self, y: Array, mu: Array, weights: Array, trials: Array | None, scale: float) -> float:
         precisions = weights[weights > 0] / scale
-        return float(np.log(precisions / (2 * np.pi)).sum() - weights @ (y - mu) ** 2 / scale) / 2
+        return float(np.log(precisions / (2 * np.pi)).sum() - weighted_sum(weights, (y - mu) ** 2) / scale) / 2
 
 
 def normal_log_lik(rss: float, n: int, log_weights: float) -> float:

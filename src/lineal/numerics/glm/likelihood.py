@@ -9,7 +9,7 @@ from typing import Any, NamedTuple, TypeVar
 
 import numpy as np
 
-from lineal.numerics.arrays import Array
+from lineal.numerics.arrays import Array, weighted_sum
 from lineal.numerics.glm.families import Binomial, Family
 from lineal.numerics.glm.links import Link
 from lineal.numerics.linalg.implicit_matrix import ImplicitMatrix
@@ -326,7 +326,7 @@ def _summary_of(point: Point, from_data: bool, part: LoadedLikelihood) -> tuple[
 
 def _totals_of(part: LoadedLikelihood) -> Array:
     weights = part.case_weights
-    return np.array([np.count_nonzero(weights), weights.sum(), weights @ part.y])
+    return np.array([np.count_nonzero(weights), weights.sum(), weighted_sum(weights, part.y)])
 
 
 @np.errstate(all="ignore")
@@ -334,7 +334,7 @@ def _fit_of(point: Point, scale: float, part: LoadedLikelihood) -> Array:
     family = part.family
     weights = part.case_weights
     mu = part.link.inverse(part.eta(point))
-    deviance = float(weights @ family.deviances(part.y, mu))
+    deviance = weighted_sum(weights, family.deviances(part.y, mu))
     log_lik = math.nan
     if not family.quasi:
         log_lik = family.log_lik(part.y, mu, weights, part.trials, np.float64(scale))

@@ -1,5 +1,7 @@
 """This module computes triangular factors of small matrices. It never pivots, so the columns keep their order."""
 
+from functools import cache
+
 import numpy as np
 
 from lineal.numerics.arrays import Array
@@ -14,10 +16,18 @@ def triangular_factor(matrix: Array) -> Array:
         already_triangular = not np.tril(matrix, -1).any()
         if already_triangular:
             return matrix[:n_columns]
+    if n_rows >= n_columns and n_columns <= _SMALL_SIZE:  # NumPy's own clearing takes as long as a small QR.
+        reflected, _ = np.linalg.qr(matrix, mode="raw")
+        return np.where(_upper_triangle(n_columns), reflected.T[:n_columns], 0.0)
     factor = np.asarray(np.linalg.qr(matrix, mode="r"))
     if n_rows >= n_columns:
         return factor
     return np.vstack([factor, np.zeros((n_columns - n_rows, n_columns))])
+
+
+@cache
+def _upper_triangle(size: int) -> Array:
+    return ~np.tri(size, k=-1, dtype=bool)
 
 
 def invert_upper(upper: Array) -> Array:
