@@ -109,6 +109,12 @@ CALLS = {
         "boot::boot(model.matrix(m), function(z, i) .lm.fit(z[i, ], d$y[i])$coefficients, 200)",
         NOT_LONG,
     ),
+    "table_one": (
+        lambda s: li.table_one(s.d, ["y", "x1", "x2"], by="g"),
+        "aggregate(cbind(y, x1, x2) ~ g, d, function(v) c(mean(v), sd(v)))",
+        NARROW,
+    ),
+    "crosstab": (lambda s: li.crosstab("~ g + event", s.d), "chisq.test(table(d$g, d$event))", NARROW),
     "confusion": (lambda s: li.confusion(s.d.event, s.d.x1), "table(d$event, d$x1 > 0.5)", NARROW),
     "roc": (lambda s: li.roc(s.d.event, s.d.x1), "pROC::ci.auc(pROC::roc(d$event, d$x1, quiet = TRUE))", NARROW),
 }

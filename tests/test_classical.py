@@ -1,3 +1,5 @@
+import re
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -254,7 +256,7 @@ def test_warnings_are_also_notes(d, test):
     with pytest.warns(li.LinealWarning) as caught:
         result = test(d)
     assert str(caught[0].message) in result.notes
-    assert str(caught[0].message) in result.to_html()
+    assert str(caught[0].message).split(". ")[0] in re.sub("<.*?>", "", result.to_html())  # A paper omits the advice.
 
 
 @pytest.mark.parametrize("test", TESTS_OF_GROUPS)

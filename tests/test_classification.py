@@ -34,10 +34,10 @@ def test_the_interval_and_the_test_are_shown():
     table = li.confusion([0, 0, 1, 1], [0.2, 0.6, 0.7, 0.9])
     assert table.apa() == (
         "At a threshold of 0.5, accuracy was .75, 95% CI [.19, .99], not significantly above the .50 of always"
-        " guessing the commoner class, p = .312 (one-sided). Sensitivity was 1.00, specificity .50 and balanced"
+        " guessing the commoner class, p = .312 (one-sided). Sensitivity was 1.00, specificity .50, and balanced"
         " accuracy .75, κ = .50."
     )
-    for words in ("0.194 to 0.994", "Balanced accuracy", "One-sided p", "Clopper-Pearson"):
+    for words in ("0.194  0.994", "Balanced accuracy", "(one-sided)", "Clopper-Pearson"):
         assert words in repr(table)
 
 

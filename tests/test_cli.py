@@ -133,3 +133,23 @@ def test_a_report_on_a_qualtrics_export_has_the_questions_as_labels(tmp_path):
     page = (tmp_path / "a.html").read_text("utf-8")
     assert "Analysis of How satisfied are you, all in all?" in page
     assert "What is your age?" in page
+
+
+@pytest.mark.parametrize(
+    ("command", "call"),
+    [
+        ("table-one mpg cty class --by drv --smd", lambda d: li.table_one(d, ["cty", "class"], by="drv", smd=True)),
+        ("crosstab mpg '~ drv + year' --percent column", lambda d: li.crosstab("~ drv + year", d, percent="column")),
+        ("correlate mpg cty hwy --method kendall", lambda d: li.correlate(d, ["cty", "hwy"], method="kendall")),
+        ("correlate mpg cty hwy --given displ", lambda d: li.partial_cor(d, ["cty", "hwy"], given="displ")),
+        ("test t mpg 'cty ~ year' --equal-var", lambda d: li.t_test("cty ~ year", d, equal_var=True)),
+        ("test kruskal.test mpg 'cty ~ drv' --apa", lambda d: li.kruskal_test("cty ~ drv", d).apa()),
+    ],
+)
+def test_tables_and_tests_are_the_librarys(command, call):
+    assert lineal(*shlex.split(command)).stdout.split() == str(call(li.dataset("mpg"))).split()
+
+
+def test_an_option_of_another_test_is_refused():
+    done = lineal("test", "kruskal", "mpg", "cty ~ drv", "--equal-var")
+    assert (done.returncode != 0, "--equal-var" in done.stderr) == (True, True)

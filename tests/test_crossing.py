@@ -115,7 +115,7 @@ def check_cross_validate(fit, make, d):
 def check_report(fit, make, d):
     report = " ".join(li.report(fit).to_text().split())
     is_analysed = hasattr(fit, "predictors")
-    assert (fit.apa("x:z") if is_analysed else " ".join(fit.to_text().split())) in report
+    assert (li.anova(fit, type=2).apa("x:z") if is_analysed else " ".join(fit.to_text().split())) in report
 
 
 BY_DEFINITION = {

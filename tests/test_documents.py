@@ -74,3 +74,9 @@ def test_a_tutorial_renders_in_quarto(tmp_path):
     assert ("<table" in page, "<img" in page) == (True, True)
     assert (len(word.tables) > 3, len(word.inline_shapes) > 0) == (True, True)
     assert "p < .001" in words(tmp_path / "a.pdf")
+
+
+def test_the_tex_report_compiles_and_keeps_labels_as_text(report, tmp_path):
+    report.save(tmp_path / "a.tex")
+    run("pdflatex", "-interaction=nonstopmode", "-halt-on-error", "a.tex", cwd=tmp_path, errors="replace")
+    assert all(label in words(tmp_path / "a.pdf") for label in LABELS)

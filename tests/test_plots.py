@@ -46,5 +46,5 @@ def test_a_plot_saves_shows_and_pickles(d, monkeypatch):
 def test_a_crowded_scatterplot_is_thinned_but_keeps_its_outlier(rng):
     x, y = rng.normal(size=(2, 100_000))
     y[500] = 40
-    drawn = li.cor_test(x, y).plot().axes[0].lines[0].get_ydata()
+    drawn = np.concatenate([line.get_ydata() for line in li.cor_test(x, y).plot().axes[0].lines])
     assert (len(drawn) < 9000, np.max(drawn)) == (True, 40)

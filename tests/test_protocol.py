@@ -70,7 +70,7 @@ def test_whole_groups_are_held_out(plots):
 def test_tables_and_reports(fit):
     assert_as_r(li.table(fit).tidy()[:3], "protocol", "between")
     report = " ".join(li.report(fit).to_text().split())
-    assert "A split-plot model of y was fitted to 240 observations" in report
+    assert "A split-plot model predicted y from arm, t, and arm × t (N = 240)" in report
     assert li.anova(fit).apa("arm:t") in report
     assert "F(2, 207)" in report
     assert "234" not in report.replace(".234", "")
@@ -85,7 +85,7 @@ def test_several_linear_predictors(d):
     assert_as_r(li.anova(fit, type=2).tidy(), "protocol", "multinomial tests", **close)
     assert li.anova(fit).tidy()["statistic"][1] == pytest.approx(li.anova(fit, type=2).tidy()["statistic"][1])
     assert li.effects(fit, "x").tidy().groupby("x")["estimate"].sum().to_numpy() == pytest.approx(1)
-    assert "top: b [v]" in li.report(fit).to_text()
+    assert "top [b (v vs. u)]" in li.report(fit).to_text()
     with pytest.raises(li.LinealError, match="several linear predictors"):
         li.turning_points(fit, "x")
 

@@ -34,7 +34,7 @@ def test_a_table_gives_odds_ratios_and_labels(cars):
 def test_the_paragraph_has_the_fits_numbers_and_hides_no_failed_check():
     fit = li.lm("bdi ~ epiNeur * stateanx", li.dataset("epi_bfi"))
     text = " ".join(li.report(fit).to_text().split())
-    assert f"t(227) = {fit.tidy()['statistic'].iloc[-1]:.2f}" in text
+    assert f"F(1, 227) = {fit.tidy()['statistic'].iloc[-1] ** 2:.2f}" in text
     assert "concerns about constant variance" in text
     assert not re.search(r"\bcaus", text)
 
@@ -42,14 +42,17 @@ def test_the_paragraph_has_the_fits_numbers_and_hides_no_failed_check():
 @pytest.mark.parametrize(
     ("make", "parts"),
     [
-        (lambda d: li.lm("y ~ a + m", d, weights="w", vcov="HC3"), ["dropped", "Tukey", "HC3"]),
+        (lambda d: li.lm("y ~ a + m", d, weights="w", vcov="HC3"), ["dropped", "Tukey", "HC3", "Type II"]),
         (lambda d: li.glm("I(y > mean(y)) ~ x + z", d, family="binomial"), ["OR", "ROC"]),
-        (lambda d: li.gls("y ~ x * a", d, variance=li.var_ident("a")), ["slope of x"]),
+        (
+            lambda d: li.gls("I(y + 3 * x * (a == 'top')) ~ x * a", d, variance=li.var_ident("a")),
+            ["slope of x", "Type II"],
+        ),
     ],
 )
 def test_the_analysis_suits_the_model(d, make, parts):
     text = li.report(make(d)).to_text()
-    assert [part for part in [*parts, "Type II", "import lineal"] if part not in text] == []
+    assert [part for part in [*parts, "import lineal"] if part not in text] == []
     assert "Not shown" not in text
 
 

@@ -88,6 +88,8 @@ RESULTS = {
     "simple_slopes": lambda d: li.simple_slopes(linear(d), "x", by="z"),
     "johnson_neyman": lambda d: li.johnson_neyman(linear(d), "x", by="z"),
     "turning_points": lambda d: li.turning_points(linear(d), "z"),
+    "table_one": lambda d: li.table_one(d, ["y", "b"], by="a", tests=True),
+    "crosstab": lambda d: li.crosstab("~ a + b", d),
     "mediate": lambda d: li.mediate(d, x="x", m="z", y="y", bootstrap=200),
 }
 
@@ -96,7 +98,17 @@ STREAMED = ["lm", "glm", "clustered", "augment", "predict", "emmeans", "lasso", 
 
 
 def test_the_results_above_are_of_every_function():
-    others = {"LinealError", "LinealWarning", "dataset", "dummy_code", "read", "var_exp", "var_ident", "var_power"}
+    others = {
+        "LinealError",
+        "LinealWarning",
+        "dataset",
+        "dummy_code",
+        "markup",
+        "read",
+        "var_exp",
+        "var_ident",
+        "var_power",
+    }
     assert set(li.__all__) - others <= set(RESULTS)
 
 

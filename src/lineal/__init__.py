@@ -10,6 +10,7 @@ from lineal.errors import LinealWarning as LinealWarning
 if TYPE_CHECKING:
     from lineal.analysis.classical.chisq import chisq_test as chisq_test
     from lineal.analysis.classical.cor_test import cor_test as cor_test
+    from lineal.analysis.classical.crosstab import crosstab as crosstab
     from lineal.analysis.classical.fisher import fisher_test as fisher_test
     from lineal.analysis.classical.kruskal import kruskal_test as kruskal_test
     from lineal.analysis.classical.oneway import oneway_test as oneway_test
@@ -23,6 +24,7 @@ if TYPE_CHECKING:
     from lineal.analysis.describe.dummy_code import dummy_code as dummy_code
     from lineal.analysis.describe.mahalanobis import mahalanobis as mahalanobis
     from lineal.analysis.describe.partial_cor import partial_cor as partial_cor
+    from lineal.analysis.describe.table_one import table_one as table_one
     from lineal.analysis.diagnostics.box_cox import box_cox as box_cox
     from lineal.analysis.diagnostics.check import check as check
     from lineal.analysis.diagnostics.durbin_watson import durbin_watson as durbin_watson
@@ -66,6 +68,7 @@ if TYPE_CHECKING:
     from lineal.models.sem.sem import sem as sem
     from lineal.reports.report import report as report
     from lineal.reports.table import table as table
+    from lineal.reports.user_text import markup as markup
 
 # Each function is imported when first used, so that a command starts quickly.
 _HOMES = {
@@ -79,6 +82,7 @@ _HOMES = {
     "cor_test": "analysis.classical.cor_test",
     "correlate": "analysis.describe.correlate",
     "cross_validate": "analysis.validation.cross_validate",
+    "crosstab": "analysis.classical.crosstab",
     "dataset": "data.datasets",
     "describe": "analysis.describe.describe",
     "dummy_code": "analysis.describe.dummy_code",
@@ -101,16 +105,17 @@ _HOMES = {
     "lm": "models.linear.lm",
     "mahalanobis": "analysis.describe.mahalanobis",
     "manova": "analysis.inference.manova",
+    "markup": "reports.user_text",
     "mediate": "models.mediation.mediate",
-    "newey_west": "models.core.vcov_options",
     "ncv_test": "analysis.diagnostics.ncv",
+    "newey_west": "models.core.vcov_options",
     "oneway_test": "analysis.classical.oneway",
     "partial_cor": "analysis.describe.partial_cor",
     "read": "data.read",
     "relative_importance": "analysis.selection.relative_importance",
     "report": "reports.report",
-    "rlm": "models.linear.rlm",
     "ridge": "models.penalised.elastic_net",
+    "rlm": "models.linear.rlm",
     "roc": "analysis.validation.roc",
     "sem": "models.sem.sem",
     "shapiro_test": "analysis.classical.shapiro",
@@ -119,6 +124,7 @@ _HOMES = {
     "step": "analysis.selection.step",
     "t_test": "analysis.classical.t_test",
     "table": "reports.table",
+    "table_one": "analysis.describe.table_one",
     "tukey_hsd": "analysis.inference.tukey",
     "turning_points": "analysis.effects.turning_points",
     "var_exp": "models.linear.variance_functions",

@@ -1,10 +1,11 @@
-"""The commands."""
+"""The program, and its commands for models and files."""
 
 from typing import TYPE_CHECKING, Annotated, Any, cast
 
 import typer
 
 import lineal as li
+from lineal.cli import describing
 from lineal.cli import options as o
 from lineal.cli.messages import in_shell_syntax
 
@@ -32,18 +33,7 @@ def _lineal(
     """
 
 
-@app.command()
-def describe(
-    data: o.Data,
-    columns: Annotated[list[str] | None, typer.Argument(help="The columns to describe; all by default.")] = None,
-    by: Annotated[list[str] | None, typer.Option(help="A column of groups. Repeat it to cross several.")] = None,
-    read: o.Read = None,
-    scheduler: o.Scheduler = None,
-    form: o.Format = o.Form.text,
-    output: o.Output = None,
-) -> None:
-    """Print descriptive statistics, counts of categories and patterns of missing values."""
-    o.emit([li.describe(o.source(data, read, scheduler), columns, by=by)], form, output)
+app.add_typer(describing.app)
 
 
 @app.command()
@@ -103,6 +93,7 @@ def compare(
     subset: o.Subset = None,
     vcov: o.Vcov = None,
     cluster: o.Cluster = None,
+    full: Annotated[bool, typer.Option("--full", help="Give b, SE, β, the interval and p for each model.")] = False,
     read: o.Read = None,
     scheduler: o.Scheduler = None,
     form: o.Format = o.Form.text,
@@ -132,7 +123,7 @@ def compare(
             for each in formulas
         ]
     )
-    results: list[Any] = [li.table(*fits)]
+    results: list[Any] = [li.table(*fits, layout="full" if full else "compact")]
     holds_one_table = form == o.Form.csv or (output or "").endswith(".csv")
     if not holds_one_table:
         try:
@@ -159,7 +150,7 @@ def mediate(
     form: o.Format = o.Form.text,
     output: o.Output = None,
 ) -> None:
-    """Split an effect into its direct and indirect parts. A .docx, .html or .pdf file gets the diagram too."""
+    """Split an effect into its direct and indirect parts. A document gets the diagram too."""
     result = li.mediate(
         o.source(data, read),
         x=x,
@@ -173,10 +164,7 @@ def mediate(
         bootstrap=bootstrap,
         seed=seed,
     )
-    results: list[Any] = [result]
-    if (output or "").endswith((".docx", ".html", ".pdf")):
-        results.append(result.plot())
-    o.emit(results, form, output)
+    o.emit(o.with_plot(result, "Path Diagram", output), form, output)
 
 
 @app.command()
@@ -212,7 +200,11 @@ def report(
         vcov=vcov,
         cluster=cluster,
     )
-    o.emit([li.report(model, title=title)], form, output)
+    if output is None:
+        o.emit([li.report(model, title=title)], form, None)
+    else:
+        li.report(model, title=title, to=output)  # The report's own code names the file.
+        o.confirm(output)
 
 
 @app.command()

@@ -9,6 +9,9 @@ from lineal.cli.read_options import READ_OPTIONS
 _FLAGS = {
     **{name: f"--{name}" for name in ("family", "link", "weights", "vcov", "cluster", "contrasts", "method", "theta")},
     **{name: f"--{name}" for name in ("by", "moderator", "stage", "serial", "bootstrap", "seed")},
+    **{name: f"--{name}" for name in ("median", "categorical", "tests", "smd", "percent", "test", "given", "adjust")},
+    **{name: f"--{name}" for name in ("mu", "ratio", "alternative", "center", "level", "rows")},
+    "equal_var": "--equal-var",
     "covariates": "--covariate",
 }
 _TEXT = r"""'(?:[^'\\]|\\.)*'|"(?:[^"\\]|\\.)*\""""

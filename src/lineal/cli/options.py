@@ -1,7 +1,9 @@
 """Arguments and options that the commands share."""
 
 import atexit
+import inspect
 import os
+from collections.abc import Callable
 from enum import StrEnum
 from typing import Annotated, Any
 
@@ -53,14 +55,37 @@ Method = Annotated[
 Theta = Annotated[float | None, typer.Option(help="The negative binomial's theta, if it is not to be estimated.")]
 
 
-def fitted(formula: str, data: Any, **options: Any) -> Any:
+def given(**options: Any) -> dict[str, Any]:
+    """Return the options that the user gave."""
+    return {name: value for name, value in options.items() if value is not None}
+
+
+def called(function: Callable[..., Any], subject: str, *arguments: Any, **options: Any) -> Any:
+    """Call one of the functions that share a command, and refuse an option that is for another."""
+    if unknown := [name for name in options if name not in inspect.signature(function).parameters]:
+        raise li.LinealError(f"--{unknown[0].replace('_', '-')} is not for {subject}. Leave it out.")
+    return function(*arguments, **options)
+
+
+def fitted(formula: str, data: Any, **all_options: Any) -> Any:
     """A robust method makes the model an rlm, and any option that only a glm has makes it a glm."""
-    given = {name: value for name, value in options.items() if value is not None}
-    if given.get("method") in ("huber", "bisquare"):
-        return li.rlm(formula, data, psi=given.pop("method"), **given)
-    if given.keys().isdisjoint(["family", "link", "variance", "method", "theta"]):
-        return li.lm(formula, data, **given)
-    return li.glm(formula, data, **given)
+    options = given(**all_options)
+    if options.get("method") in ("huber", "bisquare"):
+        return called(li.rlm, "a robust regression", formula, data, psi=options.pop("method"), **options)
+    if options.keys().isdisjoint(["family", "link", "variance", "method", "theta"]):
+        return li.lm(formula, data, **options)
+    return li.glm(formula, data, **options)
+
+
+def with_plot(result: Any, title: str, output: str | None) -> list[Any]:
+    """Return a result, followed by its plot if the output is a document that can hold one."""
+    if not (output or "").endswith((".docx", ".html", ".pdf")):
+        return [result]
+    return [result, (result.plot(), title)]
+
+
+def confirm(output: str) -> None:
+    print(f"Wrote {output}", flush=True)
 
 
 def emit(results: list[Any], form: Form, output: str | None) -> None:
@@ -72,7 +97,7 @@ def emit(results: list[Any], form: Form, output: str | None) -> None:
         results[0].save(output)
     else:
         li.report(*results, to=output)
-    print(f"Wrote {output}", flush=True)
+    confirm(output)
 
 
 def source(data: str, settings: list[str] | None, scheduler: str | None = None) -> Any:

@@ -9,10 +9,13 @@ import pandas as pd
 
 from lineal.data.files.writing import replacing
 from lineal.data.spreadsheet import to_csv
+from lineal.display import paper
 from lineal.display.blocks import Block
+from lineal.display.grid import Typeset
 from lineal.display.html import to_html, to_page
 from lineal.display.latex import to_latex
 from lineal.display.markdown import to_markdown
+from lineal.display.statements import Prose, Statement, stated
 from lineal.display.text import to_text
 from lineal.errors import LinealError, listing
 from lineal.spellings import naming_our_options, no_such_member
@@ -41,21 +44,33 @@ class Result(ABC):
     def tidy(self) -> pd.DataFrame:
         """Return the result's main table, at full precision."""
 
+    @abstractmethod
+    def _statements(self) -> list[Statement]:
+        """Return the findings, each as a sentence."""
+
+    def apa(self, term: str | None = None) -> Prose:
+        """Return the findings in APA style, a line for each, or one term's figures alone."""
+        return stated(self._statements(), term)
+
+    def _for_paper(self, *, is_document: bool = False) -> list[Typeset]:
+        """Tables and figures have numbers only in a document."""
+        return paper.typeset(self.blocks(), numbered=is_document)
+
     def to_text(self) -> str:
         """Return the result as plain text."""
         return to_text(self.blocks())
 
     def to_markdown(self) -> str:
         """Return the result as Markdown."""
-        return to_markdown(self.blocks())
+        return to_markdown(self._for_paper())
 
     def to_html(self) -> str:
         """Return the result as a fragment of HTML."""
-        return to_html(self.blocks())
+        return to_html(self._for_paper())
 
     def to_latex(self) -> str:
         """Return the result as LaTeX, for a document that loads booktabs."""
-        return to_latex(self.blocks())
+        return to_latex(self._for_paper())
 
     def to_csv(self) -> str:
         """Return the tidy table as CSV."""
@@ -74,13 +89,13 @@ class Result(ABC):
             case ".docx":
                 from lineal.display.word import to_word
 
-                return to_word(self.blocks())
+                return to_word(self._for_paper(is_document=True))
             case ".pdf":
                 from lineal.display.pdf import to_pdf
 
-                return to_pdf(self.blocks())
+                return to_pdf(self._for_paper(is_document=True))
             case ".html":
-                return to_page(self.blocks()).encode()
+                return to_page(self._for_paper(is_document=True)).encode()
             case ".csv":
                 return self.to_csv().encode("utf-8-sig")  # Excel needs the byte order mark to read UTF-8.
             case ".md":

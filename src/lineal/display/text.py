@@ -4,18 +4,20 @@ import textwrap
 import unicodedata
 from collections.abc import Iterable, Sequence
 
-from lineal.display.blocks import Block, Code, Heading, Paragraph, Picture, Table, printable
+from lineal.display import console
+from lineal.display.blocks import Block, Code, Heading, Paragraph, Picture, printable
+from lineal.display.grid import Grid, Typeset
 
 _LINE_WIDTH = 100
 _UNDERLINES = {1: "=", 2: "-"}  # The keys are the levels of headings.
 
 
 def to_text(blocks: Iterable[Block]) -> str:
-    """Return the blocks as plain text, in which a figure is shown only by its caption."""
-    return "\n\n".join(map(_block, blocks))
+    """Return the blocks as plain text, in which a figure is shown only by its title."""
+    return "\n\n".join(map(_block, console.typeset(blocks)))
 
 
-def _block(block: Block) -> str:
+def _block(block: Typeset) -> str:
     match block:
         case Heading(level=0):
             return printable(block.text)
@@ -25,10 +27,10 @@ def _block(block: Block) -> str:
         case Code():
             return "\n".join("    " + printable(line) for line in block.text.split("\n"))
         case Picture():
-            return _wrapped(f"[Figure: {block.caption}]" if block.caption else "[Figure]")
+            return _wrapped(f"[Figure: {block.title}]" if block.title else "[Figure]")
         case Paragraph():
             return _wrapped(block.text)
-        case Table():
+        case Grid():
             return _table(block)
 
 
@@ -62,14 +64,16 @@ def _padded(column: Sequence[str], *, align_left: bool) -> list[str]:
     return padded
 
 
-def _table(table: Table) -> str:
+def _table(grid: Grid) -> str:
     columns = []
-    for j, (heading, cells) in enumerate(zip(table.header, table.columns, strict=True)):
-        columns.append(_padded([heading, *cells], align_left=j in table.left))
+    for j, (heading, column) in enumerate(zip(grid.flat_headings(), grid.columns, strict=True)):
+        cells = [f"  {cell}" if j == 0 and i in grid.indented else cell for i, cell in enumerate(column.cells)]
+        columns.append(_padded([heading, *cells], align_left=column.align == "left"))
     lines = ["  ".join(row).rstrip() for row in zip(*columns, strict=True)]
-    if not table.has_header:
+    if not grid.has_header:
         lines = lines[1:]
-    if table.title:
-        lines.insert(0, _wrapped(table.title))
-    lines += map(_wrapped, table.notes)
+
+    if grid.title:
+        lines.insert(0, _wrapped(grid.title))
+    lines += map(_wrapped, grid.notes)
     return "\n".join(lines)

@@ -1,159 +1,174 @@
-"""This module writes blocks as a Word document, with tables ruled as APA style asks."""
+"""This module writes a paper as a Word document, in named styles that a journal's template can change."""
 
 import io
-from collections.abc import Iterable, Sequence
-from typing import Literal
+from collections.abc import Iterable
+from dataclasses import dataclass
 
 import docx
 from docx.document import Document
+from docx.enum.section import WD_ORIENT
+from docx.enum.style import WD_STYLE_TYPE
 from docx.enum.text import WD_ALIGN_PARAGRAPH
-from docx.oxml import OxmlElement
 from docx.oxml.ns import qn
-from docx.oxml.xmlchemy import BaseOxmlElement
-from docx.shared import Inches, Length, Pt, RGBColor
-from docx.table import _Cell
-from docx.text.run import Run
+from docx.shared import Inches, Pt, RGBColor
 
-from lineal.display.blocks import Block, Code, Heading, Paragraph, Picture, Table, printable, printable_lines
+from lineal.display import page, word_markup
+from lineal.display.blocks import Code, Heading, Paragraph, Picture, printable
+from lineal.display.grid import Grid, Typeset
 
-# Widths are in inches, and the sizes of fonts are in points.
-_TEXT_WIDTH = 6.5
-_CELL_PADDING = 0.22
-_CHARACTER_WIDTH = 0.068  # This is the width in the largest font.
-_LARGEST_TABLE_FONT = 9
-_SMALLEST_TABLE_FONT = 6
-_MOST_CHARACTERS = 36  # A longer cell wraps.
-_LONG_TABLE_ROWS = 30  # A table with fewer rows is kept on one page.
-
-Side = Literal["top", "bottom"]
+_TYPEFACE = "Times New Roman"
+_TABLE_FONT_SIZE = 10
 
 
-def to_word(blocks: Iterable[Block]) -> bytes:
+@dataclass(frozen=True)
+class _Style:
+    """A paragraph style. Its lengths are in points."""
+
+    size: int = 12
+    before: int = 0
+    after: int = 0
+    spacing: float = 1.0
+    first_indent: int = 0
+    bold: bool = False
+    italic: bool = False
+    centred: bool = False
+    stays_with_next: bool = False
+    typeface: str = _TYPEFACE
+
+
+_NUMBER = _Style(before=18, after=4, bold=True, stays_with_next=True)
+_TITLE = _Style(after=6, italic=True, stays_with_next=True)
+_NOTE = _Style(size=10, before=4)
+_STYLES = {
+    "Normal": _Style(),
+    "Heading 1": _Style(size=14, before=24, after=12, bold=True, centred=True, stays_with_next=True),
+    "Heading 2": _Style(before=18, after=6, bold=True, stays_with_next=True),
+    "Body Text": _Style(before=6, spacing=1.15, first_indent=36),
+    "Code": _Style(size=9, before=6, after=6, typeface="Courier New"),
+    "Table Number": _NUMBER,
+    "Table Title": _TITLE,
+    "Table Heading": _Style(size=_TABLE_FONT_SIZE, before=3, after=3, centred=True, stays_with_next=True),
+    "Table Text": _Style(size=_TABLE_FONT_SIZE, before=2, after=2),
+    "Table Note": _NOTE,
+    "Figure Number": _NUMBER,
+    "Figure Title": _TITLE,
+    "Figure": _Style(),
+    "Figure Note": _NOTE,
+}
+
+
+def to_word(blocks: Iterable[Typeset]) -> bytes:
     """Return the content of a .docx file."""
-    document = _new_document()
+    writer = _Writer()
     for block in blocks:
-        _add_block(document, block)
+        writer.add(block)
     content = io.BytesIO()
-    document.save(content)
+    writer.document.save(content)
     return content.getvalue()
 
 
 def _new_document() -> Document:
-    """Return an empty document in black Arial, without the author and comment that python-docx puts in."""
+    """Return an empty document with our styles, and without the author and comment that python-docx puts in."""
     document = docx.Document()
     document.core_properties.author = ""
     document.core_properties.comments = ""
-    for section in document.sections:
-        section.left_margin = Inches(1)
-        section.right_margin = Inches(1)
-    for name in ("Normal", "Heading 1", "Heading 2"):
-        font = document.styles[name].font
-        font.name = "Arial"
-        font.color.rgb = RGBColor(0, 0, 0)
-    document.styles["Normal"].font.size = Pt(10)
+    section = document.sections[0]
+    section.left_margin = Inches(1)
+    section.right_margin = Inches(1)
+    running_head = section.header.paragraphs[0]
+    running_head.alignment = WD_ALIGN_PARAGRAPH.RIGHT
+    running_head._p.append(word_markup.element(word_markup.page_number()))
+
+    document.styles.element.append(word_markup.element(word_markup.table_style()))
+    for name, style in _STYLES.items():
+        _define_style(document, name, style)
     return document
 
 
-def _add_block(document: Document, block: Block) -> None:
-    match block:
-        case Heading(level=0):
-            run = _add_paragraph(document, block.text, keep_with_next=True)
-            run.font.bold = True
-        case Heading():
-            document.add_heading(printable(block.text), block.level)
-        case Paragraph():
-            _add_paragraph(document, block.text)
-        case Code():
-            run = _add_paragraph(document, block.text, size=9)
-            run.font.name = "Courier New"
-        case Picture():
-            _add_picture(document, block)
-        case Table():
-            _add_table(document, block)
+def _define_style(document: Document, name: str, style: _Style) -> None:
+    if name in document.styles:
+        definition = document.styles[name]
+    else:
+        definition = document.styles.add_style(name, WD_STYLE_TYPE.PARAGRAPH)
+        definition.base_style = document.styles["Normal"]
+    for fonts in definition.element.findall(f"{qn('w:rPr')}/{qn('w:rFonts')}"):  # A theme's font would win over ours.
+        fonts.attrib.clear()
+    font = definition.font
+    font.name = style.typeface
+    font.size = Pt(style.size)
+    font.bold = style.bold
+    font.italic = style.italic
+    font.color.rgb = RGBColor(0, 0, 0)
+    layout = definition.paragraph_format
+    layout.space_before = Pt(style.before)
+    layout.space_after = Pt(style.after)
+    layout.line_spacing = style.spacing
+    layout.first_line_indent = Pt(style.first_indent)
+    layout.keep_with_next = style.stays_with_next
+    layout.alignment = WD_ALIGN_PARAGRAPH.CENTER if style.centred else WD_ALIGN_PARAGRAPH.LEFT
 
 
-def _add_paragraph(document: Document, text: str, *, size: float | None = None, keep_with_next: bool = False) -> Run:
-    """Add a paragraph, and return its run of text so that the caller can set the font."""
-    paragraph = document.add_paragraph()
-    paragraph.paragraph_format.keep_with_next = keep_with_next
-    paragraph.paragraph_format.space_after = Pt(3 if keep_with_next else 9)
-    run = paragraph.add_run(printable_lines(text))
-    run.font.size = Pt(size) if size else None
-    return run
+class _Writer:
+    def __init__(self) -> None:
+        self.document = _new_document()
+        self._is_landscape = False
+        self._is_empty = True
+        self._follows_display = False
 
+    def add(self, block: Typeset) -> None:
+        if not isinstance(block, Grid):
+            self._turn_page(landscape=False)
+        match block:
+            case Heading():
+                self._add_paragraph(block.text, f"Heading{block.level}")
+            case Paragraph():
+                gap = '<w:spacing w:before="280"/>' if self._follows_display else ""
+                self._add_paragraph(block.text, "BodyText", gap)
+            case Code():
+                self._add_paragraph(block.text, "Code")
+            case Picture():
+                self._add_picture(block)
+            case Grid():
+                for fitted in page.fitted(block):
+                    self._add_table(fitted)
+        self._follows_display = isinstance(block, Grid | Picture)
 
-def _add_picture(document: Document, picture: Picture) -> None:
-    image = io.BytesIO(picture.image("png"))
-    width = min(picture.figure.get_figwidth(), _TEXT_WIDTH)
-    document.add_picture(image, Inches(width))
-    document.paragraphs[-1].paragraph_format.keep_with_next = True
-    caption = _add_paragraph(document, picture.caption, size=9)
-    caption.font.italic = True
+    def _append(self, markup: str) -> None:
+        self.document.element.body.sectPr.addprevious(word_markup.element(markup))
+        self._is_empty = False
 
+    def _add_paragraph(self, text: str, style: str, properties: str = "") -> None:
+        self._append(word_markup.paragraph(text, style, properties))
 
-def _add_table(document: Document, table: Table) -> None:
-    if table.title:
-        title = _add_paragraph(document, table.title, keep_with_next=True)
-        title.font.italic = True
-    rows: list[Sequence[str]] = list(table.rows)
-    if table.has_header:
-        rows.insert(0, table.header)
-    font_size, widths = _fit_to_page(rows, len(table.header))
-    grid = document.add_table(0, len(widths))
-    grid.autofit = False
-    for column, width in zip(grid.columns, widths, strict=True):
-        column.width = width
+    def _turn_page(self, *, landscape: bool) -> None:
+        """Begin a section of the other orientation, if the present one is not what is needed."""
+        if landscape == self._is_landscape:
+            return
+        section = self.document.sections[-1] if self._is_empty else self.document.add_section()
+        section.orientation = WD_ORIENT.LANDSCAPE if landscape else WD_ORIENT.PORTRAIT
+        section.page_width, section.page_height = section.page_height, section.page_width
+        self._is_landscape = landscape
 
-    for i, texts in enumerate(rows):
-        row = grid.add_row()
-        is_header = i == 0 and table.has_header
-        if is_header:
-            row._tr.get_or_add_trPr().append(_element("tblHeader"))  # Word repeats this row on each page.
-        ruled_sides: list[Side] = []
-        if i == 0:
-            ruled_sides.append("top")
-        if is_header or i == len(rows) - 1:
-            ruled_sides.append("bottom")
-        for j, (cell, text) in enumerate(zip(row.cells, texts, strict=True)):
-            _fill_cell(cell, text, font_size, align_left=j in table.left, keep_with_next=len(rows) < _LONG_TABLE_ROWS)
-            _rule_cell(cell, ruled_sides)
+    def _add_caption(self, block: Grid | Picture, kind: str) -> None:
+        if block.number:
+            self._add_paragraph(block.number, f"{kind}Number")
+        if block.title:
+            self._add_paragraph(block.title, f"{kind}Title")
 
-    _add_paragraph(document, "\n".join(table.notes), size=8)
-    document.paragraphs[-1].paragraph_format.space_before = Pt(3)
+    def _add_table(self, fitted: page.Fitted) -> None:
+        self._turn_page(landscape=fitted.is_landscape)
+        self._add_caption(fitted.grid, "Table")
+        self._append(word_markup.TableMarkup(fitted, _TABLE_FONT_SIZE).whole())
+        for note in fitted.grid.notes or [""]:  # Word joins tables that have no paragraph between them.
+            self._add_paragraph(note, "TableNote")
 
-
-def _fit_to_page(rows: Sequence[Sequence[str]], n_columns: int) -> tuple[float, list[Length]]:
-    """Return the font size and the columns' widths. A wide table first gets a smaller font, then narrower columns."""
-    lengths = []
-    for j in range(n_columns):
-        longest = max(len(row[j].strip()) for row in rows)
-        lengths.append(min(longest, _MOST_CHARACTERS))
-    available = _TEXT_WIDTH - _CELL_PADDING * n_columns
-    needed = _CHARACTER_WIDTH * sum(lengths) or 1
-    fitting_size = _LARGEST_TABLE_FONT * available / needed
-    font_size = max(min(_LARGEST_TABLE_FONT, fitting_size), _SMALLEST_TABLE_FONT)
-    widths = [_CELL_PADDING + _CHARACTER_WIDTH * length * font_size / _LARGEST_TABLE_FONT for length in lengths]
-    return font_size, [Inches(width * min(1, _TEXT_WIDTH / sum(widths))) for width in widths]
-
-
-def _fill_cell(cell: _Cell, text: str, font_size: float, *, align_left: bool, keep_with_next: bool) -> None:
-    paragraph = cell.paragraphs[0]
-    run = paragraph.add_run(printable(text).strip())
-    run.font.size = Pt(font_size)
-    paragraph.alignment = WD_ALIGN_PARAGRAPH.LEFT if align_left else WD_ALIGN_PARAGRAPH.RIGHT
-    paragraph.paragraph_format.space_after = Pt(1)
-    paragraph.paragraph_format.space_before = Pt(1)
-    paragraph.paragraph_format.keep_with_next = keep_with_next
-
-
-def _rule_cell(cell: _Cell, sides: Sequence[Side]) -> None:
-    """Draw a line along the given sides of a cell, for which python-docx has no interface."""
-    borders = _element("tcBorders")
-    for side in sides:
-        borders.append(_element(side, val="single", sz="6", color="000000"))
-    cell._tc.get_or_add_tcPr().append(borders)
-
-
-def _element(tag: str, **attributes: str) -> BaseOxmlElement:
-    """Return an XML element in Word's namespace."""
-    return OxmlElement(f"w:{tag}", {qn(f"w:{name}"): value for name, value in attributes.items()})
+    def _add_picture(self, picture: Picture) -> None:
+        self._add_caption(picture, "Figure")
+        paragraph = self.document.add_paragraph(style="Figure")
+        paragraph.paragraph_format.keep_with_next = bool(picture.notes)
+        width = Inches(picture.width_within(*page.FIGURE_INCHES))
+        shape = paragraph.add_run().add_picture(io.BytesIO(picture.image("png")), width)
+        shape._inline.docPr.set("descr", printable(picture.title))  # A screen reader says this.
+        self._is_empty = False
+        for note in picture.notes:
+            self._add_paragraph(note, "FigureNote")

@@ -14,11 +14,13 @@ from lineal.data.frame import Frame
 from lineal.data.inputs import Data, as_frame
 from lineal.errors import LinealError, counted, listing, warn, warnings_noted
 from lineal.formula.evaluate import Memory, Scope
+from lineal.formula.labels import Labels, named_expression
 from lineal.formula.parse import parse_expression, parse_formula
 from lineal.formula.subset import EMPTY_SUBSET, SUBSET, in_subset
 from lineal.formula.syntax import Formula, Node
 from lineal.formula.terms import Terms, expand, has_dot
 from lineal.numerics.arrays import Array
+from lineal.prose import join, paper_only, say
 
 _MOST_VARIABLES_NOTED = 8
 _SELECTING_FUNCTIONS = {"cut", "factor", "ordered", "as.numeric", "as.double", "as.integer", "as.logical", "as.Date"}
@@ -77,19 +79,20 @@ class ModelFrame:
 
     def dropped_note(self) -> list[str]:
         """Return a sentence about the dropped rows, if there are any, and the doubts about those used."""
-        return [*dropped_note(self.n_given, self.n_rows, self.incomplete), *self.doubts]
+        return [*dropped_note(self.n_given, self.n_rows, self.incomplete, self.frame.labels), *self.doubts]
 
 
-def dropped_note(given: int, used: int, incomplete: Mapping[str, int]) -> list[str]:
+def dropped_note(given: int, used: int, incomplete: Mapping[str, int], labels: Labels) -> list[str]:
     """Return a sentence about the dropped rows in a list, which is empty if none was dropped."""
     if given <= used:
         return []
-    counts = [f"{name}: {count:,}" for name, count in incomplete.items()]
+    counts: list[str] = [say("{}: {}", named_expression(name, labels), count) for name, count in incomplete.items()]
     if len(counts) > _MOST_VARIABLES_NOTED:
         counts = [*counts[:_MOST_VARIABLES_NOTED], "…"]
-    sentence = f"{given - used:,} of {given:,} rows dropped for missing values"
+    verb = "was " if given - used == 1 else "were "
+    sentence = say("{} of {} rows {}dropped for missing values", given - used, given, paper_only(verb))
     if counts:
-        sentence += f" ({', '.join(counts)})"
+        sentence += say(" ({})", join(", ", counts))
     return [sentence + "."]
 
 

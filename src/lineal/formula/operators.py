@@ -15,6 +15,7 @@ from lineal.data.labels import number_label
 from lineal.data.value_labels import is_non_answer, non_answer_words
 from lineal.errors import LinealError, listing, warn
 from lineal.numerics.arrays import Array
+from lineal.prose import say
 
 MOST_SEQUENCE = 10_000_000
 
@@ -82,7 +83,7 @@ def scoring_note(name: str, column: Column) -> list[str]:
     high_code, high_level = answers[-1]
     low = f"{number_label(low_code)} ({low_level})"
     high = f"{number_label(high_code)} ({high_level})"
-    return [f"{name} is scored by its codes, from {low} to {high}."]
+    return [say("{} is scored by its codes, from {} to {}.", name, low, high)]
 
 
 def require_same_length(where: str, *columns: Column) -> int:

@@ -2,7 +2,9 @@
 
 from lineal.data.columns import Column, Numeric
 from lineal.errors import LinealError
+from lineal.formula.labels import Labels, named_expression
 from lineal.numerics.arrays import Array
+from lineal.prose import say
 
 SUBSET = "subset"
 EMPTY_SUBSET = "subset= chooses no row. Check its condition against the data."
@@ -16,10 +18,10 @@ def in_subset(condition: Column) -> Array:
     return chosen
 
 
-def subset_note(condition: object) -> list[str]:
+def subset_note(condition: object, labels: Labels) -> list[str]:
     """Return a sentence on the option, if it was given."""
     if condition is None:
         return []
     if isinstance(condition, str):
-        return [f"Only the rows where {condition} are used."]
+        return [say("Only the rows where {} are used.", named_expression(condition, labels))]
     return ["Only a subset of the rows is used."]

@@ -85,6 +85,10 @@ def quoted(name: str) -> str:
     """Return a column's name as a formula must spell it, in backticks unless it is a syntactic name in R."""
     if _SYNTACTIC_NAME.fullmatch(name) and name not in _RESERVED:
         return name
+    return in_backticks(name)
+
+
+def in_backticks(name: str) -> str:
     return _in_quotes(name, "`")
 
 

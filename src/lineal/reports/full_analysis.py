@@ -1,5 +1,7 @@
 """The analysis that a careful statistician would write of one fit."""
 
+import itertools
+import math
 import platform
 from dataclasses import replace
 from functools import partial
@@ -8,23 +10,25 @@ from importlib.metadata import version
 import pandas as pd
 
 from lineal.analysis.describe.correlate import correlate
-from lineal.analysis.describe.describe import describe
+from lineal.analysis.describe.table_one import table_one
 from lineal.analysis.diagnostics.check import Checks, check
 from lineal.analysis.inference.anova import anova
-from lineal.analysis.inference.effect_sizes import effect_sizes
-from lineal.analysis.requirements import on_sample
+from lineal.analysis.requirements import described, on_sample
 from lineal.analysis.validation.confusion import confusion
 from lineal.analysis.validation.roc import roc
 from lineal.data.frame import Frame
-from lineal.display.blocks import Block, Code, Heading, Paragraph, Picture, Table
-from lineal.errors import counted
+from lineal.display.blocks import Block, Code, Paragraph, Picture, Table
+from lineal.display.statements import Statement
 from lineal.formula.design import response_column
 from lineal.models.core.anova_table import Anova
-from lineal.models.core.capabilities import BinaryOutcome, LeastSquares
+from lineal.models.core.capabilities import BinaryOutcome
 from lineal.models.core.model import Model
+from lineal.models.core.wording import overall_words, terms_in_words
 from lineal.models.marginal.grid import Grid
-from lineal.reports.effects_section import effect_parts
-from lineal.reports.results_words import results_paragraph
+from lineal.prose import capitalised, either, join, of_runs, paper_only, runs_of, say, series
+from lineal.reports.findings import Finding, Findings, see, significance
+from lineal.reports.follow_ups import main_effects_figure
+from lineal.reports.response_words import ResponseWords
 from lineal.reports.sections import Part, attempted, section
 from lineal.reports.table import table
 
@@ -32,65 +36,99 @@ _MOST_DESCRIBED = 30
 _LIBRARIES = ("lineal", "numpy", "scipy", "pandas", "matplotlib")
 
 
-def full_analysis(fit: Model) -> list[Block]:
+def full_analysis(fit: Model, file_name: str | None) -> tuple[list[Block], list[Statement]]:
+    """Return the report's blocks and its findings. What goes into a paper comes first, and the rest is an appendix."""
     has_terms = bool(fit.problem.design.widths)
     tests: Anova | None = None
-    about_tests: list[Block] = []
+    findings: list[Finding] | None = None
+    said: list[Block] = []
     if has_terms and fit.estimates.converged:
-        tests, about_tests = attempted(lambda: anova(fit, type=2))
+        tests, said = attempted(lambda: anova(fit, type=2))
+    if tests is not None:
+        findings, about_findings = attempted(Findings(fit, tests).all)
+        said += about_findings
+    findings = findings or []
     checks, about_checks = attempted(lambda: check(fit))
     grid = Grid(fit)
 
-    term_tests: list[Part] = [lambda: [*(tests.blocks() if tests else []), *about_tests]]
-    if has_terms and fit.capability(LeastSquares) is not None:
-        term_tests.append(lambda: effect_sizes(fit).blocks())
-
-    blocks = section("Results", lambda: [Paragraph(results_paragraph(fit, tests, checks))])
-    blocks += section("Data", partial(_data, fit, grid))
-    blocks += section("Model", *_coefficient_parts(fit))
-    blocks += [_with_labels(block, fit) for block in section("Tests of terms", *term_tests)]
+    opening = _opening(fit)
+    paragraphs = [opening.sentence, *_paragraphs(findings), join(" ", [*fit.problem.caveats, _checks_sentence(checks)])]
+    follow_ups = [finding.follow_up for finding in findings if finding.follow_up is not None]
+    displays: list[Part] = [partial(_data, fit, grid), partial(_coefficients, fit), partial(_term_tests, fit, tests)]
+    displays += [each.blocks for each in follow_ups]
     if fit.estimates.converged:
-        blocks += section("Effects", *effect_parts(fit, grid))
+        displays.append(partial(main_effects_figure, grid, follow_ups))
+
+    blocks = section("Results", lambda: [*map(Paragraph, paragraphs), *said])
+    blocks += _without_repeats(section(say("Tables and figures"), *displays), fit.notes)
+    blocks += section(say("Appendix: Checks"), lambda: _checks(checks) + about_checks, starts_appendix=True)
     if has_terms and fit.capability(BinaryOutcome) is not None:
         blocks += section("Classification", partial(_classification, fit))
-    blocks += section("Checks", lambda: _checks(checks) + about_checks)
-    blocks += section("Reproducing this report", partial(_reproduction, fit))
-    return _without_repeats(blocks, set(fit.notes))
+    blocks += section(say("Reproducing this report"), partial(_reproduction, fit, checks, file_name))
+    return blocks, [opening, *(finding.statement for finding in findings)]
 
 
-def _coefficient_parts(fit: Model) -> list[Part]:
-    parts: list[Part] = [lambda: table(fit, uncertainty="interval", title="Coefficients").blocks()]
-    ratio = fit.predictors[0].scale.coefficient_ratio
-    if ratio:
-        parts.append(lambda: table(fit, exponentiate=True, title=f"{ratio.capitalize()}s").blocks())
-    return parts
+def _opening(fit: Model) -> Statement:
+    problem = fit.problem
+    sentence = say("{} predicted {}", capitalised(say(described(fit))), ResponseWords(fit).predicted)
+    sentence += say(" from {} (N = {}", of_runs(runs_of(terms_in_words(problem))), fit.n)
+    dropped = problem.n_given - problem.n_rows
+    if dropped:
+        sentence += say("; {} more had missing values", dropped)
+    sentence += ")"
+    if fit.estimates.is_robust:
+        sentence += say(", with {}", fit.estimates.robust_method)
+    if not fit.estimates.converged:
+        return Statement(say("{}. {}", sentence, fit.estimates.failure))
+    p_value = fit.overall_test.p_value
+    if math.isnan(p_value):
+        return Statement(sentence + see("coefficients") + ".")
+    figures = overall_words(fit)
+    verdict = say("The model was {}, {}{}.", significance(p_value), figures, see("coefficients"))
+    return Statement(say("{}. {}", sentence, verdict), figures, ["(Model)"])
 
 
-def _with_labels(block: Block, fit: Model) -> Block:
-    """Show a table of terms under their variables' labels, with × for an interaction."""
-    if not isinstance(block, Table):
-        return block
-    terms = fit.problem.design.terms
-    shown = {}
-    for label, term in zip(terms.labels, terms.terms, strict=True):
-        shown[label] = " × ".join(fit.problem.frame.label(node.label) for node in term)
-    first, *others = block.columns
-    return replace(block, columns=[[shown.get(cell, cell) for cell in first], *others])
+def _paragraphs(findings: list[Finding]) -> list[str]:
+    """A finding that is followed up has a paragraph of its own. Neighbouring short ones share one."""
+    paragraphs: list[str] = []
+    for is_short, run in itertools.groupby(findings, lambda finding: finding.follow_up is None):
+        sentences = [finding.statement.sentence for finding in run]
+        paragraphs += [join(" ", sentences)] if is_short else sentences
+    return paragraphs
 
 
-def _without_repeats(blocks: list[Block], notes: set[str]) -> list[Block]:
-    """Every result repeats the fit's notes, which a report needs only under its first table of coefficients."""
-    start = next(i for i, block in enumerate(blocks) if block == Heading("Model", 2)) + 2
-    kept = blocks[:start]
-    for block in blocks[start:]:
-        if isinstance(block, Table):
-            kept.append(replace(block, notes=[note for note in block.notes if note not in notes]))
-        elif isinstance(block, Paragraph):
-            text = "\n".join(line for line in block.text.split("\n") if line not in notes)
-            if text:
-                kept.append(Paragraph(text))
-        else:
-            kept.append(block)
+def _checks_sentence(checks: Checks | None) -> str:
+    if checks is None:
+        return "The model's assumptions could not be checked."
+    doubts = [finding.check for finding in checks.findings if finding.verdict != "ok"]
+    if not doubts:
+        return say("The checks found no clear departure from the model's assumptions{}.", see("checks"))
+    template = "The checks raised concerns about {}{}, so these results should be read with care."
+    return say(template, series(doubts), see("checks"))
+
+
+def _coefficients(fit: Model) -> list[Block]:
+    (coefficients,) = table(fit, layout="full").blocks()
+    assert isinstance(coefficients, Table)
+    title = either("Coefficients:", coefficients.title)
+    return [replace(coefficients, title=title, key="coefficients")]
+
+
+def _term_tests(fit: Model, tests: Anova | None) -> list[Block]:
+    """The table of coefficients has the same tests, unless some term has several columns or is in an interaction."""
+    design = fit.problem.design
+    if tests is None or (max(design.widths) == 1 and all(len(term) == 1 for term in design.terms.terms)):
+        return []
+    return tests.blocks()
+
+
+def _without_repeats(blocks: list[Block], notes: list[str]) -> list[Block]:
+    """Every result repeats the fit's notes, which a report needs only under its table of coefficients."""
+    kept: list[Block] = []
+    for block in blocks:
+        if isinstance(block, Table) and block.key != "coefficients":
+            block = replace(block, notes=[note for note in block.notes if note not in notes])
+        kept.append(block)
     return kept
 
 
@@ -110,40 +148,55 @@ def _used_data(fit: Model, grid: Grid) -> pd.DataFrame:
 
 
 def _data(fit: Model, grid: Grid) -> list[Block]:
-    problem = fit.problem
-    lines = [*problem.frame.reading_note, *problem.dropped_note()]
-    if problem.n_rows == problem.n_given:
-        lines.append(f"All {counted(problem.n_rows, 'row')} were complete.")
-    weighting = "" if grid.observed.weights is None else ", unweighted"
-    lines.append(f"The tables describe the rows used{weighting}.")
-    if problem.is_streamed:
-        lines.append(f"These tables, the plotted points, any ROC curve and the checks: {grid.problem.caveats[-1]}")
-
+    """Describe the rows used: the numeric columns with their correlations, and the categories."""
+    notes = []
+    if grid.observed.weights is not None:
+        notes.append("These figures are unweighted.")
+    if fit.problem.is_streamed:
+        notes.append(f"This table, the plotted points, any ROC curve and the checks: {grid.problem.caveats[-1]}")
     used = _used_data(fit, grid)
-    blocks: list[Block] = [Paragraph(" ".join(lines))]
-    blocks += [block for block in describe(Frame(used)).blocks() if not isinstance(block, Paragraph)]
-    numeric = [str(name) for name in used if used[name].dtype.kind in "fiu"]
-    if len(numeric) > 1:
-        blocks += correlate(Frame(used), numeric).blocks()
-    return blocks
+    numeric = [str(name) for name in used if used[name].dtype.kind in "fiu" and used[name].nunique() > 1]
+    correlated = numeric if len(numeric) > 1 else []
+    others = [str(name) for name in used if name not in correlated and used[name].dtype.kind not in "mM"]
+    tables = []
+    if correlated:
+        tables.append(correlate(Frame(used), correlated).matrix_table())
+    if others:
+        tables += [block for block in table_one(Frame(used), others).blocks() if isinstance(block, Table)]
+    return [replace(each, notes=[*each.notes, *notes]) for each in tables]
 
 
 def _classification(fit: Model) -> list[Block]:
     fit = on_sample(fit)
     curve = roc(fit)
-    return [*curve.blocks(), Picture(curve.plot(), "The ROC curve on the fitted rows."), *confusion(fit).blocks()]
+    classified = confusion(fit)
+    sentences = join(" ", [curve.apa(), classified.apa(), *curve.data.notes[1:]])
+    return [Paragraph(sentences), Picture(curve.plot(), say("ROC curve on the fitted rows"))]
 
 
 def _checks(checks: Checks | None) -> list[Block]:
     if checks is None:
         return []
-    _, *under_heading = checks.blocks()
-    return [*under_heading, Picture(checks.plot(), "Each check's picture.")]
+    doubts = [
+        each.sentence
+        for each, finding in zip(checks._statements(), checks.findings, strict=True)
+        if finding.verdict != "ok"
+    ]
+    title = paper_only(say("Checks of the model's assumptions"))
+    return [
+        *map(Paragraph, doubts),
+        replace(checks.table(), title=title, notes=checks.notes, key="checks"),
+        Picture(checks.plot(), say("Evidence for each check")),
+    ]
 
 
-def _reproduction(fit: Model) -> list[Block]:
+def _reproduction(fit: Model, checks: Checks | None, file_name: str | None) -> list[Block]:
     source = fit.problem.frame.source_code
     data = f"data = {source}  # with any changes made to it before fitting" if source else "data = ...  # your table"
-    code = ["import lineal as li", data, f"fit = {fit.call}", "li.report(fit, to='report.html')"]
+    target = "" if file_name is None else f", to={file_name!r}"
+    code = ["import lineal as li", data, f"fit = {fit.call}", f"li.report(fit{target})"]
+    for finding in checks.findings if checks else []:
+        if finding.verdict != "ok":
+            code.append(f"# For {finding.check}, try: {finding.remedy}")
     versions = [f"Python {platform.python_version()}", *(f"{name} {version(name)}" for name in _LIBRARIES)]
-    return [Code("\n".join(code)), Paragraph(f"{', '.join(versions)}.")]
+    return [Code("\n".join(code)), Paragraph(f"The software was {series(versions)}.")]

@@ -23,10 +23,10 @@ def attempted(make: Callable[[], Outcome]) -> tuple[Outcome | None, list[Block]]
     return outcome, [Paragraph(text) for text in dict.fromkeys(said)]
 
 
-def section(title: str, *parts: Part) -> list[Block]:
+def section(title: str, *parts: Part, starts_appendix: bool = False) -> list[Block]:
     """Return a heading and its parts. A section with nothing in it is left out."""
     blocks: list[Block] = []
     for part in parts:
         made, said = attempted(part)
         blocks += [*(made or []), *said]
-    return [Heading(title, 2), *blocks] if blocks else []
+    return [Heading(title, 2, starts_appendix), *blocks] if blocks else []

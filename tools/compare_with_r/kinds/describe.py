@@ -39,3 +39,20 @@ def partial_cor(draw: Draw) -> Analysis:
     if ({to_r(semi)}) list(estimate = t(p$estimate)[row(C) != col(C)]) else
       list(estimate = p$estimate[lower.tri(C)], p_value = p$p.value[lower.tri(C)])"""
     return Analysis(lambda: li.partial_cor(draw.data, COLUMNS, method=method, semi=semi), r)
+
+
+@kind
+def table_one(draw: Draw) -> Analysis:
+    by, summary = draw.pick("a", "b"), draw.pick("mean", "median")
+    r = f"""g <- d${by}; y <- d$y[!is.na(g)]; g <- g[!is.na(g)]; each <- function(f) c(tapply(y, g, f), f(y))
+    test <- if ('{summary}' == 'mean') oneway.test else if (length(unique(g)) == 2) wilcox.test else kruskal.test
+    list(mean = each(function(v) mean(v, na.rm = TRUE)), sd = each(function(v) sd(v, TRUE)),
+         p_value = rep(test(y ~ g)$p.value, length(unique(g)) + 1))"""
+    return Analysis(lambda: li.table_one(draw.data, "y", by=by, summary=summary, tests=True), r)
+
+
+@kind
+def crosstab(draw: Draw) -> Analysis:
+    r = """t <- table(d$a, d$b); t <- t[rowSums(t) > 0, colSums(t) > 0]
+    list(n = c(t(t)), percent_row = 100 * c(t(prop.table(t, 1))), percent_column = 100 * c(t(prop.table(t, 2))))"""
+    return Analysis(lambda: li.crosstab("~ a + b", draw.data, test="none"), r)

@@ -11,11 +11,13 @@ from numpy.typing import ArrayLike
 from lineal.analysis.classical.contingency_table import ContingencyTable, read_table
 from lineal.analysis.classical.result import EffectSize, HypothesisTest
 from lineal.data.inputs import Data
-from lineal.display import apa, numbers
+from lineal.display import apa
+from lineal.display.statements import claimed
 from lineal.errors import LinealError, listing, require_proportion, warn
 from lineal.numerics.arrays import Array
 from lineal.numerics.distributions.noncentral import f_noncentrality
 from lineal.numerics.distributions.tails import chisq_p_value
+from lineal.prose import console_only, either, join, say
 
 _LEAST_RELIABLE_EXPECTED_COUNT = 5
 
@@ -40,7 +42,17 @@ def chisq_test(
     0     4.2359   0.0396
     """
     require_proportion("level", level)
-    table = read_table(x, y, data)
+    return chisq_test_of(read_table(x, y, data), p, correct, level)
+
+
+def has_small_expected_count(observed: Array) -> bool:
+    """Say whether the test of independence would be unreliable on a two-way table."""
+    return bool(_expected_if_independent(observed).min() < _LEAST_RELIABLE_EXPECTED_COUNT)
+
+
+def chisq_test_of(
+    table: ContingencyTable, p: ArrayLike | Mapping[Any, float] | None, correct: bool | None, level: float
+) -> HypothesisTest:
     if correct is None:
         correct = table.is_two_by_two
     elif correct and not table.is_two_by_two:
@@ -71,23 +83,24 @@ def chisq_test(
     if correct:
         # The correction moves each count toward its expected value, and never past it.
         deviations = deviations - min(0.5, deviations.min())
-        notes.append("With Yates' continuity correction.")
+        notes.append(either("With Yates' continuity correction.", "The test has Yates' continuity correction."))
     statistic = float((deviations**2 / expected).sum())
     p_value = float(chisq_p_value(statistic, df))
 
     if expected.min() < _LEAST_RELIABLE_EXPECTED_COUNT:
         remedy = "Use fisher_test, or merge" if table.is_two_way else "Merge"
-        doubt = f"An expected count is only {expected.min():.2g}, so the p-value may be off. {remedy} rare categories."
+        doubt = say("An expected count is only {}, so the p-value may be off.", apa.value(expected.min()))
+        doubt += console_only(f" {remedy} rare categories.")
         warn(doubt)
         notes.append(doubt)
 
     claim = _claim(table, p_value, level)
-    test = f"χ²({df}, N = {n}) = {numbers.fixed(statistic, 2)}, {apa.p(p_value)}"
+    test = say("χ²({}, N = {}) = {}, {}", df, n, apa.fixed(statistic, 2), apa.p(p_value))
     return HypothesisTest(
         title=f"{title}: {table.subject}",
         symbol="χ²",
         figures={"statistic": statistic, "df": df, "p_value": p_value, "n": n},
-        sentence=f"{claim}, {test}, {effect.apa(level)}.",
+        statement=claimed(claim, join(", ", [test, effect.apa(level)]), *table.terms),
         effect=effect,
         level=level,
         tables=[table.table()],

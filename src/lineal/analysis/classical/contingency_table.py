@@ -1,7 +1,8 @@
 """The table of counts that a test of categories works on, and how it is read from the test's arguments."""
 
 import math
-from dataclasses import dataclass
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -9,6 +10,7 @@ import pandas as pd
 from numpy.typing import ArrayLike
 
 from lineal.analysis.classical.samples import (
+    column_names,
     formula_model,
     model_factors,
     model_frame_of_arrays,
@@ -17,12 +19,16 @@ from lineal.analysis.classical.samples import (
 )
 from lineal.data.frame import as_series
 from lineal.data.inputs import Data
+from lineal.display import apa
 from lineal.display.blocks import Table
+from lineal.display.columns import Column, Numbers, Words
 from lineal.errors import LinealError, require_choice
+from lineal.formula.labels import variable_label
 from lineal.formula.model_frame import ModelFrame
 from lineal.formula.operators import numbers
 from lineal.formula.syntax import quoted
 from lineal.numerics.arrays import Array
+from lineal.prose import either, paper_only, say
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
@@ -42,12 +48,14 @@ class ContingencyTable:
         names: Each variable's label.
         levels: Each variable's categories, in the order of its axis.
         notes: Sentences on how the data was read, and on the rows that were dropped.
+        variables: The names of the columns that were counted.
     """
 
     counts: Array
     names: list[str]
     levels: list[list[str]]
     notes: list[str]
+    variables: Sequence[str] = ()
 
     @property
     def subject(self) -> str:
@@ -75,13 +83,20 @@ class ContingencyTable:
     def table(self) -> Table:
         """Format the counts for printing. Of a large table, only the top left corner is shown."""
         shown = self.labelled(self.counts).iloc[:_MOST_ROWS_SHOWN, :_MOST_COLUMNS_SHOWN]
-        header = [" \\ ".join(self.names), *map(str, shown.columns)]
-        row_names = [str(name) for name in shown.index]
-        count_columns = shown.to_numpy().T.astype(str).tolist()
+        heading = either(" \\ ".join(self.names), self.names[0] if self.is_two_way else "")
+        columns: list[Column] = [Words(heading, [apa.level_name(str(name)) for name in shown.index])]
+        for level, counts in shown.items():
+            spanner = paper_only(self.names[-1])
+            columns.append(Numbers(apa.level_name(str(level)), counts.tolist(), "count", spanner=spanner))
         notes = []
         if shown.size < self.counts.size:
             notes.append("Only part of the table is shown.")
-        return Table(header, [row_names, *count_columns], left=frozenset([0]), notes=notes)
+        return Table(columns, paper_only(say("Counts by {}", self.subject)), notes)
+
+    @property
+    def terms(self) -> list[str]:
+        """The names by which a user can ask for a test of this table."""
+        return [*self.variables, *self.names]
 
     def draw(self, kind: str) -> "Figure":
         """Draw the counts as bars, coloured by the second variable if there is one."""
@@ -91,7 +106,7 @@ class ContingencyTable:
         with style.panels() as (figure, (axes,)):
             distributions.bars(axes, np.atleast_2d(self.counts.T), self.levels[0], self.names[0])
             if self.is_two_way:
-                style.group_legend(figure, self.levels[1], self.names[1])
+                style.group_legend(figure, self.levels[1], self.names[1], filled=True)
         return figure
 
 
@@ -134,7 +149,7 @@ def _without_empty_categories(table: ContingencyTable) -> ContingencyTable:
     columns = np.flatnonzero(table.counts.sum(axis=0))
     row_levels = [table.levels[0][row] for row in rows]
     column_levels = [table.levels[1][column] for column in columns]
-    return ContingencyTable(table.counts[np.ix_(rows, columns)], table.names, [row_levels, column_levels], table.notes)
+    return replace(table, counts=table.counts[np.ix_(rows, columns)], levels=[row_levels, column_levels])
 
 
 def _as_counts(values: Array) -> Array:
@@ -163,8 +178,8 @@ def _table_of_counts(given: Any) -> ContingencyTable:
         name = str(frame.index.name or "category")
         levels = row_levels if len(column_levels) == 1 else column_levels
         return ContingencyTable(counts.ravel(), [name], [levels], notes=[])
-    row_name = str(frame.index.name or "rows")
-    column_name = str(frame.columns.name or "columns")
+    row_name = str(frame.index.name or "Rows")
+    column_name = str(frame.columns.name or "Columns")
     return ContingencyTable(counts, [row_name, column_name], [row_levels, column_levels], notes=[])
 
 
@@ -178,7 +193,7 @@ def _cross_tabulate(model: ModelFrame) -> ContingencyTable:
             "Write '~ a + b' for two variables, 'count ~ a + b' if the rows are counts, or '~ a' for one."
         )
 
-    names = [model.frame.label(node.label) for node in model.terms.predictors]
+    names = [variable_label(node, model.frame.labels) for node in model.terms.predictors]
     levels = [list(factor.levels) for factor in factors]
     shape = tuple(len(factor.levels) for factor in factors)
     n_cells = math.prod(shape)
@@ -190,4 +205,6 @@ def _cross_tabulate(model: ModelFrame) -> ContingencyTable:
         frequencies = _as_counts(model.used(numbers(model.variables[response], response.text)))
     cell_of_row = np.ravel_multi_index([factor.codes for factor in factors], shape)
     counts = np.bincount(cell_of_row, weights=frequencies, minlength=n_cells)
-    return ContingencyTable(counts.astype(np.int64).reshape(shape), names, levels, model_notes(model))
+    return ContingencyTable(
+        counts.astype(np.int64).reshape(shape), names, levels, model_notes(model), column_names(model)
+    )

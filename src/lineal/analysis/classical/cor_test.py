@@ -21,6 +21,7 @@ from lineal.analysis.describe.correlations import correlation_in_apa_style
 from lineal.analysis.describe.selection import require_variation
 from lineal.data.inputs import Data
 from lineal.display import apa
+from lineal.display.statements import claimed
 from lineal.errors import LinealError, require_choice, warn
 from lineal.numerics.arrays import Array
 from lineal.numerics.curves.smoothing import lowess
@@ -32,6 +33,7 @@ from lineal.numerics.descriptive.correlation import (
 )
 from lineal.numerics.descriptive.ranks import kendall_null, ranked, spearman_upper_tail
 from lineal.numerics.distributions.tails import Alternative, p_value_from_tails, t_p_value
+from lineal.prose import console_only
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
@@ -68,7 +70,7 @@ def cor_test(
     As in R, the rank tests are exact for small samples without ties, unless `exact` says otherwise.
 
     >>> li.cor_test("~ mpg + wt", li.dataset("mtcars")).apa()
-    'mpg and wt were significantly correlated, r(30) = -.87, 95% CI [-.93, -.74], p < .001.'
+    'mpg and wt were significantly correlated, r(30) = −.87, 95% CI [−.93, −.74], p < .001.'
     """
     require_choice("method", method, SYMBOLS)
     alternative = checked_alternative(alternative, level)
@@ -109,12 +111,12 @@ def cor_test(
         title=f"{title}: {samples.subject}",
         symbol=test.symbol,
         figures=figures,
-        sentence=f"{samples.subject} {verdict} significantly correlated, {correlation}.",
+        statement=claimed(f"{samples.subject} {verdict} significantly correlated", correlation, *samples.terms),
         effect=effect,
         estimate_name="Correlation",
         alternative=alternative,
         level=level,
-        notes=[f"n = {samples.n:,}.", *samples.notes, *test.doubts],
+        notes=[console_only(f"n = {samples.n:,}."), *samples.notes, *test.doubts],
         draw=partial(_draw, samples),
         usual_plot="scatter",
     )

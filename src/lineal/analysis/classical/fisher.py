@@ -4,16 +4,18 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from lineal.analysis.classical.chisq import cramers_v
-from lineal.analysis.classical.contingency_table import read_table
+from lineal.analysis.classical.contingency_table import ContingencyTable, read_table
 from lineal.analysis.classical.result import EffectSize, HypothesisTest, one_sided_remark
 from lineal.analysis.classical.samples import checked_alternative
 from lineal.data.inputs import Data
 from lineal.display import apa
+from lineal.display.statements import claimed
 from lineal.errors import LinealError, warn
 from lineal.numerics.arrays import Array
 from lineal.numerics.descriptive.contingency import conditional_odds_ratio, exact_p_value, table_log_weight
 from lineal.numerics.distributions.noncentral import tails
 from lineal.numerics.distributions.tails import Alternative
+from lineal.prose import say
 
 # A simulation draws as many tables as make this many cells, within the two bounds below.
 _SIMULATED_CELLS = 5_000_000
@@ -40,10 +42,15 @@ def fisher_test(
        estimate  p_value
     0     6.408    0.486
     """
+    alternative = checked_alternative(alternative, level)
+    return fisher_test_of(read_table(x, y, data), alternative, level, seed)
+
+
+def fisher_test_of(
+    table: ContingencyTable, alternative: Alternative, level: float, seed: int = _DEFAULT_SEED
+) -> HypothesisTest:
     from scipy import stats
 
-    alternative = checked_alternative(alternative, level)
-    table = read_table(x, y, data)
     if not table.is_two_way:
         raise LinealError("fisher_test needs two variables. Write '~ a + b', or use chisq_test for the shares of one.")
 
@@ -72,7 +79,9 @@ def fisher_test(
         title=f"Fisher's exact test: {table.subject}",
         symbol="",
         figures=figures,
-        sentence=f"{claim}, {apa.p(p_value)}{one_sided_remark(alternative)}, {effect.apa(level)}.",
+        statement=claimed(
+            claim, say("{}{}, {}", apa.p(p_value), one_sided_remark(alternative), effect.apa(level)), *table.terms
+        ),
         effect=effect,
         estimate_name=estimate_name,
         alternative=alternative,

@@ -6,10 +6,12 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from lineal.display.blocks import Table, tabulate
-from lineal.display.tidy import tidy_frame
+from lineal.display import apa
+from lineal.display.blocks import Table
+from lineal.display.tabulate import tabulate
 from lineal.errors import LinealError, counted, listing, require_choice
 from lineal.numerics.arrays import Array
+from lineal.prose import either, paper_only, say
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
@@ -25,6 +27,7 @@ class Samples:
         groups: Each sample's values, by its name.
         paired: Whether there are two samples whose values pair up row by row.
         notes: Sentences on how the data was read, and on the rows that were dropped.
+        variables: The names of the columns that they came from.
     """
 
     response: str
@@ -32,6 +35,7 @@ class Samples:
     groups: dict[str, Array]
     paired: bool
     notes: list[str]
+    variables: Sequence[str] = ()
 
     @property
     def names(self) -> list[str]:
@@ -116,18 +120,38 @@ class Samples:
             cause = f"'{constant[0]}' is constant"
         raise LinealError(f"{cause}, so there is no variation to test against. Check the data.")
 
+    @property
+    def terms(self) -> list[str]:
+        """The names by which a user can ask for a test of these samples."""
+        return list(filter(None, [*self.variables, self.by, self.response, *self.groups]))
+
+    @property
+    def difference_name(self) -> str:
+        """The first sample less the second."""
+        first, second = map(apa.level_name, self.names)
+        return first + either(" - ", " − ") + second
+
+    def group_words(self, name: str) -> str:
+        """Name one sample in a sentence."""
+        return say("{} = {}", self.by, apa.level_name(name)) if self.by else name
+
     def table(self, statistics: Mapping[str, Sequence[float] | Array]) -> Table:
         """Tabulate each group's size beside the given statistics."""
         sizes = [len(values) for values in self.values]
-        return tabulate(tidy_frame({"term": self.names, "n": sizes, **statistics}))
+        return tabulate(
+            {"term": self.names, "n": sizes, **statistics},
+            {"term": paper_only(self.by or "Variable")},
+            meanings={"Variance": "estimate"},
+            title=paper_only(say("Descriptive statistics of {}", self.subject)),
+        )
 
-    def draw(self, kind: str) -> "Figure":
+    def draw(self, kind: str, bins: int | None = None) -> "Figure":
         """Draw the distribution of each sample."""
         from lineal.display.plots import distributions, style
 
         require_choice("kind", kind, distributions.KINDS)
         with style.panels() as (figure, (axes,)):
-            distributions.KINDS[kind](axes, self.groups, self.response, self.by)
+            distributions.drawing(kind, bins)(axes, self.groups, self.response, self.by)
             distributions.legend_for(figure, kind, self.names, self.by)
         return figure
 

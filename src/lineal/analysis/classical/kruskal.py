@@ -9,10 +9,12 @@ from lineal.analysis.classical.result import EffectSize, HypothesisTest
 from lineal.analysis.classical.samples import FormulaOrSamples, read_samples
 from lineal.data.inputs import Data
 from lineal.display import apa
+from lineal.display.statements import claimed
 from lineal.errors import LinealError, require_proportion
 from lineal.numerics.descriptive.ranks import ranked
 from lineal.numerics.distributions.noncentral import variance_share
 from lineal.numerics.distributions.tails import chisq_p_value
+from lineal.prose import join
 
 
 def kruskal_test(
@@ -47,16 +49,17 @@ def kruskal_test(
     effect = _epsilon_squared(statistic, df, n, level)
 
     verdict = apa.significantly(p_value, level, "differed", "did not differ")
+    claim = f"The ranks of {samples.subject} {verdict} significantly"
     test = apa.test("H", statistic, p_value, df)
     medians = [np.median(values) for values in samples.values]
     return HypothesisTest(
         title=f"Kruskal-Wallis test: {samples.subject}",
         symbol="H",
         figures={"statistic": statistic, "df": df, "p_value": p_value, "n": n},
-        sentence=f"The ranks of {samples.subject} {verdict} significantly, {test}, {effect.apa(level)}.",
+        statement=claimed(claim, join(", ", [test, effect.apa(level)]), *samples.terms),
         effect=effect,
         level=level,
-        tables=[samples.table({"Median": medians, "Mean rank": mean_ranks})],
+        tables=[samples.table({"median": medians, "Mean rank": mean_ranks})],
         notes=samples.notes,
         draw=samples.draw,
         usual_plot="box",

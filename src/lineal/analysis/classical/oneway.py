@@ -10,10 +10,12 @@ from lineal.analysis.classical.result import EffectSize, HypothesisTest
 from lineal.analysis.classical.samples import FormulaOrSamples, read_samples
 from lineal.data.inputs import Data
 from lineal.display import apa
+from lineal.display.statements import claimed
 from lineal.errors import require_proportion
 from lineal.numerics.arrays import Array
 from lineal.numerics.distributions.noncentral import variance_share
 from lineal.numerics.distributions.tails import f_p_value
+from lineal.prose import join
 
 
 @dataclass(frozen=True)
@@ -100,6 +102,7 @@ def f_test_result(
     effect = EffectSize("η²", eta_squared, low, high)
 
     verdict = apa.significantly(p_value, level, "differed", "did not differ")
+    claim = f"The {compared} of {samples.subject} {verdict} significantly"
     test = apa.test("F", statistic.value, p_value, df, df_residual)
     means = [values.mean() for values in samples.values]
     sds = [_sample_sd(values) for values in samples.values]
@@ -113,10 +116,10 @@ def f_test_result(
             "p_value": p_value,
             "n": samples.n,
         },
-        sentence=f"The {compared} of {samples.subject} {verdict} significantly, {test}, {effect.apa(level)}.",
+        statement=claimed(claim, join(", ", [test, effect.apa(level)]), *samples.terms),
         effect=effect,
         level=level,
-        tables=[samples.table({"M": means, "SD": sds})],
+        tables=[samples.table({"mean": means, "sd": sds})],
         notes=samples.notes,
         draw=samples.draw,
     )

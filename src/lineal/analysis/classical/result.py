@@ -9,12 +9,18 @@ import pandas as pd
 from lineal.display import apa, numbers
 from lineal.display.blocks import Block, Heading, Paragraph, Table
 from lineal.display.result import Result
+from lineal.display.statements import Statement
 from lineal.display.tidy import one_row
 from lineal.errors import LinealError
 from lineal.numerics.distributions.tails import Alternative
+from lineal.options import refuse_unused
+from lineal.prose import Text, capitalised, console_only, join, paper_only, say
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
+
+_RATIOS = ("OR", "variance ratio")
+_OF_SAMPLES = ("means", "box", "qq")
 
 
 @dataclass(frozen=True)
@@ -32,11 +38,13 @@ class EffectSize:
     high: float
     is_bounded: bool = True
 
-    def apa(self, level: float) -> str:
+    def apa(self, level: float) -> Text:
         """Write the effect size and its interval in APA style."""
-        estimate = apa.bounded(self.estimate) if self.is_bounded else apa.value(self.estimate)
-        interval = apa.interval(self.low, self.high, level, unit=self.is_bounded)
-        return f"{self.symbol} = {estimate}, {interval}"
+        if self.is_bounded:
+            interval = apa.interval(self.low, self.high, level, unit=True)
+            return say("{} = {}, {}", say(self.symbol), apa.bounded(self.estimate), interval)
+        null = 1 if self.symbol in _RATIOS else 0
+        return say("{} = {}", say(self.symbol), apa.with_interval(self.estimate, self.low, self.high, level, null=null))
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -49,7 +57,7 @@ class HypothesisTest(Result):
         title: The name of the test and of its variables.
         symbol: The symbol of the test statistic, such as "t".
         figures: The numbers that `tidy()` gives, by column name. They always include "p_value".
-        sentence: The result in APA style.
+        statement: The result in APA style.
         effect: The effect size, if the test has one.
         estimate_name: What `figures["estimate"]` estimates. It is empty if the test has no estimate.
         alternative: The alternative hypothesis: "two-sided", "less" or "greater".
@@ -64,15 +72,15 @@ class HypothesisTest(Result):
     title: str
     symbol: str
     figures: Mapping[str, float]
-    sentence: str
+    statement: Statement
     effect: EffectSize | None = None
     estimate_name: str = ""
     alternative: str = "two-sided"
     level: float = 0.95
     tables: Sequence[Table] = ()
     notes: Sequence[str] = ()
-    draw: "Callable[[str], Figure] | None" = None
-    usual_plot: str = "dot"
+    draw: "Callable[..., Figure] | None" = None
+    usual_plot: str = "means"
     details: Mapping[str, pd.DataFrame] = field(default_factory=dict)
 
     def tidy(self) -> pd.DataFrame:
@@ -90,19 +98,43 @@ class HypothesisTest(Result):
         """Return the same row as `tidy()`."""
         return self.tidy()
 
-    def apa(self) -> str:
-        """Return the result as a sentence in APA style."""
-        return self.sentence
+    def _statements(self) -> list[Statement]:
+        return [self.statement]
 
-    def plot(self, kind: str | None = None) -> "Figure":
-        """Draw the data behind the test. Samples can be drawn as "dot", "box", "histogram", "density" or "qq"."""
+    def plot(self, kind: str | None = None, *, bins: int | None = None) -> "Figure":
+        """Draw the data behind the test. Samples can be drawn as "dot", "box", "histogram", "density" or "qq".
+
+        "means" draws each sample's mean and its interval over the points. `bins` is a histogram's number of bars.
+        """
         if self.draw is None:
             raise LinealError("This test has no plot of its own.")
-        return self.draw(kind or self.usual_plot)
+        if bins is None:
+            return self.draw(kind or self.usual_plot)
+        refuse_unused("only a histogram has bins", bins=kind != "histogram" or self.usual_plot not in _OF_SAMPLES)
+        return self.draw(kind, bins=bins)
 
     def blocks(self) -> list[Block]:
         lines = [self._test_line(), *self._interval_lines(), *self.notes]
-        return [Heading(self.title), *self.tables, Paragraph("\n".join(lines))]
+        in_paper = join(" ", [self._method(), capitalised(self.statement.sentence), self._estimate(), *self.notes])
+        return [
+            Heading(self.title),
+            Paragraph(paper_only(in_paper)),
+            *self.tables,
+            Paragraph(console_only(join("\n", lines))),
+        ]
+
+    def _method(self) -> str:
+        """Name the test for a paper, unless its sentence does."""
+        name = self.title.partition(":")[0]
+        return "" if name.partition(" (")[0] in self.statement.sentence else say(name + ".")
+
+    def _estimate(self) -> str:
+        """Give the estimate for a paper, unless it is the effect size, which the sentence has."""
+        figures = self.figures
+        if not self.estimate_name or (self.effect is not None and self.effect.estimate == figures["estimate"]):
+            return ""
+        estimate = apa.with_interval(figures["estimate"], figures["conf_low"], figures["conf_high"], self.level)
+        return say("{}: {}.", self.estimate_name, estimate)
 
     def _test_line(self) -> str:
         """Write the statistic, its degrees of freedom and the p-value."""

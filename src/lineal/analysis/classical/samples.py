@@ -16,6 +16,7 @@ from lineal.data.frame import Frame, as_series, series_column
 from lineal.data.inputs import Data
 from lineal.errors import LinealError, counted, listing, require_choice, require_proportion
 from lineal.formula.design import response_column
+from lineal.formula.labels import named_variable, variable_label
 from lineal.formula.model_frame import ModelFrame, model_frame, refuse_numbers_stored_as_text
 from lineal.formula.operators import numbers, scoring_note
 from lineal.formula.syntax import Node, quoted
@@ -167,6 +168,12 @@ def model_factors(model: ModelFrame) -> list[Factor]:
     return factors
 
 
+def column_names(model: ModelFrame) -> list[str]:
+    """Return the names that a formula uses, with those on its right first."""
+    formula = model.terms.formula
+    return [*model.terms.labels, *formula.right.names(), *formula.names()]
+
+
 def model_notes(model: ModelFrame) -> list[str]:
     """Return the sentences on how the data was read and on the rows that were dropped."""
     return model.frame.reading_note + model.dropped_note()
@@ -181,7 +188,7 @@ def paired_samples(model: ModelFrame, *, ranks: bool) -> Samples:
     if len(nodes) != 2:
         raise LinealError(f"Two variables are needed, and there are {len(nodes)}. Write '~ x + y'.")
 
-    names = [model.frame.label(node.label) for node in nodes]
+    names = [variable_label(node, model.frame.labels) for node in nodes]
     if names[0] == names[1]:
         names = [node.label for node in nodes]
 
@@ -190,8 +197,8 @@ def paired_samples(model: ModelFrame, *, ranks: bool) -> Samples:
     for name, node in zip(names, nodes, strict=True):
         column = model.variables[node]
         groups[name] = model.used(measured(node.label, column, ranks=ranks))
-        notes += scoring_note(node.label, column)
-    return Samples(response="Value", by="", groups=groups, paired=True, notes=notes)
+        notes += scoring_note(named_variable(node, model.frame.labels), column)
+    return Samples(response="Value", by="", groups=groups, paired=True, notes=notes, variables=column_names(model))
 
 
 def _named_series(arrays: Sequence[object]) -> _NamedSeries:
@@ -245,9 +252,9 @@ def _formula_samples(model: ModelFrame, *, paired: bool | None, ranks: bool) -> 
             "Rows of a long table do not say which are pairs. Reshape it to wide, and write 'Pair(a, b) ~ 1'."
         )
 
-    response = model.frame.label(node.label)
+    response = variable_label(node, model.frame.labels)
     values = model.used(measured(node.label, column, ranks=ranks))
-    by = ", ".join(model.frame.label(predictor.label) for predictor in model.terms.predictors)
+    by = ", ".join(variable_label(predictor, model.frame.labels) for predictor in model.terms.predictors)
     if by:
         cells = Cells.of(model_factors(model), model.n_rows)
         if len(cells.keys) == 1:
@@ -257,14 +264,16 @@ def _formula_samples(model: ModelFrame, *, paired: bool | None, ranks: bool) -> 
         groups = dict(zip(cells.names, cells.split(values), strict=True))
     else:
         groups = {response: values}
-    notes = model_notes(model) + scoring_note(node.label, column)
-    return Samples(response=response, by=by, groups=groups, paired=False, notes=notes)
+    notes = model_notes(model) + scoring_note(named_variable(node, model.frame.labels), column)
+    return Samples(response=response, by=by, groups=groups, paired=False, notes=notes, variables=column_names(model))
 
 
 def _pair_response_samples(model: ModelFrame, node: Node, pair: Matrix) -> Samples:
     """Return the two columns of "Pair(a, b) ~ 1" as paired samples."""
-    names = [model.frame.label(child.label) for child in node.children]
+    names = [variable_label(child, model.frame.labels) for child in node.children]
     if len(set(names)) != 2:
         names = ["first", "second"]
     groups = {name: model.used(values) for name, values in zip(names, pair.columns, strict=True)}
-    return Samples(response="Value", by="", groups=groups, paired=True, notes=model_notes(model))
+    return Samples(
+        response="Value", by="", groups=groups, paired=True, notes=model_notes(model), variables=column_names(model)
+    )

@@ -6,9 +6,11 @@ from lineal.analysis.classical.grouped_samples import Samples
 from lineal.analysis.classical.result import HypothesisTest
 from lineal.analysis.classical.samples import FormulaOrSamples, read_samples
 from lineal.data.inputs import Data
-from lineal.display import apa, numbers
+from lineal.display import apa
+from lineal.display.statements import claimed
 from lineal.errors import LinealError
 from lineal.numerics.descriptive.moments import Moments
+from lineal.prose import console_only, join, say
 
 MOST_SHAPIRO_ROWS = 5_000
 
@@ -45,14 +47,15 @@ def shapiro_test(x: FormulaOrSamples, data: Data = None) -> HypothesisTest:
     p_value = float(result.pvalue)
 
     verdict = apa.significantly(p_value, 0.95, "departed", "did not depart")
-    test = f"W = {apa.bounded(statistic)}, {apa.p(p_value)}"
-    shape = f"skew = {numbers.fixed(skew, 2)}, excess kurtosis = {numbers.fixed(kurtosis, 2)}"
+    test = say("W = {}, {}", apa.bounded(statistic), apa.p(p_value))
+    shape = say("skew = {}, excess kurtosis = {}", apa.fixed(skew, 2), apa.fixed(kurtosis, 2))
+    claim = f"The distribution of {name} {verdict} significantly from normal"
     return HypothesisTest(
         title=f"Shapiro-Wilk test: {name}",
         symbol="W",
         figures={"statistic": statistic, "p_value": p_value, "skew": skew, "kurtosis": kurtosis, "n": len(values)},
-        sentence=f"The distribution of {name} {verdict} significantly from normal, {test}, {shape}.",
-        notes=[f"n = {len(values):,}, {shape}", *sample.notes],
+        statement=claimed(claim, join(", ", [test, shape]), *sample.terms),
+        notes=[console_only(f"n = {len(values):,}, {shape}"), *sample.notes],
         draw=sample.draw,
         usual_plot="qq",
     )

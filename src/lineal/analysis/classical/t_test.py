@@ -10,10 +10,12 @@ from lineal.analysis.classical.result import EffectSize, HypothesisTest, one_sid
 from lineal.analysis.classical.samples import FormulaOrSamples, checked_alternative, read_samples
 from lineal.data.inputs import Data
 from lineal.display import apa
+from lineal.display.statements import claimed
 from lineal.errors import LinealError
 from lineal.numerics.arrays import Array
 from lineal.numerics.distributions.noncentral import t_noncentrality
 from lineal.numerics.distributions.tails import Alternative, t_critical, t_p_value
+from lineal.prose import console_only, join, say
 
 
 @dataclass(frozen=True)
@@ -100,10 +102,10 @@ def t_test(
     test = apa.t_test(statistic, p_value, estimate.df) + one_sided_remark(alternative)
 
     names = samples.names
-    estimate_name = "Mean" if len(names) == 1 else f"Difference of means, {names[0]} - {names[1]}"
+    estimate_name = "Mean" if len(names) == 1 else "Difference of means, " + samples.difference_name
     notes = list(samples.notes)
     if mu != 0 or len(names) == 1:
-        notes.append(f"Tested against {mu:g}.")
+        notes.append(console_only(f"Tested against {mu:g}."))
     means = [summary.mean for summary in summaries]
     sds = [summary.sd for summary in summaries]
     return HypothesisTest(
@@ -119,12 +121,12 @@ def t_test(
             "conf_high": high,
             "n": samples.n,
         },
-        sentence=f"{claim}, {test}, {effect.apa(level)}.",
+        statement=claimed(claim, join(", ", [test, effect.apa(level)]), *samples.terms),
         effect=effect,
         estimate_name=estimate_name,
         alternative=alternative,
         level=level,
-        tables=[samples.table({"M": means, "SD": sds})],
+        tables=[samples.table({"mean": means, "sd": sds})],
         notes=notes,
         draw=samples.draw,
     )
@@ -182,15 +184,14 @@ def _claim(samples: Samples, summaries: list[_Summary], mu: float, relation: str
     """Write the part of the APA sentence that comes before the statistics."""
     groups = []
     for name, summary in zip(samples.names, summaries, strict=True):
-        groups.append(f"{name} (M = {apa.value(summary.mean)}, SD = {apa.value(summary.sd)})")
+        groups.append(say("{} ({})", samples.group_words(name), apa.mean_and_sd(summary.mean, summary.sd)))
 
+    link = "for" if samples.by else "of"
     if len(groups) == 1:
-        reference = f"{mu:g}"
+        reference = apa.exact(mu)
     elif mu == 0:
-        reference = f"that of {groups[1]}"
+        reference = say("that {} {}", link, groups[1])
     else:
-        reference = f"that of {groups[1]} plus {mu:g}"
-
-    if samples.by:
-        return f"The mean {samples.response} of {samples.by} {groups[0]} was {relation} {reference}"
-    return f"The mean of {groups[0]} was {relation} {reference}"
+        reference = say("that {} {} plus {}", link, groups[1], apa.exact(mu))
+    subject = f"The mean {samples.response}" if samples.by else "The mean"
+    return say("{} {} {} was {} {}", subject, link, groups[0], relation, reference)

@@ -13,9 +13,11 @@ from lineal.analysis.classical.result import EffectSize, HypothesisTest, one_sid
 from lineal.analysis.classical.samples import FormulaOrSamples, checked_alternative, read_samples
 from lineal.data.inputs import Data
 from lineal.display import apa
+from lineal.display.statements import claimed
 from lineal.errors import LinealError, require_choice, require_proportion
 from lineal.numerics.distributions.noncentral import tails
 from lineal.numerics.distributions.tails import Alternative, p_value_from_tails
+from lineal.prose import join
 
 Center = Literal["median", "mean"]
 
@@ -78,7 +80,7 @@ def var_test(
             "conf_high": high,
             "n": samples.n,
         },
-        sentence=f"{claim}, {test}, {effect.apa(level)}.",
+        statement=claimed(claim, join(", ", [test, effect.apa(level)]), *samples.terms),
         effect=effect,
         estimate_name=f"Ratio of variances, {first_name} / {second_name}",
         alternative=alternative,
@@ -86,6 +88,7 @@ def var_test(
         tables=[samples.table({"Variance": variances})],
         notes=samples.notes,
         draw=samples.draw,
+        usual_plot="dot",
     )
 
 

@@ -17,6 +17,7 @@ from lineal.analysis.classical.result import EffectSize, HypothesisTest, one_sid
 from lineal.analysis.classical.samples import FormulaOrSamples, checked_alternative, read_samples
 from lineal.data.inputs import Data
 from lineal.display import apa, numbers
+from lineal.display.statements import claimed
 from lineal.errors import LinealError, counted, warn
 from lineal.numerics.arrays import Array
 from lineal.numerics.descriptive.correlation import fisher_interval
@@ -30,6 +31,7 @@ from lineal.numerics.descriptive.ranks import (
 )
 from lineal.numerics.distributions.noncentral import tails
 from lineal.numerics.distributions.tails import Alternative, p_value_from_tails
+from lineal.prose import join, say
 
 _EXACT_BY_DEFAULT_BELOW = 50
 _MOST_EXACT_ROWS = 200
@@ -155,9 +157,9 @@ def wilcox_test(
     medians = [float(np.median(values)) for values in samples.values]
     verdict = apa.significantly(p_value, level, "differed", "did not differ")
     claim = _claim(test_name, samples, medians, mu, verdict)
-    test = f"{symbol} = {statistic.value:.12g}, {apa.p(p_value)}{one_sided_remark(alternative)}"
+    test = say("{} = {}, {}{}", say(symbol), apa.exact(statistic.value), apa.p(p_value), one_sided_remark(alternative))
     names = samples.names
-    estimate_name = "Pseudomedian" if len(names) == 1 else f"Shift, {names[0]} - {names[1]}"
+    estimate_name = "Pseudomedian" if len(names) == 1 else "Shift, " + samples.difference_name
     return HypothesisTest(
         title=f"{test_name} ({method}): {samples.subject}",
         symbol=symbol,
@@ -169,12 +171,12 @@ def wilcox_test(
             "conf_high": mu + high,
             "n": samples.n,
         },
-        sentence=f"{claim}, {test}, {effect.apa(level)}.",
+        statement=claimed(claim, join(", ", [test, effect.apa(level)]), *samples.terms),
         effect=effect,
         estimate_name=estimate_name,
         alternative=alternative,
         level=level,
-        tables=[samples.table({"Median": medians})],
+        tables=[samples.table({"median": medians})],
         notes=notes,
         draw=samples.draw,
         usual_plot="box",
@@ -275,15 +277,15 @@ def _claim(test_name: str, samples: Samples, medians: list[float], mu: float, ve
     """Write the part of the APA sentence that comes before the statistics."""
     opening = f"In a {test_name}"
     if samples.by:
-        opening += f" of {samples.subject}"
+        opening += f" of {samples.response}"
 
     groups = []
     for name, median in zip(samples.names, medians, strict=True):
-        groups.append(f"{name} (Mdn = {apa.value(median)})")
+        groups.append(say("{} (Mdn = {})", samples.group_words(name), apa.value(median)))
 
-    claim = f"{opening}, {' and '.join(groups)} {verdict} significantly"
+    claim = say("{}, {} {} significantly", opening, join(" and ", groups), verdict)
     if len(groups) == 1:
-        claim += f" from {mu:g}"
+        claim += " from " + apa.exact(mu)
     elif mu != 0:
-        claim += f" from a shift of {mu:g}"
+        claim += " from a shift of " + apa.exact(mu)
     return claim

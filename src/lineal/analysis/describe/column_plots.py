@@ -4,6 +4,7 @@ from collections.abc import Mapping
 from typing import TYPE_CHECKING
 
 import numpy as np
+import pandas as pd
 
 from lineal.analysis.describe.groups import Cells
 from lineal.analysis.describe.selection import is_quantitative
@@ -16,7 +17,7 @@ if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
 
-def distribution_plots(frame: Frame, names: list[str], kind: str, cells: Cells, by: str) -> "Figure":
+def distribution_plots(frame: Frame, names: list[str], kind: str, cells: Cells, by: str, bins: int | None) -> "Figure":
     """Draw a panel for each column, with its distribution in each group."""
     from lineal.display.plots import distributions, style
 
@@ -35,21 +36,30 @@ def distribution_plots(frame: Frame, names: list[str], kind: str, cells: Cells, 
             else:
                 by_cell = cells.split(finite_values(frame, name))
                 groups = {group: present(values) for group, values in zip(cells.names, by_cell, strict=True)}
-                distributions.KINDS[kind](axes, groups, label, by)
+                distributions.drawing(kind, bins)(axes, groups, label, by)
         distributions.legend_for(figure, kind, cells.names, by)
     return figure
 
 
-def pairs_plot(frame: Frame, values: Mapping[str, Array], cells: Cells, by: str) -> "Figure":
-    """Draw a scatterplot of each pair of columns, coloured by group. The `values` go by the columns' names."""
-    from lineal.display.plots import scatter
+def pairs_plot(
+    frame: Frame, values: Mapping[str, Array], cells: Cells, by: str, correlations: Array | None = None
+) -> "Figure":
+    """Draw a scatterplot of each pair of columns, coloured by group. The `values` go by the columns' names.
+
+    Unless other `correlations` are given, it shows Pearson's, over all the groups.
+    """
+    from lineal.display.plots import pairs
+
+    pairs.require_pairs(len(values))
+    if correlations is None:
+        correlations = pd.DataFrame(values).corr().to_numpy()
 
     labels = [frame.label(name) for name in values]
     if len(set(labels)) < len(labels):
         labels = list(values)
     labelled = dict(zip(labels, values.values(), strict=True))
     group_codes = cells.codes if by else None
-    return scatter.scatter_matrix(labelled, group_codes, cells.names, by)
+    return pairs.scatter_matrix(labelled, correlations, group_codes, cells.names, by)
 
 
 def finite_values(frame: Frame, name: str) -> Array:

@@ -1,5 +1,7 @@
 """Correlations between all pairs of columns."""
 
+from collections.abc import Callable
+from functools import partial
 from typing import Literal, get_args
 
 import numpy as np
@@ -22,8 +24,9 @@ from lineal.analysis.describe.streamed_correlations import streamed_pearson_matr
 from lineal.data.inputs import Data, as_source
 from lineal.data.streams.source import needs_memory
 from lineal.errors import LinealError, require_choice, require_proportion, warn
-from lineal.numerics.arrays import Array
+from lineal.numerics.arrays import Array, present
 from lineal.numerics.descriptive.correlation import CorrelationMethod, fisher_interval, fisher_variance
+from lineal.numerics.descriptive.moments import Moments
 from lineal.numerics.distributions.multiplicity import ADJUSTMENTS, Adjustment, adjusted
 from lineal.options import Names
 
@@ -47,7 +50,7 @@ def correlate(
     column. `adjust` corrects the p-values for their number, by "holm", "bonferroni" or "fdr".
 
     >>> li.correlate(li.dataset("mtcars"), ["mpg", "wt"]).apa()
-    'mpg and wt: r(30) = -.87, 95% CI [-.93, -.74], p < .001.'
+    'mpg and wt: r(30) = −.87, 95% CI [−.93, −.74], p < .001.'
     """
     require_choice("method", method, SYMBOLS)
     require_choice("rows", rows, get_args(Rows))
@@ -66,8 +69,11 @@ def correlate(
     names = list(values)
 
     covariances: Array | None
+    summaries: Callable[[], tuple[Array, Array]]
     if source is not None:
-        counts, covariances, correlations = streamed_pearson_matrices(source, values, listwise=rows == "complete")
+        means, matrices = streamed_pearson_matrices(source, values, listwise=rows == "complete")
+        counts, covariances, correlations = matrices
+        summaries = partial(_known_summaries, means, covariances)
         tests = PairTests.of_matrices(correlations, counts)
     else:
         complete = complete_cases(frame, values)
@@ -76,6 +82,7 @@ def correlate(
             values = {name: column[complete] for name, column in values.items()}
         is_complete = rows == "complete" or complete is None
         tests, covariances = _correlate_in_memory(values, method, is_complete=is_complete)
+        summaries = partial(_means_and_sds, list(values.values()))
 
     x, y = np.triu_indices(len(names), 1)
     is_undefined = np.isnan(tests.estimate)
@@ -107,7 +114,17 @@ def correlate(
         level=level,
         notes=frame.reading_note + notes + adjustment_notes(adjust),
         covariances=covariances,
+        summaries=summaries,
     )
+
+
+def _known_summaries(means: Array, covariances: Array) -> tuple[Array, Array]:
+    return means, np.sqrt(covariances.diagonal())
+
+
+def _means_and_sds(columns: list[Array]) -> tuple[Array, Array]:
+    moments = [Moments.of(present(values.astype(float, copy=False))) for values in columns]
+    return np.array([each.mean for each in moments]), np.sqrt([each.variance for each in moments])
 
 
 def _correlate_in_memory(

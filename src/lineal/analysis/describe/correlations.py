@@ -1,7 +1,7 @@
 """The result of `correlate` and of `partial_cor`."""
 
-from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING, Literal, get_args
 
 import numpy as np
@@ -12,13 +12,18 @@ from lineal.analysis.describe.groups import Cells
 from lineal.analysis.describe.selection import numeric_columns
 from lineal.data.frame import Frame
 from lineal.data.streams.source import needs_memory
-from lineal.display import apa, numbers
-from lineal.display.blocks import Block, Heading, Table, tabulate
+from lineal.display import apa
+from lineal.display.blocks import Block, Heading, Table
+from lineal.display.columns import Column, Numbers, Precision, Words
 from lineal.display.result import Result
+from lineal.display.statements import Statement, labelled
+from lineal.display.tabulate import tabulate
 from lineal.display.tidy import tidy_frame
 from lineal.errors import LinealError, require_choice
+from lineal.models.core.wording import level_note
 from lineal.numerics.arrays import Array
 from lineal.numerics.distributions.multiplicity import ADJUSTMENTS, Adjustment
+from lineal.prose import Text, capitalised, console_only, either, paper_only, say
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
@@ -27,6 +32,7 @@ PlotKind = Literal["heatmap", "pairs"]
 
 _FEWEST_IN_MATRIX = 4
 _MOST_IN_MATRIX = 14
+_MOST_IN_PAPER_MATRIX = 30
 _MOST_PAIRS_LISTED = 60
 _STRONGEST_PAIRS_LISTED = 30
 
@@ -45,6 +51,7 @@ class Correlations(Result):
         level: The confidence level of the intervals.
         notes: Sentences that are printed below the table.
         covariances: The covariance matrix, which only plain Pearson correlations have.
+        summaries: A function that gives the variables' means and SDs, which partial correlations lack.
     """
 
     title: str
@@ -56,6 +63,7 @@ class Correlations(Result):
     level: float
     notes: Sequence[str]
     covariances: Array | None = None
+    summaries: Callable[[], tuple[Array, Array]] | None = None
 
     def tidy(self) -> pd.DataFrame:
         """Return a row for each pair."""
@@ -91,58 +99,81 @@ class Correlations(Result):
         return bool((x < y).all())
 
     def blocks(self) -> list[Block]:
-        notes = [self._sample_size_note(), *self.notes]
-        if self._is_symmetric and _FEWEST_IN_MATRIX <= len(self.names) <= _MOST_IN_MATRIX:
-            return [Heading(self.title), self._triangle_table(notes)]
-        return [Heading(self.title), self._pairs_table(notes)]
+        size = len(self.names)
+        console_has_matrix = self._is_symmetric and _FEWEST_IN_MATRIX <= size <= _MOST_IN_MATRIX
+        paper_has_matrix = console_has_matrix or (self.summaries is not None and size <= _MOST_IN_PAPER_MATRIX)
+        blocks: list[Block] = [Heading(say(self.title))]
+        if paper_has_matrix:
+            blocks.append(replace(self.matrix_table(), only=None if console_has_matrix else "paper"))
+        if not console_has_matrix:
+            is_repeated = paper_has_matrix and size >= _FEWEST_IN_MATRIX
+            blocks.append(replace(self._pairs_table(), only="console" if is_repeated else None))
+        return blocks
 
-    def _sample_size_note(self) -> str:
-        smallest = self.figures["n"].min()
-        largest = self.figures["n"].max()
-        if smallest == largest:
-            return f"n = {smallest:,}."
-        return f"n is {smallest:,} to {largest:,}, pair by pair."
+    @property
+    def _notes(self) -> list[str]:
+        smallest = int(self.figures["n"].min())
+        largest = int(self.figures["n"].max())
+        size = either(f"n = {smallest:,}.", say("N = {}.", smallest))
+        if smallest < largest:
+            size = say("n is {} to {}, pair by pair.", smallest, largest)
+        return [size, *self.notes]
 
-    def _pairs_table(self, notes: Sequence[str]) -> Table:
+    def _pairs_table(self) -> Table:
         """List the pairs with their intervals, or only the strongest if there are many."""
-        notes = list(notes)
+        notes = self._notes
         table = self.tidy()[["x", "y", "estimate", "conf_low", "conf_high", "p_value"]]
         if len(table) > _MOST_PAIRS_LISTED:
-            notes.append(f"The {_STRONGEST_PAIRS_LISTED} strongest of {len(table):,} pairs; tidy() has them all.")
+            note = say("These are the {} strongest of {} pairs.", _STRONGEST_PAIRS_LISTED, len(table))
+            notes.append(note + console_only(" tidy() has them all."))
             table = table.sort_values("estimate", key=abs, ascending=False).head(_STRONGEST_PAIRS_LISTED)
-        notes.append(f"Intervals are {numbers.percent(self.level)}.")
-
         table = table.assign(x=table["x"].map(self.frame.label), y=table["y"].map(self.frame.label))
-        decimals = {"estimate": 3, "conf_low": 3, "conf_high": 3}
-        return tabulate(table, {"estimate": self.symbol}, notes=notes, stars=True, decimals=decimals)
+        return tabulate(
+            table,
+            {
+                "x": either("x", "Variable x"),
+                "y": either("y", "Variable y"),
+                "estimate": either(self.symbol, capitalised(say(self.symbol))),
+            },
+            meanings={"estimate": "bounded"},
+            title=paper_only(say(self.title)),
+            notes=[*notes, level_note(self.level)],
+            level=self.level,
+            stars=True,
+        )
 
-    def _triangle_table(self, notes: Sequence[str]) -> Table:
-        """Lay out the lower triangle of the matrix with stars, as a paper does."""
+    def matrix_table(self) -> Table:
+        """Lay out the lower triangle of the matrix with stars, after each variable's mean and SD."""
         size = len(self.names)
         estimates = self._as_square("estimate")
         p_values = self._as_square("p_value")
-
-        header = [""]
-        columns = [[f"{number}. {self.frame.label(name)}" for number, name in enumerate(self.names, start=1)]]
-        # Every entry ends in three places for stars, so that the digits line up.
+        names = [f"{number}. {self.frame.label(name)}" for number, name in enumerate(self.names, start=1)]
+        columns: list[Column] = [Words(paper_only("Variable"), names)]
+        title = say(self.title)
+        if self.summaries is not None:
+            means, sds = (values.tolist() for values in self.summaries())
+            columns += [
+                Numbers(say("M"), means, "descriptive", Precision(sds)),
+                Numbers(say("SD"), sds, "descriptive", Precision(sds)),
+            ]
+            title = say("Means, standard deviations, and {}", title)
         for j in range(size - 1):
-            header.append(f"{j + 1}   ")
-            column = [""] * j
-            column.append("—   ")
-            for i in range(j + 1, size):
-                column.append(f"{apa.bounded(estimates[i, j])}{apa.stars(p_values[i, j]):3}")
-            columns.append(column)
-        return Table(header, columns, left=frozenset([0]), notes=[apa.STARS_KEY, *notes])
+            below = np.where(np.arange(size) > j, estimates[:, j], np.nan).tolist()
+            has_dash = (np.arange(size) >= j).tolist()
+            stars = p_values[:, j].tolist()
+            columns.append(Numbers(str(j + 1), below, "bounded", p_values=stars, marks_missing=has_dash))
+        return Table(columns, paper_only(title), self._notes, is_rounded=True)
 
-    def apa(self) -> str:
-        """Return a line in APA style for each pair."""
-        lines = []
+    def _statements(self) -> list[Statement]:
+        statements = []
         for pair, (x, y) in enumerate(zip(*self.pairs, strict=True)):
-            x_label = self.frame.label(self.names[x])
-            y_label = self.frame.label(self.names[y])
+            first = self.names[x]
+            second = self.names[y]
             figures = {key: values[pair] for key, values in self.figures.items()}
-            lines.append(f"{x_label} and {y_label}: {correlation_in_apa_style(self.symbol, figures, self.level)}.")
-        return "\n".join(lines)
+            words = correlation_in_apa_style(self.symbol, figures, self.level)
+            label = f"{self.frame.label(first)} and {self.frame.label(second)}"
+            statements.append(labelled(label, words, f"{first}:{second}", f"{second}:{first}", first, second))
+        return statements
 
     def plot(self, kind: PlotKind = "heatmap", *, cluster: bool | None = None) -> "Figure":
         """Draw a "heatmap", with related variables together unless `cluster` is False, or scatterplots of "pairs"."""
@@ -165,20 +196,20 @@ class Correlations(Result):
             raise needs_memory("A scatterplot matrix")
         values, _ = numeric_columns(self.frame, self.names, named_by_user=True, ranks=True)
         floats = {name: column.astype(float, copy=False) for name, column in values.items()}
-        return pairs_plot(self.frame, floats, Cells.of([], self.frame.n_rows), by="")
+        own = None if self.summaries is None else self._as_square("estimate")  # Partial ones are not of these points.
+        return pairs_plot(self.frame, floats, Cells.of([], self.frame.n_rows), "", own)
 
 
-def correlation_in_apa_style(symbol: str, figures: Mapping[str, float], level: float) -> str:
+def correlation_in_apa_style(symbol: str, figures: Mapping[str, float], level: float) -> Text:
     """Write one correlation with its interval and p-value, from its row of `tidy()`."""
     df = figures.get("df", np.nan)
-    if np.isfinite(df):
-        symbol += f"({df:.0f})"
+    name = say(symbol) + (f"({df:.0f})" if np.isfinite(df) else "")
     interval = apa.interval(figures["conf_low"], figures["conf_high"], level, unit=True)
-    return f"{symbol} = {apa.bounded(figures['estimate'])}, {interval}, {apa.p(figures['p_value'])}"
+    return say("{} = {}, {}, {}", name, apa.bounded(figures["estimate"]), interval, apa.p(figures["p_value"]))
 
 
 def adjustment_notes(adjust: Adjustment) -> list[str]:
     """Return the note that says how the p-values were adjusted for their number, if they were."""
     if adjust == "none":
         return []
-    return [f"P-values, but not intervals, are {ADJUSTMENTS[adjust]}."]
+    return [say("The p-values, but not the intervals, are {}.", ADJUSTMENTS[adjust])]

@@ -1,31 +1,40 @@
 """The result of `describe` on data in memory."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
+from itertools import compress
 from typing import TYPE_CHECKING, Literal, get_args
 
 import numpy as np
 import pandas as pd
 
 from lineal.analysis.describe.column_plots import distribution_plots, finite_values, pairs_plot
-from lineal.analysis.describe.description_tables import category_table, missing_pattern_table, statistics_table
+from lineal.analysis.describe.description_tables import (
+    category_table,
+    counts_in_words,
+    missing_pattern_table,
+    statistics_table,
+)
 from lineal.analysis.describe.groups import Cells, group_headings
 from lineal.analysis.describe.selection import column_names
 from lineal.data.columns import Factor, as_factor, missing_rows
 from lineal.data.frame import Frame
+from lineal.display import apa
 from lineal.display.blocks import Block, Heading, Paragraph
 from lineal.display.result import Result
+from lineal.display.statements import Statement, labelled
 from lineal.display.tidy import one_row, tidy_frame
 from lineal.errors import LinealError, counted, require_choice
 from lineal.numerics.arrays import Array
 from lineal.numerics.descriptive.column_statistics import STATISTICS
-from lineal.options import Names
+from lineal.options import Names, refuse_unused
+from lineal.prose import join, say
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
-PlotKind = Literal["histogram", "density", "box", "dot", "qq", "bar", "pairs"]
+PlotKind = Literal["histogram", "density", "box", "dot", "means", "qq", "bar", "pairs"]
 
 # The statistics of one variable in one group, by name: "n", "mean", "sd" and so on.
 Statistics = dict[str, float]
@@ -141,37 +150,55 @@ class Description(Result):
     @property
     def missing_patterns(self) -> pd.DataFrame:
         """Each set of variables that are missing together, commonest first. The empty set is the complete rows."""
-        if not self._is_missing:
-            return tidy_frame({"missing": [""], "n": np.array([self.frame.n_rows]), "percent": np.array([100.0])})
-
-        patterns = pd.DataFrame(self._is_missing).value_counts()
-        labels = []
-        for pattern in patterns.index:
-            names = [name for name, is_missing in zip(self._is_missing, pattern, strict=True) if is_missing]
-            labels.append(", ".join(names))
-        counts = patterns.to_numpy()
+        labels = [", ".join(names) for names, _ in self._patterns]
+        counts = np.array([count for _, count in self._patterns])
         return tidy_frame({"missing": labels, "n": counts, "percent": 100 * counts / self.frame.n_rows})
+
+    @cached_property
+    def _patterns(self) -> list[tuple[list[str], int]]:
+        if not self._is_missing:
+            return [([], self.frame.n_rows)]
+        counts = pd.DataFrame(self._is_missing).value_counts()
+        return [
+            (list(compress(self._is_missing, pattern)), count)
+            for pattern, count in zip(counts.index, counts, strict=True)
+        ]
 
     def glance(self) -> pd.DataFrame:
         """Return the numbers of rows, complete rows and variables."""
         return one_row({"n": self.frame.n_rows, "n_complete": self._n_complete, "n_variables": len(self.names)})
 
     def blocks(self) -> list[Block]:
-        title = "Descriptive statistics"
-        group_names = None
-        if self.by:
-            title += f" by {self._by_label}"
-            group_names = self.cells.names
-
-        blocks: list[Block] = [Heading(title)]
+        title = say("Descriptive statistics by {}", self._by_label) if self.by else say("Descriptive statistics")
+        group_names = self.cells.names if self.by else None
+        tables = []
         if self.statistics:
-            blocks.append(statistics_table(self.frame, self.statistics, group_names, self._group_sizes))
+            tables.append(statistics_table(self.frame, self.statistics, group_names, self._group_sizes))
         if self._factors:
-            blocks.append(category_table(self.frame, self._factors, self.cells, group_names, self._group_sizes))
-        blocks.append(Paragraph("\n".join(self._notes())))
+            tables.append(category_table(self.frame, self._factors, self.cells, group_names, self._group_sizes))
+        notes = self._notes()
+        if not tables:
+            return [Heading(title), Paragraph(join("\n", notes))]
+        tables[-1] = replace(tables[-1], notes=notes)
         if self._is_missing:
-            blocks.append(missing_pattern_table(self.missing_patterns))
-        return blocks
+            tables.append(missing_pattern_table(self.frame, self._patterns))
+        return [Heading(title), *tables]
+
+    def _statements(self) -> list[Statement]:
+        statements = []
+        for name in self.names:
+            label = self.frame.label(name)
+            for group, group_name in enumerate(self.cells.names):
+                subject = say("{} for {} = {}", label, self._by_label, apa.level_name(group_name)) if self.by else label
+                if name in self._factors:
+                    factor = self._factors[name]
+                    figures = counts_in_words(factor, self.cells.tally(factor)[group])
+                elif name in self.statistics:
+                    figures = apa.mean_and_sd(self.statistics[name][group]["mean"], self.statistics[name][group]["sd"])
+                else:
+                    continue
+                statements.append(labelled(subject, figures, name))
+        return statements
 
     def _notes(self) -> list[str]:
         """Return sentences on how the data was read, on doubtful variables, on each date's range, and on the rows."""
@@ -188,19 +215,21 @@ class Description(Result):
         notes.append(f"{self._n_complete:,} of {counted(self.frame.n_rows, 'row')} are complete.")
         return notes
 
-    def plot(self, kind: PlotKind = "histogram", columns: Names = None) -> "Figure":
-        """Draw "histogram", "density", "box", "dot" or "qq" panels, "bar" charts, or scatterplots of "pairs".
+    def plot(self, kind: PlotKind = "histogram", columns: Names = None, *, bins: int | None = None) -> "Figure":
+        """Draw "histogram", "density", "box", "dot", "means" or "qq" panels, "bar" charts, or scatterplots of "pairs".
 
         Without `columns`, every variable that suits the kind is drawn. The histogram of a category is a bar chart.
+        `bins` is the number of a histogram's bars.
         """
         require_choice("kind", kind, get_args(PlotKind))
+        refuse_unused("only a histogram has bins", bins=bins is not None and kind != "histogram")
         names = column_names(columns) or self._names_suited_to(kind)
         if not names:
             raise LinealError(f"There is no column that a {kind} plot suits. Try kind='bar'.")
         if kind == "pairs":
             values = {name: finite_values(self.frame, name) for name in names}
             return pairs_plot(self.frame, values, self.cells, self._by_label)
-        return distribution_plots(self.frame, names, kind, self.cells, self._by_label)
+        return distribution_plots(self.frame, names, kind, self.cells, self._by_label, bins)
 
     def _names_suited_to(self, kind: PlotKind) -> list[str]:
         """Return the variables that a kind of plot draws by default. A variable without values is passed over."""

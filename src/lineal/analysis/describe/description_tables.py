@@ -4,22 +4,25 @@ import math
 from collections.abc import Mapping, Sequence
 
 import numpy as np
-import pandas as pd
 
 from lineal.analysis.describe.groups import Cells
 from lineal.data.columns import Factor
 from lineal.data.frame import Frame
-from lineal.display import numbers
-from lineal.display.blocks import Table, tabulate
+from lineal.display import apa
+from lineal.display.blocks import Table
+from lineal.display.columns import Column, Numbers, Precision, Stub, Stubs
+from lineal.display.tabulate import tabulate
+from lineal.formula.labels import named_listing
 from lineal.numerics.arrays import Array
+from lineal.prose import Text, either, join, paper_only, say
 
 _MOST_LEVELS_SHOWN = 20
 _MOST_PATTERNS_SHOWN = 5
 _LONGEST_PATTERN_SHOWN = 70
 _HEADINGS = {
-    "mean": "M",
-    "sd": "SD",
-    "median": "Median",
+    "mean": say("M"),
+    "sd": say("SD"),
+    "median": either("Median", say("Mdn")),
     "min": "Min",
     "max": "Max",
     "skew": "Skew",
@@ -35,53 +38,56 @@ def statistics_table(
     group_sizes: list[int],
 ) -> Table:
     """Tabulate the quantitative variables, with a row for each variable and group."""
-    rows = []
-    for name, by_group in statistics.items():
-        decimals = _decimals_for([values["sd"] for values in by_group])
-        for group, values in enumerate(by_group):
-            row = [frame.label(name) if group == 0 else ""]
-            if group_names is not None:
-                row.append(group_names[group])
-            row.append(str(values["n"]))
-            row.append(str(group_sizes[group] - values["n"]))
-            for statistic in _HEADINGS:
-                places = 2 if statistic in _WITHOUT_UNITS else decimals
-                row.append(numbers.fixed(values[statistic], places))
-            rows.append(row)
+    stubs = []
+    for name in statistics:
+        label = frame.label(name)
+        if group_names is None:
+            stubs.append(Stub(label, label))
+        else:
+            stubs += [Stub("", apa.level_name(group), label) for group in group_names]
+    rows = [values for by_group in statistics.values() for values in by_group]
+    missing = [size - values["n"] for values, size in zip(rows, group_sizes * len(statistics), strict=True)]
+    precision = Precision([values["sd"] for values in rows])
 
-    text_headings = [""] if group_names is None else ["", "Group"]
-    header = [*text_headings, "n", "Missing", *_HEADINGS.values()]
-    return Table(header, _as_columns(rows), left=frozenset(range(len(text_headings))))
-
-
-def _decimals_for(sds: list[float]) -> int:
-    """Return two, or as many more decimals as give the largest standard deviation two significant digits."""
-    largest = np.nanmax([*sds, 0])
-    if not 0 < largest < math.inf:
-        return 2
-    return max(2, 1 - math.floor(math.log10(largest)))
+    columns: list[Column] = [
+        Stubs(paper_only("Variable"), stubs),
+        Numbers(say("n"), [values["n"] for values in rows], "count"),
+        Numbers("Missing", missing, "count", only=None if any(missing) else "console"),
+    ]
+    for statistic, heading in _HEADINGS.items():
+        cells = [values[statistic] for values in rows]
+        if statistic in _WITHOUT_UNITS:
+            columns.append(Numbers(heading, cells, "statistic", marks_missing=True))
+        else:
+            columns.append(Numbers(heading, cells, "descriptive", precision, marks_missing=True))
+    return Table(columns, is_rounded=True)
 
 
 def category_table(
     frame: Frame, factors: Mapping[str, Factor], cells: Cells, group_names: list[str] | None, group_sizes: list[int]
 ) -> Table:
-    """Tabulate the counts of categories, with a row for each level and a column for each group."""
-    rows = []
+    """Tabulate the counts of categories, with a row for each level and two columns for each group."""
+    stubs = []
+    counts = []
+    percents = []
     for name, factor in factors.items():
         tally = cells.tally(factor)
         totals = tally.sum(axis=1)
-        label = frame.label(name)
-        for level, counts in _levels_shown(factor, tally):
-            entries = [_count_with_percent(count, total) for count, total in zip(counts, totals, strict=True)]
-            rows.append([label, level, *entries])
-            label = ""  # Only a variable's first row names it.
-
+        for level, of_level in _levels_shown(factor, tally):
+            stubs.append(Stub("", apa.level_name(level), frame.label(name)))
+            counts.append(of_level)
+            percents.append(100 * of_level / np.where(totals > 0, totals, np.nan))
         n_missing = group_sizes - totals
         if n_missing.any():
-            rows.append(["", "(missing)", *map(str, n_missing)])
+            stubs.append(Stub("", "(missing)", frame.label(name)))
+            counts.append(n_missing)
+            percents.append(np.full(len(totals), np.nan))
 
-    count_headings = ["n (%)"] if group_names is None else group_names
-    return Table(["", "", *count_headings], _as_columns(rows), left=frozenset([0, 1]))
+    columns: list[Column] = [Stubs(paper_only("Variable"), stubs)]
+    for group, spanner in enumerate(group_names or [""]):
+        columns.append(Numbers(say("n"), [row[group] for row in counts], "count", spanner=apa.level_name(spanner)))
+        columns.append(Numbers("%", [row[group] for row in percents], "percent", spanner=apa.level_name(spanner)))
+    return Table(columns, paper_only(say("Counts of categories")), is_rounded=True)
 
 
 def _levels_shown(factor: Factor, tally: Array) -> list[tuple[str, Array]]:
@@ -100,21 +106,28 @@ def _levels_shown(factor: Factor, tally: Array) -> list[tuple[str, Array]]:
     return lines
 
 
-def _count_with_percent(count: int, total: int) -> str:
-    percent = 100 * count / total if total else 0
-    return f"{count} ({percent:.1f}%)"
-
-
-def missing_pattern_table(patterns: pd.DataFrame) -> Table:
-    """Tabulate the commonest sets of variables that are missing together."""
-    incomplete = patterns[patterns["missing"] != ""]
-    shown = incomplete.head(_MOST_PATTERNS_SHOWN)
-    shown = shown.assign(missing=shown["missing"].str.slice(0, _LONGEST_PATTERN_SHOWN))
-    title = "Missing values:"
+def missing_pattern_table(frame: Frame, patterns: Sequence[tuple[Sequence[str], int]]) -> Table:
+    """Tabulate the commonest sets of variables that are missing together, given each with its count."""
+    incomplete = [(names, count) for names, count in patterns if names]
+    shown = incomplete[:_MOST_PATTERNS_SHOWN]
+    columns = {
+        "missing": [
+            either(", ".join(names)[:_LONGEST_PATTERN_SHOWN], named_listing(names, frame.labels)) for names, _ in shown
+        ],
+        "n": [count for _, count in shown],
+        "percent": [100 * count / frame.n_rows for _, count in shown],
+    }
+    title = either("Missing values:", say("Patterns of missing values"))
+    notes = []
     if len(incomplete) > len(shown):
-        title = f"Missing values, commonest of {len(incomplete):,} patterns:"
-    return tabulate(shown, {"missing": "Missing in", "percent": "%"}, title=title, decimals={"percent": 1})
+        notes.append(f"These are the commonest of {len(incomplete):,} patterns.")
+    return tabulate(columns, {"missing": "Missing in"}, title=title, notes=notes)
 
 
-def _as_columns(rows: list[list[str]]) -> list[tuple[str, ...]]:
-    return list(zip(*rows, strict=True))
+def counts_in_words(factor: Factor, counts: Array) -> Text:
+    """Give each level's count and share, as in "Yes 12 (60.0%), No 8 (40.0%)"."""
+    total = counts.sum() or math.nan
+    pieces = []
+    for level, (count,) in _levels_shown(factor, counts[None]):
+        pieces.append(say("{} {} ({})", apa.level_name(level), int(count), apa.percent(count / total)))
+    return join(", ", pieces)

@@ -10,14 +10,19 @@ from scipy import special
 from lineal.analysis.describe.residualise import residualise
 from lineal.analysis.describe.selection import complete_cases, numeric_columns, select_columns
 from lineal.data.inputs import Data
-from lineal.display.blocks import Block, Heading, tabulate
+from lineal.display import apa
+from lineal.display.blocks import Block, Heading
 from lineal.display.result import Result
-from lineal.errors import counted, listing
+from lineal.display.statements import Statement, labelled
+from lineal.display.tabulate import tabulate
+from lineal.errors import counted
+from lineal.formula.labels import named, named_listing
 from lineal.numerics.arrays import Array
 from lineal.numerics.descriptive.correlation import column_matrix
 from lineal.numerics.distributions.tails import chisq_p_value
 from lineal.numerics.linalg.triangular import invert_upper
 from lineal.options import Names
+from lineal.prose import console_only, either, paper_only, say
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
@@ -53,12 +58,24 @@ class Distances(Result):
         shown = furthest[["distance_squared", "p_value"]].reset_index(drop=True)
         shown.insert(0, "term", [str(label) for label in furthest.index])
 
-        n_outliers = table["outlier"].sum()
-        notes = [f"{counted(n_outliers, 'row')} of {self.squared.count():,} beyond p = .001.", *self.notes]
+        notes = [self._statements()[0].sentence, *self.notes]
+        headings = {"term": paper_only("Row"), "distance_squared": say("D²")}
         return [
-            Heading(f"Mahalanobis distances on {listing(self.names)}"),
-            tabulate(shown, {"distance_squared": "D²"}, title="The furthest rows:", notes=notes),
+            Heading(say("Mahalanobis distances on {}", named_listing(self.names))),
+            tabulate(shown, headings, title=console_only("The furthest rows:"), notes=notes),
         ]
+
+    def _statements(self) -> list[Statement]:
+        table = self.tidy()
+        outliers = counted(int(table["outlier"].sum()), "row")
+        count = say("{} of {} beyond p = .001", outliers, int(self.squared.count()))
+        statements = [
+            Statement(say("There {} {}.", "was" if outliers == "1 row" else "were", count), count, ["outliers"])
+        ]
+        for label, row in table[table["outlier"]].nlargest(_MOST_ROWS_SHOWN, "distance_squared").iterrows():
+            figures = apa.test("D²", row["distance_squared"], row["p_value"])
+            statements.append(labelled(f"Row {label}", figures, str(label)))
+        return statements
 
     def plot(self) -> "Figure":
         """Draw the squared distances against the chi-squared quantiles that normal data would give."""
@@ -112,5 +129,6 @@ def mahalanobis(data: Data, columns: Names = None) -> Distances:
     else:
         squared = np.full(frame.n_rows, np.nan)
         squared[complete] = distances
-        notes.append(f"{counted(frame.n_rows - len(complete), 'incomplete row')} left NaN.")
-    return Distances(pd.Series(squared, index=frame.index, name="distance_squared"), names, notes)
+        notes.append(say("{} left {}.", counted(frame.n_rows - len(complete), "incomplete row"), either("NaN", "out")))
+    shown: list[str] = [named(name, frame.labels) for name in names]
+    return Distances(pd.Series(squared, index=frame.index, name="distance_squared"), shown, notes)

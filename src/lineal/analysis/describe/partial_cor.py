@@ -13,6 +13,7 @@ from lineal.data.frame import Frame
 from lineal.data.inputs import Data
 from lineal.errors import LinealError, require_choice, require_proportion
 from lineal.formula.design import build_design
+from lineal.formula.labels import named
 from lineal.formula.model_frame import model_frame
 from lineal.formula.syntax import quoted
 from lineal.numerics.arrays import Array, column_norms
@@ -23,6 +24,7 @@ from lineal.numerics.linalg.implicit_matrix import ImplicitMatrix
 from lineal.numerics.linalg.least_squares import Solution
 from lineal.numerics.linalg.triangular import invert_upper
 from lineal.options import Names
+from lineal.prose import say, series
 
 PartialMethod = Literal["pearson", "spearman"]
 
@@ -78,7 +80,7 @@ def partial_cor(
     else:
         r, x_rss = _given_the_covariates(solution, x, y)
         n_controlled = solution.rank - 1
-        controlled = ", ".join(covariates)
+        controlled = series([named(name, frame.labels) for name in covariates])
 
     df = np.full(len(r), n - 2 - n_controlled)
     statistic, p_value = correlation_test(r, df)
@@ -87,10 +89,10 @@ def partial_cor(
         total_sums_of_squares = column_norms(solution.summary.root[1:, -len(names) :]) ** 2
         r, variance = _semipartial(r, variance, residual_share=x_rss / total_sums_of_squares[x])
         kind = "semipartial"
-        notes.append(f"y is adjusted for {controlled}; x is not.")
+        notes.append(say("Variable y is adjusted for {}, and variable x is not.", controlled))
     else:
         kind = "partial"
-        notes.append(f"Each pair is adjusted for {controlled}.")
+        notes.append(say("Each pair is adjusted for {}.", controlled))
     low, high = fisher_interval(r, variance, level)
 
     if complete is not None:

@@ -6,6 +6,7 @@ from typing import Any
 import pandas as pd
 
 from lineal.display.blocks import Block, Paragraph, Table
+from lineal.display.columns import Words
 from lineal.errors import counted
 
 # The keys are NumPy's letters for the kinds of dtype.
@@ -39,14 +40,12 @@ def _reading_summary(table: pd.DataFrame, spelt: Callable[[str], str]) -> list[s
 
 
 def _first_rows(table: pd.DataFrame, rows: int) -> Table:
-    header = [""]
-    columns = [["type", "missing", *map(str, table.index[:rows])]]
+    columns = [Words("", ["type", "missing", *map(str, table.index[:rows])])]
     for name, column in table.items():
         first_values = column.head(rows)
         entries = first_values.astype("str").where(first_values.notna(), "NA")
-        header.append(str(name))
-        columns.append([_type_name(column), str(column.isna().sum()), *entries])
-    return Table(header, columns, left=frozenset([0]))
+        columns.append(Words(str(name), [_type_name(column), str(column.isna().sum()), *entries], "point"))
+    return Table(columns)
 
 
 def _type_name(column: "pd.Series[Any]") -> str:

@@ -9,12 +9,14 @@ from lineal.data.files.paths import is_location
 from lineal.data.frame import Frame
 from lineal.data.inputs import Data, as_frame
 from lineal.data.streams.source import Source
-from lineal.errors import LinealError, listing, no_such_column
+from lineal.errors import LinealError, no_such_column
 from lineal.formula import syntax
+from lineal.formula.labels import named_listing
 from lineal.formula.model_frame import complete_rows, refuse_numbers_stored_as_text
 from lineal.formula.operators import numbers
 from lineal.numerics.arrays import Array, present
 from lineal.options import Names, as_list
+from lineal.prose import say
 
 _FEWEST_ROWS_TO_CORRELATE = 3
 
@@ -100,11 +102,11 @@ def numeric_columns(
     if len(values) < fewest:
         raise LinealError(f"At least {fewest} numeric columns are needed, and there are {len(values)}. Name more.")
 
-    notes = []
+    notes: list[str] = []
     if scored:
-        notes.append(f"Scored by the codes of their labels: {listing(scored)}.")
+        notes.append(say("Scored by the codes of their labels: {}.", named_listing(scored, frame.labels)))
     if skipped:
-        notes.append(f"Left out, as not numeric: {listing(skipped)}.")
+        notes.append(say("Left out, as not numeric: {}.", named_listing(skipped, frame.labels)))
     return values, notes
 
 

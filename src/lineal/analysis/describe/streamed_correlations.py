@@ -14,8 +14,8 @@ from lineal.numerics.descriptive.correlation import column_matrix, pairwise_mome
 
 def streamed_pearson_matrices(
     source: Source, first_rows: dict[str, Array], *, listwise: bool
-) -> tuple[Array, Array, Array]:
-    """Return the matrices of counts, covariances and correlations, from one pass over the data.
+) -> tuple[Array, tuple[Array, Array, Array]]:
+    """Return the means, and the matrices of counts, covariances and correlations, from one pass over the data.
 
     Every part is centred on the means of the `first_rows`, so that a large mean costs the sums no digits. If
     `listwise`, only the rows that have every column are used.
@@ -23,7 +23,9 @@ def streamed_pearson_matrices(
     names = list(first_rows)
     centres = rough_centres(list(first_rows.values()))
     sums_by_part = source.each(partial(_sums_of_part, names, centres, listwise), names)
-    return pairwise_moments(np.asarray(sum(sums_by_part)))
+    sums = np.asarray(sum(sums_by_part))
+    means = centres[1:] + sums[1].diagonal() / np.maximum(sums[0].diagonal(), 1)
+    return means, pairwise_moments(sums)
 
 
 def _sums_of_part(names: list[str], centres: Array, listwise: bool, part: Frame) -> Array:

@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 from functools import partial
+from itertools import takewhile
 
 import pandas as pd
 
@@ -11,13 +12,18 @@ from lineal.data.columns import Factor, Numeric, as_factor
 from lineal.data.frame import Frame
 from lineal.data.labels import sort_key
 from lineal.data.streams.source import Source
-from lineal.display.blocks import Block, Heading, tabulate
+from lineal.display import apa
+from lineal.display.blocks import Block, Heading
 from lineal.display.result import Result
+from lineal.display.statements import Statement, labelled
+from lineal.display.tabulate import tabulate
 from lineal.display.tidy import tidy_frame
-from lineal.errors import LinealError, listing
+from lineal.errors import LinealError
+from lineal.formula.labels import Labels, named, named_listing
 from lineal.formula.operators import numbers
 from lineal.numerics.descriptive.column_statistics import moment_figures
 from lineal.numerics.descriptive.moments import Moments
+from lineal.prose import either, join, paper_only, say
 
 _MOST_GROUPS = 10_000
 
@@ -31,6 +37,7 @@ class StreamedDescription(Result):
 
     table: pd.DataFrame
     notes: list[str]
+    _labels: Labels
 
     def tidy(self) -> pd.DataFrame:
         """Return a row for each variable and group."""
@@ -38,8 +45,19 @@ class StreamedDescription(Result):
 
     def blocks(self) -> list[Block]:
         shown = self.table.drop(columns=["variance", "variance_ml", "range", "se"])
-        headings = {"variable": "", "mean": "M", "sd": "SD"}
-        return [Heading("Descriptive statistics"), tabulate(shown, headings, notes=self.notes)]
+        columns = {**shown, "variable": [named(name, self._labels) for name in shown["variable"]]}
+        headings: dict[str, str] = {name: either(name, self._labels.get(name, name)) for name in self._labels}
+        headings |= {name: name.capitalize() for name in ("missing", "min", "max", "skew", "kurtosis")}
+        table = tabulate(columns, {**headings, "variable": paper_only("Variable")}, notes=self.notes)
+        return [Heading(say("Descriptive statistics")), table]
+
+    def _statements(self) -> list[Statement]:
+        keys = list(takewhile(lambda name: name != "n", self.table.columns[1:]))
+        statements = []
+        for row in self.table.to_dict("records"):
+            subject = join(", ", [named(row["variable"], self._labels), *(row[key] for key in keys)])
+            statements.append(labelled(subject, apa.mean_and_sd(row["mean"], row["sd"]), row["variable"]))
+        return statements
 
 
 @dataclass(frozen=True)
@@ -77,8 +95,8 @@ def describe_streamed(source: Source, first_rows: Frame, names: list[str], by: l
     notes = [*first_rows.reading_note, "Medians, quartiles, modes and categories need the data in memory."]
     left_out = [name for name in names if name not in quantitative]
     if left_out:
-        notes.append(f"Left out, as not numeric: {listing(left_out)}.")
-    return StreamedDescription(tidy_frame(columns), notes)
+        notes.append(say("Left out, as not numeric: {}.", named_listing(left_out, first_rows.labels)))
+    return StreamedDescription(tidy_frame(columns), notes, first_rows.labels)
 
 
 def _summarise_groups(source: Source, names: list[str], by: list[str]) -> dict[_GroupKey, _GroupSummary]:

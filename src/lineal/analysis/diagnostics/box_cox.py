@@ -16,6 +16,7 @@ from lineal.data.inputs import Data
 from lineal.display import apa, numbers
 from lineal.display.blocks import Block, Heading, Paragraph
 from lineal.display.result import Result
+from lineal.display.statements import Statement
 from lineal.display.tidy import one_row, tidy_frame
 from lineal.errors import LinealError, require_proportion, warnings_noted
 from lineal.formula.design import response_column
@@ -30,6 +31,7 @@ from lineal.numerics.glm.families import normal_log_lik
 from lineal.numerics.linalg.least_squares import solve
 from lineal.numerics.linalg.row_summary import summarise
 from lineal.options import refuse_unused
+from lineal.prose import either, join, paper_string, say
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
@@ -149,11 +151,11 @@ class BoxCox(Result):
         values: Transformed = special.inv_boxcox(transformed, self.lambda_)
         return values
 
-    def apa(self) -> str:
-        """Return the result as a sentence in APA style."""
-        response = self.model.problem.response_label
-        interval = apa.interval(self.figures["conf_low"], self.figures["conf_high"], self.level)
-        return f"The Box-Cox power for {response} was λ = {apa.value(self.lambda_)}, {interval}."
+    def _statements(self) -> list[Statement]:
+        power = apa.with_interval(self.lambda_, self.figures["conf_low"], self.figures["conf_high"], self.level)
+        figures = say("λ = {}", power)
+        sentence = say("The Box-Cox power for {} was {}.", self.model.problem.response_label, figures)
+        return [Statement(sentence, figures, ["lambda"])]
 
     @property
     def notes(self) -> list[str]:
@@ -174,7 +176,16 @@ class BoxCox(Result):
             f"Suggested: {self._suggestion()}.",
             *self.notes,
         ]
-        return [Heading(f"Box-Cox transformation: {self.model.formula}"), Paragraph("\n".join(lines))]
+        tests = say(
+            "The likelihood-ratio test of a logarithm gave {}, and that of no transformation {}.",
+            apa.p(figures["p_log"]),
+            apa.p(figures["p_none"]),
+        )
+        in_paper = join(" ", [self._statements()[0].sentence, tests, *self.notes])
+        return [
+            Heading(f"Box-Cox transformation: {self.model.formula}"),
+            Paragraph(either(join("\n", lines), in_paper)),
+        ]
 
     def _suggestion(self) -> str:
         """Return the response under the rounded power, as a formula would have it."""
@@ -209,7 +220,7 @@ class BoxCox(Result):
             axes.set(
                 xlabel="λ",
                 ylabel="Log-likelihood",
-                title=f"λ = {self.lambda_:.2f}, with its {numbers.percent(self.level)} interval",
+                title=paper_string(self._statements()[0].figures),
             )
         return figure
 

@@ -1,7 +1,7 @@
 """All of a model's assumptions, each with a verdict in plain words."""
 
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING
 
 import numpy as np
@@ -14,14 +14,16 @@ from lineal.analysis.diagnostics.check_mean import binned_residuals
 from lineal.analysis.diagnostics.check_spread import constant_variance, normality, overdispersion
 from lineal.analysis.diagnostics.finding import Finding, panel
 from lineal.analysis.requirements import on_sample, require_model, require_residuals
-from lineal.display import numbers
-from lineal.display.blocks import Block, Heading, Paragraph, Table
+from lineal.display.blocks import Block, Code, Heading, Paragraph, Table
 from lineal.display.result import Result
+from lineal.display.statements import Statement
+from lineal.display.tabulate import tabulate
 from lineal.display.tidy import tidy_frame
 from lineal.errors import warnings_noted
 from lineal.models.core.capabilities import BinaryOutcome
 from lineal.models.core.model import Model
 from lineal.models.core.residuals import Residuals
+from lineal.prose import Text, console_only, either, paper_only, say
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
@@ -60,17 +62,29 @@ class Checks(Result):
         return tidy_frame(columns)
 
     def blocks(self) -> list[Block]:
-        rows = [_table_row(finding) for finding in self.findings]
-        columns = list(zip(*rows, strict=True))
-        table = Table(["", "Verdict", "Measure", "Size", "p"], columns, frozenset([0, 1, 2]))
-        paragraphs = [*map(_in_words, self.findings), *self.notes]
-        return [Heading(f"Checks of {self.fit.formula}"), table, *map(Paragraph, paragraphs)]
+        paragraphs: list[Block] = []
+        for finding in self.findings:
+            paragraphs.append(Paragraph(_in_words(finding) + console_only(_remedy_line(finding))))
+            if finding.verdict != "ok":
+                paragraphs.append(Code(paper_only(f"Try: {finding.remedy}")))
+        title = either(f"Checks of {self.fit.formula}", say("Checks of the model's assumptions"))
+        return [Heading(title), self.table(), *paragraphs, *map(Paragraph, self.notes)]
+
+    def table(self) -> Table:
+        """Return each check's verdict, with its measure and its test."""
+        columns = {name: [getattr(finding, name) for finding in self.findings] for name in _TIDY_COLUMNS[:-1]}
+        columns["check"] = [name.capitalize() for name in columns["check"]]
+        headings = {"check": paper_only("Assumption"), "verdict": "Verdict", "measure": "Measure", "size": "Size"}
+        return replace(tabulate(columns, headings, meanings={"size": "statistic"}), is_rounded=True)
+
+    def _statements(self) -> list[Statement]:
+        return [Statement(_in_words(finding), finding.message, [finding.check]) for finding in self.findings]
 
     def plot(self) -> "Figure":
         """Draw the evidence for each verdict."""
         from lineal.display.plots import style
 
-        with style.panels(len(self.findings), columns=3, size=(3.1, 2.7)) as (figure, panels):
+        with style.panels(len(self.findings), columns=2, size=(3.2, 2.1)) as (figure, panels):
             for axes, finding in zip(panels, self.findings, strict=True):
                 finding.draw(axes)
                 title = f"{finding.check.capitalize()}: {finding.verdict}"
@@ -81,17 +95,12 @@ class Checks(Result):
         return figure
 
 
-def _table_row(finding: Finding) -> list[str]:
-    size = numbers.fixed(finding.size, 2)
-    p_value = "" if math.isnan(finding.p_value) else numbers.p_value(finding.p_value)
-    return [finding.check.capitalize(), finding.verdict, finding.measure, size, p_value]
+def _in_words(finding: Finding) -> Text:
+    return say("{}: {}", finding.check.capitalize(), finding.message)
 
 
-def _in_words(finding: Finding) -> str:
-    words = f"{finding.check.capitalize()}: {finding.message}"
-    if finding.verdict != "ok":
-        words += f"\nTry: {finding.remedy}"
-    return words
+def _remedy_line(finding: Finding) -> str:
+    return "" if finding.verdict == "ok" else f"\nTry: {finding.remedy}"
 
 
 def check(fit: Model) -> Checks:

@@ -3,25 +3,28 @@
 import itertools
 import math
 from functools import partial
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
+import pandas as pd
 from scipy import special
 
 from lineal.analysis.diagnostics.finding import BEYOND_CHANCE, CONVINCING, Finding, Verdict, panel
 from lineal.analysis.diagnostics.influence import Influence
 from lineal.analysis.diagnostics.remedies import ROBUST_REGRESSION, term_text, update_call
 from lineal.analysis.diagnostics.vif import inflation
-from lineal.errors import listing
 from lineal.formula.design import Design
+from lineal.formula.labels import named_listing, named_term
 from lineal.formula.terms import Term
 from lineal.models.core.capabilities import LeastSquares
 from lineal.models.core.model import Model
 from lineal.models.core.residuals import Residuals
+from lineal.models.core.stubs import design_stubs
 from lineal.numerics.arrays import Array
 from lineal.numerics.distributions.tails import t_p_value
 from lineal.numerics.linalg.least_squares import Solution
 from lineal.numerics.linalg.triangular import triangular_factor
+from lineal.prose import Text, say
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -44,23 +47,29 @@ def collinearity(residuals: Residuals, aliased_names: list[str]) -> Finding:
     largest = float(factors.max(initial=1))
 
     verdict: Verdict = "ok"
+    term_of = dict(zip(design.terms.labels, design.terms.terms, strict=True))
+    names: list[str] = [named_term(term_of[label], residuals.problem.frame.labels) for label in labels]
     message = "The predictors carry separate information."
     remedy = ""
     if aliased_names:
         verdict = "problem"
         largest = math.inf
-        message = f"Other columns determine {listing(aliased_names, _MOST_NAMED)}, which cannot be estimated."
+        in_paper = {stub.name: stub.in_full for stub in design_stubs(residuals.problem, design)}
+        aliased = named_listing(aliased_names, in_paper, _MOST_NAMED)
+        message = say("Other columns determine {}, which cannot be estimated.", aliased)
         remedy = update_call(f"- {term_text(_first_aliased_term(design, solution))}")
     elif largest > _HIGH_VIF:
         verdict = "problem" if largest > _SEVERE_VIF else "caution"
-        inflated = [label for label, factor in zip(labels, factors, strict=True) if factor > _HIGH_VIF]
-        message = (
-            f"{listing(inflated, _MOST_NAMED)} overlap with other predictors, which makes intervals up to"
-            f" {math.sqrt(largest):.1f} times as wide."
+        inflated = [name for name, factor in zip(names, factors, strict=True) if factor > _HIGH_VIF]
+        message = say(
+            "{} {} with other predictors, which makes intervals up to {} times as wide.",
+            named_listing(inflated, most=_MOST_NAMED),
+            "overlaps" if len(inflated) == 1 else "overlap",
+            f"{math.sqrt(largest):.1f}",
         )
         worst = design.terms.terms[design.terms.labels.index(labels[factors.argmax()])]
         remedy = update_call(f"- {term_text(worst)}") + "; see li.vif(fit)"
-    draw = partial(_draw_inflation, labels, factors)
+    draw = partial(_draw_inflation, names, factors)
     return Finding("collinearity", verdict, "largest VIF", largest, math.nan, message, remedy, draw)
 
 
@@ -100,7 +109,7 @@ def _draw_inflation(labels: list[str], factors: Array, axes: "Axes") -> None:
 
     shown = np.argsort(factors)[-_MOST_BARS:]
     axes.barh(range(len(shown)), factors[shown], 0.6, color=style.BLUE)
-    axes.set_yticks(range(len(shown)), [labels[index][:_LONGEST_LABEL] for index in shown])
+    axes.set_yticks(range(len(shown)), [style.wrapped(labels[index], _LONGEST_LABEL, lines=1) for index in shown])
     axes.axvline(_HIGH_VIF, color=style.GREY, ls="--", lw=0.9)
     axes.set(xlabel="Variance inflation")
 
@@ -123,11 +132,13 @@ def influential_rows(model: Model, residuals: Residuals) -> Finding:
     message = "No single row moves the coefficients much."
     if largest == np.inf:
         verdict = "problem"
-        message = f"A coefficient rests wholly on the row {listing(labels[distances == np.inf], _MOST_NAMED)}."
+        message = say("A coefficient rests wholly on {}.", _rows(labels[distances == np.inf]))
     elif largest > limit:
         influential = np.flatnonzero(distances > limit)
-        named = listing(labels[influential[np.argsort(-distances[influential])]], _MOST_NAMED)
-        message = f"Dropping the row {named} would move the coefficients a long way (Cook's distance {largest:.2f})."
+        rows = _rows(labels[influential[np.argsort(-distances[influential])]])
+        message = say(
+            "Dropping {} would move the coefficients a long way (Cook's distance {}).", rows, f"{largest:.2f}"
+        )
         if _outlier_p_value(influence, influential) < CONVINCING:
             verdict = "problem"
         else:
@@ -135,12 +146,17 @@ def influential_rows(model: Model, residuals: Residuals) -> Finding:
             message += " It is not clearly an outlier, so it may be sound."
     elif p_value < BEYOND_CHANCE and largest > _NOTABLE_COOKS_DISTANCE:
         verdict = "caution"
-        message = f"The row {listing(outliers.index[:_MOST_NAMED])} lies far from the fit, and pulls on it somewhat."
+        message = say("The fit is pulled somewhat by {}, far from the others.", _rows(outliers.index))
     remedy = "li.influence(fit); check those rows, and report the fit with and without them"
     if model.capability(LeastSquares) and largest < np.inf:
         remedy += f", or a robust regression: {ROBUST_REGRESSION}"
     draw = panel(residuals, "leverage")
     return Finding("influential rows", verdict, "largest Cook's distance", largest, p_value, message, remedy, draw)
+
+
+def _rows(labels: "pd.Index[Any]") -> Text:
+    noun = "the row" if len(labels) == 1 else "the rows"
+    return say("{} {}", noun, named_listing(list(map(str, labels)), most=_MOST_NAMED))
 
 
 def _outlier_p_value(influence: Influence, rows: Array) -> float:

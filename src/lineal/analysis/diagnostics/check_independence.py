@@ -12,11 +12,13 @@ from lineal.analysis.diagnostics.finding import BEYOND_CHANCE, Drawing, Finding,
 from lineal.analysis.diagnostics.remedies import string_literal
 from lineal.analysis.diagnostics.repeated_ids import GroupTest, group_tests
 from lineal.analysis.diagnostics.row_order import sorting_key
+from lineal.display import apa
 from lineal.formula.syntax import quoted
 from lineal.models.core.model import Model
 from lineal.models.core.residuals import Residuals
 from lineal.numerics.arrays import Array
 from lineal.numerics.distributions.tails import chisq_p_value
+from lineal.prose import either, say
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -54,22 +56,25 @@ def _grouped_finding(model: Model, residuals: Residuals, columns: list[DataColum
     if not tests:
         return None
     test = min(tests, key=lambda test: (_group_verdict(test) != "problem", test.p_value))
-    message = (
-        f"Rows with the same '{test.name}' have residuals that correlate at {test.correlation:.2f}, so they are not"
-        " independent and the standard errors are off."
+    label = residuals.problem.frame.label(test.name)
+    message = say(
+        "Rows with the same {} have residuals that correlate at {}, so they are not independent and the standard "
+        "errors are off.",
+        either(f"'{test.name}'", label),
+        apa.bounded(test.correlation),
     )
     cluster = string_literal(test.name)
     remedy = f"refit with cluster={cluster}, or a mixed model (lmer) with (1 | {quoted(test.name)})"
     if not model.units.are_rows:
         message += " The fit's own clusters do not allow for that."
     column = next(column for column in columns if column.name == test.name)
-    draw = partial(_draw_groups, column, residuals.pearson[residuals.counted])
+    draw = partial(_draw_groups, column, label, residuals.pearson[residuals.counted])
     verdict = _group_verdict(test)
     measure = "intraclass correlation"
     return Finding("independence", verdict, measure, test.correlation, test.p_value, message, remedy, draw)
 
 
-def _draw_groups(column: DataColumn, pearson: Array, axes: "Axes") -> None:
+def _draw_groups(column: DataColumn, label: str, pearson: Array, axes: "Axes") -> None:
     """Draw each residual against the mean of the others that share its id."""
     from lineal.display.plots.diagnostics import smoothed
 
@@ -79,13 +84,14 @@ def _draw_groups(column: DataColumn, pearson: Array, axes: "Axes") -> None:
     totals = np.bincount(codes, values)[codes] - values
     has_others = counts > 0
     smoothed(axes, totals[has_others] / counts[has_others], values[has_others], robust=False)
-    axes.set(xlabel=f"Mean of others in {column.name}", ylabel="Residual")
+    axes.set(xlabel=f"Mean of others in {label}", ylabel="Residual")
 
 
 def _serial_finding(model: Model, residuals: Residuals, columns: list[DataColumn], draw: Drawing) -> Finding:
     key = sorting_key(residuals, columns)
+    message: str
     if key is not None:
-        message = f"The rows are sorted by {key}, so their order says nothing of independence."
+        message = say("The rows are sorted by {}, so their order says nothing of independence.", key)
         return Finding("independence", "ok", _SERIAL_MEASURE, math.nan, math.nan, message, "", draw)
 
     correlation = lag_correlation(residuals.pearson[residuals.counted])
@@ -94,7 +100,7 @@ def _serial_finding(model: Model, residuals: Residuals, columns: list[DataColumn
     if p_value < BEYOND_CHANCE:
         verdict = _SERIAL_LIMITS.verdict(p_value, abs(correlation))
 
-    message = f"Neighbouring rows' residuals correlate at {correlation:.2f}"
+    message = say("Neighbouring rows' residuals correlate at {}", apa.bounded(correlation))
     if verdict == "ok":
         message = "Neighbouring rows show no clear relation; only the design can show that no others have one."
     elif not model.units.are_rows:

@@ -8,7 +8,8 @@ import numpy as np
 from lineal.analysis.diagnostics.finding import Finding, Limits, checked_rows, panel
 from lineal.analysis.diagnostics.remedies import interactions_call, suits_box_cox, term_text, update_call
 from lineal.data.columns import Numeric
-from lineal.display import numbers
+from lineal.display import apa
+from lineal.formula.labels import Labels, named_term
 from lineal.formula.syntax import Node
 from lineal.models.core.model import Model
 from lineal.models.core.residuals import Residuals
@@ -17,6 +18,7 @@ from lineal.numerics.distributions.tails import f_p_value
 from lineal.numerics.linalg.least_squares import Solution, alias_floors, solve
 from lineal.numerics.linalg.row_summary import summarise
 from lineal.numerics.linalg.triangular import independent_columns
+from lineal.prose import say
 
 _MEASURE = "share of residual variance"
 _LIMITS = Limits(caution=0.01, problem=0.04)
@@ -170,7 +172,11 @@ def linearity(model: Model, residuals: Residuals) -> Finding:
     p_value = min(p_value * len(tests), 1)
     limits = _LIMITS_AT_KNOWN_DISPERSION if residuals.fit.df_dispersion == math.inf else _LIMITS
     verdict = limits.verdict(p_value, test.share)
-    message = "The residuals show no clear curve that matters." if verdict == "ok" else _message(test)
+    message = (
+        "The residuals show no clear curve that matters."
+        if verdict == "ok"
+        else _message(test, residuals.problem.frame.labels)
+    )
     remedy = _remedy(model, residuals, test.candidate)
     return Finding("linearity", verdict, _MEASURE, test.share, p_value, message, remedy, draw)
 
@@ -220,16 +226,19 @@ def _clearest(tests: list[CurveTest]) -> CurveTest:
     return min(rivals, key=rank, default=best)
 
 
-def _message(test: CurveTest) -> str:
+def _message(test: CurveTest, labels: Labels) -> str:
     predictor = test.candidate.predictor
-    where = "the fitted values" if predictor is None else _underlying(predictor).text
-    share = numbers.percent(round(test.share, 3))
+    where = "the fitted values" if predictor is None else named_term([_underlying(predictor)], labels)
+    share = apa.percent(test.share)
     if test.candidate.n_codes:
-        return (
-            f"{where} has only {test.candidate.n_codes} values, whose effects the model misses: as a factor it would"
-            f" explain {share} of the residual variance."
+        return say(
+            "{} has only {} values, whose effects the model misses: as a factor it would explain {} of the residual "
+            "variance.",
+            where,
+            test.candidate.n_codes,
+            share,
         )
-    return f"The residuals curve along {where}: a bend would explain {share} of them."
+    return say("The residuals curve along {}: a bend would explain {} of them.", where, share)
 
 
 def _remedy(model: Model, residuals: Residuals, candidate: Candidate) -> str:

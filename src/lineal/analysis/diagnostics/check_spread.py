@@ -11,6 +11,7 @@ from lineal.analysis.classical.shapiro import MOST_SHAPIRO_ROWS
 from lineal.analysis.diagnostics.finding import Finding, Limits, checked_rows, panel
 from lineal.analysis.diagnostics.ncv import auxiliary_regression
 from lineal.analysis.diagnostics.remedies import ROBUST_REGRESSION, suits_box_cox
+from lineal.display import apa
 from lineal.models.core.capabilities import LeastSquares
 from lineal.models.core.model import Model
 from lineal.models.core.residuals import Residuals
@@ -20,6 +21,7 @@ from lineal.numerics.descriptive.moments import Moments
 from lineal.numerics.distributions.tails import chisq_p_value, f_p_value
 from lineal.numerics.glm.families import Binomial, Family
 from lineal.numerics.linalg.implicit_matrix import ImplicitMatrix
+from lineal.prose import say
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -114,10 +116,10 @@ def normality(model: Model, residuals: Residuals) -> Finding:
     size = max(abs(skew), abs(kurtosis) / 2)
     verdict = _SHAPE_LIMITS.verdict(p_value, size)
 
-    shape = f"skew {skew:.1f}, excess kurtosis {kurtosis:.1f}"
-    message = f"The residuals are not normal ({shape})."
+    shape = say("skew {}, excess kurtosis {}", apa.fixed(skew, 1), apa.fixed(kurtosis, 1))
+    message = say("The residuals are not normal ({}).", shape)
     if verdict == "ok":
-        message = f"The residuals show no clear and large departure from normal ({shape})."
+        message = say("The residuals show no clear and large departure from normal ({}).", shape)
     elif residuals.fit.df_residual > _CENTRAL_LIMIT_DF * (1 + skew**2 + abs(kurtosis) / 4):
         verdict = "caution"
         message += " With so many rows the tests hold, but prediction intervals do not."
@@ -156,7 +158,7 @@ def overdispersion(residuals: Residuals, family: Family, is_robust: bool) -> Fin
     p_value = float(chisq_p_value(statistic, residuals.fit.df_residual))
     verdict = _DISPERSION_LIMITS.verdict(p_value, ratio)
 
-    message = f"The variance is {ratio:.2f} times what the {family.name} family assumes"
+    message = f"The variance is {ratio:.2f} times what its family assumes"
     if verdict == "ok":
         message += "."
     elif family.quasi or is_robust:

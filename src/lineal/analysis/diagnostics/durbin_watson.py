@@ -10,12 +10,14 @@ from lineal.analysis.classical.result import HypothesisTest, one_sided_remark
 from lineal.analysis.classical.samples import checked_alternative
 from lineal.analysis.requirements import require_model, require_residuals
 from lineal.display import apa, numbers
+from lineal.display.statements import claimed
 from lineal.errors import require_choice
 from lineal.models.core.model import Model
 from lineal.models.core.residuals import Residuals
 from lineal.numerics.arrays import TINY, Array
 from lineal.numerics.distributions.tails import Alternative, p_value_from_tails
 from lineal.numerics.linalg.triangular import orthogonal_complement
+from lineal.prose import either, say
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -52,14 +54,15 @@ def durbin_watson(fit: Model, *, alternative: Alternative = "two-sided") -> Hypo
     p_value = p_value_from_tails(above, below, alternative)
 
     verdict = apa.significantly(p_value, _LEVEL, "were", "were not")
-    figures = f"DW = {numbers.fixed(statistic, 2)}, {apa.p(p_value)}{one_sided_remark(alternative)}"
+    figures = say("DW = {}, {}{}", apa.fixed(statistic, 2), apa.p(p_value), one_sided_remark(alternative))
+    at_lag = say("The correlation at lag 1 was {}.", apa.bounded(correlation))
     return HypothesisTest(
         title=f"Durbin-Watson test: {model.formula}",
         symbol="DW",
         figures={"statistic": statistic, "p_value": p_value, "autocorrelation": correlation, "n": model.n},
-        sentence=f"Neighbouring residuals {verdict} significantly correlated, {figures}.",
+        statement=claimed(f"Neighbouring residuals {verdict} significantly correlated", figures, "residuals"),
         alternative=alternative,
-        notes=[f"Correlation at lag 1: {numbers.number(correlation, 3)}", *model.problem.notes()],
+        notes=[either(f"Correlation at lag 1: {numbers.number(correlation, 3)}", at_lag), *model.problem.notes()],
         draw=partial(_draw, pearson),
         usual_plot="lag",
     )

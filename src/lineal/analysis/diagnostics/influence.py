@@ -3,31 +3,36 @@
 import math
 from dataclasses import dataclass
 from functools import cached_property
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Literal
 
 import numpy as np
 import pandas as pd
 from scipy import special
 
 from lineal.analysis.requirements import require_model, require_residuals
-from lineal.display.blocks import Block, Heading, Paragraph, tabulate
+from lineal.display import apa
+from lineal.display.blocks import Block, Heading, Paragraph
 from lineal.display.result import Result
-from lineal.errors import counted
+from lineal.display.statements import Statement, labelled
+from lineal.display.tabulate import tabulate
+from lineal.errors import counted, require_choice
 from lineal.models.core.model import Model
 from lineal.models.core.residuals import Residuals
 from lineal.numerics.arrays import Array, row_norms
 from lineal.numerics.distributions.tails import t_critical, t_p_value
 from lineal.numerics.glm.families import Family
+from lineal.prose import console_only, either, paper_only, say
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
-_SHOWN = {
+_SHOWN: dict[str, str] = {
+    "term": paper_only("Row"),
     "hat": "Leverage",
-    "student_resid": "Studentised",
-    "cooks_d": "Cook's D",
+    "student_resid": either("Studentised", "Studentised residual"),
+    "cooks_d": say("Cook's D"),
     "dffits": "DFFITS",
-    "covratio": "Cov. ratio",
+    "covratio": either("Cov. ratio", "Covariance ratio"),
 }
 _MOST_SHOWN = 10
 _OUTLIER_ALPHA = 0.05
@@ -157,24 +162,69 @@ class Influence(Result):
         notes = []
         if self.model.estimates.is_robust:
             notes.append("These measures use the classical covariance, not the fit's robust one.")
-        headings = _SHOWN | {"p_bonferroni": "Bonferroni p"}
-        outliers = tabulate(_first_rows(self.outlier_test()), headings, title="Outlier test:", notes=notes)
-        return [Heading(f"Influence: {self.model.formula}"), self._flagged_block(), outliers]
+        headings = _SHOWN | {"p_bonferroni": say("Bonferroni p")}
+        outliers = tabulate(
+            _first_rows(self.outlier_test()),
+            headings,
+            meanings={"student_resid": "statistic", "p_bonferroni": "p"},
+            title=either("Outlier test:", say("Test of outliers")),
+            notes=notes,
+        )
+        return [Heading(console_only(f"Influence: {self.model.formula}")), self._flagged_block(), outliers]
+
+    @cached_property
+    def _flagged(self) -> pd.DataFrame:
+        table = self.tidy()
+        return table[table["influential"].to_numpy()].sort_values("cooks_d", ascending=False, na_position="first")
+
+    @property
+    def _count_sentence(self) -> str:
+        count = len(self._flagged)
+        if not count:
+            return "No row is flagged."
+        return f"{counted(count, 'row')} of {len(self._labels):,} {'is' if count == 1 else 'are'} flagged."
 
     def _flagged_block(self) -> Block:
-        table = self.tidy()
-        flagged = table.loc[table["influential"].to_numpy(), list(_SHOWN)]
-        if flagged.empty:
-            return Paragraph("No row is flagged.")
-        flagged = flagged.sort_values("cooks_d", ascending=False, na_position="first")
-        title = f"{counted(len(flagged), 'row')} of {len(table):,} flagged"
-        if len(flagged) > _MOST_SHOWN:
-            title += f"; the largest {_MOST_SHOWN}"
-        return tabulate(_first_rows(flagged), _SHOWN, title=f"{title}:", decimals=dict.fromkeys(_SHOWN, 3))
+        if self._flagged.empty:
+            return Paragraph(self._count_sentence)
+        note = self._count_sentence
+        if len(self._flagged) > _MOST_SHOWN:
+            note += f" The {_MOST_SHOWN} with the largest Cook's distance are shown."
+        return tabulate(
+            _first_rows(self._flagged[list(_SHOWN)[1:]]),
+            _SHOWN,
+            meanings=dict.fromkeys(_SHOWN, "statistic"),
+            title=paper_only(say("Influential rows")),
+            notes=[note],
+        )
 
-    def plot(self) -> "Figure":
-        """Draw Cook's distances, and the residuals against leverage."""
-        return self.model.plot(["cooks", "leverage"])
+    def _statements(self) -> list[Statement]:
+        statements = [Statement(self._count_sentence, self._count_sentence.removesuffix("."), ["flagged"])]
+        for label, row in self._flagged.head(_MOST_SHOWN).iterrows():
+            measures = [apa.fixed(row[key], 2) for key in ("cooks_d", "hat", "student_resid")]
+            figures = say("Cook's D = {}, leverage = {}, studentised residual = {}", *measures)
+            statements.append(labelled(f"Row {label}", figures, str(label)))
+        return statements
+
+    def plot(self, kind: Literal["index", "leverage"] = "index") -> "Figure":
+        """Draw Cook's distance, the studentised residual, leverage and DFFITS against each row's "index".
+
+        "leverage" draws the residuals against leverage instead.
+        """
+        from lineal.display.plots.diagnostics import index_plots
+
+        require_choice("kind", kind, ("index", "leverage"))
+        if kind == "leverage":
+            return self.model.plot("leverage")
+        working = self.residuals.fit
+        df = working.df_residual
+        limits = {
+            "cooks_d": special.fdtri(working.rank, df, 0.5),
+            "student_resid": t_critical(1 - _OUTLIER_ALPHA / working.n, working.df_dispersion - 1),
+            "hat": 3 * working.rank / working.n,
+            "dffits": 3 * math.sqrt(working.rank / df),
+        }
+        return index_plots({_SHOWN[key]: (self.measures[key], limit) for key, limit in limits.items()}, self._labels)
 
 
 def _first_rows(table: pd.DataFrame) -> pd.DataFrame:

@@ -5,8 +5,10 @@ import numpy as np
 from lineal.analysis.classical.result import HypothesisTest
 from lineal.analysis.requirements import require_model, require_residuals
 from lineal.display import apa
+from lineal.display.statements import claimed
 from lineal.errors import LinealError, warnings_noted
 from lineal.formula.design import build_design
+from lineal.formula.labels import named_expression
 from lineal.formula.model_frame import model_frame
 from lineal.models.core.model import Model
 from lineal.models.core.residuals import Residuals
@@ -16,6 +18,7 @@ from lineal.numerics.distributions.tails import chisq_p_value
 from lineal.numerics.linalg.implicit_matrix import ImplicitMatrix
 from lineal.numerics.linalg.least_squares import Solution, alias_floors, solve
 from lineal.numerics.linalg.row_summary import summarise
+from lineal.prose import say
 
 _LEVEL = 0.95
 
@@ -61,11 +64,13 @@ def ncv_test(fit: Model, on: str | None = None, *, studentize: bool = False) -> 
     predictors = (on or "the fitted values").lstrip("~ ")
     verdict = apa.significantly(p_value, _LEVEL, "depended", "did not depend")
     figures = apa.test("χ²", statistic, p_value, df)
+    in_words = predictors if on is None else named_expression(predictors, model.problem.frame.labels)
+    claim = say("The residual variance {} significantly on {}", verdict, in_words)
     return HypothesisTest(
-        title=f"{name} test of variance against {predictors}: {model.formula}",
+        title=f"{name} test: variance against {predictors}, in {model.formula}",
         symbol="χ²",
         figures={"statistic": statistic, "df": df, "p_value": p_value, "n": model.n},
-        sentence=f"The residual variance {verdict} significantly on {predictors}, {figures}.",
+        statement=claimed(claim, figures, predictors, "residuals"),
         notes=list(dict.fromkeys([*model.problem.notes(), *warnings])),
         draw=model.plot,
         usual_plot="scale_location",

@@ -12,6 +12,7 @@ from lineal.analysis.diagnostics.finding import BEYOND_CHANCE
 from lineal.models.core.residuals import Residuals
 from lineal.numerics.arrays import Array
 from lineal.numerics.distributions.tails import chisq_p_value
+from lineal.prose import either
 
 _ROUNDING = 1e-10
 # A series may have gaps or repeated times, so only this share of its steps must be regular.
@@ -93,7 +94,9 @@ def _predictor_key(residuals: Residuals, columns: list[DataColumn]) -> str | Non
     keys = [column for column in columns if column.is_predictor and _is_sorted(column)]
     if keys:
         finest = max(keys, key=lambda column: np.count_nonzero(column.changes))
-        return None if _marks_phases(residuals, finest) else f"'{finest.name}'"
+        if _marks_phases(residuals, finest):
+            return None
+        return either(f"'{finest.name}'", residuals.problem.frame.label(finest.name))
     means = residuals.means[residuals.counted]
     if _is_monotone(np.diff(means), _ROUNDING * float(np.abs(means).max())):
         return "the fitted values"

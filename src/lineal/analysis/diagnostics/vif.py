@@ -7,20 +7,26 @@ import numpy as np
 import pandas as pd
 
 from lineal.analysis.requirements import require_model, require_one_predictor
-from lineal.display.blocks import Block, Heading, tabulate
+from lineal.display import apa
+from lineal.display.blocks import Block, Heading
+from lineal.display.columns import Meaning
 from lineal.display.result import Result
-from lineal.display.tidy import tidy_frame
+from lineal.display.statements import Statement, labelled
+from lineal.display.tabulate import tabulate
+from lineal.display.tidy import Columns, records, tidy_frame
 from lineal.errors import LinealError, listing, warn
+from lineal.formula.labels import named_term
 from lineal.models.core.model import Model
 from lineal.numerics.arrays import Array
 from lineal.numerics.linalg.triangular import invert_upper, triangular_factor
+from lineal.prose import either, paper_only, say
 
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Inflation(Result):
     """The result of `vif`."""
 
-    table: pd.DataFrame
+    columns: Columns
     notes: list[str]
 
     def tidy(self) -> pd.DataFrame:
@@ -28,14 +34,23 @@ class Inflation(Result):
 
         `se_factor` is vif^(1 / 2df): how much wider the term's intervals are, which is comparable between terms.
         """
-        return self.table.copy()
+        return tidy_frame(self.columns)
 
     def blocks(self) -> list[Block]:
-        headings = {"vif": "VIF", "tolerance": "Tolerance", "se_factor": "VIF^(1/2Df)"}
+        headings = {
+            "term": paper_only("Predictor"),
+            "vif": "VIF",
+            "tolerance": "Tolerance",
+            "se_factor": either("VIF^(1/2Df)", say("SE inflation")),
+        }
+        meanings: dict[str, Meaning] = {"vif": "statistic", "tolerance": "bounded", "se_factor": "statistic"}
         return [
-            Heading("Variance inflation"),
-            tabulate(self.table, headings, notes=self.notes, decimals=dict.fromkeys(headings, 3)),
+            Heading(say("Variance inflation")),
+            tabulate(self.columns, headings, meanings=meanings, notes=self.notes),
         ]
+
+    def _statements(self) -> list[Statement]:
+        return [labelled(row["term"], say("VIF = {}", apa.value(row["vif"]))) for row in records(self.columns)]
 
 
 def inflation(factor: Array, spans: Sequence[Sequence[int]]) -> Array:
@@ -85,10 +100,10 @@ def vif(fit: Model) -> Inflation:
     values = inflation(estimates.information.root[first:, first:], spans)
     df = np.array(design.widths)
     columns = {
-        "term": design.terms.labels,
+        "term": [named_term(term, model.problem.frame.labels) for term in design.terms.terms],
         "vif": values,
         "df": df,
         "tolerance": 1 / values,
         "se_factor": values ** (0.5 / df),
     }
-    return Inflation(tidy_frame(columns), notes)
+    return Inflation(columns, notes)

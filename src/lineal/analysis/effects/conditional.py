@@ -10,6 +10,7 @@ from lineal.errors import LinealError
 from lineal.models.marginal.grid import Grid, Settings, count_rows
 from lineal.models.marginal.variable import Variable
 from lineal.numerics.arrays import Array
+from lineal.prose import say
 
 
 @dataclass(frozen=True)
@@ -21,7 +22,7 @@ class ConditionalEffect:
 
     @cached_property
     def _pairs(self) -> tuple[list[str], Array]:
-        return contrast_weights("pairwise", self.x.written(self.grid.typical(self.x)))
+        return contrast_weights("pairwise", self.x.in_words(self.grid.typical(self.x)))
 
     @property
     def labels(self) -> list[str]:
@@ -30,11 +31,11 @@ class ConditionalEffect:
 
     @property
     def name(self) -> str:
-        return f"{'effect' if self.x.is_categorical else 'slope'} of {self.x.label}"
+        return say("effect of {}" if self.x.is_categorical else "slope of {}", self.x.label)
 
     def subject(self, difference: str | None) -> str:
         """Name the slope, or one of the differences, for a sentence."""
-        return self.name if difference is None else f"difference {difference} in {self.x.label}"
+        return self.name if difference is None else say("difference in {} ({})", self.x.label, difference)
 
     def rows(self, settings: Settings) -> Array:
         """Return the effect's rows of the grid, by setting and then by difference."""
@@ -74,7 +75,8 @@ class ConditionalEffect:
 
     def notes(self, moderators: list[str]) -> list[str]:
         x = self.x
-        notes = []
+        notes: list[str] = []
         if x.name not in moderators and self._is_curved(2):
-            notes.append(f"The slope changes along {x.name}, and is taken at {x.written(self.grid.typical(x))[0]}.")
+            place = x.in_words(self.grid.typical(x))[0]
+            notes.append(say("The slope changes along {}, and is taken at {}.", x.named, place))
         return [*notes, *self.grid.notes([x.name, *moderators], x.name), *self.grid.fit.notes]

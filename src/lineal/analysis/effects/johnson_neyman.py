@@ -12,20 +12,29 @@ from lineal.analysis.effects.conditional import ConditionalEffect
 from lineal.analysis.effects.curves import as_polynomial
 from lineal.analysis.effects.significance_curve import Region, SignificanceCurve
 from lineal.analysis.requirements import require_model, require_one_predictor
-from lineal.display import apa, numbers
-from lineal.display.blocks import Block, Heading, Paragraph, tabulate
+from lineal.display import apa
+from lineal.display.blocks import Block, Heading, Paragraph
 from lineal.display.result import Result
+from lineal.display.statements import Statement
+from lineal.display.tabulate import tabulate
 from lineal.display.tidy import tidy_frame
 from lineal.errors import LinealError, require_choice, require_proportion
 from lineal.models.core.model import Model
 from lineal.models.marginal.grid import Grid
 from lineal.models.marginal.variable import Variable
+from lineal.prose import Text, capitalised, either, join, paper_only, paper_string, say, series
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
 _MOST_DIFFERENCES = 15
-_HEADINGS = {"from": "From", "to": "To", "effect": "Significant effect", "share": "Share of data", "contrast": ""}
+_HEADINGS = {
+    "from": "From",
+    "to": "To",
+    "effect": "Significant effect",
+    "share": "% of data",
+    "contrast": paper_only("Contrast"),
+}
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -67,78 +76,86 @@ class JohnsonNeyman(Result):
         ]
         return self._table(rows, ("from", "to", "effect", "share"))
 
-    def _region_words(self, region: Region) -> str:
+    def _value(self, z: float) -> Text:
+        return apa.fixed(z, apa.decimals_alone(self.moderator.sd))
+
+    def _region_words(self, region: Region) -> Text:
         low, high = self.moderator.range
         if region.start <= low:
-            where = f"below {apa.value(region.stop)}"
+            where = say("below {}", self._value(region.stop))
         elif region.stop >= high:
-            where = f"above {apa.value(region.start)}"
+            where = say("above {}", self._value(region.start))
         else:
-            where = f"between {apa.value(region.start)} and {apa.value(region.stop)}"
-        share = numbers.percent(round(region.share, 3))
-        return f"{region.effect} for {self.moderator.label} {where} ({share} of the data)"
+            where = say("between {} and {}", self._value(region.start), self._value(region.stop))
+        return say(
+            "{} for {} {} ({} of the data)", region.effect, self.moderator.label, where, apa.percent(region.share)
+        )
 
-    def _sentences(self, curve: SignificanceCurve) -> str:
+    def _statement(self, curve: SignificanceCurve) -> Statement:
         low, high = self.moderator.range
-        span = f"{apa.value(low)} to {apa.value(high)}"
+        label = self.moderator.label
+        span = say("{} to {}", self._value(low), self._value(high))
         observed = [region for region in curve.regions if region.stop > low and region.start < high]
         if len(observed) > 1:
-            significant = " and ".join(self._region_words(region) for region in observed if region.effect != "none")
-            words = f"significantly {significant}, within an observed range of {span}"
+            significant = series([self._region_words(region) for region in observed if region.effect != "none"])
+            words = say("significantly {}, within an observed range of {}", significant, span)
         elif observed[0].effect == "none":
-            words = f"not significant anywhere in the observed range of {self.moderator.label}, {span}"
+            words = say("not significant anywhere in the observed range of {}, {}", label, span)
         else:
-            words = (
-                f"significantly {observed[0].effect} throughout the observed range of {self.moderator.label}, {span}"
-            )
-        sentences = [f"The {self.effect.subject(curve.label)} was {words}."]
+            words = say("significantly {} throughout the observed range of {}, {}", observed[0].effect, label, span)
 
-        outside = [apa.value(bound) for bound in curve.bounds if not low <= bound <= high]
-        if outside:
-            verb = "lies" if len(outside) == 1 else "lie"
-            sentences.append(f"The bound at {' and that at '.join(outside)} {verb} outside the data.")
+        sentence = say("The {} was {}.", self.effect.subject(curve.label), words)
+        outside = [self._value(bound) for bound in curve.bounds if not low <= bound <= high]
+        if len(outside) == 1:
+            sentence += say(" The bound at {} lies outside the data.", outside[0])
+        elif outside:
+            sentence += say(" The bounds at {} lie outside the data.", series(outside))
         if not len(curve.bounds):
-            sentences.append("There is no bound." if curve.has_closed_form else "There is no bound in that range.")
-        return " ".join(sentences)
+            sentence += " There is no bound." if curve.has_closed_form else " There is no bound in that range."
+        return Statement(sentence, words, [str(curve.label or self.effect.x.name), self.effect.x.name])
 
-    def apa(self) -> str:
-        return "\n".join(map(self._sentences, self.curves))
+    def _statements(self) -> list[Statement]:
+        return list(map(self._statement, self.curves))
 
     def blocks(self) -> list[Block]:
         first = self.curves[0]
         control = "with the false discovery rate controlled" if first.controls_fdr else "at each value on its own"
-        lines = [
-            self.apa(),
-            f"Tested at α = {1 - first.level:.3g}, {control}.",
+        alpha = f"{1 - first.level:.3g}"
+        notes = [
+            say("Tested at α = {}, {}.", either(alpha, alpha.removeprefix("0")), control),
             *self.effect.scale_note(),
             *self.effect.notes([self.moderator.name]),
         ]
+        columns: dict[str, Any] = {str(name): values for name, values in self.regions.items()}
+        columns["share"] = 100 * columns["share"]
+        if self.effect.labels:
+            columns["contrast"] = [curve.label for curve in self.curves for _ in curve.regions]
         return [
-            Heading(f"Johnson-Neyman regions: the {self.effect.name} by {self.moderator.label}"),
-            tabulate(self.regions, _HEADINGS, decimals={"share": 3}),
-            Paragraph("\n".join(lines)),
+            Heading(say("Johnson-Neyman regions for the {} by {}", self.effect.name, self.moderator.label)),
+            tabulate(columns, _HEADINGS, meanings={"share": "percent"}, notes=notes),
+            Paragraph(join("\n", (statement.sentence for statement in self._statements()))),
         ]
 
-    def plot(self) -> "Figure":
+    def plot(self, *, bands: bool = True) -> "Figure":
+        """Draw the effect along the moderator, with `bands` for its interval, in colour where it is significant."""
         from matplotlib.lines import Line2D
-        from matplotlib.patches import Patch
 
         from lineal.display.plots import style
 
         count = len(self.curves)
-        with style.panels(count, size=(5.4, 3.9) if count == 1 else (3.1, 3.1)) as (figure, panels):
+        with style.panels(count, size=(5.4, 3.4) if count == 1 else (3.1, 3.1)) as (figure, panels):
             for axes, curve in zip(panels, self.curves, strict=True):
-                _draw_curve(axes, curve)
+                _draw_curve(axes, curve, bands)
             keys = {
-                "Significant": Patch(color=style.BLUE, alpha=0.3),
-                "Not significant": Patch(color=style.GREY, alpha=0.3),
+                "Significant": Line2D([], [], color=style.BLUE),
+                "Not significant": Line2D([], [], color=style.GREY, ls=":"),
                 "Observed range": Line2D([], [], color="black", lw=2.5),
             }
             figure.legend(keys.values(), keys.keys(), loc="outside lower center", ncols=3)
         return figure
 
 
-def _draw_curve(axes: Any, curve: SignificanceCurve) -> None:
+def _draw_curve(axes: Any, curve: SignificanceCurve, has_band: bool) -> None:
     from lineal.display.plots import diagnostics, style
 
     low, high = curve.moderator.range
@@ -151,17 +168,20 @@ def _draw_curve(axes: Any, curve: SignificanceCurve) -> None:
             colour = style.GREY if region.effect == "none" else style.BLUE
             estimate, error = curve.at(z)
             margin = curve.critical(z) * error
-            axes.fill_between(z, estimate - margin, estimate + margin, color=colour, alpha=0.22, lw=0)
-            axes.plot(z, estimate, color=colour)
+            if has_band:
+                axes.fill_between(z, estimate - margin, estimate + margin, color=colour, alpha=0.22, lw=0)
+            axes.plot(z, estimate, color=colour, ls=":" if region.effect == "none" else "-")
     for bound in curve.bounds:
         if low - padding < bound < high + padding:
             axes.axvline(bound, color=style.BLUE, ls="--", lw=0.9)
-            axes.text(bound, 1.01, apa.value(bound), transform=axes.get_xaxis_transform(), ha="center", size=8)
+            axes.text(
+                bound, 1.01, paper_string(apa.value(bound)), transform=axes.get_xaxis_transform(), ha="center", size=8
+            )
     diagnostics.zero_line(axes)
     axes.plot([low, high], [0, 0], color="black", lw=2.5, solid_capstyle="butt")
     axes.set(
         xlabel=style.wrapped(curve.moderator.label, 50),
-        ylabel=style.wrapped(f"The {curve.effect.subject(curve.label)}"),
+        ylabel=style.wrapped(capitalised(curve.effect.subject(curve.label))),
     )
 
 

@@ -8,21 +8,34 @@ import numpy as np
 import pandas as pd
 
 from lineal.analysis.effects.conditional import ConditionalEffect
-from lineal.analysis.inference.comparisons import Comparisons, FamilyAdjustment, compared, with_df_if_varying
+from lineal.analysis.inference.comparisons import Comparisons, FamilyAdjustment, compared
 from lineal.analysis.inference.emmeans import cell_names, variable_names
 from lineal.analysis.requirements import require_model, require_one_predictor
 from lineal.display import apa, numbers
-from lineal.display.blocks import Block, Heading, tabulate
+from lineal.display.blocks import Block, Heading
 from lineal.display.result import Result
+from lineal.display.statements import Statement
+from lineal.display.tabulate import tabulate
+from lineal.display.tidy import Columns, records
 from lineal.errors import LinealError, listing, require_choice
 from lineal.models.core.model import Model
 from lineal.models.core.scales import Scale
-from lineal.models.core.wording import estimate_words
-from lineal.models.marginal.grid import Grid, crossed
-from lineal.models.marginal.predicted_grid import CURVE_POINTS, estimated, inestimable_note, keyed, setting_words
+from lineal.models.core.wording import estimate_words, level_note
+from lineal.models.marginal.grid import Grid, Settings, crossed
+from lineal.models.marginal.predicted_grid import (
+    CURVE_POINTS,
+    estimated,
+    inestimable_note,
+    keyed,
+    keyed_table,
+    places,
+    t_heading,
+    with_df_if_varying,
+)
 from lineal.models.marginal.predictions import Predictions
 from lineal.numerics.arrays import Array
 from lineal.options import as_list, refuse_unused
+from lineal.prose import capitalised, either, join, paper_only, say
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
@@ -39,11 +52,17 @@ class SimpleSlopes(Result):
     level: float
     doubts: list[str]
 
+    @property
+    def _settings(self) -> Settings:
+        return {name: np.repeat(values, self.rows.shape[1]) for name, values in crossed(self.values).items()}
+
+    @property
+    def _columns(self) -> Columns:
+        labels = {"contrast": self.effect.labels * len(self.rows)} if self.effect.labels else {}
+        return {**labels, **self.columns}
+
     def tidy(self) -> pd.DataFrame:
-        n_settings, n_differences = self.rows.shape[:2]
-        settings = {name: np.repeat(values, n_differences) for name, values in crossed(self.values).items()}
-        labels = {"contrast": self.effect.labels * n_settings} if self.effect.labels else {}
-        return keyed(self.effect.grid, settings, {**labels, **self.columns})
+        return keyed(self.effect.grid, self._settings, self._columns)
 
     def differences(self, *, adjust: FamilyAdjustment = "tukey") -> Comparisons:
         """Test each pair of slopes against each other."""
@@ -56,71 +75,85 @@ class SimpleSlopes(Result):
             "pairwise",
             adjust=adjust,
             level=self.level,
-            title=f"Differences in the {effect.name} between values of {':'.join(self.values)}",
+            title=say("Differences in the {} between values of {}", effect.name, effect.grid.named(self.values)),
             notes=effect.notes(list(self.values)),
         )
         if not effect.labels:
             return comparisons
-        table = comparisons.table
-        labels = np.repeat(effect.labels, len(table) // len(effect.labels))
-        names = [f"({label}) at {pair}" for label, pair in zip(labels, table["contrast"], strict=True)]
-        return replace(comparisons, table=table.assign(contrast=names))
+        pairs = comparisons.columns["contrast"]
+        n_pairs = len(pairs) // len(effect.labels)
+        names = [say("({}) at {}", effect.labels[i // n_pairs], pair) for i, pair in enumerate(pairs)]
+        return replace(comparisons, columns={**comparisons.columns, "contrast": names})
 
     def _extrapolation_notes(self) -> list[str]:
-        notes = []
+        notes: list[str] = []
         for name, values in self.values.items():
             variable = self.effect.grid.variables[name]
             if variable.levels is None:
                 low, high = variable.range
                 beyond = values[(values < low) | (values > high)]
                 if len(beyond):
-                    notes.append(f"{name} = {', '.join(variable.written(beyond))} lies outside the data.")
+                    outside = join(", ", variable.in_words(beyond))
+                    notes.append(say("{} = {} lies outside the data.", variable.named, outside))
         return notes
 
     def blocks(self) -> list[Block]:
         effect = self.effect
+        grid = effect.grid
         notes = [
-            f"Intervals are {numbers.percent(self.level)}.",
+            level_note(self.level),
             *self.doubts,
             *self._extrapolation_notes(),
             *effect.scale_note(),
             *effect.notes(list(self.values)),
         ]
-        shown = with_df_if_varying(self.tidy(), effect.grid)
-        response = effect.grid.problem.response_label
-        return [
-            Heading(f"The {effect.name} in predicting {response}, by {' and '.join(self.values)}"),
-            tabulate(shown, {"contrast": ""}, notes=notes, stars=True, missing="NA"),
-        ]
+        headings = {
+            "contrast": paper_only("Contrast"),
+            "estimate": either("Estimate", say("b")),
+            "statistic": t_heading(grid),
+        }
+        columns = with_df_if_varying(self._columns, grid)
+        table = tabulate(columns, headings, notes=notes, level=self.level, stars=True, marks_missing=True)
+        title = say("The {} in predicting {}, by {}", effect.name, grid.problem.response_label, grid.named(self.values))
+        return [Heading(title), keyed_table(grid, self._settings, table)]
 
-    def _where(self, row: Mapping[Any, Any]) -> str:
-        return setting_words(self.effect.grid, list(self.values), row)
-
-    def apa(self) -> str:
-        lines = []
-        for row in self.tidy().to_dict("records"):
+    def _statements(self) -> list[Statement]:
+        statements = []
+        for place, row in zip(places(self.effect.grid, self._settings), records(self._columns), strict=True):
             figures = estimate_words(self.effect.grid.fit, row, self.level)
+            words = figures
             if not np.isnan(row["p_value"]):
                 verdict = apa.significantly(row["p_value"], self.level, "significant", "not significant")
-                figures = f"{verdict}, {figures}"
-            subject = self.effect.subject(row["contrast"] if self.effect.labels else None)
-            lines.append(f"At {self._where(row)}, the {subject} was {figures}.")
-        return "\n".join(lines)
+                words = say("{}, {}", verdict, figures)
+            sentence = say("At {}, the {} was {}.", place.words, self.effect.subject(row.get("contrast")), words)
+            statements.append(Statement(sentence, figures, place.terms))
+        return statements
 
-    def plot(self, kind: Literal["lines", "intervals"] = "lines") -> "Figure":
-        """Draw the fitted "lines" whose slopes these are, or the slopes as "intervals"."""
+    def predictions(self, scale: Scale) -> Predictions:
+        """Return the fitted lines whose slopes these are."""
+        x = self.effect.x
+        across = np.linspace(*x.range, CURVE_POINTS) if x.levels is None else x.every_level
+        return Predictions.at_values(self.effect.grid, {x.name: across, **self.values}, scale, self.level)
+
+    def plot(
+        self, kind: Literal["lines", "intervals"] = "lines", *, points: bool = True, bands: bool = True
+    ) -> "Figure":
+        """Draw the fitted "lines" whose slopes these are, or the slopes as "intervals".
+
+        The lines are drawn over the data's `points`, and with `bands` for their intervals.
+        """
         from lineal.display.plots.estimates import interval_rows
 
         require_choice("kind", kind, ("lines", "intervals"))
-        x = self.effect.x
-        if kind == "lines" and x.name not in self.values:
-            across = np.linspace(*x.range, CURVE_POINTS) if x.levels is None else x.every_level
-            return Predictions.at_values(self.effect.grid, {x.name: across, **self.values}, Scale(), self.level).plot()
-        names = []
-        for row in self.tidy().to_dict("records"):
-            names.append(f"{self._where(row)}: {row['contrast']}" if self.effect.labels else self._where(row))
+        if kind == "lines" and self.effect.x.name not in self.values:
+            return self.predictions(Scale()).plot(points=points, bands=bands)
+        refuse_unused("a plot of intervals has none", points=not points, bands=not bands)
+        names = [place.words for place in places(self.effect.grid, self._settings)]
+        if self.effect.labels:
+            names = [say("{}: {}", *pair) for pair in zip(names, self._columns["contrast"], strict=True)]
         estimate, low, high = (self.columns[key] for key in ("estimate", "conf_low", "conf_high"))
-        return interval_rows(names, estimate, low, high, f"The {self.effect.name}", 0)
+        label = say("{}, with {} CI", capitalised(self.effect.name), numbers.percent(self.level))
+        return interval_rows(names, estimate, low, high, label, 0)
 
 
 def simple_slopes(

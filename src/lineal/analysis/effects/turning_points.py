@@ -12,16 +12,20 @@ from lineal.analysis.effects.conditional import ConditionalEffect
 from lineal.analysis.effects.curves import as_polynomial, crossings, from_unit, real_roots
 from lineal.analysis.requirements import require_model, require_one_predictor
 from lineal.display import apa, numbers
-from lineal.display.blocks import Block, Heading, Paragraph, tabulate
+from lineal.display.blocks import Block, Heading, Paragraph
 from lineal.display.result import Result
+from lineal.display.statements import Statement
+from lineal.display.tabulate import tabulate
+from lineal.display.tidy import Columns, only_rows, records
 from lineal.errors import LinealError, require_proportion
 from lineal.models.core.model import Model
 from lineal.models.marginal.grid import Grid, Settings
-from lineal.models.marginal.predicted_grid import keyed, setting_words
+from lineal.models.marginal.predicted_grid import keyed, keyed_table, places
 from lineal.models.marginal.predictions import Predictions
 from lineal.models.marginal.variable import Variable
 from lineal.numerics.arrays import Array
 from lineal.numerics.distributions.tails import t_critical
+from lineal.prose import join, paper_only, say
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
@@ -33,47 +37,60 @@ class TurningPoints(Result):
 
     grid: Grid
     x: Variable
-    by: list[str]
-    table: pd.DataFrame
+    settings: Settings
+    columns: Columns
     level: float
 
     def tidy(self) -> pd.DataFrame:
-        return self.table.copy()
+        return keyed(self.grid, self.settings, self.columns)
 
-    def apa(self) -> str:
+    def _statements(self) -> list[Statement]:
         low, high = self.x.range
         response = self.grid.fit.predictors[0].mean_label
-        lines = []
-        for row in self.table.to_dict("records"):
-            opening = f"At {setting_words(self.grid, self.by, row)}, the" if self.by else "The"
-            place = f"{self.x.label} = {apa.value(row['estimate'])}"
-            interval = apa.interval(row["conf_low"], row["conf_high"], self.level)
-            caution = "" if row["in_range"] else f", outside the data ({apa.value(low)} to {apa.value(high)})"
-            lines.append(f"{opening} predicted {response} had a {row['kind']} at {place}, {interval}{caution}.")
-        return "\n".join(lines) or f"The fitted curve has no turning point along {self.x.label}."
+        rows = records(self.columns)
+        openings = [say("At {}, the", place.words) for place in places(self.grid, self.settings)] or [say("The")] * len(
+            rows
+        )
+        statements = []
+        for opening, row in zip(openings, rows, strict=True):
+            place = apa.with_interval(row["estimate"], row["conf_low"], row["conf_high"], self.level)
+            figures = say("{} = {}", self.x.label, place)
+            if not row["in_range"]:
+                figures += say(", outside the data ({} to {})", apa.value(low), apa.value(high))
+            sentence = say("{} predicted {} had a {} at {}.", opening, response, row["kind"], figures)
+            statements.append(Statement(sentence, figures, [row["kind"], self.x.name]))
+        no_turn = say("The fitted curve has no turning point along {}.", self.x.label)
+        return statements or [Statement(no_turn, "no turning point", [self.x.name])]
 
     def blocks(self) -> list[Block]:
-        lines = [
-            self.apa(),
-            f"Intervals are {numbers.percent(self.level)}, by the delta method.",
-            *self.grid.notes([self.x.name, *self.by]),
-            *self.grid.fit.notes,
-        ]
-        blocks: list[Block] = [Heading(f"Turning points along {self.x.label}")]
-        if len(self.table):
-            headings = {"kind": "", "estimate": self.x.label, "fitted": "Predicted", "in_range": "In the data"}
-            blocks.append(tabulate(self.table, headings))
-        return [*blocks, Paragraph("\n".join(lines))]
+        blocks: list[Block] = [Heading(say("Turning points along {}", self.x.label))]
+        if len(self.columns["kind"]):
+            notes = [
+                f"Intervals are {numbers.percent(self.level)}, by the delta method.",
+                *self.grid.notes([self.x.name, *self.settings]),
+                *self.grid.fit.notes,
+            ]
+            headings = {
+                "kind": paper_only("Turn"),
+                "estimate": self.x.label,
+                "fitted": "Predicted",
+                "in_range": "In the data",
+            }
+            table = tabulate(self.columns, headings, meanings={"fitted": "estimate"}, notes=notes, level=self.level)
+            blocks.append(keyed_table(self.grid, self.settings, table))
+        return [*blocks, Paragraph(join("\n", (statement.sentence for statement in self._statements())))]
 
-    def plot(self) -> "Figure":
-        inside = self.table[self.table["in_range"].astype(bool)]
-        figure = Predictions.along(self.grid, [self.x.name, *self.by], self.grid.scale, self.level).plot()
+    def plot(self, *, bands: bool = True) -> "Figure":
+        inside = only_rows(self.columns, self.columns["in_range"])
+        figure = Predictions.along(self.grid, [self.x.name, *self.settings], self.grid.scale, self.level).plot(
+            bands=bands
+        )
         axes = figure.axes[0]
         limits = axes.get_xlim()
         margins = inside["conf_high"] - inside["estimate"]
         axes.errorbar(inside["estimate"], inside["fitted"], xerr=margins, fmt="D", color="black", ms=5, lw=1.2)
         axes.set_xlim(limits)
-        n_outside = len(self.table) - len(inside)
+        n_outside = np.count_nonzero(~self.columns["in_range"])
         if n_outside:
             axes.text(0, 1.02, f"Turning points outside the data: {n_outside}", transform=axes.transAxes, size=8)
         return figure
@@ -139,7 +156,7 @@ def turning_points(
         "fitted": grid.scale.inverse(turns.heights @ coef),
         "in_range": (turns.places >= low) & (turns.places <= high),
     }
-    return TurningPoints(grid, variable, list(keys), keyed(grid, keys, columns), level)
+    return TurningPoints(grid, variable, keys, columns, level)
 
 
 def _turns(grid: Grid, x: Variable, setting: Settings) -> _Turns:

@@ -29,22 +29,25 @@ from lineal.analysis.inference.term_tests import (
     summing_to_zero,
     term_contrasts,
     term_effects,
+    term_names,
     terms_of_predictors,
     type_note,
 )
 from lineal.analysis.requirements import require_fit, require_model
-from lineal.display import apa
-from lineal.display.tidy import tidy_frame
 from lineal.errors import LinealError
-from lineal.models.core.anova_table import Anova
+from lineal.models.core.anova_table import DENOMINATOR_DF, Anova, EffectColumn
 from lineal.models.core.capabilities import LeastSquares, LikelihoodRatios, OwnComparison
 from lineal.models.core.fit import Fit
 from lineal.models.core.information import Information
 from lineal.models.core.joint_test import JointTest
 from lineal.models.core.model import Model
 from lineal.numerics.arrays import Array
+from lineal.numerics.distributions.tails import f_p_value
 from lineal.numerics.linalg.triangular import independent_columns
 from lineal.options import refuse_unused
+from lineal.prose import either, paper_only, say
+
+_RESIDUALS = either("Residuals", "Residual")
 
 
 def anova(fit: Fit, *others: Fit, type: TestType = 1, coding: Coding = "sum", test: TestName | None = None) -> Anova:
@@ -122,12 +125,17 @@ class TermTests:
             tests = [method.referred(estimates.joint(contrasts)) for contrasts in hypotheses]
         return cls(fit, kind, coding, method, [term.label for term in terms], tests, reductions)
 
+    @property
+    def names(self) -> list[str]:
+        """The terms, by R's labels for the console and by their variables' for a paper."""
+        return term_names(self.fit)
+
     def table(self) -> Anova:
         fit = self.fit
         squares = fit.capability(LeastSquares)
         symbol = symbol_of(self.tests)
         df_denominator: Array | float = np.array([test.df_residual for test in self.tests])
-        columns: dict[str, Any] = {"term": self.labels, "df": np.array([test.df for test in self.tests], int)}
+        columns: dict[str, Any] = {"term": self.names, "df": np.array([test.df for test in self.tests], int)}
         if squares is not None and not fit.estimates.is_robust:
             columns = self._with_residuals(squares, columns["df"])
             df_denominator = squares.df_residual
@@ -145,30 +153,34 @@ class TermTests:
             tested = zip(self.labels, self.tests, strict=True)
             notes += untestable_note([label for label, test in tested if test.is_untestable])
         return Anova(
-            title=f"Analysis of {subject}, {kind}: {fit.formula}",
-            table=tidy_frame(columns),
+            title=either(
+                f"Analysis of {subject}, {kind}: {fit.formula}",
+                say(f"Analysis of {subject} for {{}}", fit.problem.response_label),
+            ),
+            columns=columns,
             symbol=symbol,
             df_denominator=df_denominator,
-            notes=[*notes, *fit.notes],
-            headings={"deviance": "Deviance", "df_residual": "Den. Df"},
-            effect_sizes=self._partial_eta_squared(squares),
+            notes=[paper_only(f"{kind}{'' if self.method.words else ' tests'}."), *notes, *fit.notes],
+            headings={"df_residual": DENOMINATOR_DF},
+            effect=self._partial_eta_squared(squares),
         )
 
     def _with_residuals(self, squares: LeastSquares, df: Array) -> dict[str, Any]:
         """Return the columns of the classical table, whose last row is the residuals'."""
         assert self.reductions is not None
-        df = np.append(df, squares.df_residual)
-        sumsq = np.append(self.reductions, squares.deviance if squares.df_residual else np.nan)
-        figures = {name: np.append(values, np.nan) for name, values in statistic_columns(self.tests).items()}
-        return {"term": [*self.labels, "Residuals"], "df": df, "sumsq": sumsq, "meansq": sumsq / df, **figures}
+        df = np.array([*df, squares.df_residual])
+        sumsq = np.array([*self.reductions, squares.deviance if squares.df_residual else np.nan])
+        statistic = np.array([*(test.statistic for test in self.tests), np.nan])
+        figures = {"statistic": statistic, "p_value": f_p_value(statistic, df, squares.df_residual)}
+        return {"term": [*self.names, _RESIDUALS], "df": df, "sumsq": sumsq, "meansq": sumsq / df, **figures}
 
-    def _partial_eta_squared(self, squares: LeastSquares | None) -> dict[str, str]:
+    def _partial_eta_squared(self, squares: LeastSquares | None) -> EffectColumn | None:
         if squares is None or self.reductions is None:
-            return {}
-        return {
-            label: f"partial η² = {apa.bounded(sumsq / (sumsq + squares.deviance or math.nan))}"
-            for label, sumsq in zip(self.labels, self.reductions.tolist(), strict=True)
-        }
+            return None
+        shares = [sumsq / (sumsq + squares.deviance or math.nan) for sumsq in self.reductions.tolist()]
+        if not self.fit.estimates.is_robust:  # The table has a last row for the residuals.
+            shares.append(math.nan)
+        return EffectColumn("partial η²", np.array(shares), is_share=True)
 
 
 def _falls_in_deviance(

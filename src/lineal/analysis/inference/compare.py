@@ -16,14 +16,15 @@ from lineal.analysis.inference.methods import (
     symbol_of,
     untestable_note,
 )
-from lineal.display.tidy import tidy_frame
 from lineal.errors import LinealError
-from lineal.models.core.anova_table import EACH_AGAINST_THE_LAST, Anova
+from lineal.models.core.anova_table import DENOMINATOR_DF, EACH_AGAINST_THE_LAST, Anova
 from lineal.models.core.capabilities import LeastSquares, LikelihoodRatios
 from lineal.models.core.joint_test import JointTest
 from lineal.models.core.model import Model
 from lineal.models.core.nesting import require_same_rows, restriction
 from lineal.models.core.residuals import WorkingModel
+from lineal.models.core.wording import model_names
+from lineal.prose import either, paper_only, say
 
 
 @dataclass(frozen=True)
@@ -50,7 +51,8 @@ def compare(fits: Sequence[Model], test: TestName | None = None) -> Anova:
     symbol = symbol_of(tests)
     df_denominator = np.array([each.df_residual for each in tests])
 
-    columns: dict[str, Any] = {"term": [fit.formula for fit in fits]}
+    names, about_models = model_names(fits)
+    columns: dict[str, Any] = {"term": names}
     working = [model for fit in fits if (model := fit.capability(WorkingModel))]
     if working:
         columns["df_residual"] = [model.df_residual for model in working]
@@ -63,16 +65,21 @@ def compare(fits: Sequence[Model], test: TestName | None = None) -> Anova:
         columns["df_denominator"] = df_denominator
     columns |= statistic_columns(tests)
 
-    notes = [EACH_AGAINST_THE_LAST]
+    notes = [*about_models, EACH_AGAINST_THE_LAST]
     if largest.estimates.is_robust:
         notes += untestable_note([fit.formula for fit, each in zip(fits, tests, strict=True) if each.is_untestable])
-    title = f"Comparison of nested models, {method.words}".removesuffix(", ")
+    title = either(
+        f"Comparison of nested models, {method.words}".removesuffix(", "),
+        say("Comparison of nested models of {}", largest.problem.response_label),
+    )
+    if method.words:
+        notes.append(paper_only(f"These are {method.words}."))
     headings = {
         "term": "Model",
-        "deviance": "RSS" if is_least_squares else "Res. Deviance",
-        "df_denominator": "Den. Df",
+        "deviance": either("RSS", say("Residual SS")) if is_least_squares else either("Res. Deviance", "Deviance"),
+        "df_denominator": DENOMINATOR_DF,
     }
-    return Anova(title, tidy_frame(columns), symbol, df_denominator, [*notes, *largest.notes], headings)
+    return Anova(title, columns, symbol, df_denominator, [*notes, *largest.notes], headings)
 
 
 def _step(before: Model, after: Model, largest: Model, method: Method) -> _Step:

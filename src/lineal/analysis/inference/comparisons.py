@@ -1,26 +1,39 @@
 """Comparisons among estimates, in families that are adjusted together."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Literal, TypeAlias
+from typing import TYPE_CHECKING, Any, Literal, TypeAlias
 
 import numpy as np
 import pandas as pd
 
 from lineal.analysis.inference.contrast_weights import ContrastMethod, contrast_weights
 from lineal.display import apa, numbers
-from lineal.display.blocks import Block, Heading, tabulate
+from lineal.display.blocks import Block, Heading
 from lineal.display.result import Result
+from lineal.display.statements import Statement, labelled
+from lineal.display.tabulate import tabulate
+from lineal.display.tidy import Columns, only_rows, records
 from lineal.errors import LinealError, require_choice
 from lineal.models.core.estimates import wald_columns
 from lineal.models.core.scales import Scale
+from lineal.models.core.wording import ratio_heading, ratio_symbol
 from lineal.models.marginal.grid import Grid, Settings
-from lineal.models.marginal.predicted_grid import estimated, inestimable_note, keyed, setting_words
+from lineal.models.marginal.predicted_grid import (
+    estimated,
+    inestimable_note,
+    keyed,
+    keyed_table,
+    places,
+    t_heading,
+    with_df_if_varying,
+)
 from lineal.numerics.arrays import Array
 from lineal.numerics.distributions.multiplicity import ADJUSTMENTS, Adjustment, adjusted
 from lineal.numerics.distributions.studentised_range import range_critical, range_p_value
 from lineal.numerics.distributions.tails import t_critical
+from lineal.prose import Text, console_only, either, paper_only, say
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
@@ -34,60 +47,77 @@ _USUAL_ADJUSTMENT: dict[str, FamilyAdjustment] = {"pairwise": "tukey", "control"
 class Comparisons(Result):
     """The result of `tukey_hsd`, of a contrast of `emmeans`, or of differences between simple slopes.
 
-    `by` names the variables that divide them into families. `ratio` is empty if they are differences.
+    Attributes:
+        title: The heading.
+        settings: The values, on each row, of the variables that divide the comparisons into families.
+        columns: The other columns of the tidy table.
+        grid: The grid on which they were made.
+        ratio: What to call the comparisons if they are ratios. It is empty if they are differences.
+        level: The level of the intervals.
+        notes: The notes under the table.
     """
 
     title: str
-    table: pd.DataFrame
+    settings: Settings
+    columns: Columns
     grid: Grid
-    by: list[str]
     ratio: str
     level: float
     notes: list[str]
 
     def tidy(self) -> pd.DataFrame:
-        return self.table.copy()
+        return keyed(self.grid, self.settings, self.columns)
 
-    def _names(self) -> list[str]:
-        if not self.by:
-            return list(self.table["contrast"])
-        rows = self.table.to_dict("records")
-        return [f"{row['contrast']} at {setting_words(self.grid, self.by, row)}" for row in rows]
+    @property
+    def names(self) -> list[str]:
+        """Each comparison's name, with its family's."""
+        if not self.settings:
+            return list(self.columns["contrast"])
+        pairs = zip(self.columns["contrast"], places(self.grid, self.settings), strict=True)
+        return [say("{} at {}", contrast, place.words) for contrast, place in pairs]
 
     def blocks(self) -> list[Block]:
-        headings = {"contrast": "", "estimate": self.ratio.capitalize() or "Estimate"}
+        headings = {
+            "contrast": paper_only("Contrast"),
+            "estimate": ratio_heading(self.ratio) if self.ratio else either("Estimate", "Difference"),
+            "statistic": t_heading(self.grid),
+        }
+        notes = list(self.notes)
+        if "cohens_d" in self.columns:
+            notes.insert(1, say("Cohen's d is in units of the SD that the model leaves unexplained."))
         table = tabulate(
-            with_df_if_varying(self.table, self.grid), headings, notes=self.notes, stars=True, missing="NA"
+            with_df_if_varying(self.columns, self.grid),
+            headings,
+            meanings={"estimate": "ratio" if self.ratio else "estimate"},
+            notes=notes,
+            level=self.level,
+            stars=True,
+            marks_missing=True,
         )
-        return [Heading(self.title), table]
+        return [Heading(self.title), keyed_table(self.grid, self.settings, table)]
 
-    def apa(self) -> str:
-        lines = []
-        for name, row in zip(self._names(), self.table.to_dict("records"), strict=True):
-            if np.isnan(row["estimate"]):
-                lines.append(f"{name}: not estimable.")
-                continue
-            if np.isnan(row["std_error"]):
-                lines.append(f"{name}: {self.ratio or 'difference'} = {apa.value(row['estimate'])}, with no test.")
-                continue
-            interval = apa.interval(row["conf_low"], row["conf_high"], self.level)
-            test = apa.t_test(row["statistic"], row["p_value"], row["df"])
-            lines.append(f"{name}: {self.ratio or 'difference'} = {apa.value(row['estimate'])}, {interval}, {test}.")
-        return "\n".join(lines)
+    def figures(self, row: Mapping[str, Any]) -> Text:
+        """Return one comparison in APA style."""
+        if np.isnan(row["estimate"]):
+            return say("not estimable")
+        name = ratio_symbol(self.ratio) if self.ratio else "difference"
+        if np.isnan(row["std_error"]):
+            return say("{} = {}, with no test", name, apa.value(row["estimate"]))
+        null = 1 if self.ratio else 0
+        estimate = apa.with_interval(row["estimate"], row["conf_low"], row["conf_high"], self.level, null=null)
+        words = say("{} = {}, {}", name, estimate, apa.t_test(row["statistic"], row["p_value"], row["df"]))
+        return words + say(", d = {}", apa.fixed(row["cohens_d"], 2)) if "cohens_d" in row else words
+
+    def _statements(self) -> list[Statement]:
+        rows = zip(self.names, records(self.columns), strict=True)
+        return [labelled(name, self.figures(row), str(name), str(row["contrast"])) for name, row in rows]
 
     def plot(self) -> "Figure":
         from lineal.display.plots.estimates import interval_rows
 
-        estimate, low, high = self.table[["estimate", "conf_low", "conf_high"]].to_numpy().T
-        label = f"{self.ratio.capitalize() or 'Difference'}, with {numbers.percent(self.level)} interval"
-        return interval_rows(self._names(), estimate, low, high, label, 1 if self.ratio else 0)
-
-
-def with_df_if_varying(table: pd.DataFrame, grid: Grid) -> pd.DataFrame:
-    """Return a table to print, which shows its df only if each contrast has its own."""
-    if grid.fit.estimates.common_df is None:
-        return table.assign(df=table["df"].round(1))
-    return table.drop(columns="df")
+        estimate, low, high = (self.columns[key] for key in ("estimate", "conf_low", "conf_high"))
+        label = f"{self.ratio.capitalize() or 'Difference'}, with {numbers.percent(self.level)} CI"
+        return interval_rows(self.names, estimate, low, high, label, 1 if self.ratio else 0)
 
 
 def family_columns(
@@ -112,12 +142,13 @@ def family_columns(
 
 
 def adjustment_note(adjust: FamilyAdjustment, level: float, count: int) -> str:
-    tests = f"P-values are {_METHOD_WORDS[adjust]}"
+    tests = say("{} are {}", either("P-values", say("The p-values")), _METHOD_WORDS[adjust])
     intervals = f"Intervals are {numbers.percent(level)}"
     if adjust == "none":
-        return f"{tests}. {intervals}."
+        return tests + "." + console_only(f" {intervals}.")
     how = "simultaneous" if adjust == "tukey" else "simultaneous by Bonferroni's method"
-    return f"{tests} within each family of {count}. {intervals}, {how}."
+    note = say("{} within each family of {}. {} {}.", tests, count, either(f"{intervals},", "Intervals are"), how)
+    return note if count > 1 else console_only(note)
 
 
 def _chosen_adjustment(method: ContrastMethod, adjust: FamilyAdjustment | None) -> FamilyAdjustment:
@@ -143,10 +174,12 @@ def compared(
     reference: object = None,
     scale: Scale | None = None,
     exists: Array | None = None,
+    sd: float | None = None,
 ) -> Comparisons:
     """Compare rows of a grid. They hold a run of the named estimates for each setting of `by`, and each is a family.
 
-    A comparison is left out if it involves a row that is known not to exist.
+    A comparison is left out if it involves a row that is known not to exist. Given the `sd` of the responses,
+    a difference between two rows has Cohen's d.
     """
     adjust = _chosen_adjustment(method, adjust)
     is_trend = isinstance(method, str) and method == "poly"
@@ -163,14 +196,18 @@ def compared(
     families = [
         family_columns(estimate, error, df, level, adjust) for estimate, error, df in zip(*by_family, strict=True)
     ]
-    columns = scale.back({key: np.concatenate([family[key] for family in families]) for key in families[0]})
-    settings = {name: np.repeat(values, len(labels)) for name, values in by.items()}
-    table = keyed(grid, settings, {"contrast": labels * len(runs), **columns})
+    columns: dict[str, Any] = {key: np.concatenate([family[key] for family in families]) for key in families[0]}
+    if sd is not None and isinstance(method, str) and not is_trend:
+        columns["cohens_d"] = columns["estimate"] / sd
+    columns = {"contrast": labels * len(runs), **scale.back(columns)}
+    settings: Settings = {name: np.repeat(values, len(labels)) for name, values in by.items()}
+
     family_size = len(labels)
     if exists is not None and not exists.all():
         is_possible = ~(~exists.reshape(len(runs), -1) @ (weights != 0).T)
-        table = table[is_possible.ravel()].reset_index(drop=True)
+        settings = only_rows(settings, is_possible.ravel())
+        columns = only_rows(columns, is_possible.ravel())
         family_size = int(is_possible.sum(axis=1).max())
-    doubts = inestimable_note(grid.fit.estimates, table["estimate"].to_numpy(), "comparison")
+    doubts = inestimable_note(grid.fit.estimates, columns["estimate"], "comparison")
     notes = [adjustment_note(adjust, level, family_size), *doubts, *notes]
-    return Comparisons(title, table, grid, list(by), scale.ratio, level, notes)
+    return Comparisons(title, settings, columns, grid, scale.ratio, level, notes)

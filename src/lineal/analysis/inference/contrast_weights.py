@@ -12,6 +12,7 @@ from numpy.typing import ArrayLike
 from lineal.errors import LinealError, listing, require_choice, suggestion
 from lineal.numerics.arrays import Array
 from lineal.options import refuse_unused
+from lineal.prose import either, paper_string
 
 ContrastName: TypeAlias = Literal["pairwise", "control", "consecutive", "poly"]
 ContrastMethod: TypeAlias = ContrastName | Mapping[str, Any] | ArrayLike
@@ -42,7 +43,10 @@ def contrast_weights(
         pairs = [(control, j) for j in range(count) if j != control]
     earlier, later = np.array(pairs).T
     identity = np.eye(count)
-    return [f"{names[j]} {sign} {names[i]}" for i, j in pairs], identity[later] - identity[earlier]
+    between: str = f" {sign} "
+    if sign == "-":  # A minus would be hard to read beside a name such as "−1 SD".
+        between = either(between, " vs. " if any(paper_string(name)[:1] in "−+" for name in names) else " − ")
+    return [names[j] + between + names[i] for i, j in pairs], identity[later] - identity[earlier]
 
 
 def _position(level: str, names: Sequence[str]) -> int:

@@ -1,6 +1,7 @@
 """How much of the response's variance each term accounts for."""
 
 from dataclasses import dataclass
+from functools import partial
 from typing import TYPE_CHECKING, Any, Literal, TypeAlias
 
 import numpy as np
@@ -11,13 +12,15 @@ from lineal.analysis.inference.term_tests import Coding, TestType, checked_type
 from lineal.analysis.requirements import require_least_squares, require_model
 from lineal.display import apa, numbers
 from lineal.display.blocks import Block, Heading, Table
+from lineal.display.columns import Column, Words
 from lineal.display.result import Result
-from lineal.display.tidy import tidy_frame
+from lineal.display.statements import Prose, Statement, labelled, stated
+from lineal.display.tidy import Columns, tidy_frame
 from lineal.errors import require_choice, require_proportion
 from lineal.models.core.anova_table import Anova
 from lineal.models.core.model import Model
-from lineal.numerics.arrays import Array
 from lineal.numerics.distributions.noncentral import f_noncentrality
+from lineal.prose import capitalised, either, paper_only, say
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
@@ -44,45 +47,59 @@ MEASURES: dict[Measure, str] = {
 class EffectSizes(Result):
     """The result of `effect_sizes`."""
 
-    table: pd.DataFrame
+    columns: Columns
     tests: Anova
+    response_label: str
     level: float
 
     def tidy(self) -> pd.DataFrame:
         """Return a row for each term. Each measure has its limits in columns that end in _low and _high."""
-        return self.table.copy()
+        return tidy_frame(self.columns)
 
-    def _with_limits(self, measure: Measure) -> Array:
+    def _with_limits(self, measure: Measure) -> list[list[float]]:
         require_choice("measure", measure, MEASURES)
-        return self.table[[measure, f"{measure}_low", f"{measure}_high"]].to_numpy()
+        return [self.columns[key].tolist() for key in (measure, f"{measure}_low", f"{measure}_high")]
 
     def blocks(self) -> list[Block]:
-        header = [""]
-        columns = [list(self.table["term"])]
+        columns: list[Column] = [Words(paper_only("Source"), self.columns["term"])]
         for measure, symbol in MEASURES.items():
             if measure != "partial_omega_squared":
-                header.append(symbol)
-                rows = self._with_limits(measure)
-                columns.append([f"{apa.bounded(x)} [{apa.bounded(low)}, {apa.bounded(high)}]" for x, low, high in rows])
-        notes = [f"With {numbers.percent(self.level)} intervals.", *self.tests.notes]
-        title = self.tests.title.replace("Analysis of variance", "Effect sizes", 1)
-        return [Heading(title), Table(header, columns, frozenset([0]), notes=notes)]
+                write = partial(apa.fixed if measure == "cohens_f_squared" else apa.bounded, decimals=2)
+                rows = zip(*self._with_limits(measure), strict=True)
+                cells = [say("{} {}", write(x), apa.limits(write(low), write(high))) for x, low, high in rows]
+                columns.append(Words(either(symbol, capitalised(say(symbol))), cells, "centre"))
+        notes = [f"Brackets hold {numbers.percent(self.level)} confidence intervals.", *self.tests.notes]
+        title = either(
+            self.tests.title.replace("Analysis of variance", "Effect sizes", 1),
+            say("Effect sizes for {}", self.response_label),
+        )
+        return [Heading(title), Table(columns, notes=notes)]
 
-    def apa(self, measure: Measure = "partial_eta_squared") -> str:
-        """Return a line for each term: its test, and the measure with its interval."""
-        tests = self.tests.test_words()
-        lines = []
-        for term, (size, low, high) in zip(self.table["term"], self._with_limits(measure), strict=True):
+    def apa(self, term: str | None = None, *, measure: Measure = "partial_eta_squared") -> Prose:
+        """Return a line for each term, with its test and the `measure` with its interval, or one term's figures."""
+        return stated(self._statements(measure), term)
+
+    def _statements(self, measure: Measure = "partial_eta_squared") -> list[Statement]:
+        statements = []
+        is_bounded = measure != "cohens_f_squared"
+        for position, (size, low, high) in enumerate(zip(*self._with_limits(measure), strict=True)):
             if not np.isnan(low):
-                interval = apa.interval(low, high, self.level, unit=True)
-                lines.append(f"{term}: {tests[term]}, {MEASURES[measure]} = {apa.bounded(size)}, {interval}.")
-        return "\n".join(lines)
+                figures = say(
+                    "{}, {} = {}, {}",
+                    self.tests.test_words(position, with_effect=False),
+                    say(MEASURES[measure]),
+                    apa.bounded(size) if is_bounded else apa.fixed(size, 2),
+                    apa.interval(low, high, self.level, unit=is_bounded, decimals=2),
+                )
+                statements.append(labelled(self.columns["term"][position], figures))
+        return statements
 
     def plot(self, measure: Measure = "partial_eta_squared") -> "Figure":
         from lineal.display.plots.estimates import interval_rows
 
-        size, low, high = self._with_limits(measure).T
-        return interval_rows(list(self.table["term"]), size, low, high, MEASURES[measure], 0)
+        size, low, high = np.array(self._with_limits(measure))
+        label = f"{capitalised(say(MEASURES[measure]))}, with {numbers.percent(self.level)} CI"
+        return interval_rows(self.columns["term"], size, low, high, label, 0)
 
 
 def effect_sizes(fit: Model, *, type: TestType = 2, coding: Coding = "sum", level: float = 0.95) -> EffectSizes:
@@ -117,7 +134,7 @@ def effect_sizes(fit: Model, *, type: TestType = 2, coding: Coding = "sum", leve
         with np.errstate(divide="ignore", invalid="ignore"):
             design_effects = sumsq / squares.dispersion / np.array([test.chi_squared for test in terms.tests])
 
-    columns: dict[str, Any] = {"term": terms.labels, "df": df}
+    columns: dict[str, Any] = {"term": terms.names, "df": df}
     for name, share in shares.items():
         implied_f = share / (1 - share) * squares.df_residual / df / design_effects
         limits = [
@@ -130,4 +147,4 @@ def effect_sizes(fit: Model, *, type: TestType = 2, coding: Coding = "sum", leve
     for suffix in ("", "_low", "_high"):
         partial_share = columns[f"partial_eta_squared{suffix}"]
         columns[f"cohens_f_squared{suffix}"] = partial_share / (1 - partial_share)
-    return EffectSizes(tidy_frame(columns), terms.table(), level)
+    return EffectSizes(columns, terms.table(), fit.problem.response_label, level)

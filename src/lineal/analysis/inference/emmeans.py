@@ -6,19 +6,23 @@ from typing import TYPE_CHECKING, Any
 
 import pandas as pd
 
-from lineal.analysis.inference.comparisons import Comparisons, FamilyAdjustment, compared, with_df_if_varying
+from lineal.analysis.inference.comparisons import Comparisons, FamilyAdjustment, compared
 from lineal.analysis.inference.contrast_weights import ContrastMethod
 from lineal.analysis.requirements import require_model
-from lineal.display import numbers
-from lineal.display.blocks import Block, Heading, tabulate
-from lineal.errors import LinealError, listing
+from lineal.display.blocks import Block, Heading
+from lineal.display.tabulate import tabulate
+from lineal.errors import LinealError
+from lineal.formula.labels import named_listing
 from lineal.formula.parse import parse_formula
 from lineal.formula.terms import expand
+from lineal.models.core.capabilities import ResponseSpread
 from lineal.models.core.model import Model
+from lineal.models.core.wording import level_note
 from lineal.models.marginal.grid import Averaging, Grid, Settings, crossed
-from lineal.models.marginal.predicted_grid import ScaleName, chosen_scale
+from lineal.models.marginal.predicted_grid import ScaleName, chosen_scale, keyed, keyed_table, with_df_if_varying
 from lineal.models.marginal.predictions import PredictionPlot, Predictions
 from lineal.options import Names, as_list
+from lineal.prose import console_only, either, join, say
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
@@ -36,8 +40,10 @@ def variable_names(grid: Grid, given: Names) -> list[str]:
 
 
 def cell_names(grid: Grid, settings: Settings) -> list[str]:
-    written = [grid.variables[name].written(values) for name, values in settings.items()]
-    return [":".join(cell) for cell in zip(*written, strict=True)]
+    written = [grid.variables[name].in_words(values, briefly=True) for name, values in settings.items()]
+    if len(written) == 1:
+        return written[0]
+    return [either(":".join(cell), say("({})", join(", ", cell))) for cell in zip(*written, strict=True)]
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -47,7 +53,7 @@ class MarginalMeans(Predictions):
     by: Sequence[str] = ()
 
     def tidy(self) -> pd.DataFrame:
-        return self._table({**self.columns, "df": self.df})
+        return keyed(self.grid, *self._rows({**self.columns, "df": self.df}))
 
     @property
     def _compared(self) -> list[str]:
@@ -64,21 +70,36 @@ class MarginalMeans(Predictions):
             if any(grid.together(other, name) and not grid.is_nested(other, name) for name in self._compared)
         ]
         if moderators:
-            notes.append(f"The effect depends on {listing(moderators)}, through an interaction; consider by=.")
+            names = named_listing(grid.variables[name].named for name in moderators)
+            advice = console_only("; consider by=")
+            notes.append(say("The effect depends on {}, through an interaction{}.", names, advice))
         return [*notes, *grid.fit.notes]
 
     def blocks(self) -> list[Block]:
-        notes = [f"Intervals are {numbers.percent(self.level)}."]
+        notes: list[str] = [level_note(self.level)]
         if self.scale.name:
             notes.append(f"Back-transformed from the {self.scale.name} scale.")
-        shown = with_df_if_varying(self.tidy(), self.grid)
-        table = tabulate(shown, {"estimate": "Mean"}, notes=[*notes, *self.doubts, *self.notes], missing="NA")
-        return [Heading(f"Adjusted means of {self.label} by {', '.join(self.values)}"), table]
+        settings, columns = self._rows({**self.columns, "df": self.df})
+        table = tabulate(
+            with_df_if_varying(columns, self.grid),
+            {"estimate": either("Mean", say("M"))},
+            notes=[*notes, *self.doubts, *self.notes],
+            level=self.level,
+            marks_missing=True,
+        )
+        return [Heading(self.title), keyed_table(self.grid, settings, table)]
 
-    def plot(self, kind: PredictionPlot = "lines", *, points: bool = False) -> "Figure":
+    @property
+    def title(self) -> str:
+        is_adjusted = len(self.grid.variables) > len(self.values)
+        kind = say("Adjusted means") if is_adjusted else either("Adjusted means", say("Means"))
+        return say("{} of {} by {}", kind, self.label, self.grid.named(self.values))
+
+    def plot(self, kind: PredictionPlot = "lines", *, points: bool = True, bands: bool = True) -> "Figure":
+        """Draw the means with error bars, over the data's `points`."""
         if len(self.values) > 3:
             raise LinealError("The plot shows up to three variables. Name fewer.")
-        return super().plot(kind, points=points)
+        return super().plot(kind, points=points, bands=bands)
 
     def contrast(
         self, method: ContrastMethod = "pairwise", *, adjust: FamilyAdjustment | None = None, reference: object = None
@@ -88,19 +109,22 @@ class MarginalMeans(Predictions):
         Weights are {"name": [-1, 1, 0]} or {"name": {"a": -1, "b": 1}}. The control is the first level or `reference`.
         `adjust` is "tukey", "holm", "bonferroni", "fdr" or "none". On a log or logit scale, contrasts are ratios.
         """
+        settings = crossed(self.values)
+        spread = self.grid.fit.capability(ResponseSpread)
         return compared(
             self.grid,
-            self.grid.rows(crossed(self.values)),
+            self.rows,
             cell_names(self.grid, crossed({name: self.values[name] for name in self._compared})),
             crossed({name: self.values[name] for name in self.by}),
             method,
             adjust=adjust,
             level=self.level,
-            title=f"Comparisons of {self.label} by {', '.join(self.values)}",
+            title=say("Comparisons of {} by {}", self.label, self.grid.named(self.values)),
             notes=self.notes,
             reference=reference,
             scale=self.scale,
-            exists=self.grid.exists(crossed(self.values)),
+            exists=self.grid.exists(settings),
+            sd=None if spread is None else spread.sd,
         )
 
     def pairs(self, *, adjust: FamilyAdjustment = "tukey") -> Comparisons:

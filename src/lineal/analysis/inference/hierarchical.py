@@ -3,31 +3,34 @@
 import itertools
 import math
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
 from lineal.analysis.inference.compare import compare
+from lineal.analysis.inference.side_by_side import Layout, ModelCoefficients, side_by_side
 from lineal.analysis.requirements import require_model
 from lineal.data.inputs import Data
 from lineal.display import apa
-from lineal.display.blocks import Block, Heading, Table, tabulate
-from lineal.display.numbers import stars
+from lineal.display.blocks import Block, Heading
 from lineal.display.result import Result
-from lineal.display.tidy import tidy_frame
+from lineal.display.statements import Statement, labelled
+from lineal.display.tabulate import tabulate
+from lineal.display.tidy import Columns, records, tidy_frame
 from lineal.errors import LinealError
 from lineal.formula.contrasts import Contrasts
+from lineal.formula.labels import named_term
 from lineal.formula.syntax import quoted
 from lineal.models.core.building import PerRow
+from lineal.models.core.joint_test import JointTest
 from lineal.models.core.model import Model
 from lineal.models.core.vcov_options import Clusters, Vcov
 from lineal.models.glm.glm import FamilyName, LinkName, glm
 from lineal.models.linear.lm import lm
 from lineal.options import as_list, refuse_unused
-
-_DECIMALS = {"r_squared": 3, "adj_r_squared": 3, "r_squared_change": 3, "aic": 1}
+from lineal.prose import either, say, series
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -35,11 +38,11 @@ class Hierarchy(Result):
     """The result of `hierarchical`. `models` has each step's fit. A glm's R² is Nagelkerke's."""
 
     models: list[Model]
-    table: pd.DataFrame
+    columns: Columns
     symbol: str
 
     def tidy(self) -> pd.DataFrame:
-        return self.table.copy()
+        return tidy_frame(self.columns)
 
     @property
     def coefficients(self) -> pd.DataFrame:
@@ -47,47 +50,39 @@ class Hierarchy(Result):
         tables = {step: fit.tidy() for step, fit in enumerate(self.models, 1)}
         return pd.concat(tables, names=["step"]).reset_index(0).reset_index(drop=True)
 
-    def apa(self) -> str:
-        lines = []
-        for row in self.table.to_dict("records"):
-            df_residual = row["df_residual"] if self.symbol == "F" else math.inf
-            figures = apa.test(self.symbol, row["statistic"], row["p_value"], row["df"], df_residual)
+    def change_test(self, step: int) -> JointTest:
+        """Return the test of a step, which is numbered from 0, against the one before."""
+        row = records(self.columns)[step]
+        if self.symbol == "F":
+            return JointTest(row["statistic"] * row["df"], row["df"], row["df_residual"])
+        return JointTest(row["statistic"], row["df"], math.inf)
+
+    def _statements(self) -> list[Statement]:
+        statements = []
+        for step, row in enumerate(records(self.columns)):
+            figures = self.change_test(step).apa()
             if not math.isnan(row["r_squared"]):
-                change = apa.bounded(row["r_squared_change"])
-                figures = f"R² = {apa.bounded(row['r_squared'])}, ΔR² = {change}, {figures}"
-            lines.append(f"Step {row['step']}, adding {row['term']}: {figures}.")
-        return "\n".join(lines)
+                shares = apa.bounded(row["r_squared"]), apa.bounded(row["r_squared_change"])
+                figures = say("R² = {}, ΔR² = {}, {}", *shares, figures)
+            name = say("Step {}, adding {}", row["step"], row["term"])
+            statements.append(labelled(name, figures, str(row["term"]), str(row["step"]), f"Step {row['step']}"))
+        return statements
 
     def blocks(self) -> list[Block]:
         last = self.models[-1]
-        headings = {
-            "step": "Step",
-            "term": "Added",
-            "r_squared_change": "ΔR²",
-            "statistic": f"{self.symbol} change",
-            "aic": "AIC",
-        }
-        notes = [f"All steps use the same {last.n:,} rows."]
+        headings = {"step": "Step", "term": "Added", "statistic": say(f"{self.symbol} change")}
+        notes: list[str] = [f"All steps use the same {last.n:,} rows."]
         if "r2_nagelkerke" in last.statistics:
-            notes.append("R² is Nagelkerke's.")
+            notes.append(say("R² is Nagelkerke's."))
+        response = last.problem.response_label
+        title = either("Coefficients (standard errors):", say("Coefficients at each step, predicting {}", response))
+        names = [f"Step {step}" for step in self.columns["step"]]
+        coefficients = side_by_side(list(map(ModelCoefficients, self.models)), names, Layout())
         return [
-            Heading(f"Hierarchical regression of {last.problem.response_label}"),
-            tabulate(self.table, headings, notes=[*notes, *last.notes], stars=True, decimals=_DECIMALS),
-            self._coefficient_table(),
+            Heading(say("Hierarchical regression of {}", response)),
+            tabulate(self.columns, headings, notes=[*notes, *last.notes], stars=True),
+            replace(coefficients.table, title=title, notes=[], footer=[]),
         ]
-
-    def _coefficient_table(self) -> Table:
-        names = list(dict.fromkeys(name for fit in self.models for name in fit.estimates.names))
-        header = [""]
-        columns = [names]
-        for step, fit in enumerate(self.models, 1):
-            cells = {
-                row["term"]: f"{apa.value(row['estimate'])} ({apa.value(row['std_error'])}){stars(row['p_value']):3}"
-                for row in fit.tidy().to_dict("records")
-            }
-            header.append(f"Step {step}   ")
-            columns.append([cells.get(name, "") for name in names])
-        return Table(header, columns, frozenset([0]), "Coefficients (standard errors):")
 
 
 def hierarchical(
@@ -147,16 +142,26 @@ def _hierarchy(fits: list[Model], steps: list[str]) -> Hierarchy:
     symbol = changes[0].symbol
     figures = [fit.statistics for fit in fits]
     shares = np.array([each.get("r_squared", each.get("r2_nagelkerke")) for each in figures])
-    columns: dict[str, Any] = {"step": range(1, len(fits)), "term": steps, "r_squared": shares[1:]}
+    columns: dict[str, Any] = {"step": range(1, len(fits)), "term": _added(fits, steps), "r_squared": shares[1:]}
     if "adj_r_squared" in figures[0]:
         columns["adj_r_squared"] = [each["adj_r_squared"] for each in figures[1:]]
     columns["r_squared_change"] = np.diff(shares)
     columns["aic"] = [each["aic"] for each in figures[1:]]
-    columns["statistic"] = [change.table["statistic"][1] for change in changes]
-    columns["df"] = [int(change.table["df"][1]) for change in changes]
+    columns["statistic"] = [change.columns["statistic"][1] for change in changes]
+    columns["df"] = [int(change.columns["df"][1]) for change in changes]
     if symbol == "F":
         columns["df_residual"] = [np.ravel(change.df_denominator)[1] for change in changes]
     else:
         columns["df_residual"] = [each["df_residual"] for each in figures[1:]]
-    columns["p_value"] = [change.table["p_value"][1] for change in changes]
-    return Hierarchy(fits[1:], tidy_frame(columns), symbol)
+    columns["p_value"] = [change.columns["p_value"][1] for change in changes]
+    return Hierarchy(fits[1:], columns, symbol)
+
+
+def _added(fits: list[Model], steps: list[str]) -> list[str]:
+    """Name what each step adds: as it was given for the console, and by its terms' labels for a paper."""
+    names: list[str] = []
+    for step, (before, after) in zip(steps, itertools.pairwise(fits), strict=True):
+        known = set(map(frozenset, before.problem.terms.terms))
+        new = [term for term in after.problem.terms.terms if frozenset(term) not in known]
+        names.append(either(step, series([named_term(term, after.problem.frame.labels) for term in new])))
+    return names

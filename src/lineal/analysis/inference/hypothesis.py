@@ -4,60 +4,94 @@ import math
 import re
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike
 
 from lineal.analysis.inference.methods import untestable_note
+from lineal.analysis.inference.side_by_side import coefficient_list
 from lineal.analysis.requirements import require_fit, require_model
 from lineal.data.columns import Numeric
 from lineal.data.frame import Frame
-from lineal.display import numbers
-from lineal.display.blocks import Block, Heading, Paragraph, tabulate
+from lineal.display import apa, numbers
+from lineal.display.blocks import Block, Heading
 from lineal.display.result import Result
-from lineal.display.tidy import one_row, tidy_frame
+from lineal.display.statements import Statement
+from lineal.display.tabulate import in_order, tabulate
+from lineal.display.tidy import Columns, one_row, records, tidy_frame
 from lineal.errors import LinealError, suggestion
 from lineal.formula import operators
 from lineal.formula.evaluate import Scope
 from lineal.formula.parse import parse
-from lineal.formula.syntax import Formula, Node, quoted
+from lineal.formula.syntax import Formula, Node, in_backticks
 from lineal.models.core.estimates import Estimates, wald_columns
 from lineal.models.core.fit import Fit
 from lineal.models.core.joint_test import JointTest
 from lineal.numerics.arrays import Array
+from lineal.prose import either, join, paper_only, say, series
 
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Restrictions(Result):
-    """The result of `hypothesis`. `estimates` has each restriction's left side less its right, tested alone."""
+    """The result of `hypothesis`."""
 
     test: JointTest
-    estimates: pd.DataFrame
+    columns: Columns
+    level: float
     notes: list[str]
+    _fit: Fit
+
+    @cached_property
+    def _names(self) -> list[str]:
+        """Each restriction as it was given, and for a paper with its coefficients' labels."""
+        labels = {stub.name: stub.in_full for stub in coefficient_list(self._fit, "hypothesis").stubs({})}
+        names: list[str] = []
+        for text in self.columns["term"]:
+            pieces = re.split(r"`((?:[^`\\]|\\.)*)`", _with_quoted_names(text, list(labels)))
+            pieces[0::2] = [piece.replace("==", "=").replace("-", "−").replace("*", "×") for piece in pieces[0::2]]
+            pieces[1::2] = [labels.get(name := re.sub(r"\\(.)", r"\1", piece), name) for piece in pieces[1::2]]
+            names.append(either(text, join("", pieces)))
+        return names
 
     @property
-    def _all_restrictions(self) -> str:
-        return " and ".join(self.estimates["term"])
+    def estimates(self) -> pd.DataFrame:
+        """Each restriction's left side less its right, tested alone."""
+        return tidy_frame(self.columns)
 
     def tidy(self) -> pd.DataFrame:
         """Return the joint test."""
         test = self.test
         figures = {"statistic": test.statistic, "df": test.df, "df_residual": test.df_residual, "p_value": test.p_value}
-        return one_row({"term": self._all_restrictions, **figures})
+        return one_row({"term": " and ".join(self.columns["term"]), **figures})
 
-    def apa(self) -> str:
-        return f"The test of {self._all_restrictions} gave {self.test.apa()}."
+    def _statements(self) -> list[Statement]:
+        restrictions = self._names
+        sentence = say("The test of {} gave {}.", series(restrictions), self.test.apa())
+        statements = [Statement(sentence, self.test.apa(), [" and ".join(restrictions)])]
+        if len(restrictions) > 1:
+            for row in records(self.columns):
+                figures = apa.t_test(row["statistic"], row["p_value"], row.get("df", self.test.df_residual))
+                statements.append(Statement("", figures, [row["term"]]))
+        return statements
 
     def blocks(self) -> list[Block]:
         test = self.test
         dfs = " and ".join(numbers.number(df) for df in (test.df, test.df_residual) if math.isfinite(df))
-        joint = (
+        joint = either(
             f"Joint {test.symbol} = {numbers.number(test.statistic)} on {dfs} DF, p-value:"
-            f" {numbers.p_value(test.p_value)}"
+            f" {numbers.p_value(test.p_value)}",
+            say("The joint test gave {}.", test.apa()),
         )
-        table = tabulate(self.estimates, {"estimate": "Left - right"}, stars=True)
-        return [Heading("Linear hypothesis"), table, Paragraph("\n".join([joint, *self.notes]))]
+        headings = {
+            "term": paper_only("Hypothesis"),
+            "estimate": either("Left - right", "Difference"),
+            "statistic": say("t" if test.symbol == "F" else "z"),
+        }
+        columns = in_order({**self.columns, "term": self._names}, "df", "statistic", "p_value")
+        table = tabulate(columns, headings, notes=[joint, *self.notes], level=self.level, stars=True)
+        return [Heading(either("Linear hypothesis", say("Tests of linear hypotheses"))), table]
 
 
 def hypothesis(
@@ -68,7 +102,7 @@ def hypothesis(
     A parameter of `sem` goes by its label, or by a name such as y~x.
 
     >>> li.hypothesis(li.lm("mpg ~ wt + factor(cyl)", li.dataset("mtcars")), "factor(cyl)6 = factor(cyl)8").apa()
-    'The test of factor(cyl)6 = factor(cyl)8 gave F(1, 28) = 1.79, p = .192.'
+    'The test of cyl (6 vs. 4) = cyl (8 vs. 4) gave F(1, 28) = 1.79, p = .192.'
     """
     estimates = require_fit(fit, "hypothesis").capability(Estimates) or require_model(fit, "hypothesis").estimates
     texts, contrasts, targets = _restrictions(restrictions, list(estimates.names))
@@ -87,7 +121,7 @@ def hypothesis(
     columns = wald_columns(estimate - targets, error, df, level)
     if estimates.common_df is None:
         columns["df"] = df
-    return Restrictions(test, tidy_frame({"term": texts, **columns}), [*notes, *fit.notes])
+    return Restrictions(test, {"term": texts, **columns}, level, [*notes, *fit.notes], fit)
 
 
 def _restrictions(given: str | Sequence[str] | ArrayLike, names: list[str]) -> tuple[list[str], Array, Array]:
@@ -107,14 +141,18 @@ def _restrictions(given: str | Sequence[str] | ArrayLike, names: list[str]) -> t
     return [f"row {i + 1}" for i in range(len(contrasts))], contrasts, np.zeros(len(contrasts))
 
 
+def _with_quoted_names(text: str, names: list[str]) -> str:
+    """Put the coefficients' names in backticks, so that none is read as an expression."""
+    text = re.sub(r"\s*(=~|~~|~)\s*", r"\1", text) if any("~" in name for name in names) else text
+    present = sorted((name for name in names if name in text), key=len, reverse=True)
+    if not present:
+        return text
+    any_name = "|".join(map(re.escape, present))
+    return re.sub(rf"(?<![\w.`])(?:{any_name})(?![\w.`])", lambda match: in_backticks(match[0]), text)
+
+
 def _sides(text: str, names: list[str]) -> tuple[Node, ...]:
-    """Parse a restriction, with the coefficients' names quoted so that none is read as an expression."""
-    prepared = re.sub(r"\s*(=~|~~|~)\s*", r"\1", text) if any("~" in name for name in names) else text
-    present = sorted((name for name in names if name in prepared), key=len, reverse=True)
-    if present:
-        any_name = "|".join(map(re.escape, present))
-        prepared = re.sub(rf"(?<![\w.`])(?:{any_name})(?![\w.`])", lambda match: quoted(match[0]), prepared)
-    parsed = parse(prepared.replace("==", "="))
+    parsed = parse(_with_quoted_names(text, names).replace("==", "="))
     if isinstance(parsed, Formula):
         raise LinealError(f"'{text}' is a formula, or names no parameter. Write a restriction as '{names[-1]} = 0'.")
     return parsed if isinstance(parsed, tuple) else (parsed,)
@@ -136,7 +174,8 @@ def _linear_form(text: str, names: list[str]) -> tuple[Array, float]:
             values += sign * operators.numbers(scope.value(side), text)
         constant = values[len(used)]
         weights = values[: len(used)] - constant
-        if not np.allclose(points @ weights + constant, values, rtol=1e-9, atol=1e-9 * np.abs(weights).sum()):
+        allowed = 1e-9 * (np.abs(weights).sum() + np.abs(values))
+        if not (np.abs(points @ weights + constant - values) <= allowed).all():
             raise LinealError(f"'{text}' is not linear in the coefficients. Use sums of numbers times coefficients.")
     contrast = np.zeros(len(names))
     contrast[[names.index(name) for name in used]] = weights

@@ -17,10 +17,9 @@ from lineal.analysis.inference.term_tests import (
     type_note,
 )
 from lineal.analysis.requirements import require_fit
-from lineal.display import apa
-from lineal.display.tidy import tidy_frame
 from lineal.errors import LinealError
-from lineal.models.core.anova_table import Anova
+from lineal.formula.labels import named_expression, named_term
+from lineal.models.core.anova_table import DENOMINATOR_DF, Anova, EffectColumn
 from lineal.models.core.capabilities import SeveralResponses
 from lineal.models.core.fit import FormulaFit
 from lineal.numerics.arrays import Array
@@ -28,6 +27,7 @@ from lineal.numerics.distributions.tails import f_p_value
 from lineal.numerics.linalg.least_squares import alias_floors
 from lineal.numerics.linalg.triangular import invert_upper
 from lineal.options import chosen
+from lineal.prose import either, paper_only, say, series
 
 Criterion: TypeAlias = Literal["Pillai", "Wilks", "Hotelling-Lawley", "Roy"]
 _SYMBOLS = {"Pillai": "Pillai's V", "Wilks": "Wilks' Λ", "Hotelling-Lawley": "Hotelling's T", "Roy": "Roy's root"}
@@ -70,16 +70,24 @@ def manova(fit: FormulaFit, *, type: TestType = 1, test: Criterion = "Pillai", c
             tests.append(_Test(math.nan, math.nan, math.nan, math.nan))
     figures = dict(zip(_Test._fields, np.array(tests).reshape(-1, 4).T, strict=True))
     p_value = f_p_value(figures["statistic"], figures["df_tested"], figures["df_residual"])
-    labels = design.terms.labels
-    table = tidy_frame({"term": labels, "df": [len(each) for each in effects], **figures, "p_value": p_value})
-
-    notes = [type_note(kind, coding, design)]
+    labels = fit.problem.frame.labels
+    names = [named_term(term, labels) for term in design.terms.terms]
+    columns = {"term": names, "df": [len(each) for each in effects], **figures, "p_value": p_value}
+    notes = [paper_only(f"Type {TYPE_NAMES[kind]} tests."), type_note(kind, coding, design)]
     if test == "Roy":
-        notes.append("Roy's F is an upper bound, so its p-value is a lower one.")
-    sizes = {label: f"{_SYMBOLS[test]} = {apa.value(each.value)}" for label, each in zip(labels, tests, strict=True)}
-    headings = {"value": test, "statistic": "approx F", "df_tested": "num Df", "df_residual": "den Df"}
-    title = f"MANOVA, Type {TYPE_NAMES[kind]}: {fit.formula}"
-    return Anova(title, table, "F", figures["df_residual"], [*notes, *fit.notes], headings, sizes)
+        notes.append(say("Roy's F is an upper bound, so its p-value is a lower one."))
+    headings = {
+        "value": either(test, say(_SYMBOLS[test])),
+        "statistic": either("approx F", say("F")),
+        "df_tested": either("num Df", say("Numerator df")),
+        "df_residual": either("den Df", DENOMINATOR_DF),
+    }
+    responses = series([named_expression(name, labels) for name in squares.names])
+    title = either(
+        f"MANOVA, Type {TYPE_NAMES[kind]}: {fit.formula}", say("Multivariate analysis of variance for {}", responses)
+    )
+    effect = EffectColumn(_SYMBOLS[test], figures["value"], is_share=False)
+    return Anova(title, columns, "F", figures["df_residual"], [*notes, *fit.notes], headings, effect)
 
 
 def _responses_of(fit: FormulaFit) -> SeveralResponses:

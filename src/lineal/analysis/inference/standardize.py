@@ -1,5 +1,6 @@
 """Standardised coefficients, from a refit on standardised variables."""
 
+import math
 from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING
 
@@ -9,8 +10,10 @@ import pandas as pd
 from lineal.analysis.requirements import require_model
 from lineal.data.columns import Column, Numeric
 from lineal.data.frame import Frame
-from lineal.display.blocks import Block, Heading, tabulate
+from lineal.display.blocks import Block, Heading
 from lineal.display.result import Result
+from lineal.display.statements import Statement
+from lineal.display.tabulate import in_order, tabulate
 from lineal.errors import require_proportion
 from lineal.formula.design import response_column
 from lineal.formula.evaluate import Scope
@@ -19,7 +22,8 @@ from lineal.formula.syntax import Node
 from lineal.models.core.capabilities import RescaledRefit
 from lineal.models.core.model import Model
 from lineal.models.core.problem import LoadedProblem
-from lineal.models.core.wording import estimate_words, intercept_names
+from lineal.models.core.wording import coefficient_statements, coefficient_stubs
+from lineal.prose import either, paper_only, say
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
@@ -41,23 +45,27 @@ class Standardised(Result):
         return self._refit.tidy(level=self.level)
 
     def blocks(self) -> list[Block]:
-        table = tabulate(self.tidy(), {"estimate": "β"}, notes=self.notes, stars=True, missing="NA")
-        return [Heading(f"Standardised coefficients: {self._refit.formula}"), table]
+        fit = self._refit
+        columns = {"term": coefficient_stubs(fit), **fit.estimates.coefficient_columns(self.level)}
+        letter = "z" if fit.estimates.common_df == math.inf else "t"
+        table = tabulate(
+            in_order(columns, "df", "statistic", "p_value"),
+            {"term": paper_only("Predictor"), "estimate": "β", "statistic": say(letter)},
+            notes=self.notes,
+            level=self.level,
+            stars=True,
+            marks_missing=True,
+        )
+        title = say("Standardised coefficients predicting {}", fit.problem.response_label)
+        return [Heading(either(f"Standardised coefficients: {fit.formula}", title)), table]
 
-    def _slopes(self) -> pd.DataFrame:
-        table = self.tidy()
-        return table[~table["term"].isin(intercept_names(self._refit))]
-
-    def apa(self) -> str:
-        rows = self._slopes().to_dict("records")
-        return "\n".join(f"{row['term']}: {estimate_words(self._refit, row, self.level, 'β')}." for row in rows)
+    def _statements(self) -> list[Statement]:
+        return coefficient_statements(self._refit, self.level, "β")
 
     def plot(self) -> "Figure":
-        from lineal.display.plots.estimates import interval_rows
+        from lineal.models.core.fit_plots import forest_plot
 
-        table = self._slopes()
-        estimate, low, high = table[["estimate", "conf_low", "conf_high"]].to_numpy().T
-        return interval_rows(list(table["term"]), estimate, low, high, "Standardised coefficient", 0)
+        return forest_plot(self._refit, self.level, "β")
 
 
 def standardize(fit: Model, *, level: float = 0.95) -> Standardised:
@@ -80,10 +88,32 @@ def standardize(fit: Model, *, level: float = 0.95) -> Standardised:
     own_way = fit.capability(RescaledRefit)
     refit = fit.refit(rescaled) if own_way is None else own_way.refit(rescaled)
 
-    notes = [f"Per SD of each numeric predictor, in {'units of the link' if has_link else 'SDs of the response'}."]
+    notes = [standardised_note(fit)]
     if not terms.intercept or not all(map(all, terms.margins_present)):
         notes.append("The model lacks an intercept or a lower-order term, so centring may change it.")
     return Standardised(refit, [*notes, *fit.notes], level)
+
+
+def standardised_note(fit: Model) -> str:
+    """Say what β is, and how it treats factors."""
+    units = "units of the link" if fit.predictors[0].scale.is_link else say("SD units of the response")
+    note = say("β is per SD of each numeric predictor, in {}.", units)
+    if fit.problem.design.codings:
+        note += say(" Factors are not rescaled, so a level's β is its contrast in those units.")
+    if any(len(term) > 1 for term in fit.problem.design.terms.terms):
+        note += say(" In an interaction, a predictor's own β is at the mean of any numeric moderator.")
+    return note
+
+
+def basis_coefficients(fit: Model) -> list[str]:
+    """Return the coefficients of splines and orthogonal polynomials, whose columns keep their own scale."""
+    design = fit.problem.design
+    bases = {node for node in design.basis_names if "raw" not in node.marks}
+    names = []
+    for term, columns in zip(design.terms.terms, design.term_columns, strict=True):
+        if bases.intersection(term):
+            names += [design.names[column] for column in columns]
+    return names
 
 
 def _mean_and_sd(problem: LoadedProblem, column: Column) -> tuple[float, float]:

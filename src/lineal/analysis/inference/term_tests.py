@@ -8,14 +8,17 @@ import numpy as np
 
 from lineal.errors import LinealError, listing, require_choice
 from lineal.formula.design import Design
+from lineal.formula.labels import named_term
 from lineal.models.core.capabilities import SumsOfSquares
 from lineal.models.core.fit import FormulaFit
 from lineal.models.core.information import Information
 from lineal.models.core.linear_predictor import LinearPredictor
+from lineal.models.core.protocol import ModelProtocol
 from lineal.models.core.residuals import WorkingModel
 from lineal.numerics.arrays import Array, column_norms
 from lineal.numerics.linalg.triangular import independent_columns, orthogonal_complement, orthonormal_basis
 from lineal.options import chosen, refuse_unused
+from lineal.prose import console_only, say
 
 AnyFit = TypeVar("AnyFit", bound=FormulaFit)
 TestType: TypeAlias = Literal[1, 2, 3, "I", "II", "III"]
@@ -32,7 +35,8 @@ def checked_type(test_type: TestType, coding: Coding) -> int:
 
 def type_note(kind: int, coding: Coding, design: Design) -> str:
     if kind == 1:
-        return "Each term is adjusted for those above it, so the order matters; type=2 does not depend on it."
+        advice = console_only("; type=2 does not depend on it")
+        return say("Each term is adjusted for those above it, so the order matters{}.", advice)
     if kind == 2:
         return "Each term is adjusted for all others that do not contain it."
     contrasts = "the model's own contrasts" if coding == "model" else "sum-to-zero contrasts"
@@ -70,6 +74,16 @@ def terms_of_predictors(predictors: Sequence[LinearPredictor]) -> list[TermColum
             columns = np.array(sorted({j for predictor in members for j in predictor.columns[term.columns].tolist()}))
             terms.append(TermColumns(label, columns, [start + index for index in term.containing]))
     return terms
+
+
+def term_names(fit: ModelProtocol) -> list[str]:
+    """Name the terms of `terms_of_predictors`, for the console and for a paper."""
+    designs = {predictor.component: predictor.design for predictor in fit.predictors}
+    names: list[str] = []
+    for component, design in designs.items():
+        own = [named_term(term, fit.problem.frame.labels) for term in design.terms.terms]
+        names += [f"{component}: " + name for name in own] if component else own
+    return names
 
 
 def left_out_terms(terms: Sequence[TermColumns], index: int, kind: int) -> list[int]:

@@ -10,10 +10,10 @@ from lineal.analysis.inference.contrast_weights import contrast_weights
 from lineal.analysis.inference.emmeans import emmeans, variable_names
 from lineal.analysis.requirements import require_least_squares, require_model, require_one_predictor
 from lineal.data.columns import as_factor
-from lineal.display.tidy import tidy_frame
 from lineal.errors import LinealError, listing, require_choice
 from lineal.models.core.model import Model
 from lineal.models.marginal.grid import Grid
+from lineal.prose import say
 
 Means: TypeAlias = Literal["adjusted", "sequential"]
 
@@ -70,5 +70,6 @@ def _sequential(fit: Model, grid: Grid, names: list[str], level: float) -> Compa
     error = np.sqrt(weights**2 @ (squares.dispersion / sizes))
     columns = family_columns(estimate, error, np.full(len(labels), squares.df_residual), level, "tukey")
     notes = [adjustment_note("tukey", level, len(labels)), "Means are adjusted only for earlier terms.", *fit.notes]
-    title = f"Comparisons of {problem.response_label} by {', '.join(names)}"
-    return Comparisons(title, tidy_frame({"contrast": labels, **columns}), grid, [], "", level, notes)
+    title = say("Comparisons of {} by {}", problem.response_label, grid.named(names))
+    table = {"contrast": labels, **columns, "cohens_d": estimate / np.sqrt(squares.dispersion)}
+    return Comparisons(title, {}, table, grid, "", level, notes)

@@ -8,15 +8,20 @@ import numpy as np
 import pandas as pd
 
 from lineal.analysis.selection.standardised import correlation_root
-from lineal.display.blocks import Block, Heading, tabulate
+from lineal.display import apa
+from lineal.display.blocks import Block, Heading
 from lineal.display.result import Result
-from lineal.display.tidy import tidy_frame
+from lineal.display.statements import Statement, labelled
+from lineal.display.tabulate import tabulate
+from lineal.display.tidy import Columns, records, tidy_frame
 from lineal.errors import LinealError
 from lineal.models.core.capabilities import LeastSquares
 from lineal.models.core.model import Model
+from lineal.models.core.wording import coefficient_stubs
 from lineal.numerics.arrays import Array
 from lineal.numerics.linalg.subsets import all_subsets
 from lineal.numerics.linalg.triangular import invert_upper, triangular_factor
+from lineal.prose import either, join, say, series
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
@@ -25,31 +30,38 @@ MOST_SEARCHED_COLUMNS = 62  # A subset is a mask of bits in a 64-bit integer.
 _MOST_ENUMERATED_COLUMNS = 14
 _MOST_NODES = 600_000_000
 _CRITERIA = {"cp": "Mallows' Cp", "bic": "BIC", "adj_r_squared": "Adjusted R²"}
-_HEADINGS = {"size": "Size", "cp": "Cp", "aic": "AIC", "bic": "BIC", "terms": "Columns"}
-_DECIMALS = {"cp": 2, "aic": 1, "bic": 1, "r_squared": 4, "adj_r_squared": 4}
+_HEADINGS = {"size": "Size", "cp": "Cp", "terms": "Columns"}
 
 
 @dataclass(frozen=True, eq=False, repr=False)
 class BestSubsets(Result):
     """The result of `best_subsets`."""
 
-    table: pd.DataFrame
+    columns: Columns
     notes: list[str]
 
     def tidy(self) -> pd.DataFrame:
         """Return a row for each size, with the best subset and its criteria."""
-        return self.table.copy()
+        return tidy_frame(self.columns)
 
     def _best_size(self, criterion: str) -> int:
-        values = self.table[criterion]
+        values = self.columns[criterion]
         row = values.argmax() if criterion == "adj_r_squared" else values.argmin()
         return int(row) + 1
 
     def blocks(self) -> list[Block]:
-        choices = [f"{self._best_size(criterion)} by {name}" for criterion, name in _CRITERIA.items()]
-        notes = [f"The best size is {', '.join(choices)}.", *self.notes]
-        table = tabulate(self.table.drop(columns="deviance"), _HEADINGS, notes=notes, decimals=_DECIMALS)
-        return [Heading("Best subsets"), table]
+        choices = [f"{self._best_size(criterion)} by " + say(name) for criterion, name in _CRITERIA.items()]
+        notes = [say("The best size is {}.", series(choices)), *self.notes]
+        columns = {name: values for name, values in self.columns.items() if name != "deviance"}
+        return [Heading(say("Best subsets")), tabulate(columns, _HEADINGS, meanings={"cp": "statistic"}, notes=notes)]
+
+    def _statements(self) -> list[Statement]:
+        statements = []
+        for criterion, name in _CRITERIA.items():
+            row = records(self.columns)[self._best_size(criterion) - 1]
+            figures = say("{}, R² = {}", row["terms"], apa.bounded(row["r_squared"]))
+            statements.append(labelled(say("The best subset by {}", say(name)), figures, criterion))
+        return statements
 
     def plot(self) -> "Figure":
         """Draw each criterion against the size, and mark the best."""
@@ -57,9 +69,9 @@ class BestSubsets(Result):
 
         with style.panels(len(_CRITERIA)) as (figure, panels):
             for axes, (criterion, name) in zip(panels, _CRITERIA.items(), strict=True):
-                values = self.table[criterion]
+                values = self.columns[criterion]
                 best_size = self._best_size(criterion)
-                axes.plot(self.table["size"], values, "o-", color=style.BLUE, ms=3)
+                axes.plot(self.columns["size"], values, "o-", color=style.BLUE, ms=3)
                 axes.plot(best_size, values[best_size - 1], "D", color=style.RED)
                 axes.locator_params(axis="x", integer=True)
                 axes.set(xlabel="Columns", ylabel=name)
@@ -82,10 +94,12 @@ def best_subsets(fit: Model, *, max_size: int | None = None) -> BestSubsets:
         raise LinealError(f"max_size={max_size!r} is a number of columns. Give a positive whole number.")
 
     subsets = _search(root, min(max_size, n_columns))
-    names = fit.problem.design.names[1:]
-    terms = [" + ".join(names[column] for column in subset) for subset in subsets]
-    table = tidy_frame({**_criteria(fit, squares, root, subsets), "terms": terms})
-    return BestSubsets(table, _notes(fit))
+    stubs = coefficient_stubs(fit)[1:]
+    terms = [
+        either(" + ".join(stubs[j].name for j in subset), join(", ", (stubs[j].in_full for j in subset)))
+        for subset in subsets
+    ]
+    return BestSubsets({**_criteria(fit, squares, root, subsets), "terms": terms}, _notes(fit))
 
 
 def _search(root: Array, max_size: int) -> list[list[int]]:

@@ -9,11 +9,16 @@ import pandas as pd
 from lineal.analysis.requirements import require
 from lineal.analysis.selection.step import SEARCHED
 from lineal.data.inputs import Data
-from lineal.display.blocks import Block, Heading, Paragraph, tabulate
+from lineal.display import apa
+from lineal.display.apa import seed_remark
+from lineal.display.blocks import Block, Heading, Paragraph
 from lineal.display.result import Result
-from lineal.display.tidy import tidy_frame
+from lineal.display.statements import Statement, labelled
+from lineal.display.tabulate import tabulate
+from lineal.display.tidy import Columns, records, tidy_frame
 from lineal.errors import LinealError
 from lineal.formula.design import Design
+from lineal.formula.labels import named_term
 from lineal.models.core.building import PerRow
 from lineal.models.core.capabilities import SumsOfSquares
 from lineal.models.core.fit import FormulaFit
@@ -23,8 +28,10 @@ from lineal.numerics.arrays import Array
 from lineal.numerics.distributions.resampling import chosen_seed, in_batches
 from lineal.numerics.linalg.implicit_matrix import ImplicitMatrix
 from lineal.numerics.linalg.least_squares import Solution, solve
+from lineal.prose import either, join, paper_only, say
 
 # Values that differ by no more than these are equal but for rounding.
+_NONE_ENTERED = "No term entered the model."
 _R_SQUARED_TOLERANCE = 1e-12
 _RELATIVE_F_TOLERANCE = 1e-10
 _LEAST_RSS = 1e-300  # An exact fit gets a huge F, and not a division by zero.
@@ -35,19 +42,28 @@ class ForwardSelection(Result):
     """The result of `forward_select`: the terms in their order of entry, and the final `model`."""
 
     model: FormulaFit
-    table: pd.DataFrame
+    columns: Columns
     notes: list[str]
 
     def tidy(self) -> pd.DataFrame:
         """Return a row for each term that entered, with its test."""
-        return self.table.copy()
+        return tidy_frame(self.columns)
 
     def blocks(self) -> list[Block]:
-        blocks: list[Block] = [Heading(f"Forward selection: {self.model.formula}")]
-        if len(self.table):
-            blocks.append(tabulate(self.table, {"r_squared_change": "ΔR²", "statistic": "F"}, stars=True))
-        blocks.append(Paragraph("\n".join(self.notes)))
-        return blocks
+        heading = Heading(either(f"Forward selection: {self.model.formula}", say("Forward selection")))
+        if not self.columns["term"]:
+            return [heading, Paragraph(join(" ", [_NONE_ENTERED, *self.notes]))]
+        headings = {"term": paper_only("Predictor"), "statistic": say("F")}
+        return [heading, tabulate(self.columns, headings, notes=self.notes, stars=True)]
+
+    def _statements(self) -> list[Statement]:
+        statements = []
+        for row in records(self.columns):
+            gain = apa.bounded(row["r_squared_change"])
+            statements.append(
+                labelled(row["term"], say("ΔR² = {}, {}", gain, apa.test("F", row["statistic"], row["p_value"])))
+            )
+        return statements or [Statement(_NONE_ENTERED)]
 
 
 def forward_select(
@@ -81,18 +97,19 @@ def forward_select(
             "forward_select needs an intercept, some terms, and more rows than coefficients. Change the formula."
         )
 
-    search = _Search(design, squares, matrix, permutations, seed)
+    names: list[str] = [named_term(term, full.problem.frame.labels) for term in design.terms.terms]
+    search = _Search(design, names, squares, matrix, permutations, seed)
     reason = search.run(alpha, stop_at_global_r2=stop_at_global_r2)
 
     chosen_formula = design.terms.written(design.terms.terms[term] for term in search.terms)
     final = full.problem.updated(chosen_formula, rows_of=[full.problem]).with_caveat(SEARCHED)
     columns = {name: [getattr(entry, name) for entry in search.entries] for name in _Entry._fields}
     notes = [
-        f"Stopped: {reason}.",
-        f"P-values are from {permutations:,} permutations of the residuals, seed={seed}.",
+        say("Stopped: {}.", reason),
+        say("The p-values are from {} permutations of the residuals{}.", permutations, seed_remark(seed)),
         *full.problem.notes(),
     ]
-    return ForwardSelection(full.refit(final), tidy_frame(columns), notes)
+    return ForwardSelection(full.refit(final), columns, notes)
 
 
 class _Entry(NamedTuple):
@@ -111,11 +128,18 @@ class _Search:
     """A forward search. `terms` are the positions of those that have entered so far, and `entries` their tests."""
 
     def __init__(
-        self, design: Design, squares: SumsOfSquares, matrix: ImplicitMatrix, permutations: int, seed: int
+        self,
+        design: Design,
+        names: list[str],
+        squares: SumsOfSquares,
+        matrix: ImplicitMatrix,
+        permutations: int,
+        seed: int,
     ) -> None:
         self.terms: list[int] = []
         self.entries: list[_Entry] = []
         self._design = design
+        self._names = names
         self._full = squares.solution
         self._n = squares.n
         self._matrix = matrix
@@ -128,16 +152,20 @@ class _Search:
         """Add terms until a rule stops the search, and return the reason in words."""
         _, overall_p_value = _permutation_test(self._matrix, self._current, self._full, self._permutations, self._seed)
         if overall_p_value > alpha:
-            return f"the full model is not significant (p = {overall_p_value:.3g})"
+            return say("the full model is not significant ({})", apa.p(overall_p_value))
 
         full_r_squared = self._adj_r_squared(self._full)
         while candidates := self._candidates():
             best = max(candidates, key=lambda term: self._mean_square_added(candidates[term]))
             entry = self._entry(best, candidates[best])
             if entry.p_value > alpha:
-                return f"the next term, {entry.term}, has p = {entry.p_value:.3g}"
+                return say("the next term, {}, has {}", entry.term, apa.p(entry.p_value))
             if stop_at_global_r2 and entry.adj_r_squared > full_r_squared + _R_SQUARED_TOLERANCE:
-                return f"with {entry.term}, the adjusted R² would pass the full model's {full_r_squared:.4f}"
+                return say(
+                    "with {}, the adjusted R² would pass the full model's {}",
+                    entry.term,
+                    apa.bounded(full_r_squared, 3),
+                )
             self.terms.append(best)
             self.entries.append(entry)
             self._current = candidates[best]
@@ -154,7 +182,7 @@ class _Search:
         seed = self._seed + len(self.terms) + 1
         statistic, p_value = _permutation_test(self._matrix, self._current, larger, self._permutations, seed)
         return _Entry(
-            term=self._design.terms.labels[term],
+            term=self._names[term],
             r_squared_change=(self._current.rss.sum() - larger.rss.sum()) / self._total_sum_of_squares,
             r_squared=1 - larger.rss.sum() / self._total_sum_of_squares,
             adj_r_squared=self._adj_r_squared(larger),

@@ -12,11 +12,15 @@ from lineal.analysis.requirements import require_residuals
 from lineal.analysis.selection.standardised import correlation_root
 from lineal.analysis.validation.replicates import OrthonormalRows, changes_in_effects
 from lineal.display import apa, numbers
-from lineal.display.blocks import Block, Heading, tabulate
+from lineal.display.blocks import Block, Heading
+from lineal.display.columns import Meaning
 from lineal.display.result import Result
-from lineal.display.tidy import tidy_frame
+from lineal.display.statements import Statement
+from lineal.display.tabulate import tabulate
+from lineal.display.tidy import Columns, records, tidy_frame
 from lineal.errors import LinealError, require_choice, require_proportion
 from lineal.formula.design import Design
+from lineal.formula.labels import named_term
 from lineal.models.core.capabilities import LeastSquares
 from lineal.models.core.model import Model
 from lineal.numerics.arrays import Array, column_norms
@@ -30,6 +34,7 @@ from lineal.numerics.distributions.resampling import (
 from lineal.numerics.linalg.subsets import all_subsets, average_gains, ordering_counts, sampled_gains
 from lineal.numerics.linalg.triangular import triangular_factor
 from lineal.options import refuse_unused
+from lineal.prose import either, paper_only, say, series
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
@@ -54,7 +59,8 @@ class Importance(Result):
 
     fit: Model
     squares: LeastSquares
-    table: pd.DataFrame
+    columns: Columns
+    level: float
     notes: list[str]
 
     def tidy(self) -> pd.DataFrame:
@@ -62,7 +68,7 @@ class Importance(Result):
 
         `lmg` sums to R², and `share` to 1. After a bootstrap, `conf_low` and `conf_high` bound `lmg`.
         """
-        return self.table.copy()
+        return tidy_frame(self.columns)
 
     @property
     def coefficients(self) -> pd.DataFrame:
@@ -92,30 +98,37 @@ class Importance(Result):
         return pd.DataFrame(averages, design.names[1:], pd.RangeIndex(1, n_terms + 1, name="size"))
 
     def blocks(self) -> list[Block]:
-        title = f"Relative importance, R² = {numbers.number(self.squares.r_squared)}: {self.fit.formula}"
-        headings = _MEASURES | {"share": "Share of R²", "sampling_error": "Sampling error"}
-        decimals = dict.fromkeys(self.table.columns, 4)
-        return [Heading(title), tabulate(self.table, headings, notes=self.notes, decimals=decimals)]
+        title = either(
+            f"Relative importance, R² = {numbers.number(self.squares.r_squared)}: {self.fit.formula}",
+            say("Relative importance in predicting {}", self.fit.problem.response_label),
+        )
+        headings = {**_MEASURES, "term": paper_only("Predictor"), "share": say("Share of R²")}
+        headings["sampling_error"] = "Sampling error"
+        meanings: dict[str, Meaning] = dict.fromkeys([*self.columns, "estimate"], "index")
+        notes = [paper_only(say("LMG divides the R² of {}.", apa.bounded(self.squares.r_squared, 3))), *self.notes]
+        return [Heading(title), tabulate(self.columns, headings, meanings=meanings, notes=notes, level=self.level)]
 
-    def apa(self) -> str:
-        """Return the terms' parts of R², largest first, as a sentence in APA style."""
-        ranked = self.table.sort_values("lmg", ascending=False)
-        parts = [f"{term} {apa.bounded(lmg)}" for term, lmg in zip(ranked["term"], ranked["lmg"], strict=True)]
+    def _statements(self) -> list[Statement]:
+        """The one sentence has the terms' parts of R², largest first."""
+        ranked = sorted(records(self.columns), key=lambda row: -row["lmg"])
+        parts = [say("{} {}", row["term"], apa.bounded(row["lmg"])) for row in ranked]
         r_squared = apa.bounded(self.squares.r_squared)
-        return f"Averaged over orders of entry, the R² of {r_squared} divided as {', '.join(parts)}."
+        sentence = say("Averaged over orders of entry, the R² of {} divided as {}.", r_squared, series(parts))
+        of_terms = [Statement("", say("LMG = {}", apa.bounded(row["lmg"])), [row["term"]]) for row in ranked]
+        return [Statement(sentence), *of_terms]
 
     def plot(self, measure: Measure = "lmg") -> "Figure":
         """Draw a bar for each term, of its "lmg", "first", "last" or "pratt" measure."""
         from lineal.display.plots import style
 
         require_choice("measure", measure, _MEASURES)
-        table = self.table.sort_values(measure).tail(_MOST_TERMS_PLOTTED)
+        table = self.tidy().sort_values(measure).tail(_MOST_TERMS_PLOTTED)
         positions = range(len(table))
         with style.panels(size=(5.2, 1 + 0.25 * len(table))) as (figure, (axes,)):
             axes.barh(positions, table[measure], height=0.65, color=style.BLUE, alpha=0.8)
             if measure == "lmg" and "conf_low" in table:
                 axes.hlines(positions, table["conf_low"], table["conf_high"], color="black", lw=1.2)
-            axes.set_yticks(positions, list(table["term"]))
+            axes.set_yticks(positions, [style.wrapped(self.columns["term"][row], 40, lines=1) for row in table.index])
             axes.set(xlabel=f"Part of R² ({_MEASURES[measure]})")
         return figure
 
@@ -151,22 +164,24 @@ def relative_importance(
     else:
         n_orders = int(np.clip(_SAMPLING_OPERATIONS / len(correlations) ** 3, _FEWEST_ORDERS, _MOST_ORDERS))
         columns["lmg"], columns["sampling_error"] = _sampled_lmg(correlations, design, n_orders, seed)
-        notes.append(f"LMG is estimated from {n_orders:,} random orders, seed={seed}.")
+        notes.append(say("LMG is estimated from {} random orders{}.", n_orders, apa.seed_remark(seed)))
 
     if bootstrap:
         replicates = without_failures(_bootstrapped_lmg(fit, bootstrap, seed), notes)
         probabilities = np.array([1 - level, 1 + level]) / 2
         columns["conf_low"], columns["conf_high"] = percentile_limits(replicates, probabilities)
         notes.append(
-            f"{numbers.percent(level)} percentile intervals from {bootstrap:,} resamples of {fit.units.name},"
-            f" seed={seed}."
+            f"{numbers.percent(level)} percentile intervals from {bootstrap:,} resamples of {fit.units.name}"
+            + apa.seed_remark(seed)
+            + "."
         )
 
     columns["share"] = columns["lmg"] / columns["lmg"].sum()
     columns["first"] = _gains_when_first(root, design)
     columns["last"] = _gains_when_last(root, design, squares)
     columns["pratt"] = _pratt_measures(root, correlations, design)
-    return Importance(fit, squares, tidy_frame({"term": design.terms.labels, **columns}), notes)
+    names = [named_term(term, fit.problem.frame.labels) for term in design.terms.terms]
+    return Importance(fit, squares, {"term": names, **columns}, level, notes)
 
 
 def _lower_order_terms(design: Design) -> list[list[int]]:

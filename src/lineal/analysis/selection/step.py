@@ -9,24 +9,30 @@ import pandas as pd
 
 from lineal.analysis.requirements import require, require_model, require_working_model
 from lineal.analysis.selection.scope import Direction, Scope, read_scope, term_keys
-from lineal.display.blocks import Block, Heading, tabulate
+from lineal.display import apa
+from lineal.display.blocks import Block, Heading
 from lineal.display.result import Result
-from lineal.display.tidy import tidy_frame
+from lineal.display.statements import Statement
+from lineal.display.tabulate import tabulate
+from lineal.display.tidy import Columns, records, tidy_frame
 from lineal.errors import LinealError, require_choice
+from lineal.formula.labels import named_term
 from lineal.formula.syntax import Formula
 from lineal.formula.terms import Terms
 from lineal.models.core.model import Model
 from lineal.models.core.problem import Problem
 from lineal.models.core.term_search import Score, Scorer, TermSearch
+from lineal.models.core.wording import terms_in_words
 from lineal.numerics.runtime.progress import with_progress
 from lineal.options import chosen
+from lineal.prose import join, paper_only, say
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
 Criterion = Literal["aic", "bic"]
 
-SEARCHED = "The terms were chosen by a search, which these p-values and intervals ignore: they are too optimistic."
+SEARCHED = say("The terms were chosen by a search, which these p-values and intervals ignore: they are too optimistic.")
 _NO_LIKELIHOOD = "It needs the plain likelihood of lm or glm, which gls, quasi and Firth fits lack. Search with those."
 _MOST_STEPS = 1000
 _LEAST_IMPROVEMENT = 1e-9  # A smaller fall in the criterion may be rounding error.
@@ -38,27 +44,34 @@ class Stepwise(Result):
     """The result of `step`: the path, and the final `model`."""
 
     model: Model
-    path: pd.DataFrame
+    columns: Columns
     criterion: Criterion
     notes: list[str]
 
     def tidy(self) -> pd.DataFrame:
         """Return a row for the starting model, and one for each step."""
-        return self.path.copy()
+        return tidy_frame(self.columns)
 
     def blocks(self) -> list[Block]:
+        headings = {"step": "Step", "action": paper_only("Action"), "term": paper_only("Term")}
+        table = tabulate(self.columns, headings, notes=self.notes)
+        return [Heading(say("Stepwise search by {}", self.criterion.upper())), table, *self.model.blocks()]
+
+    def _statements(self) -> list[Statement]:
         name = self.criterion.upper()
-        headings = {"step": "Step", "action": "", self.criterion: name}
-        table = tabulate(self.path, headings, decimals={self.criterion: 2}, notes=self.notes)
-        return [Heading(f"Stepwise search by {name}"), table, *self.model.blocks()]
+        rows = records(self.columns)
+        figures = [say("{} = {}", name, apa.fixed(row[self.criterion], 1)) for row in rows]
+        outcome = say("A stepwise search by {} chose {}, {}.", name, terms_in_words(self.model.problem), figures[-1])
+        moves = [Statement("", words, [row["term"]]) for row, words in zip(rows[1:], figures[1:], strict=True)]
+        return [Statement(outcome, figures[-1], ["(Model)"]), *moves]
 
     def plot(self) -> "Figure":
         """Draw the criterion after each step."""
         from lineal.display.plots import style
 
-        labels = [f"{action} {term}".strip() for action, term in self.path[["action", "term"]].to_numpy()]
+        labels = [join(" ", [row["action"], row["term"]]) for row in records(self.columns)]
         with style.panels() as (figure, (axes,)):
-            axes.plot(self.path[self.criterion], "o-", color=style.BLUE, ms=4)
+            axes.plot(self.columns[self.criterion], "o-", color=style.BLUE, ms=4)
             style.category_ticks(axes, labels)
             axes.set(ylabel=self.criterion.upper())
         return figure
@@ -103,10 +116,11 @@ def step(fit: Model, *, direction: Direction = "both", scope: Scope = None, crit
 
     moves = [_Move("start", "", search.score)]
     moves += with_progress(search.moves(), None, "Steps")
+    names = {str(name): name for name in (named_term(term, largest.frame.labels) for term in largest.terms.terms)}
     path = {
         "step": range(len(moves)),
         "action": [move.action for move in moves],
-        "term": [move.term for move in moves],
+        "term": [names.get(move.term, "") for move in moves],
         "df_residual": [start.n - move.score.rank for move in moves],
         criterion: [search.criterion(move.score, likelihood.n_other_parameters) for move in moves],
     }
@@ -116,7 +130,7 @@ def step(fit: Model, *, direction: Direction = "both", scope: Scope = None, crit
     notes = list(limits.notes)
     if final.estimates.is_robust:
         notes.append("The criterion is the likelihood's, so the fit's robust errors play no part in the search.")
-    return Stepwise(final, tidy_frame(path), criterion, notes)
+    return Stepwise(final, path, criterion, notes)
 
 
 def _largest_problem(start: Problem, upper: Terms | None) -> Problem:

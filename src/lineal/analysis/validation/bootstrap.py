@@ -17,14 +17,18 @@ from lineal.analysis.validation.bootstrap_statistics import (
     modified_residuals,
 )
 from lineal.display import apa, numbers
-from lineal.display.blocks import Block, Heading, tabulate
+from lineal.display.blocks import Block, Heading
+from lineal.display.columns import Stub
 from lineal.display.result import Result
+from lineal.display.statements import Statement, labelled
+from lineal.display.tabulate import tabulate
 from lineal.display.tidy import one_row, tidy_frame
 from lineal.errors import LinealError, require_choice, require_proportion
 from lineal.models.core.capabilities import LeastSquares
 from lineal.models.core.model import Model
 from lineal.models.core.observed import observed_response
 from lineal.models.core.residuals import Residuals, WorkingModel
+from lineal.models.core.wording import coefficient_stubs
 from lineal.numerics.arrays import Array
 from lineal.numerics.distributions.resampling import (
     checked_replicates,
@@ -36,6 +40,7 @@ from lineal.numerics.distributions.resampling import (
     without_failures,
 )
 from lineal.options import Names, as_list, chosen
+from lineal.prose import either, paper_only, say
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
@@ -44,6 +49,11 @@ Resampled: TypeAlias = Literal["cases", "residuals", "clusters"]
 BootstrapInterval: TypeAlias = Literal["percentile", "bca"]
 Statistic: TypeAlias = StatisticName | Callable[[Any], Any]
 _INTERVAL_NAMES = {"percentile": "percentile", "bca": "BCa"}
+_STATISTIC_LABELS = {
+    "r_squared": say("R²"),
+    "oob_r_squared": say("Out-of-bag R²"),
+    "oob_cor_squared": say("Out-of-bag r²"),
+}
 _CELLS_OF_A_REFIT = 25_000  # This keeps batches of slow replicates small.
 
 
@@ -56,6 +66,7 @@ class Bootstrap(Result):
     asked: int
     level: float
     notes: list[str]
+    _stubs: list[Stub]
 
     def tidy(self) -> pd.DataFrame:
         return self.table.copy()
@@ -64,29 +75,36 @@ class Bootstrap(Result):
         return one_row({"n_replicates": len(self.replicates), "n_failed": self.asked - len(self.replicates)})
 
     def blocks(self) -> list[Block]:
-        return [
-            Heading("Bootstrap"),
-            tabulate(self.table.dropna(axis=1, how="all"), {"bias": "Bias"}, notes=self.notes),
-        ]
+        columns = {**self.table.dropna(axis=1, how="all"), "term": self._stubs}
+        headings = {"term": paper_only("Statistic"), "bias": "Bias"}
+        table = tabulate(columns, headings, notes=self.notes, level=self.level)
+        return [Heading(either("Bootstrap", say("Bootstrap estimates"))), table]
 
-    def apa(self) -> str:
-        return "\n".join(
-            f"{row['term']} = {apa.value(row['estimate'])}, bootstrap SE = {apa.value(row['std_error'])}, "
-            f"{apa.interval(row['conf_low'], row['conf_high'], self.level)}."
-            for row in self.table.to_dict("records")
-        )
+    def _statements(self) -> list[Statement]:
+        statements = []
+        for stub, row in zip(self._stubs, self.table.to_dict("records"), strict=True):
+            decimals = apa.decimals_for(row["estimate"], row["std_error"], row["conf_low"], row["conf_high"])
+            figures = say(
+                "{}, bootstrap SE = {}, {}",
+                apa.fixed(row["estimate"], decimals),
+                apa.fixed(row["std_error"], decimals),
+                apa.interval(row["conf_low"], row["conf_high"], self.level, decimals=decimals),
+            )
+            statements.append(labelled(stub.in_full, figures, stub.name))
+        return statements
 
     def plot(self, terms: Names = None) -> "Figure":
         """Draw histograms of the replicates, with the estimate and its interval."""
         from lineal.display.plots import distributions, style
 
         rows = self.table.set_index("term")
+        labels = {stub.name: stub.in_full for stub in self._stubs}
         names = as_list(terms) or list(rows.index)
         for name in names:
             require_choice("terms", name, list(rows.index))
         with style.panels(len(names)) as (figure, panels):
             for axes, name in zip(panels, names, strict=True):
-                distributions.histogram(axes, {"": self.replicates[name].to_numpy()}, name)
+                distributions.histogram(axes, {"": self.replicates[name].to_numpy()}, labels[name])
                 for key, dashes in (("estimate", "-"), ("conf_low", "--"), ("conf_high", "--")):
                     axes.axvline(rows[key][name], color="black", ls=dashes, lw=1)
         return figure
@@ -139,7 +157,7 @@ def bootstrap(
 
     resampled = method if fit.units.are_rows else fit.units.name
     intervals = f"Intervals are {numbers.percent(level)} {_INTERVAL_NAMES[interval]}."
-    notes = [f"{n:,} resamples of {resampled}, seed={seed}. {intervals}"]
+    notes: list[str] = [say("{} resamples of {}{}. {}", n, resampled, apa.seed_remark(seed), intervals)]
     cells = max(n_units, fit.estimates.rank**2 if is_closed else _CELLS_OF_A_REFIT)
     replicates = without_failures(in_batches(batch, n, cells, seed, "Bootstrap", threads=is_closed), notes)
 
@@ -153,7 +171,9 @@ def bootstrap(
     low, high = percentile_limits(replicates, shares)
     columns = {"estimate": estimate, "bias": bias, "std_error": replicates.std(axis=0, ddof=1)}
     table = tidy_frame({"term": names, **columns, "conf_low": low, "conf_high": high})
-    return Bootstrap(table, pd.DataFrame(replicates, columns=names), n, level, notes + fit.problem.notes())
+    known = {stub.name: stub for stub in coefficient_stubs(fit)}
+    stubs = [known.get(name) or Stub(name, _STATISTIC_LABELS.get(name, name)) for name in names]
+    return Bootstrap(table, pd.DataFrame(replicates, columns=names), n, level, notes + fit.problem.notes(), stubs)
 
 
 def _checked_method(fit: Model, method: Resampled | None) -> Resampled:

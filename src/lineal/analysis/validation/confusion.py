@@ -10,13 +10,16 @@ from scipy import special
 
 from lineal.analysis.validation.scored import Scored, Scores, Truth, scored
 from lineal.data.inputs import Data
-from lineal.display import apa, numbers
+from lineal.display import apa
 from lineal.display.blocks import Block, Heading, Table
+from lineal.display.columns import Column, Numbers, Words, intervals
 from lineal.display.result import Result
+from lineal.display.statements import Statement
 from lineal.display.tidy import one_row, tidy_frame
 from lineal.errors import LinealError, require_proportion
 from lineal.numerics.arrays import Array
 from lineal.numerics.distributions.tails import t_critical
+from lineal.prose import paper_only, say
 
 _MEASURES = {
     "accuracy": "Accuracy",
@@ -28,8 +31,6 @@ _MEASURES = {
     "kappa": "Cohen's kappa",
     "base_rate": "Accuracy of always guessing the commoner class",
 }
-_COUNT_DIGITS = 7
-_DECIMALS = 3
 _NEGLIGIBLE_VARIANCE = 1e-28
 
 
@@ -92,41 +93,47 @@ class Confusion(Result):
         """Return the measures in one row. `conf_low`, `conf_high` and `p_value` are those of the accuracy."""
         return one_row(self._figures)
 
-    def apa(self) -> str:
-        """Return the accuracy, its test and the main measures as sentences in APA style."""
+    def _statements(self) -> list[Statement]:
         shown = {key: apa.bounded(self._figures[key]) for key in _MEASURES}
-        interval = apa.interval(*self.interval, self.level, unit=True)
-        accuracy = f"At a threshold of {self.threshold:g}, accuracy was {shown['accuracy']}, {interval}"
+        accuracy = say("{}, {}", shown["accuracy"], apa.interval(*self.interval, self.level, unit=True))
+        sentence = say("At a threshold of {}, accuracy was {}", apa.exact(self.threshold), accuracy)
         if not math.isnan(self.p_value):
-            verdict = apa.significantly(self.p_value, self.level, "significantly", "not significantly")
-            accuracy += (
-                f", {verdict} above the {shown['base_rate']} of always guessing the commoner class,"
-                f" {apa.p(self.p_value)} (one-sided)"
+            sentence += say(
+                ", {} above the {} of always guessing the commoner class, {} (one-sided)",
+                apa.significantly(self.p_value, self.level, "significantly", "not significantly"),
+                shown["base_rate"],
+                apa.p(self.p_value),
             )
-        return (
-            f"{accuracy}. Sensitivity was {shown['sensitivity']}, specificity {shown['specificity']} and balanced"
-            f" accuracy {shown['balanced_accuracy']}, κ = {shown['kappa']}."
+        sentence += say(
+            ". Sensitivity was {}, specificity {}, and balanced accuracy {}, κ = {}.",
+            *(shown[key] for key in ("sensitivity", "specificity", "balanced_accuracy", "kappa")),
         )
+        others = [Statement("", figure, [key]) for key, figure in shown.items() if key != "accuracy"]
+        return [Statement(sentence, accuracy, ["accuracy"]), *others]
 
     def blocks(self) -> list[Block]:
-        title = f"Classification at a threshold of {self.threshold:g}"
+        title = say("Classification at a threshold of {}", apa.exact(self.threshold))
         return [Heading(title), self._counts_table(), self._measures_table()]
 
     def _counts_table(self) -> Table:
-        columns = [["Predicted no event", "Predicted event"]]
-        for counts in self.counts.T:
-            columns.append([numbers.number(count, _COUNT_DIGITS) for count in counts])
-        return Table(["", "No event", "Event"], columns, left=frozenset([0]))
+        columns: list[Column] = [Words("", ["Predicted no event", "Predicted event"])]
+        for heading, counts in zip(("No event", "Event"), self.counts.T.tolist(), strict=True):
+            columns.append(Numbers(heading, counts, "count", spanner=paper_only("Observed")))
+        return Table(columns)
 
     def _measures_table(self) -> Table:
-        rows = [(name, numbers.fixed(self._figures[key], _DECIMALS)) for key, name in _MEASURES.items()]
-        low, high = (numbers.fixed(limit, _DECIMALS) for limit in self.interval)
-        rows.insert(1, (f"{numbers.percent(self.level)} interval of accuracy", f"{low} to {high}"))
+        values = [self._figures[key] for key in _MEASURES]
+        low, high = self.interval
+        blanks = [math.nan] * (len(values) - 1)
+        columns: list[Column] = [
+            Words(paper_only("Measure"), list(_MEASURES.values())),
+            Numbers("Value", values, "bounded", marks_missing=True),
+            intervals([low, *blanks], [high, *blanks], self.level, "bounded"),
+        ]
+        notes = list(self.notes)
         if not math.isnan(self.p_value):
-            rows.append(("One-sided p, for doing better than that", numbers.p_value(self.p_value)))
-        names = [name for name, _ in rows]
-        values = [value for _, value in rows]
-        return Table(["", ""], [names, values], left=frozenset([0]), notes=self.notes)
+            notes.insert(0, say("Against always guessing the commoner class, {} (one-sided).", apa.p(self.p_value)))
+        return Table(columns, paper_only(say("Measures of classification")), notes)
 
 
 def confusion(

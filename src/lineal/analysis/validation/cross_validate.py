@@ -12,8 +12,10 @@ from lineal.analysis.requirements import described, require_model
 from lineal.analysis.validation.roc import Roc
 from lineal.analysis.validation.scored import Scored
 from lineal.display import apa
-from lineal.display.blocks import Block, Heading, tabulate
+from lineal.display.blocks import Block, Heading, Table
+from lineal.display.columns import Column, Meaning, Numbers, Words
 from lineal.display.result import Result
+from lineal.display.statements import Statement
 from lineal.display.tidy import tidy_frame
 from lineal.errors import LinealError, counted, warn, warnings_held
 from lineal.models.core.capabilities import BinaryOutcome, HeldOutPredictions
@@ -22,10 +24,12 @@ from lineal.models.core.model import Model
 from lineal.models.core.observed import observed_response
 from lineal.models.core.predicting import mean_prediction
 from lineal.models.core.units import keeps_whole
+from lineal.models.core.wording import model_names
 from lineal.numerics.arrays import Array
 from lineal.numerics.distributions.resampling import chosen_seed
 from lineal.numerics.glm.families import Family
 from lineal.numerics.runtime.progress import with_progress
+from lineal.prose import paper_only, paper_string, say
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
@@ -48,6 +52,7 @@ class CrossValidation(Result):
     by_fold: pd.DataFrame
     predictions: pd.DataFrame
     notes: list[str]
+    _names: list[str]
 
     def glance(self) -> pd.DataFrame:
         """Return a row for each model. R² is 1 − SSE / SST, `std_error` is of `mse`, and _in means in sample."""
@@ -59,29 +64,29 @@ class CrossValidation(Result):
 
     def blocks(self) -> list[Block]:
         keys = [key for key in _NAMES if key in self.summary and key != "mae"]
-        inside = self.summary[["term", *(f"{key}_in" for key in keys)]].set_axis(["term", *keys], axis=1)
-        return [
-            Heading("Cross-validation"),
-            tabulate(self.summary[["term", *keys]], _NAMES, title="Out of sample:"),
-            tabulate(inside, _NAMES, title="In sample:", notes=self.notes),
-        ]
+        columns: list[Column] = [Words(paper_only("Model"), self._names)]
+        for spanner, suffix in (("Out of sample", ""), ("In sample", "_in")):
+            for key in keys:
+                meaning: Meaning = "index" if key in ("r_squared", "auc") else "estimate"
+                columns.append(Numbers(say(_NAMES[key]), self.summary[key + suffix].tolist(), meaning, spanner=spanner))
+        return [Heading(say("Cross-validation")), Table(columns, notes=self.notes)]
 
-    def apa(self) -> str:
-        lines = []
-        for row in self.summary.to_dict("records"):
-            figures = f"RMSE = {apa.value(row['rmse'])}, R² = {apa.bounded(row['r_squared'])}"
+    def _statements(self) -> list[Statement]:
+        statements = []
+        for name, row in zip(self._names, self.summary.to_dict("records"), strict=True):
+            figures = say("RMSE = {}, R² = {}", apa.value(row["rmse"]), apa.bounded(row["r_squared"]))
             if "auc" in row:
-                figures += f", AUC = {apa.bounded(row['auc'])}"
-            lines.append(f"Out of sample, {row['term']} had {figures}.")
-        return "\n".join(lines)
+                figures += say(", AUC = {}", apa.bounded(row["auc"]))
+            subject = name if len(self._names) > 1 else "the model"
+            sentence = say("Out of sample, {} had {}.", subject, figures)
+            statements.append(Statement(sentence, figures, [row["term"], paper_string(name)]))
+        return statements
 
     def plot(self) -> "Figure":
         from lineal.display.plots.estimates import interval_rows
 
         mse, error = self.summary[["mse", "std_error"]].to_numpy().T
-        return interval_rows(
-            list(self.summary["term"]), mse, mse - error, mse + error, "Mean squared error ± SE, held out", None
-        )
+        return interval_rows(self._names, mse, mse - error, mse + error, "Mean squared error ± SE, held out", None)
 
 
 def cross_validate(
@@ -124,8 +129,9 @@ def cross_validate(
     if keeps_groups:
         design += " of whole groups"
     if is_random:
-        design += f", {counted(repeats, 'repeat')}, seed={seed}"
-    notes = [f"{design}."]
+        design += f", {counted(repeats, 'repeat')}" + apa.seed_remark(seed)
+    names, notes = model_names(fits)
+    notes.append(design + ".")
     if not known.all():
         lost = counted(int((~known).sum()), "row")
         notes.append(f"{lost} could not be predicted, having a level seen in no other fold; left out.")
@@ -144,6 +150,7 @@ def cross_validate(
         by_fold=pd.concat(by_fold, ignore_index=True),
         predictions=pd.DataFrame(held_out[:, 0].T, model.index, [each.formula for each in fits]),
         notes=notes + fits[0].problem.notes(),
+        _names=names,
     )
 
 

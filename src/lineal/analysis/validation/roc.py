@@ -12,16 +12,20 @@ from lineal.analysis.classical.result import HypothesisTest
 from lineal.analysis.validation.scored import Scored, Scores, Truth, scored
 from lineal.data.inputs import Data
 from lineal.display import apa, numbers
-from lineal.display.blocks import Block, Heading, Paragraph, tabulate
+from lineal.display.blocks import Block, Heading, Paragraph
 from lineal.display.result import Result
+from lineal.display.statements import Statement, claimed
+from lineal.display.tabulate import tabulate
 from lineal.display.tidy import one_row, tidy_frame
 from lineal.errors import LinealError, counted, require_choice, require_proportion
 from lineal.models.core.estimates import wald_columns
 from lineal.numerics.arrays import Array
 from lineal.numerics.distributions.tails import t_critical
 from lineal.options import Names, as_list
+from lineal.prose import either, paper_string, say
 
 if TYPE_CHECKING:
+    from matplotlib.axes import Axes
     from matplotlib.figure import Figure
 
 CutOffMethod = Literal["youden", "corner"]
@@ -151,14 +155,14 @@ class Roc(Result):
             figures["statistic"] = 0.0
             figures["p_value"] = 1.0
 
-        areas = f"{apa.bounded(self.auc)} and {apa.bounded(other.auc)}"
+        areas = say("{} and {}", apa.bounded(self.auc), apa.bounded(other.auc))
         verdict = apa.significantly(figures["p_value"], self.level, "differed", "did not differ")
         test = apa.t_test(figures["statistic"], figures["p_value"], df)
         return HypothesisTest(
             title="DeLong's test of two ROC curves",
             symbol="z" if paired else "t",
             figures=figures,
-            sentence=f"The areas under the curves, {areas}, {verdict} significantly, {test}.",
+            statement=claimed(say("The areas under the curves, {}, {} significantly", areas, verdict), test, "auc"),
             estimate_name="Difference of areas",
             level=self.level,
         )
@@ -186,19 +190,23 @@ class Roc(Result):
             return math.inf
         return variance**2 / sum(curve.std_error**4 / (len(curve.places) - 1) for curve in (self, other))
 
-    def apa(self) -> str:
-        """Return the area and its interval as a sentence in APA style."""
-        interval = apa.interval(*self._interval, self.level, unit=True)
-        return f"The area under the ROC curve was {apa.bounded(self.auc)}, {interval}."
+    def _statements(self) -> list[Statement]:
+        area = say("{}, {}", apa.bounded(self.auc), apa.interval(*self._interval, self.level, unit=True))
+        return [Statement(say("The area under the ROC curve was {}.", area), say("AUC = {}", area), ["auc"])]
 
     def blocks(self) -> list[Block]:
         low, high = self._interval
         interval = f"{numbers.percent(self.level)} interval {numbers.number(low)} to {numbers.number(high)}"
-        lines = [f"AUC: {numbers.number(self.auc)}, {interval} (DeLong)", *self.data.notes]
+        summary = either(f"AUC: {numbers.number(self.auc)}, {interval} (DeLong)", self._statements()[0].sentence)
         best = self.best().head(_MOST_CUT_OFFS_SHOWN)
-        headings = {name: name.capitalize() for name in best.columns}
-        table = tabulate(best, headings, title="Best cut-off by Youden's index:")
-        return [Heading("ROC curve"), Paragraph("\n".join(lines)), table]
+        table = tabulate(
+            best,
+            {name: name.capitalize() for name in best.columns},
+            meanings={"threshold": "estimate", "sensitivity": "bounded", "specificity": "bounded"},
+            title=either("Best cut-off by Youden's index:", say("Best cut-off by Youden's index")),
+            notes=self.data.notes,
+        )
+        return [Heading("ROC curve"), Paragraph(summary), table]
 
     def plot(self, *others: "Roc", labels: Names = None) -> "Figure":
         """Draw this curve and any others, each with its best cut-off marked. `labels` has a name for each curve."""
@@ -218,6 +226,7 @@ class Roc(Result):
                 lines += axes.plot(1 - specificity, sensitivity, color=colour, ls=style.dashes(position))
                 best = curve.best().iloc[0]
                 axes.plot(1 - best.specificity, best.sensitivity, marker=style.marker(position), color=colour)
+                _label_cut_off(axes, best, position, colour)
             axes.legend(lines, legend, loc="lower right")
             axes.set(xlabel="1 − specificity", ylabel="Sensitivity", aspect=1)
         return figure
@@ -277,9 +286,26 @@ def _require_curve(given: object, method: str) -> None:
         raise LinealError(f"{method} takes another ROC curve, not a {type(given).__name__}. Pass the result of roc.")
 
 
+def _label_cut_off(axes: "Axes", cut_off: "pd.Series[float]", position: int, colour: str) -> None:
+    """Write a cut-off's values beside its mark. Each curve's label is a step further down than the last's."""
+    sensitivity = apa.bounded(cut_off["sensitivity"])
+    specificity = apa.bounded(cut_off["specificity"])
+    words = say("Cut-off {}\nSensitivity {}, specificity {}", apa.value(cut_off["threshold"]), sensitivity, specificity)
+    place = (1 - cut_off["specificity"], cut_off["sensitivity"])
+    axes.annotate(
+        paper_string(words),
+        place,
+        (0.97, 0.45 - 0.11 * position),
+        ha="right",
+        size=8,
+        color=colour,
+        arrowprops={"arrowstyle": "-", "lw": 0.5, "color": colour, "relpos": (0, 1)},
+    )
+
+
 def _legend(curves: list[Roc], labels: Names) -> list[str]:
     """Return each curve's area, followed by its label if there are any."""
-    areas = [f"AUC = {curve.auc:.3f}" for curve in curves]
+    areas = [f"AUC = {apa.bounded(curve.auc, 3)}" for curve in curves]
     if labels is None:
         return areas
     names = as_list(labels)

@@ -13,6 +13,7 @@ from lineal.display.result import Result
 from lineal.errors import LinealError
 from lineal.formula.design import response_column
 from lineal.formula.evaluate import Scope
+from lineal.formula.labels import named_variable
 from lineal.formula.model_frame import ModelFrame
 from lineal.models.core.capabilities import BinaryOutcome
 from lineal.models.core.model import Model
@@ -20,6 +21,7 @@ from lineal.models.core.observed import binary_outcome, observed_response
 from lineal.models.core.predicting import LinearPrediction, Rows
 from lineal.numerics.arrays import Array
 from lineal.options import refuse_unused
+from lineal.prose import say
 
 # The first argument is a binomial fit, a formula, or the true outcomes. The second is a formula's data, or the scores.
 Truth: TypeAlias = Model | str | ArrayLike
@@ -99,7 +101,7 @@ def _of_fitted_rows(fit: Model, outcome: BinaryOutcome) -> Scored:
     problem = fit.problem.loaded()
     observed = observed_response(fit, problem)
     assert observed.values is not None
-    notes = [f"The event is {outcome.event}.", "These are the fitted rows, so new data will do somewhat worse."]
+    notes = [say("The event is {}.", outcome.event), "These are the fitted rows, so new data will do somewhat worse."]
     if not fit.units.are_rows:
         notes.append(f"The errors allow for the fit's {fit.units.name}.")
     return Scored(
@@ -129,7 +131,7 @@ def _of_new_rows(fit: Model, outcome: BinaryOutcome, data: Data) -> Scored:
     probabilities = _probabilities(fit, frame)
     is_complete = ~np.isnan(y) & ~np.isnan(probabilities)
     events = y[is_complete]
-    notes = [f"The event is {outcome.event}.", f"On {len(events):,} complete rows of the {frame.n_rows:,} given."]
+    notes = [say("The event is {}.", outcome.event), f"On {len(events):,} complete rows of the {frame.n_rows:,} given."]
     return Scored(events, 1 - events, probabilities[is_complete], notes)
 
 
@@ -146,5 +148,8 @@ def _of_variables(model: ModelFrame) -> Scored:
     if ((y != 0) & (y != 1)).any():
         raise LinealError(f"The true outcome '{truth.label}' comes first, and must be 0/1, boolean or two levels.")
     scores = model.used(measured(score.label, model.variables[score], ranks=True))
-    notes = [f"The event is {truth.label} = {event}, and a higher score predicts it.", *model_notes(model)]
+    notes = [
+        say("The event is {} = {}, and a higher score predicts it.", named_variable(truth, model.frame.labels), event),
+        *model_notes(model),
+    ]
     return Scored(y, 1 - y, scores, notes)

@@ -1,6 +1,6 @@
 """This module draws the diagnostic plots of a regression's residuals, as R's plot.lm does."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from typing import Any
 
@@ -13,6 +13,8 @@ from lineal.display.plots.distributions import normal_quantiles
 from lineal.display.plots.scatter import MOST_POINTS, label_extremes, points
 from lineal.numerics.arrays import Array
 from lineal.numerics.curves.smoothing import lowess
+
+_MOST_SPIKES = 300
 
 
 @dataclass(frozen=True)
@@ -114,16 +116,15 @@ def leverage(axes: Axes, rows: ResidualDiagnostics) -> None:
 
 
 def _cooks_contours(axes: Axes, largest_hat: float, rank: int) -> None:
-    """Draw contours of Cook's distance, D = r² h / (rank (1 − h)), and give a legend to those that are in view."""
+    """Draw and number those contours of Cook's distance, D = r² h / (rank (1 − h)), that are in view."""
     hat = np.linspace(0, largest_hat, 100)[1:]
+    bottom, top = axes.get_ylim()
     for distance, dashes in ((0.5, ":"), (1, "--")):
-        contour = np.sqrt(distance * rank * (1 - hat) / hat)
-        upper, _ = axes.plot(hat, contour, hat, -contour, color=style.GREY, lw=0.8, ls=dashes)
-        is_in_view = contour[-1] < np.abs(axes.get_ylim()).max()
-        upper.set_label(f"Cook's {distance}" if is_in_view else None)
-    handles, _ = axes.get_legend_handles_labels()
-    if handles:
-        axes.legend(fontsize=7, loc="lower left", ncols=2, borderpad=0, columnspacing=0.8)
+        for sign in (1, -1):
+            contour = sign * np.sqrt(distance * rank * (1 - hat) / hat)
+            if bottom < contour[-1] < top:
+                axes.plot(hat, contour, color=style.GREY, lw=0.8, ls=dashes)
+                axes.text(hat[-1], contour[-1], f" D = {distance}", size=7, color=style.GREY, va="center")
 
 
 def cooks_leverage(axes: Axes, rows: ResidualDiagnostics) -> None:
@@ -133,8 +134,31 @@ def cooks_leverage(axes: Axes, rows: ResidualDiagnostics) -> None:
     axes.set(title="Cook's distance against leverage", xlabel="Leverage h / (1 − h)", ylabel="Cook's distance")
     axes.set(xlim=(0, None), ylim=(0, None))
     for size in (1, 2, 3):  # Standardised residuals of this size lie on a ray.
-        axes.axline((0, 0), slope=size**2 / rows.rank, color=style.GREY, lw=0.7, ls=":")
+        slope = size**2 / rows.rank
+        end = min(axes.get_xlim()[1], axes.get_ylim()[1] / slope)
+        axes.plot([0, end], [0, slope * end], color=style.GREY, lw=0.7, ls=":", scalex=False, scaley=False)
+        axes.text(0.85 * end, 0.85 * end * slope, f"±{size}", size=7, color=style.GREY, ha="left", va="top")
     label_extremes(axes, odds, rows.cooks, rows.cooks, rows.index)
+
+
+def index_plots(measures: Mapping[str, tuple[Array, float]], index: "pd.Index[Any]") -> style.Plot:
+    """Draw each measure against the row's position. Each has a limit, which is a dashed line if it is near."""
+    position = np.arange(1, len(index) + 1)
+    with style.panels(len(measures), columns=1, size=(6.2, 1.5)) as (figure, panels):
+        for axes, (label, (values, limit)) in zip(panels, measures.items(), strict=True):
+            sizes = np.nan_to_num(np.abs(values))
+            if len(index) < _MOST_SPIKES:
+                axes.vlines(position, 0, values, color=style.BLUE, lw=0.6)
+            points(axes, position, values)
+            zero_line(axes)
+            if limit < 1.5 * sizes.max():
+                for level in (limit, -limit) if (values < 0).any() else (limit,):
+                    axes.axhline(level, color=style.GREY, lw=0.8, ls="--")
+            axes.set(ylabel=style.wrapped(label, 16))
+            axes.margins(y=0.1)
+            label_extremes(axes, position, values, sizes, index)
+        panels[-1].set(xlabel="Row")
+    return figure
 
 
 # These are in R's order, so that they can be asked for by its numbers.

@@ -6,6 +6,7 @@ overlay the groups leave `by` to the legend.
 
 import math
 from collections.abc import Callable, Mapping, Sequence
+from functools import partial
 
 import numpy as np
 from matplotlib.axes import Axes
@@ -13,34 +14,40 @@ from matplotlib.ticker import MaxNLocator
 from scipy import special
 
 from lineal.display.plots import style
+from lineal.display.plots.bins import are_whole, bin_edges
 from lineal.display.plots.scatter import MOST_POINTS, points
+from lineal.errors import LinealError
 from lineal.numerics.arrays import Array
 from lineal.numerics.curves.smoothing import kernel_density
+from lineal.numerics.distributions.tails import t_critical
 
 Groups = Mapping[str, Array]  # This maps each group's name to its values, of which none is missing.
 MOST_BARS = 30
+_MOST_BINS = 1000
 _MOST_OUTLIERS = 200  # A box plot shows this many beyond each whisker.
 _GOLDEN_FRACTION = 0.618034
 
 
-def histogram(axes: Axes, groups: Groups, label: str, by: str = "") -> None:
-    """Overlay the groups' histograms, on shared bins. Whole numbers in a short range get a bin each."""
+def histogram(axes: Axes, groups: Groups, label: str, by: str = "", bins: int | None = None) -> None:
+    """Overlay the groups' histograms, on shared bins."""
     samples = [values for values in groups.values() if len(values)]
-    low = min(values.min() for values in samples)
-    high = max(values.max() for values in samples)
-    if high - low < 25 and all((values[:1000] % 1 == 0).all() for values in samples):
-        edges = np.arange(low - 0.5, high + 1)
-        axes.xaxis.set_major_locator(MaxNLocator(8, integer=True))
-    else:
-        largest_n = max(map(len, samples))
-        bins = min(60, math.ceil(2.5 * largest_n ** (1 / 3)))
-        round_numbers = MaxNLocator(bins, steps=[1, 2, 2.5, 5, 10])
-        edges = np.asarray(round_numbers.tick_values(low, high))
+    edges = bin_edges(samples, bins)
+    if are_whole(samples):
+        axes.xaxis.set_major_locator(MaxNLocator("auto", integer=True, steps=[1, 2, 5, 10]))
     for group, values in enumerate(groups.values()):
         heights, _ = np.histogram(values, len(edges) - 1, (edges[0], edges[-1]))
-        axes.stairs(heights, edges, fill=True, color=style.colour(group), alpha=0.35)
-        axes.stairs(heights, edges, color=style.colour(group), ls=style.dashes(group))
+        axes.stairs(heights, edges, fill=True, color=style.colour(group), alpha=0.35 if len(groups) == 1 else 0.2)
+        axes.stairs(heights, edges, color=style.colour(group), ls=style.dashes(group), lw=1.2)
     axes.set(xlabel=style.wrapped(label), ylabel="Count")
+
+
+def drawing(kind: str, bins: int | None) -> Callable[[Axes, Groups, str, str], None]:
+    """Return the function that draws a kind of plot. Only a histogram has `bins`."""
+    if bins is None:
+        return KINDS[kind]
+    if not isinstance(bins, int | np.integer) or not 1 <= bins <= _MOST_BINS:
+        raise LinealError(f"bins={bins!r} is a histogram's number of bars. Give a whole number from 1 to {_MOST_BINS}.")
+    return partial(histogram, bins=bins)
 
 
 def density(axes: Axes, groups: Groups, label: str, by: str = "") -> None:
@@ -85,19 +92,37 @@ def _one_box(axes: Axes, group: int, ordered: Array) -> None:
     axes.bar(group, spread, width=0.55, bottom=lower_hinge, color=style.colour(group), alpha=0.4, ec="black", lw=0.7)
     axes.hlines(median, group - 0.275, group + 0.275, color="black")
     outliers = np.concatenate([_thinned(ordered[:start], _MOST_OUTLIERS), _thinned(ordered[stop:], _MOST_OUTLIERS)])
-    points(axes, np.full(len(outliers), group), outliers, colour=style.colour(group))
+    axes.plot(np.full(len(outliers), group), outliers, "o", color=style.colour(group), ms=3.5, mew=0, alpha=0.8)
 
 
 def dots(axes: Axes, groups: Groups, label: str, by: str = "") -> None:
     """Draw each group's values as jittered points, with a line at the mean."""
     for group, values in enumerate(groups.values()):
         if len(values):
-            shown = _thinned(np.sort(values), MOST_POINTS // len(groups))
-            # Steps of the golden ratio put neighbouring values far apart, without any randomness.
-            jitter = (np.arange(len(shown)) * _GOLDEN_FRACTION + 0.5) % 1 - 0.5
-            points(axes, group + 0.45 * jitter, shown, colour=style.colour(group))
+            _jittered(axes, group, values, groups)
             axes.hlines(values.mean(), group - 0.32, group + 0.32, color="black")
     _label_groups(axes, groups, label, by)
+
+
+def means(axes: Axes, groups: Groups, label: str, by: str = "") -> None:
+    """Draw each group's mean and its 95% confidence interval, over the jittered points."""
+    for group, values in enumerate(groups.values()):
+        n = len(values)
+        if n:
+            _jittered(axes, group, values, groups, faint=True)
+            margin = t_critical(0.95, n - 1) * values.std(ddof=1) / math.sqrt(n) if n > 1 else 0
+            axes.errorbar(group, values.mean(), margin, fmt="o", color="black", ms=5, capsize=4, lw=1.3)
+    _label_groups(axes, groups, label, by)
+    axes.set_title("Means with 95% CI", size=8, color=style.GREY)
+
+
+def _jittered(axes: Axes, group: int, values: Array, groups: Groups, *, faint: bool = False) -> None:
+    most_shown = MOST_POINTS // len(groups)
+    shown = _thinned(np.sort(values), most_shown)
+    largest = min(max(map(len, groups.values())), most_shown)
+    # Steps of the golden ratio put neighbouring values far apart, without any randomness.
+    jitter = (np.arange(len(shown)) * _GOLDEN_FRACTION + 0.5) % 1 - 0.5
+    points(axes, group + 0.45 * jitter, shown, colour=style.colour(group), faint=faint, sized_for=largest)
 
 
 def _label_groups(axes: Axes, groups: Groups, label: str, by: str) -> None:
@@ -140,7 +165,7 @@ def bars(axes: Axes, counts: Array, levels: Sequence[str], label: str) -> None:
     width = 0.8 / len(counts)
     for group, heights in enumerate(counts):
         centres = np.arange(len(levels)) - 0.4 + (group + 0.5) * width
-        axes.bar(centres, heights, width * 0.92, color=style.colour(group))
+        axes.bar(centres, heights, width * 0.92, color=style.colour(group), hatch=style.hatch(group), ec="white", lw=0)
     style.category_ticks(axes, levels)
     axes.set(xlabel=style.wrapped(label), ylabel="Count")
 
@@ -150,13 +175,14 @@ KINDS: dict[str, Callable[[Axes, Groups, str, str], None]] = {
     "density": density,
     "box": box,
     "dot": dots,
+    "means": means,
     "qq": qq,
 }
 
 
 def legend_for(figure: style.Plot, kind: str, names: Sequence[str], by: str) -> None:
     """Add the legend that a kind of plot needs. Box and dot plots need none, as their axis names the groups."""
-    if kind in ("box", "dot"):
+    if kind in ("box", "dot", "means"):
         return
     has_lines = kind in ("histogram", "density")
-    style.group_legend(figure, names, by, lines=has_lines, points=not has_lines)
+    style.group_legend(figure, names, by, lines=has_lines, points=not has_lines, filled=kind == "bar")

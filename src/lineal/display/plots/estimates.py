@@ -6,11 +6,10 @@ from typing import TypeVar
 import numpy as np
 from matplotlib.axes import Axes
 
+from lineal.display.columns import Stub
 from lineal.display.plots import style
-from lineal.errors import LinealError
+from lineal.display.plots.forest import Series, forest
 from lineal.numerics.arrays import Array
-
-MOST_INTERVALS = 200
 
 GroupNumber = TypeVar("GroupNumber", float, Array)
 
@@ -18,29 +17,16 @@ GroupNumber = TypeVar("GroupNumber", float, Array)
 def interval_rows(
     names: Sequence[str], estimate: Array, low: Array, high: Array, label: str, null: float | None
 ) -> style.Plot:
-    """Draw a forest plot, with a row for each estimate. Intervals that exclude the `null` value get a filled point."""
-    if len(names) > MOST_INTERVALS:
-        raise LinealError(f"{len(names):,} intervals are too many to read (the limit is {MOST_INTERVALS}). Use tidy().")
-    y = np.arange(len(names))
-    filled = np.full(len(names), True) if null is None else (low > null) | (high < null)
-    with style.panels(size=(5.6, 1 + 0.22 * len(names))) as (figure, (axes,)):
-        if null is not None:
-            axes.axvline(null, color=style.GREY, lw=0.8, ls="--")
-        axes.hlines(y, low, high, color=np.where(filled, style.BLUE, style.GREY))
-        axes.plot(estimate[filled], y[filled], "o", color=style.BLUE, ms=5)
-        axes.plot(estimate[~filled], y[~filled], "o", color=style.GREY, mfc="white", ms=5)
-        axes.set_yticks(y, [_shortened(name) for name in names])
-        axes.set(xlabel=style.wrapped(label, 60), ylim=(len(names) - 0.4, -0.6))
-    return figure
+    """Draw a row for each estimate. Intervals that exclude the `null` value get a filled point."""
+    keys = list(map(str, range(len(names))))
+    series = Series("", dict(zip(keys, zip(estimate, low, high, strict=True), strict=True)))
+    return forest(list(map(Stub, keys, names)), [series], label, is_ratio=null == 1, has_null=null is not None)
 
 
-def _shortened(name: str) -> str:
-    return name if len(name) < 45 else name[:43] + "…"
-
-
-def band(axes: Axes, x: Array, estimate: Array, low: Array, high: Array, group: int = 0) -> None:
-    """Draw a curve with a shaded band around it."""
-    axes.fill_between(x, low, high, color=style.colour(group), alpha=0.17, lw=0)
+def band(axes: Axes, x: Array, estimate: Array, low: Array, high: Array, group: int, *, has_band: bool) -> None:
+    """Draw a curve, with a shaded band around it."""
+    if has_band:
+        axes.fill_between(x, low, high, color=style.colour(group), alpha=0.17, lw=0)
     axes.plot(x, estimate, color=style.colour(group), ls=style.dashes(group))
 
 
@@ -51,11 +37,23 @@ def dodge(group: GroupNumber, groups: int) -> GroupNumber:
 
 
 def by_category(
-    axes: Axes, names: Sequence[str], estimate: Array, low: Array, high: Array, group: int, groups: int
+    axes: Axes,
+    names: Sequence[str],
+    estimate: Array,
+    low: Array,
+    high: Array,
+    group: int,
+    groups: int,
+    *,
+    has_bars: bool,
 ) -> None:
     """Draw one group's estimate in each category. With several groups, lines join them to make an interaction plot."""
     x = np.arange(len(names)) + dodge(group, groups)
-    axes.vlines(x, low, high, color=style.colour(group))
+    colour = style.colour(group) if groups > 1 else "black"
+    if has_bars:
+        axes.errorbar(
+            x, estimate, np.abs([estimate - low, high - estimate]), fmt="none", color=colour, capsize=3, lw=1.3
+        )
     dashes = style.dashes(group) if groups > 1 else ""
-    axes.plot(x, estimate, marker=style.marker(group), color=style.colour(group), ls=dashes, lw=1, ms=5.5)
+    axes.plot(x, estimate, marker=style.marker(group), color=colour, ls=dashes, lw=1, ms=5.5)
     style.category_ticks(axes, names)

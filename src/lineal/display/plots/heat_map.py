@@ -5,14 +5,15 @@ from collections.abc import Sequence
 import numpy as np
 from matplotlib.axes import Axes
 
-from lineal.display import apa, numbers
+from lineal.display import apa
 from lineal.display.plots import style
 from lineal.numerics.arrays import Array
+from lineal.prose import paper_string
 
 # The more variables there are, the less is written on the map.
-_MOST_WITH_NUMBERS = 14
+_MOST_WITH_NUMBERS = 12
 _MOST_WITH_STARS = 30
-_MOST_NAMED = 80
+_MOST_NAMED = 60
 
 
 def _clustered_order(correlations: Array) -> Array:
@@ -31,7 +32,7 @@ def heat_map(correlations: Array, p_values: Array, names: Sequence[str], label: 
     order = _clustered_order(correlations) if cluster else np.arange(count)
     correlations = correlations[np.ix_(order, order)]
     p_values = p_values[np.ix_(order, order)]
-    side = min(2.2 + 0.45 * count, 9)
+    side = min(2.2 + 0.45 * count, 5.6)
     with style.panels(size=(side + 1, side)) as (figure, (axes,)):
         image = axes.imshow(correlations, cmap="RdBu", vmin=-1, vmax=1, interpolation="nearest")
         colour_bar = figure.colorbar(image, label=label, shrink=0.6)
@@ -40,14 +41,18 @@ def heat_map(correlations: Array, p_values: Array, names: Sequence[str], label: 
         axes.spines[:].set_visible(False)
         if count <= _MOST_WITH_STARS:
             _annotate_cells(axes, correlations, p_values)
-            axes.set_title(apa.STARS_KEY, size=8)
+            axes.set_title(paper_string(apa.STARS_KEY), size=8)
     return figure
 
 
 def _name_variables(axes: Axes, names: Sequence[str]) -> None:
     """Write the names along both axes, unless there are too many to read."""
-    labels = [style.wrapped(name, 24) for name in names] if len(names) <= _MOST_NAMED else []
-    size = 9 if len(names) <= _MOST_WITH_STARS else 6
+    labels = (
+        [style.wrapped(name, 24, lines=2 if len(names) < 10 else 1) for name in names]
+        if len(names) <= _MOST_NAMED
+        else []
+    )
+    size = min(9, 280 / len(names))
     axes.set_xticks(range(len(labels)), labels, rotation=45, ha="right", rotation_mode="anchor", size=size)
     axes.set_yticks(range(len(labels)), labels, size=size)
 
@@ -59,6 +64,6 @@ def _annotate_cells(axes: Axes, correlations: Array, p_values: Array) -> None:
         for j in range(i):
             text = apa.stars(p_values[i, j])
             if count <= _MOST_WITH_NUMBERS:
-                text = f"{numbers.fixed(correlations[i, j], 2)}\n{text}".strip()
+                text = f"{paper_string(apa.bounded(correlations[i, j]))}\n{text}".strip()
             colour = "white" if abs(correlations[i, j]) > 0.6 else "black"
-            axes.text(j, i, text, ha="center", va="center", color=colour, size=7, in_layout=False)
+            axes.text(j, i, text, ha="center", va="center", color=colour, size=7 if count <= 20 else 5, in_layout=False)

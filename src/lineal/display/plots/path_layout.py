@@ -8,6 +8,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from lineal.display.page import FIGURE_INCHES
+from lineal.display.plots.style import wrapped
 from lineal.numerics.arrays import Array
 
 # A curve is drawn through the points at these fractions of the way from its start to its end.
@@ -16,6 +18,9 @@ _FRACTIONS = np.linspace(0, 1, 161)[:, None]
 # Bends are tried from the straightest on, and a covariance is always visibly curved.
 _BENDS = (0, *(sign * size for size in np.arange(0.04, 1.3, 0.04) for sign in (1, -1)))
 _COVARIANCE_BENDS = _BENDS[13:]
+_MOST_TALL_BOXES = 9
+_MOST_BOXES_OF_TWO_LINES = 20
+_MOST_HEIGHT = 7.3
 
 
 @dataclass(frozen=True)
@@ -33,23 +38,36 @@ class Layout:
     """A layout says where everything in a diagram goes.
 
     Attributes:
+        texts: What is written in each variable's box.
         boxes: The box of each variable.
         curves: The points along each arrow, with a row of x and y for each.
         labels: The box of each arrow's label.
     """
 
+    texts: dict[str, str]
     boxes: dict[str, Array]
     curves: list[Array]
     labels: list[Array]
 
 
-def lay_out(texts: Mapping[str, str], arrows: Sequence[Arrow]) -> Layout:
-    """Place the boxes, then route the arrows around them, and then label the arrows. `texts` go in the boxes."""
-    boxes = _place_boxes(texts, arrows)
+def lay_out(labels: Mapping[str, str], arrows: Sequence[Arrow]) -> Layout:
+    """Place the boxes, then route the arrows around them, and then label the arrows."""
+    paths = [arrow for arrow in arrows if not arrow.two_headed]
+    columns = _assign_columns(list(labels), paths)
+    _order_within_columns(columns, paths)
+    texts = {name: _box_text(labels[name], len(column), len(columns)) for column in columns for name in column}
+    boxes = _place_boxes(columns, texts, paths)
     curves: list[Array] = []
     for arrow in arrows:
         curves.append(_route(arrow, boxes, curves))
-    return Layout(boxes, curves, _place_labels(arrows, boxes, curves))
+    return Layout(texts, boxes, curves, _place_labels(arrows, boxes, curves))
+
+
+def _box_text(label: str, n_in_column: int, n_columns: int) -> str:
+    """The boxes of a crowded column are wide and low, so that the column fits the page."""
+    if n_in_column <= _MOST_TALL_BOXES:
+        return wrapped(label, 16 if n_columns <= 3 else 12)
+    return wrapped(label, 38 if n_columns == 2 else 22, lines=2 if n_in_column <= _MOST_BOXES_OF_TWO_LINES else 1)
 
 
 def inside(points: Array, boxes: Array, margin: Array | float = 0.0) -> Array:
@@ -58,20 +76,21 @@ def inside(points: Array, boxes: Array, margin: Array | float = 0.0) -> Array:
     return np.asarray((distances < boxes[:, 2:] + margin).all(axis=-1))
 
 
-def _place_boxes(texts: Mapping[str, str], arrows: Sequence[Arrow]) -> dict[str, Array]:
-    """Place boxes of one size in columns, so that paths run from left to right."""
-    paths = [arrow for arrow in arrows if not arrow.two_headed]
-    columns = _assign_columns(list(texts), paths)
-    _order_within_columns(columns, paths)
-    half_width, half_height = _box_half_size(texts)
-    # The more paths lead into a column, the more room their labels need.
+def _place_boxes(columns: list[list[str]], texts: Mapping[str, str], paths: Sequence[Arrow]) -> dict[str, Array]:
+    """Place the boxes in columns, so that paths run from left to right. Those of a column have one size."""
+    sizes = [_box_half_size([texts[name] for name in column]) for column in columns]
+    # The more paths lead into a variable, the more room their labels need.
     most_incoming = max(sum(path.target in column for path in paths) for column in columns)
     is_chain = len(columns) > 2 and all(len(column) == 1 for column in columns[1:])
     if is_chain:
-        centres = _centres_on_arch(columns, half_width, most_incoming)
+        sizes = [_box_half_size(list(texts.values()))] * len(columns)
+        centres = _centres_on_arch(columns, sizes[0][0], most_incoming)
     else:
-        centres = _centres_in_columns(columns, half_width, half_height, most_incoming)
-    return {name: np.array([x, y, half_width, half_height]) for name, (x, y) in centres.items()}
+        centres = _centres_in_columns(columns, sizes, most_incoming)
+    boxes: dict[str, Array] = {}
+    for column, size in zip(columns, sizes, strict=True):
+        boxes |= {name: np.array([*centres[name], *size]) for name in column}
+    return boxes
 
 
 def _assign_columns(names: Sequence[str], paths: Sequence[Arrow]) -> list[list[str]]:
@@ -101,12 +120,13 @@ def _order_within_columns(columns: list[list[str]], paths: Sequence[Arrow]) -> N
             heights[name] = (position + 0.5) / len(column)
 
 
-def _box_half_size(texts: Mapping[str, str]) -> tuple[float, float]:
+def _box_half_size(texts: Sequence[str]) -> tuple[float, float]:
     """Return the half width and half height of a box in which every text fits."""
-    split_texts = [text.split("\n") for text in texts.values()]
+    split_texts = [text.split("\n") for text in texts]
     longest_line = max(len(line) for lines in split_texts for line in lines)
     most_lines = max(map(len, split_texts))
-    return 0.035 * longest_line + 0.13, 0.1 + 0.075 * most_lines
+    padding = 0.1 if len(texts) <= _MOST_TALL_BOXES else 0.03
+    return 0.034 * longest_line + 0.12, padding + 0.068 * most_lines
 
 
 def _centres_on_arch(columns: list[list[str]], half_width: float, most_incoming: int) -> dict[str, tuple[float, float]]:
@@ -127,14 +147,20 @@ def _centres_on_arch(columns: list[list[str]], half_width: float, most_incoming:
 
 
 def _centres_in_columns(
-    columns: list[list[str]], half_width: float, half_height: float, most_incoming: int
+    columns: list[list[str]], sizes: list[tuple[float, float]], most_incoming: int
 ) -> dict[str, tuple[float, float]]:
     """Spread each column evenly over the diagram's height."""
-    spacing = 2 * half_width + min(1.2 + 0.1 * most_incoming, 3.5)
-    most_boxes = max(map(len, columns))
-    tight_height = most_boxes * (2 * half_height + 0.16)
-    roomy_height = most_boxes * (2 * half_height + 0.5)
-    height = max(tight_height, min(roomy_height, 5), 0.2 * most_incoming)
+    half_widths = np.array([half_width for half_width, _ in sizes])
+    room = (FIGURE_INCHES[0] - 0.3 - 2 * half_widths.sum()) / max(len(columns) - 1, 1)
+    gap = float(np.clip(room, 0.9, min(1.2 + 0.1 * most_incoming, 2.1)))
+    lefts = np.concatenate([[0], np.cumsum(2 * half_widths + gap)[:-1]])
+
+    def height_with_gaps(between: float) -> float:
+        return max(len(column) * (2 * size[1] + between) for column, size in zip(columns, sizes, strict=True))
+
+    preferred = max(height_with_gaps(0.16), min(height_with_gaps(0.5), 5), 0.2 * most_incoming)
+    height = max(height_with_gaps(0.02), min(preferred, _MOST_HEIGHT))
+
     centres = {}
     for i, column in enumerate(columns):
         slots: list[str | None] = list(column)
@@ -142,13 +168,15 @@ def _centres_in_columns(
             slots.insert((len(column) + 1) // 2, None)
         for slot, name in enumerate(slots):
             if name is not None:
-                centres[name] = (spacing * i, height * (0.5 - (slot + 0.5) / len(slots)))
+                centres[name] = (lefts[i] + half_widths[i], height * (0.5 - (slot + 0.5) / len(slots)))
     return centres
 
 
 def _route(arrow: Arrow, boxes: Mapping[str, Array], earlier_curves: Sequence[Array]) -> Array:
     """Return the straightest quadratic Bézier curve that meets no other box, or else the one that meets them least."""
     own_boxes = np.array([boxes[arrow.source], boxes[arrow.target]])
+    if arrow.two_headed and (side := _outer_side(own_boxes, boxes)):
+        return _arc_outside(own_boxes, side)
     other_boxes = [box for name, box in boxes.items() if name not in (arrow.source, arrow.target)]
     obstacles = np.array(other_boxes).reshape(-1, 4)
     start, stop = _end_points(arrow, boxes)
@@ -174,18 +202,34 @@ def _route(arrow: Arrow, boxes: Mapping[str, Array], earlier_curves: Sequence[Ar
     return best_curve
 
 
+def _outer_side(own_boxes: Array, boxes: Mapping[str, Array]) -> int:
+    """Return −1 if two boxes are both in the first column, 1 if both are in the last, and otherwise 0."""
+    across = [box[0] for box in boxes.values()]
+    if (own_boxes[:, 0] == min(across)).all():
+        return -1
+    return 1 if (own_boxes[:, 0] == max(across)).all() else 0
+
+
+def _arc_outside(own_boxes: Array, side: int) -> Array:
+    """Join two boxes of an outer column round the outside, where no path runs. Arcs that span more reach further."""
+    start, stop = own_boxes[:, :2].copy()
+    span = stop[1] - start[1]
+    start[0] = stop[0] = start[0] + side * (own_boxes[0, 2] + 0.015)
+    bulge = 4 * _FRACTIONS * (1 - _FRACTIONS) * np.array([side * (0.16 + 0.16 * abs(span)), 0])
+    return np.asarray((1 - _FRACTIONS) * start + _FRACTIONS * stop + bulge)
+
+
 def _end_points(arrow: Arrow, boxes: Mapping[str, Array]) -> tuple[Array, Array]:
     """Return the points that an arrow joins: the boxes' facing sides if it runs across the page, else their centres."""
     start = boxes[arrow.source][:2]
     stop = boxes[arrow.target][:2]
-    half_width, half_height = boxes[arrow.source][2:]
     dx, dy = stop - start
-    runs_across = abs(dx) > 2 * half_width + 0.6 and abs(dy) < 2.5 * abs(dx)
+    runs_across = abs(dx) > boxes[arrow.source][2] + boxes[arrow.target][2] + 0.6 and abs(dy) < 2.5 * abs(dx)
     if arrow.two_headed or not runs_across:
         return start, stop
     # A steeper path meets the side nearer its corner, which keeps the arrowheads apart.
-    to_side = np.array([np.sign(dx) * half_width, np.tanh(dy / abs(dx) * 2) * half_height])
-    return start + to_side, stop - to_side
+    to_side = np.array([np.sign(dx), np.tanh(dy / abs(dx) * 2)])
+    return start + to_side * boxes[arrow.source][2:], stop - to_side * boxes[arrow.target][2:]
 
 
 def _retraces(curve: Array, other: Array) -> bool:
@@ -207,11 +251,11 @@ def _place_labels(arrows: Sequence[Arrow], boxes: Mapping[str, Array], curves: S
 
 def _best_label_box(label: str, curve: Array, taken: Array, other_curves: Sequence[Array]) -> Array:
     """Choose a place on the curve: above all clear of the boxes `taken`, then clear of other arrows, then central."""
-    half_size = np.array([0.034 * len(label) + 0.03, 0.075])
+    half_size = np.array([0.031 * len(label) + 0.02, 0.06])
     candidates = np.column_stack([curve, np.tile(half_size, (len(curve), 1))])
-    other_points = np.concatenate([np.zeros((0, 2)), *(other[::2] for other in other_curves)])
+    other_points = np.concatenate([np.zeros((0, 2)), *other_curves])
     overlaps = inside(curve, taken, half_size + 0.02).sum(axis=1)
-    crossings = np.minimum(inside(other_points, candidates, 0.01).sum(axis=0), 6)
+    crossings = np.minimum(inside(other_points, candidates, 0.015).sum(axis=0), 3)
     off_centre = np.linspace(-1, 1, len(curve)) ** 2
-    best: Array = candidates[np.argmin(100 * overlaps + crossings + 4 * off_centre)]
+    best: Array = candidates[np.argmin(100 * overlaps + 10 * (crossings > 0) + crossings + 4 * off_centre)]
     return best

@@ -4,6 +4,7 @@ from collections.abc import Mapping, Sequence
 
 import numpy as np
 import pandas as pd
+from matplotlib.artist import Artist
 from matplotlib.axes import Axes
 
 from lineal.display.plots import style
@@ -30,22 +31,41 @@ def coefficient_path(axes: Axes, lambdas: Array, coef: Array, names: Sequence[st
     lines = []
     for group, j in enumerate(named):
         lines += axes.plot(x, coef[:, j], color=style.colour(group), ls=style.dashes(group), marker=marker)
-    labels = [" " + names[j][:20] for j in named]  # Without the space, matplotlib would hide a name that begins with _.
-    axes.legend(lines, labels, fontsize=7, loc="upper left", bbox_to_anchor=(1, 1))
+    labels = [
+        " " + style.wrapped(names[j], 20, lines=1) for j in named
+    ]  # Without the space, matplotlib would hide a name that begins with _.
+    _legend_below(axes, lines, labels)
     axes.set(xlabel="log λ", ylabel="Coefficient per SD")
 
 
-def error_curves(axes: Axes, cv: pd.DataFrame, label: str) -> None:
-    """Draw the cross-validated loss against log λ for each α, with a band of one standard error."""
-    for group, (alpha, curve) in enumerate(cv.groupby("alpha")):
+def error_curves(axes: Axes, cv: pd.DataFrame, label: str, best_alpha: float) -> None:
+    """Draw the cross-validated loss against log λ, with a band of one standard error, for the best α.
+
+    Any other α has a thin grey curve, of which the least and the greatest are named.
+    """
+    curves = {float(alpha): curve for alpha, curve in cv.groupby("alpha")}  # type: ignore[arg-type]
+    best = curves.pop(best_alpha)
+    dashes_of_named = {min(curves): "--", max(curves): ":"} if curves else {}
+    for alpha, curve in curves.items():
         x = _log_lambda(curve["lambda_"].to_numpy())
-        loss = curve["loss"]
-        error = curve["std_error"]
-        axes.fill_between(x, loss - error, loss + error, color=style.colour(group), alpha=0.17, lw=0)
-        axes.plot(x, loss, color=style.colour(group), ls=style.dashes(group), label=f"α = {alpha:g}")
-    if cv["alpha"].nunique() > 1:
-        axes.legend(fontsize=7)
+        if alpha in dashes_of_named:
+            axes.plot(x, curve["loss"], color="#444444", lw=0.9, ls=dashes_of_named[alpha], label=f"α = {alpha:.3g}")
+        else:
+            axes.plot(x, curve["loss"], color="#C8C8C8", lw=0.6, zorder=1)
+
+    x = _log_lambda(best["lambda_"].to_numpy())
+    loss = best["loss"]
+    axes.fill_between(x, loss - best["std_error"], loss + best["std_error"], color=style.BLUE, alpha=0.17, lw=0)
+    axes.plot(x, loss, color=style.BLUE, label=f"α = {best_alpha:.3g} (best)")
+    if len(curves) > len(dashes_of_named):
+        axes.plot([], [], color="#C8C8C8", lw=0.6, label="Other α")
+    if curves:
+        _legend_below(axes, *axes.get_legend_handles_labels())
     axes.set(xlabel="log λ", ylabel=f"{label}, held out")
+
+
+def _legend_below(axes: Axes, handles: Sequence[Artist], labels: Sequence[str]) -> None:
+    axes.legend(handles, labels, fontsize=7, ncols=2, loc="upper center", bbox_to_anchor=(0.5, -0.2), columnspacing=1)
 
 
 def mark_lambdas(axes: Axes, marks: Mapping[str, float]) -> None:

@@ -9,18 +9,26 @@ from contextlib import contextmanager
 from typing import Any, cast
 
 import matplotlib as mpl
+from matplotlib.artist import Artist
 from matplotlib.axes import Axes
+from matplotlib.axis import Axis
 from matplotlib.backend_bases import RendererBase
 from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
+from matplotlib.patches import Patch
+from matplotlib.ticker import LogLocator, MaxNLocator, NullLocator
 from matplotlib.typing import LineStyleType
 
+from lineal.display import apa
+from lineal.display.page import FIGURE_INCHES
 from lineal.errors import LinealError
+from lineal.prose import paper_string
 
 # Okabe and Ito's palette. Groups differ in marker and dashes too, for print in grey.
 COLOURS = ("#0072B2", "#D55E00", "#009E73", "#CC79A7", "#E69F00", "#56B4E9", "#000000", "#999999")
 MARKERS = ("o", "s", "^", "D", "v", "P", "X")
 DASHES: tuple[LineStyleType, ...] = ("-", "--", "-.", ":", (0, (5, 1, 1, 1, 1, 1)))
+HATCHES = ("", "////", "....", "\\\\\\\\", "xxxx", "----", "||||")
 BLUE = COLOURS[0]
 RED = COLOURS[1]
 GREY = "#666666"
@@ -87,30 +95,37 @@ class Plot(Figure):
 def panels(
     count: int = 1, *, columns: int | None = None, size: tuple[float, float] | None = None
 ) -> Iterator[tuple[Plot, list[Any]]]:
-    """Yield a figure and its axes, row by row, with the style applied. `size` is one panel's, in inches."""
+    """Yield a figure and its axes, row by row, with the style applied. `size` is one panel's, in inches.
+
+    The figure is never larger than a page, so that its type is printed at the size at which it is drawn.
+    """
     if count > MOST_PANELS and columns is None:
         raise LinealError(f"That would be {count} panels, and {MOST_PANELS} is the most that can be read. Name fewer.")
     columns = columns or _default_columns(count)
     rows = math.ceil(count / columns) or 1
     width, height = size or _default_panel_size(count, columns)
+    most_width, most_height = FIGURE_INCHES
+    figure_size = (min(width * columns, most_width), min(height * rows, most_height))
     with _styled():
-        figure = Plot((width * columns, height * rows), layout="constrained")
+        figure = Plot(figure_size, layout="constrained")
         grid = figure.add_gridspec(rows, columns)
         yield figure, [figure.add_subplot(grid[i]) for i in range(count)]
 
 
 def _default_columns(count: int) -> int:
-    """Return how many panels stand side by side: up to three in one row, and more in a grid that is nearly square."""
+    """Return how many panels stand side by side: as few as fit the page's height, since labels need the width."""
     if count <= 3:
         return count
-    return min(math.ceil(math.sqrt(count)), 5)
+    if count <= 6:
+        return 2
+    return 3 if count <= 12 else 4
 
 
 def _default_panel_size(count: int, columns: int) -> tuple[float, float]:
     if count == 1:
         return 5.2, 3.6
     if columns == 2:
-        return 3.3, 2.7
+        return 3.3, 2.5
     return 2.5, 2.1
 
 
@@ -129,19 +144,43 @@ def dashes(group: int) -> LineStyleType:
     return DASHES[group % len(DASHES)]
 
 
-def wrapped(label: str, width: int = 32) -> str:
-    """Break a label into at most three lines of `width` characters, and cut off the rest."""
-    return "\n".join(textwrap.wrap(label, width, max_lines=3, placeholder="…")) or label
+def hatch(group: int) -> str:
+    """Return the hatching of a group's bars, which is numbered from 0."""
+    return HATCHES[group % len(HATCHES)]
 
 
-def group_legend(figure: Figure, names: Sequence[str], title: str, *, lines: bool = False, points: bool = True) -> None:
-    """Add a legend of the groups' lines or points beside the panels, unless there is only one group."""
+def wrapped(label: str, width: int = 32, lines: int = 3) -> str:
+    """Break a label, as a paper has it, into at most so many lines of `width` characters, and cut off the rest."""
+    label = paper_string(label)
+    if lines == 1:
+        return label if len(label) <= width else label[: width - 1] + "…"
+    return "\n".join(textwrap.wrap(label, width, max_lines=lines, placeholder="…")) or label
+
+
+def plain_log_ticks(axis: Axis, low: float, high: float) -> None:
+    """Mark a logarithmic axis with round numbers, written in full."""
+    decades = math.log10(high / low)
+    if decades < 1.2:
+        axis.set_major_locator(MaxNLocator(6, steps=[1, 2, 5, 10], min_n_ticks=4))
+    else:
+        axis.set_major_locator(LogLocator(subs=(1, 2, 5) if decades < 3 else (1,)))
+    axis.set_major_formatter(lambda value, _: paper_string(apa.signed(f"{value:.8g}")))
+    axis.set_minor_locator(NullLocator())
+
+
+def group_legend(
+    figure: Figure, names: Sequence[str], title: str, *, lines: bool = False, points: bool = True, filled: bool = False
+) -> None:
+    """Add a legend of the groups' lines, points or `filled` bars beside the panels, unless there is only one group."""
     if len(names) > MOST_COLOURS:
         raise LinealError(f"'{title}' has {len(names)} groups; colours can tell {MOST_COLOURS} apart. Merge some.")
     if len(names) <= 1:
         return
-    handles = []
+    handles: list[Artist] = []
     for group in range(len(names)):
+        if filled:
+            handles.append(Patch(fc=colour(group), ec="white", hatch=hatch(group)))
+            continue
         group_marker = marker(group) if points else ""
         line_style = dashes(group) if lines else ""
         handles.append(Line2D([], [], color=colour(group), marker=group_marker, ls=line_style, ms=5))
@@ -156,10 +195,11 @@ def category_ticks(axes: Axes, names: Sequence[str]) -> None:
     figure = axes.get_figure(root=True)
     grid = axes.get_gridspec()
     assert figure is not None and grid is not None
-    characters_needed = max(map(len, names), default=0) * len(names)
-    characters_available = _CHARACTERS_PER_INCH * figure.get_figwidth() / grid.ncols
-    labels = [wrapped(name, 20) for name in names]
-    if characters_needed > characters_available:
+    room = int(_CHARACTERS_PER_INCH * figure.get_figwidth() / grid.ncols / max(len(names), 1))  # In characters
+    longest_word = max((len(word) for name in names for word in paper_string(name).split()), default=0)
+    is_crowded = longest_word > room or any(len(paper_string(name)) > 2.5 * room for name in names)
+    labels = [wrapped(name, 20 if is_crowded else max(room, 1)) for name in names]
+    if is_crowded:
         axes.set_xticks(range(len(names)), labels, rotation=40, ha="right", rotation_mode="anchor")
     else:
         axes.set_xticks(range(len(names)), labels)

@@ -4,13 +4,14 @@
 """
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
+from lineal.display.columns import Stub
 from lineal.models.core.anova_table import Anova
 from lineal.models.core.fit import Fit
 from lineal.models.core.model import Model
@@ -99,12 +100,23 @@ class BinaryOutcome:
     Attributes:
         event: The event in words.
         has_trials: Whether the formula gives counts of successes and failures.
-        is_level: Whether the event is one of the response's two values.
+        levels: If the event is one of the response's two values, the other value and then the event's.
     """
 
     event: str
     has_trials: bool
-    is_level: bool
+    levels: tuple[str, ...]
+
+    @property
+    def is_level(self) -> bool:
+        return bool(self.levels)
+
+
+@dataclass(frozen=True)
+class ResponseSpread:
+    """The SD of responses about the model's mean, by which a difference of means becomes Cohen's d."""
+
+    sd: float
 
 
 @dataclass(frozen=True)
@@ -125,7 +137,10 @@ class CoefficientList(ABC):
     """A fit's column in a table of models."""
 
     name: str  # What to call the fit in a tidy table, if the user has given it no name.
+    title = "regression"
     response_label = ""
+    can_standardise = True
+    without_beta: Collection[str] = ()  # The terms whose standardised coefficient is not per SD of anything.
     ratio = ""  # What to call an exponentiated coefficient, if that means something.
 
     @abstractmethod
@@ -133,7 +148,7 @@ class CoefficientList(ABC):
         """Return `term` and `estimate`, with `std_error`, `p_value`, `conf_low` and `conf_high` if there are any."""
 
     @abstractmethod
-    def readable_names(self, labels: Mapping[str, str]) -> dict[str, str]:
+    def stubs(self, labels: Mapping[str, str]) -> list[Stub]:
         """Return each term's name for a paper, under the user's labels and the file's."""
 
     @property
@@ -145,3 +160,8 @@ class CoefficientList(ABC):
     @abstractmethod
     def notes(self) -> list[str]:
         """The notes to go under the table."""
+
+    @property
+    def standardised_note(self) -> str:
+        """What β means for this fit."""
+        return "β is the estimate with every variable standardised."

@@ -9,6 +9,7 @@ from functools import partial
 import numpy as np
 
 from lineal.errors import LinealError
+from lineal.formula.labels import named_expression
 from lineal.models.core.estimates import Estimates
 from lineal.models.core.joint_test import JointTest
 from lineal.models.core.problem import Problem
@@ -18,6 +19,7 @@ from lineal.numerics.arrays import Array
 from lineal.numerics.linalg.bias_reduced import BiasReduced, ClusterBatch, reduced_clusters
 from lineal.numerics.linalg.sandwich import cluster_sums
 from lineal.numerics.linalg.triangular import triangular_factor
+from lineal.prose import join, say
 
 Roles = tuple[str, ...]  # The clusters are the cells of these per-row options.
 _FEW_CLUSTERS = 10
@@ -98,11 +100,11 @@ def _combined(scores: Sequence[Array], cells: Sequence[Roles]) -> tuple[Array, b
 
 def _method_words(problem: Problem, roles: Sequence[str], counts: Sequence[int], vcov: Vcov) -> str:
     sources = [problem.options[role] for role in roles]
-    names = [source for source in sources if isinstance(source, str)]
-    by = f" by {' and '.join(names)}" if len(names) == len(sources) else ""
+    names = [named_expression(source, problem.frame.labels) for source in sources if isinstance(source, str)]
+    by = say(" by {}", join(" and ", names)) if len(names) == len(sources) else ""
     sizes = " and ".join(f"{count:,}" for count in counts[: len(roles)])
-    df = " and Bell-McCaffrey df" if vcov == "CR2" else ""
-    return f"{vcov} standard errors clustered{by} ({sizes} clusters){df}"
+    df = say(" and Bell-McCaffrey df") if vcov == "CR2" else ""
+    return say("{} standard errors clustered{} ({} clusters){}", str(vcov), by, sizes, df)
 
 
 @dataclass(frozen=True)

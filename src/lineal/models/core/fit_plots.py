@@ -6,20 +6,25 @@ from typing import Any
 import numpy as np
 
 from lineal.data.columns import Factor, Numeric, as_factor
+from lineal.display import numbers
 from lineal.display.plots import diagnostics, distributions, scatter, style
+from lineal.display.plots.forest import Series, forest
 from lineal.errors import LinealError, require_choice
+from lineal.formula.labels import variable_label
 from lineal.formula.syntax import Node
 from lineal.models.core.protocol import ModelProtocol
 from lineal.models.core.residuals import Residuals
+from lineal.models.core.stubs import design_stubs
+from lineal.models.core.wording import coefficient_stubs, exponentiated, intercept_names
 from lineal.models.marginal import plots
 from lineal.models.marginal.grid import Grid
 from lineal.models.marginal.predicted_grid import PredictedGrid
 from lineal.numerics.arrays import Array
 from lineal.numerics.curves.smoothing import lowess
-from lineal.options import Names, as_list
+from lineal.options import Names, as_list, refuse_unused
 
 _DEFAULT_PANELS = ("residuals", "qq", "scale_location", "leverage")
-_OTHER_PLOTS = ("added_variable", "component_residual", "curve", "all")
+_OTHER_PLOTS = ("added_variable", "component_residual", "curve", "forest", "all")
 _LINE_POINTS = 300
 
 
@@ -27,6 +32,9 @@ def plot_of(fit: ModelProtocol, which: str | int | Sequence[str | int] | None, x
     """Choose the plot that the arguments ask for, and refuse any argument that it would ignore."""
     if which == "curve" or (which is None and (x is not None or by is not None)):
         return _curve(fit, x, by)
+    if which == "forest":
+        refuse_unused("a forest plot shows every coefficient", x=x is not None, by=by is not None)
+        return forest_plot(fit, 0.95, "Estimate")
     rows = fit.capability(Residuals)
     if rows is None:
         if which is None:
@@ -46,6 +54,20 @@ def plot_of(fit: ModelProtocol, which: str | int | Sequence[str | int] | None, x
             " or leave it out."
         )
     return _diagnostic_panels(rows, which)
+
+
+def forest_plot(fit: ModelProtocol, level: float, quantity: str) -> style.Plot:
+    """Draw the coefficients other than the intercept, as ratios under a log or logit link."""
+    columns = fit.estimates.coefficient_columns(level)
+    rows = np.column_stack([columns[key] for key in ("estimate", "conf_low", "conf_high")])
+    ratio = fit.predictors[0].scale.coefficient_ratio if quantity == "Estimate" else ""
+    if ratio:
+        rows = exponentiated(rows)
+    intercepts = intercept_names(fit)
+    stubs = [stub for stub in coefficient_stubs(fit) if stub.name not in intercepts]
+    series = Series("", dict(zip(fit.estimates.names, rows.tolist(), strict=True)))
+    label = f"{ratio.capitalize() or quantity}, with {numbers.percent(level)} CI"
+    return forest(stubs, [series], label, is_ratio=bool(ratio))
 
 
 def _curve(fit: ModelProtocol, x: Names, by: str | None) -> style.Plot:
@@ -165,6 +187,7 @@ def _added_variable(rows: Residuals, x: Names) -> style.Plot:
     position_of = {design.names[j]: j for j in slopes}
     names = _chosen(x, list(position_of))
     index = problem.model.index[rows.counted]
+    stubs = design_stubs(problem, design)
     response_label = style.wrapped(f"{problem.response_label} | others", 24)
     with style.panels(len(names)) as (figure, panels):
         for axes, name in zip(panels, names, strict=True):
@@ -177,7 +200,7 @@ def _added_variable(rows: Residuals, x: Names) -> style.Plot:
             up = residuals + slope * across
             scatter.points(axes, across, up)
             axes.axline((0, 0), slope=slope, color=style.RED, lw=1.2)
-            axes.set(xlabel=style.wrapped(f"{name} | others"), ylabel=response_label)
+            axes.set(xlabel=style.wrapped(stubs[position].in_full + " | others"), ylabel=response_label)
             scatter.label_extremes(axes, across, up, np.abs(across * residuals), index, 2)
     return figure
 
@@ -201,18 +224,18 @@ def _draw_component(axes: Any, rows: Residuals, node: Node, columns: range) -> N
     component = problem.matrix.times(problem.design.padded(coef))[rows.counted]
     component -= component.mean()
     up = component + rows.working[rows.counted]
-    label = node.label
+    label = variable_label(node, problem.frame.labels)
     column = problem.model.variables[node].take(problem.model.positions[rows.counted])
     if node in problem.design.codings:
         _draw_boxes(axes, up, as_factor(column))
     else:
         if not isinstance(column, Numeric):  # A basis is drawn against its variable.
-            label = node.names()[0]
-            column = _counted_column(rows, label)
+            label = problem.frame.label(node.names()[0])
+            column = _counted_column(rows, node.names()[0])
         assert isinstance(column, Numeric)
         across = column.floats
         order = across.argsort()[np.linspace(0, len(across) - 1, _LINE_POINTS).astype(int)]
         scatter.points(axes, across, up)
         axes.plot(across[order], component[order], color=style.GREY, ls="--", lw=1)
         _draw_smoother(axes, across, up, rows)
-    axes.set(xlabel=style.wrapped(problem.frame.label(label)), ylabel="Component + residual")
+    axes.set(xlabel=style.wrapped(label), ylabel="Component + residual")

@@ -6,6 +6,7 @@ from typing import Self
 
 from lineal.display import apa
 from lineal.numerics.distributions.tails import chisq_p_value, f_p_value
+from lineal.prose import Text
 
 
 @dataclass(frozen=True)
@@ -50,6 +51,6 @@ class JointTest:
     def as_chi_squared(self) -> Self:
         return replace(self, df_residual=math.inf)
 
-    def apa(self) -> str:
+    def apa(self) -> Text:
         name = f"{self.method} {self.symbol}".strip()
         return apa.test(name, self.statistic, self.p_value, self.df, self.df_residual)

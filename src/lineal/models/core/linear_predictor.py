@@ -6,6 +6,7 @@ import numpy as np
 
 from lineal.formula.design import Design, response_column
 from lineal.formula.evaluate import Scope
+from lineal.formula.labels import variable_label
 from lineal.formula.operators import numbers
 from lineal.formula.syntax import Node
 from lineal.models.core.problem import Problem
@@ -73,7 +74,7 @@ def response_transform(problem: Problem) -> tuple[Scale, str]:
         return float(numbers(Scope(model.frame).value(node), node.text)[0])
 
     scale, inner = response_scale(response_column(model)[0], constant)
-    return scale, model.frame.label(inner.label)
+    return scale, variable_label(inner, model.frame.labels)
 
 
 def response_predictor(problem: Problem, centred: Centred | None = None) -> LinearPredictor:

@@ -1,5 +1,6 @@
 """The verbs that follow from the protocol, and that every model with one response therefore has."""
 
+import math
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import partial
@@ -9,7 +10,8 @@ import numpy as np
 import pandas as pd
 
 from lineal.data.inputs import Data
-from lineal.display.blocks import Block, Heading, Paragraph
+from lineal.display.blocks import Block
+from lineal.display.statements import Prose, Statement, labelled, stated
 from lineal.display.tidy import one_row, tidy_frame
 from lineal.errors import LinealError, require_choice
 from lineal.models.core.fit import augmented
@@ -18,8 +20,15 @@ from lineal.models.core.predicting import interval_level, mean_prediction, table
 from lineal.models.core.problem import LoadedProblem
 from lineal.models.core.protocol import ModelProtocol
 from lineal.models.core.residuals import Residuals, WorkingModel
-from lineal.models.core.wording import coefficient_table, model_words, overall_words, written_call
+from lineal.models.core.wording import (
+    coefficient_statements,
+    null_model_line,
+    overall_words,
+    summary_blocks,
+    written_call,
+)
 from lineal.numerics.arrays import Array
+from lineal.prose import say
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
@@ -96,9 +105,17 @@ class Model(ModelProtocol):
         table: pd.DataFrame = self.problem.table(partial(_with_influence, working))
         return table
 
-    def apa(self, term: str | None = None, *, level: float = 0.95) -> str:
+    def apa(self, term: str | None = None, *, level: float = 0.95) -> Prose:
         """Return the model's test and a line for each coefficient, or one coefficient's figures alone."""
-        return model_words(self, self.tidy(level=level), term, level)
+        return stated(self._statements(level), term)
+
+    def _statements(self, level: float = 0.95) -> list[Statement]:
+        statements = coefficient_statements(self, level)
+        if math.isnan(self.overall_test.p_value):
+            return statements
+        predictor = self.predictors[0]  # Under a link, the mean's label names a binary response's event.
+        whole = say("The model of {}", predictor.mean_label if predictor.scale.is_link else self.problem.response_label)
+        return [labelled(whole, overall_words(self), "(Model)"), *statements]
 
     def plot(
         self,
@@ -111,7 +128,7 @@ class Model(ModelProtocol):
 
         "residuals" with `x` draws them against each of those variables, in a colour for each group of `by`.
         "added_variable" and "component_residual" have a panel for each predictor, or for those in `x`. "curve" draws
-        the fit over the data along `x`, with a line for each value of `by`.
+        the fit over the data along `x`, with a line for each value of `by`. "forest" draws the coefficients.
         """
         from lineal.models.core.fit_plots import plot_of
 
@@ -119,11 +136,7 @@ class Model(ModelProtocol):
 
     def blocks(self) -> list[Block]:
         """Return the summary as headings, paragraphs and tables."""
-        lines = self.notes
-        if self.overall_test.df:
-            lines = [f"Against the null model: {overall_words(self)}", *lines]
-        heading = Heading(f"{self.title[:1].upper()}{self.title[1:]}: {self.formula}")
-        return [heading, coefficient_table(self), Paragraph("\n".join(lines))]
+        return summary_blocks(self, self.title[:1].upper() + self.title[1:], null_model_line(self))
 
 
 def _with_influence(working: WorkingModel, problem: LoadedProblem) -> pd.DataFrame:

@@ -15,6 +15,7 @@ from lineal.data.streams.source import Outcome
 from lineal.errors import LinealError, counted
 from lineal.formula.contrasts import Contrasts
 from lineal.formula.design import Design, build_design, factors_named, response_column
+from lineal.formula.labels import named_expression, named_variable, variable_label
 from lineal.formula.model_frame import ModelFrame, model_frame
 from lineal.formula.operators import numbers, scoring_note
 from lineal.formula.subset import SUBSET, subset_note
@@ -22,6 +23,7 @@ from lineal.formula.terms import Terms, updated
 from lineal.numerics.arrays import Array
 from lineal.numerics.descriptive.moments import Moments
 from lineal.numerics.linalg.implicit_matrix import ImplicitMatrix
+from lineal.prose import say
 
 _SCHEME_NAMES = {"poly": "polynomial", "helmert": "Helmert", "given": "the given"}
 
@@ -121,7 +123,7 @@ class Problem(ABC):
     @property
     def response_label(self) -> str:
         node, _ = response_column(self.head.model)
-        return self.frame.label(node.label)
+        return variable_label(node, self.frame.labels)
 
     def with_design(self, design: Design) -> Self:
         return replace(self, design=design)
@@ -134,25 +136,31 @@ class Problem(ABC):
     def scoring_note(self) -> list[str]:
         """Say how the response was scored, if it is a labelled item that the model takes as numbers."""
         node, column = response_column(self.head.model)
-        return scoring_note(node.label, column)
+        return scoring_note(named_variable(node, self.frame.labels), column)
 
     def notes(self) -> list[str]:
         """Return what a reader must know of the rows and the coding."""
-        notes = [*self.frame.reading_note, *subset_note(self.options.get(SUBSET)), *self.dropped_note()]
+        labels = self.frame.labels
+        notes = [*self.frame.reading_note, *subset_note(self.options.get(SUBSET), labels), *self.dropped_note()]
         if "weights" in self.options:
             notes.append(self._weights_note())
         for node, coding in self.design.codings.items():
             if coding.scheme != "treatment":
-                notes.append(f"{node.label} has {_SCHEME_NAMES.get(coding.scheme, coding.scheme)} contrasts.")
+                scheme = _SCHEME_NAMES.get(coding.scheme, coding.scheme)
+                notes.append(say("{} has {} contrasts.", named_variable(node, labels), scheme))
         for node, column in self.head.model.variables.items():
             if isinstance(column, Numeric) and column.is_time:
                 origin = "" if column.is_duration else " since 1970"
-                notes.append(f"{node.label} is measured in {column.kind}{origin}.")
+                notes.append(say("{} is measured in {}{}.", named_variable(node, labels), column.kind, origin))
         return [*notes, *self.caveats]
 
     def _weights_note(self) -> str:
         source = self.options["weights"]
-        note = f"Weighted by {source}" if isinstance(source, str) else "Weighted"
+        note = (
+            say("Weighted by {}", named_expression(source, self.frame.labels))
+            if isinstance(source, str)
+            else "Weighted"
+        )
         unweighted_rows = self.n_rows - self.n
         if unweighted_rows:
             note += f"; {counted(unweighted_rows, 'row')} of zero weight not counted"

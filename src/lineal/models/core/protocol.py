@@ -8,13 +8,16 @@ from typing import Any
 
 import numpy as np
 
-from lineal.errors import listing
+from lineal.formula.labels import named_listing
 from lineal.models.core.estimates import Estimates
 from lineal.models.core.fit import FormulaFit
 from lineal.models.core.joint_test import JointTest
 from lineal.models.core.linear_predictor import LinearPredictor, response_predictor
+from lineal.models.core.problem import Problem
+from lineal.models.core.stubs import design_stubs
 from lineal.models.core.units import Units
 from lineal.numerics.arrays import Array
+from lineal.prose import say
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -71,9 +74,9 @@ class ModelProtocol(FormulaFit):
     def notes(self) -> list[str]:
         """What a reader of any table from this fit must know."""
         estimates = self.estimates
-        notes = [*self.problem.notes(), *aliasing_note(estimates.aliased_names)]
+        notes = [*self.problem.notes(), *aliasing_note(self.problem, estimates.aliased_names)]
         if estimates.is_robust:
-            notes.append(f"Tests use {estimates.robust_method}.")
+            notes.append(say("Tests use {}.", estimates.robust_method))
             notes += estimates.doubts
             if self.overall_test.is_untestable:
                 notes.append("There are too few clusters or rows to test the whole model.")
@@ -83,10 +86,11 @@ class ModelProtocol(FormulaFit):
         return self.estimates if kind is Estimates else None
 
 
-def aliasing_note(names: list[str]) -> list[str]:
+def aliasing_note(problem: Problem, names: list[str]) -> list[str]:
     if not names:
         return []
-    return [f"Not estimable, as other columns determine them (aliased): {listing(names)}."]
+    labels = {stub.name: stub.in_full for stub in design_stubs(problem, problem.design)}
+    return [say("Not estimable, as other columns determine them (aliased): {}.", named_listing(names, labels))]
 
 
 def information_criteria(log_lik: float, n_parameters: int, n: int) -> dict[str, float]:

@@ -1,55 +1,77 @@
-"""A model's coefficients and its overall test, in words and in the console's table."""
+"""A model's coefficients and its overall test, in words and in a table."""
 
-import itertools
 import math
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
-import pandas as pd
 
-from lineal.display import apa
-from lineal.display.blocks import Table, tabulate
-from lineal.errors import LinealError, suggestion
-from lineal.formula.design import INTERCEPT, Design
-from lineal.formula.syntax import Node
+from lineal.display import apa, numbers
+from lineal.display.blocks import Block, Heading, Paragraph, Table
+from lineal.display.columns import Intervals, Numbers, Precision, Stub, intervals
+from lineal.display.statements import Statement, labelled
+from lineal.display.tabulate import in_order, tabulate
+from lineal.display.tidy import records
+from lineal.formula.labels import Labels, named_term
 from lineal.models.core.problem import Problem
 from lineal.models.core.protocol import ModelProtocol
+from lineal.models.core.stubs import design_stubs
 from lineal.models.core.vcov_options import cluster_roles
+from lineal.numerics.arrays import Array
+from lineal.prose import Text, capitalised, console_only, either, join, paper_only, say, series
 
-_SHARES_OF_FIT = {"r_squared": "R²", "adj_r_squared": "adjusted R²"}
-_FACTOR_WRAPPERS = ("factor", "as.factor", "relevel", "ordered", "C")
+_SHARES_OF_FIT = {"r_squared": "R² = {}", "adj_r_squared": "adjusted R² = {}"}
+_RATIO_SYMBOLS = {"odds ratio": "OR"}
 _LARGEST_EXPONENT = 700
+_MOST_TERMS_NAMED = 12
 
 
-def overall_words(fit: ModelProtocol) -> str:
+def overall_words(fit: ModelProtocol) -> Text:
     """Return the test of the whole model in APA style, with its R² if it has one."""
     figures = fit.statistics
-    parts = [f"{symbol} = {apa.bounded(figures[key])}" for key, symbol in _SHARES_OF_FIT.items() if key in figures]
+    parts = [say(template, apa.bounded(figures[key])) for key, template in _SHARES_OF_FIT.items() if key in figures]
     parts.append(fit.overall_test.apa())
     nagelkerke = figures.get("r2_nagelkerke", math.nan)
     if not math.isnan(nagelkerke):
-        parts.append(f"Nagelkerke R² = {apa.bounded(nagelkerke)}")
-    return ", ".join(parts)
+        parts.append(say("Nagelkerke R² = {}", apa.bounded(nagelkerke)))
+    return join(", ", parts)
 
 
-def estimate_words(fit: ModelProtocol, row: Mapping[Any, Any], level: float, symbol: str = "b") -> str:
+def ratio_symbol(ratio: str) -> Text:
+    """Return what stands for a kind of ratio in a sentence. Its name may hold the user's own words."""
+    return say(_RATIO_SYMBOLS[ratio]) if ratio in _RATIO_SYMBOLS else Text(ratio)
+
+
+def ratio_heading(ratio: str) -> Text:
+    return ratio_symbol(ratio) if ratio in _RATIO_SYMBOLS else Text(ratio[:1].upper() + ratio[1:])
+
+
+def exponentiated(values: Any) -> Array:
+    return np.asarray(np.exp(np.where(np.isinf(values), values, np.minimum(values, _LARGEST_EXPONENT))))
+
+
+def estimate_words(fit: ModelProtocol, row: Mapping[Any, Any], level: float, symbol: str = "b") -> Text:
     """Return a row of a tidy table in APA style. Under a log or logit link, the interval is the ratio's."""
-    if math.isnan(row["estimate"]):
-        return "not estimable"
-    if math.isinf(row["estimate"]):
-        return "infinite, owing to separation"
+    estimate = row["estimate"]
+    if math.isnan(estimate):
+        return say("not estimable")
+    if math.isinf(estimate):
+        return say("infinite, owing to separation")
     if math.isnan(row["std_error"]):
-        return f"{symbol} = {apa.value(row['estimate'])}, with no standard error or test"
-    estimate = f"{symbol} = {apa.value(row['estimate'])}, SE = {apa.value(row['std_error'])}"
+        return say("{} = {}, with no standard error or test", say(symbol), apa.value(estimate))
+
+    ends = [row["conf_low"], row["conf_high"]]
+    decimals = apa.decimals_for(estimate, row["std_error"], *ends)
+    words = say("{} = {}, SE = {}", say(symbol), apa.fixed(estimate, decimals), apa.fixed(row["std_error"], decimals))
     test = apa.t_test(row["statistic"], row["p_value"], row.get("df", fit.estimates.common_df))
     ratio_name = fit.predictors[0].scale.coefficient_ratio
     if not ratio_name:
-        return f"{estimate}, {apa.interval(row['conf_low'], row['conf_high'], level)}, {test}"
-    if ratio_name == "odds ratio":
-        ratio_name = "OR"
-    ratio, low, high = np.exp(np.minimum([row["estimate"], row["conf_low"], row["conf_high"]], _LARGEST_EXPONENT))
-    return f"{estimate}, {test}, {ratio_name} = {apa.value(ratio)}, {apa.interval(low, high, level)}"
+        return join(", ", [words, apa.interval(ends[0], ends[1], level, decimals=decimals), test])
+    ratio, low, high = exponentiated([estimate, *ends])
+    return say(
+        "{}, {}, {} = {}", words, test, ratio_symbol(ratio_name), apa.with_interval(ratio, low, high, level, null=1)
+    )
 
 
 def intercept_names(fit: ModelProtocol) -> set[str]:
@@ -57,30 +79,109 @@ def intercept_names(fit: ModelProtocol) -> set[str]:
     return {names[predictor.columns[0]] for predictor in fit.predictors if predictor.design.terms.intercept}
 
 
-def model_words(fit: ModelProtocol, table: pd.DataFrame, term: str | None, level: float) -> str:
-    """Return the model's test and a line for each coefficient of its tidy table, or one coefficient's figures."""
-    rows = {row["term"]: row for row in table.to_dict("records")}
-    if term is not None:
-        if term not in rows:
-            raise LinealError(f"The model has no coefficient '{term}'. {suggestion(term, rows)}")
-        return estimate_words(fit, rows[term], level)
-    lines = []
-    if not math.isnan(fit.overall_test.p_value):
-        lines.append(f"The model of {fit.problem.response_label}: {overall_words(fit)}.")
+def coefficient_stubs(fit: ModelProtocol, labels: Labels | None = None) -> list[Stub]:
+    """Name each coefficient for a paper. One that is in no design keeps its own name."""
+    names = fit.estimates.names
+    stubs = [Stub(name, name) for name in names]
+    for predictor in fit.predictors:
+        of_design = design_stubs(fit.problem, predictor.design, labels)
+        for position, stub in zip(predictor.columns, of_design, strict=True):
+            stubs[position] = Stub(names[position], stub.in_full, predictor.name) if predictor.name else stub
+    return stubs
+
+
+def coefficient_statements(fit: ModelProtocol, level: float, symbol: str = "b") -> list[Statement]:
+    """Return a finding for each coefficient. An intercept has no sentence unless it is all that there is."""
+    rows = records(fit.estimates.coefficient_columns(level))
     intercepts = intercept_names(fit)
-    slopes = [name for name in rows if name not in intercepts]
-    for name in slopes or rows:
-        lines.append(f"{name}: {estimate_words(fit, rows[name], level)}.")
-    return "\n".join(lines)
+    statements = []
+    for stub, row in zip(coefficient_stubs(fit), rows, strict=True):
+        statement = labelled(stub.in_full, estimate_words(fit, row, level, symbol), stub.name)
+        is_silent = stub.name in intercepts and len(rows) > len(intercepts)
+        statements.append(statement._replace(sentence="") if is_silent else statement)
+    return statements
+
+
+def terms_in_words(problem: Problem) -> Text:
+    """Name a model's terms, as in "age, sex, and age × sex"."""
+    terms = [named_term(term, problem.frame.labels) for term in problem.terms.terms]
+    if len(terms) > _MOST_TERMS_NAMED:
+        return say("{} terms", len(terms))
+    return series(terms) if terms else say("the intercept alone")
+
+
+def model_names(fits: Sequence[ModelProtocol]) -> tuple[list[str], list[str]]:
+    """Return each fit's formula for the console and its number for a paper, and the notes that explain those."""
+    names: list[str] = []
+    notes: list[str] = []
+    for number, fit in enumerate(fits, 1):
+        names.append(either(fit.formula, f"Model {number}"))
+        notes.append(paper_only(say("Model {} has {}.", number, terms_in_words(fit.problem))))
+    return names, notes
+
+
+def regression_title(fit: ModelProtocol) -> Text:
+    return say("{} predicting {}", capitalised(say(fit.title)), fit.problem.response_label)
 
 
 def coefficient_table(fit: ModelProtocol) -> Table:
-    """Return the table of coefficients as R prints it."""
+    """Return the table of coefficients. Under a log or logit link, a paper has the ratios' intervals."""
     letter = "z" if fit.estimates.common_df == math.inf else "t"
-    headings = {"statistic": f"{letter} value", "p_value": f"Pr(>|{letter}|)"}
-    tidy = fit.tidy()
-    shown = [name for name in ("term", "estimate", "std_error", "df", "statistic", "p_value") if name in tidy]
-    return tabulate(tidy[shown], headings, title="Coefficients:", stars=True, missing="NA", decimals={"df": 1})
+    headings = {
+        "term": paper_only("Predictor"),
+        "estimate": either("Estimate", say("b")),
+        "statistic": either(f"{letter} value", say(letter)),
+        "p_value": either(f"Pr(>|{letter}|)", say("p")),
+    }
+    columns = {"term": coefficient_stubs(fit), **fit.estimates.coefficient_columns(0.95)}
+    table = tabulate(
+        in_order(columns, "df", "statistic", "p_value"),
+        headings,
+        title=console_only("Coefficients:"),
+        notes=list(map(paper_only, [_fit_note(fit), *fit.notes])),
+        stars=True,
+        marks_missing=True,
+        not_in_console=["conf_low"],
+    )
+    ratio = fit.predictors[0].scale.coefficient_ratio
+    if not ratio:
+        return table
+    ratios, lows, highs = (exponentiated(columns[key]).tolist() for key in ("estimate", "conf_low", "conf_high"))
+    precision = Precision(ratios, None, lows, highs)
+    return replace(
+        table,
+        columns=[
+            *(column for column in table.columns if not isinstance(column, Intervals)),
+            Numbers(ratio_heading(ratio), ratios, "ratio", precision, only="paper"),
+            replace(intervals(lows, highs, 0.95, "ratio", precision), only="paper"),
+        ],
+    )
+
+
+def _fit_note(fit: ModelProtocol) -> Text:
+    note = say("N = {}.", fit.n)
+    if not math.isnan(fit.overall_test.p_value):
+        note += say(" {}.", overall_words(fit))
+    return note
+
+
+def summary_blocks(fit: ModelProtocol, heading: str, lines: Sequence[str], *others: Block) -> list[Block]:
+    """Return a model's summary. The `heading` and the `lines` on its fit are the console's."""
+    return [
+        Heading(either(f"{heading}: {fit.formula}", regression_title(fit))),
+        coefficient_table(fit),
+        *others,
+        Paragraph(console_only(join("\n", [*lines, *fit.notes]))),
+    ]
+
+
+def null_model_line(fit: ModelProtocol) -> list[str]:
+    return [f"Against the null model: {overall_words(fit)}"] if fit.overall_test.df else []
+
+
+def level_note(level: float) -> Text:
+    """A paper has the level in its column's heading."""
+    return console_only(f"Intervals are {numbers.percent(level)}.")
 
 
 def written_call(function: str, problem: Problem, arguments: Mapping[str, str]) -> str:
@@ -93,39 +194,3 @@ def written_call(function: str, problem: Problem, arguments: Mapping[str, str]) 
         options["contrasts"] = repr(problem.contrasts)
     written = "".join(f", {name}={value}" for name, value in {**options, **arguments}.items())
     return f"{function}({problem.terms.formula.text!r}, data{written})"
-
-
-def readable_names(fit: ModelProtocol, labels: Mapping[str, str]) -> dict[str, str]:
-    """Return each coefficient's name for a paper. A coefficient that is in no design keeps its own."""
-    names = fit.estimates.names
-    readable = {name: name for name in names}
-    for predictor in fit.predictors:
-        of_design = readable_design_names(fit.problem, predictor.design, labels)
-        for position, name in zip(predictor.columns, of_design.values(), strict=True):
-            readable[names[position]] = f"{predictor.name}: {name}" if predictor.name else name
-    return readable
-
-
-def readable_design_names(problem: Problem, design: Design, labels: Mapping[str, str]) -> dict[str, str]:
-    """Return each column's name with variable labels, levels in brackets and × for an interaction."""
-    frame = problem.frame
-    labels = {**frame.labels, **labels}
-    names = [INTERCEPT] if design.terms.intercept else []
-    for term, suffixes in zip(design.terms.terms, design.suffixes, strict=True):
-        pieces = []
-        for node, ends in zip(term, suffixes, strict=True):
-            label = _variable_label(node, labels)
-            pieces.append([f"{label} [{end}]" if end else label for end in ends])
-        names += [" × ".join(reversed(combination)) for combination in itertools.product(*reversed(pieces))]
-    readable = dict(zip(design.names, names, strict=True))
-    for raw in readable:
-        if raw in labels and raw not in frame:  # The user has labelled this one coefficient.
-            readable[raw] = labels[raw]
-    return readable
-
-
-def _variable_label(node: Node, labels: Mapping[str, str]) -> str:
-    plain = node.label
-    if node.value in _FACTOR_WRAPPERS and node.children:
-        plain = node.children[0].label
-    return labels.get(node.text, labels.get(plain, plain))

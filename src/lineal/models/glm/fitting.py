@@ -8,8 +8,9 @@ import numpy as np
 from scipy import special
 
 from lineal.data.streams.source import Outcome, needs_memory
-from lineal.errors import LinealError, listing
+from lineal.errors import LinealError
 from lineal.formula.design import Design
+from lineal.formula.labels import named_listing, named_term
 from lineal.models.core.problem import LoadedProblem, Problem
 from lineal.models.glm.response import BinaryLevels, Response, response_for
 from lineal.models.glm.settings import Settings, supports_firth
@@ -21,6 +22,7 @@ from lineal.numerics.glm.likelihood import Likelihood, LoadedLikelihood, Point, 
 from lineal.numerics.glm.links import Link
 from lineal.numerics.linalg.least_squares import Solution, alias_floors, solve
 from lineal.numerics.linalg.row_summary import Summary, choose_shift, merged, summarise
+from lineal.prose import say
 
 _MOST_THETA = 1e8
 _INFINITE_THETA = _MOST_THETA / 1000
@@ -94,7 +96,8 @@ class Maximum:
     doubts: tuple[str, ...]
 
 
-def fit_design(likelihood: Likelihood, design: Design, settings: Settings) -> Maximum:
+def fit_design(likelihood: Likelihood, problem: Problem, settings: Settings) -> Maximum:
+    design = problem.design
     if settings.firth:
         likelihood = loaded(likelihood, "Firth's method")
     free, floors, start = _independent_columns(likelihood, design)
@@ -108,7 +111,7 @@ def fit_design(likelihood: Likelihood, design: Design, settings: Settings) -> Ma
         if isinstance(likelihood.family, NegativeBinomial) and likelihood.family.theta > _INFINITE_THETA:
             doubts.append("Theta is infinite: the counts are not overdispersed. This is the fit of family='poisson'.")
     if optimum.divergence:
-        doubts.append(_separation_message(likelihood, design, free, optimum.divergence))
+        doubts.append(_separation_message(likelihood, problem, free, optimum.divergence))
 
     only_free = np.where(np.isin(design.columns, free), 0, np.inf)
     solution = solve(optimum.summary, design.columns, np.array([likelihood.width]), only_free)
@@ -198,14 +201,18 @@ def _separating_terms(likelihood: Likelihood, design: Design, free: Array, diver
     return separating_alone or moving
 
 
-def _separation_message(likelihood: Likelihood, design: Design, free: Array, divergence: Point) -> str:
-    terms = _separating_terms(likelihood, design, free, divergence)
+def _separation_message(likelihood: Likelihood, problem: Problem, free: Array, divergence: Point) -> str:
+    names = {str(name): name for name in (named_term(term, problem.frame.labels) for term in problem.terms.terms)}
+    terms = [names[label] for label in _separating_terms(likelihood, problem.design, free, divergence)]
     if isinstance(likelihood.family, Binomial):
         fault = "predicts the outcome perfectly in some or all rows"
     else:
         fault = "singles out rows that are all zero"
     remedy = "Use method='firth', or merge" if supports_firth(likelihood.family, likelihood.link) else "Merge"
-    return (
-        f"Separation: {listing(terms)} {fault}, so the fit has not converged. The coefficients involved are really "
-        f"infinite, and their errors and Wald tests mean nothing. {remedy} rare levels or drop the term."
+    return say(
+        "Separation: {} {}, so the fit has not converged. The coefficients involved are really infinite, and their "
+        "errors and Wald tests mean nothing. {} rare levels or drop the term.",
+        named_listing(terms),
+        fault,
+        remedy,
     )

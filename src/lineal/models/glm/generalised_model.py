@@ -10,7 +10,7 @@ import pandas as pd
 
 from lineal.data.inputs import Data
 from lineal.display import numbers
-from lineal.display.blocks import Block, Heading, Paragraph
+from lineal.display.blocks import Block
 from lineal.errors import LinealError, require_choice, warn, warnings_noted
 from lineal.models.core.capabilities import BinaryOutcome, HeldOutPredictions, LikelihoodRatios
 from lineal.models.core.estimates import Estimates
@@ -23,7 +23,7 @@ from lineal.models.core.protocol import information_criteria
 from lineal.models.core.scales import link_scale
 from lineal.models.core.term_search import Scorer, TermSearch
 from lineal.models.core.vcov_options import Vcov
-from lineal.models.core.wording import coefficient_table, overall_words, written_call
+from lineal.models.core.wording import null_model_line, summary_blocks, written_call
 from lineal.models.glm.fitting import LikelihoodRule, Maximum, fit_design, likelihood_of, optimum_of
 from lineal.models.glm.null_model import null_fit, pseudo_r_squared
 from lineal.models.glm.profile import profile_limits
@@ -35,6 +35,7 @@ from lineal.numerics.arrays import Array
 from lineal.numerics.distributions.tails import t_critical
 from lineal.numerics.glm.families import Binomial, Family, NegativeBinomial
 from lineal.numerics.glm.likelihood import GoodnessOfFit
+from lineal.prose import of_runs, runs_of, say
 
 CoefficientInterval: TypeAlias = Literal["wald", "profile"]
 
@@ -51,7 +52,7 @@ class GeneralisedModel(IndependentRowsModel):
     def fitted_to(cls, problem: Problem, vcov: Vcov, settings: Settings) -> Self:
         with warnings_noted() as about_response:
             likelihood, response = likelihood_of(problem, settings.starting_family, settings.link)
-            maximum = fit_design(likelihood, problem.design, settings)
+            maximum = fit_design(likelihood, problem, settings)
         for doubt in maximum.doubts:
             warn(doubt)
         maximum = replace(maximum, doubts=(*about_response, *maximum.doubts))
@@ -69,7 +70,7 @@ class GeneralisedModel(IndependentRowsModel):
         )
         outcome = None
         if isinstance(family, Binomial):
-            outcome = BinaryOutcome(response.event, response.trials is not None, response.is_level)
+            outcome = BinaryOutcome(response.event, response.trials is not None, response.values)
         fit = cls(problem, working, vcov, settings, maximum, outcome)
         _ = fit.estimates  # Robust errors fail here, if they are going to.
         return fit
@@ -107,7 +108,7 @@ class GeneralisedModel(IndependentRowsModel):
         design = self.problem.design
         transform, label = response_transform(self.problem)
         if self._outcome is not None and self._outcome.is_level:
-            label = f"P({self._outcome.event})"
+            label = say("probability of {}", of_runs(runs_of(self._outcome.event)))
         scale = link_scale(self._settings.link, self._family)
         centred = Centred(self._maximum.optimum.point.shifted, self._maximum.likelihood.shift)
         columns = np.arange(len(design.columns))
@@ -167,7 +168,9 @@ class GeneralisedModel(IndependentRowsModel):
 
     @property
     def notes(self) -> list[str]:
-        about_response = [f"The event is {self._outcome.event}."] if self._outcome else self.problem.scoring_note()
+        about_response = (
+            [say("The event is {}.", self._outcome.event)] if self._outcome else self.problem.scoring_note()
+        )
         return [*self._maximum.doubts, *about_response, *super().notes]
 
     def _offer(self, kind: object) -> object:
@@ -256,11 +259,7 @@ class GeneralisedModel(IndependentRowsModel):
         if self._settings.firth:
             kind += ", Firth's penalty"
         state = "" if self.converged else ", NOT CONVERGED"
-        return [
-            Heading(f"Generalised linear model ({kind}){state}: {self.formula}"),
-            coefficient_table(self),
-            Paragraph("\n".join([*self._lines_of_fit(), *self.notes])),
-        ]
+        return summary_blocks(self, f"Generalised linear model ({kind}){state}", self._lines_of_fit())
 
     def _lines_of_fit(self) -> list[str]:
         figures = self.statistics
@@ -274,6 +273,4 @@ class GeneralisedModel(IndependentRowsModel):
             lines.append(f"Theta: {numbers.number(figures['theta'])}")
         if not self._family.quasi:
             lines.append(f"AIC: {numbers.number(figures['aic'], 5)}")
-        if figures["df"]:
-            lines.append(f"Against the null model: {overall_words(self)}")
-        return lines
+        return [*lines, *null_model_line(self)]

@@ -7,10 +7,12 @@ import numpy as np
 from lineal.data.columns import Column, Factor, Matrix
 from lineal.errors import LinealError, warn
 from lineal.formula.design import numeric_response, response_column
+from lineal.formula.labels import named_variable
 from lineal.models.core.observed import binary_outcome
 from lineal.models.core.problem import LoadedProblem
 from lineal.numerics.arrays import Array
 from lineal.numerics.glm.families import Binomial, Family, Gamma, Poisson
+from lineal.prose import say
 
 BinaryLevels = tuple[str, ...]  # A two-level response's levels, with the event second.
 
@@ -25,7 +27,7 @@ class Response:
         trials: A binomial's numbers of trials, if the formula gives successes and failures.
         event: What a binomial counts, in words.
         levels: The levels of a categorical response.
-        is_level: Whether the event is one of the response's two values.
+        values: If the event is one of the response's two values, the other value and then the event's.
     """
 
     y: Array
@@ -33,14 +35,14 @@ class Response:
     trials: Array | None = None
     event: str = ""
     levels: BinaryLevels = ()
-    is_level: bool = False
+    values: tuple[str, ...] = ()
 
 
 def response_for(problem: LoadedProblem, family: Family, levels: BinaryLevels = ()) -> Response:
     """Check the response against the family. A part of a stream is told the `levels` that the whole has."""
     node, column = response_column(problem.model)
     if isinstance(family, Binomial):
-        response = _binomial(problem, node.label, column, levels)
+        response = _binomial(problem, named_variable(node, problem.frame.labels), column, levels)
         _check_shares(node.label, response, family)
     else:
         numeric = numeric_response(problem.model)
@@ -79,8 +81,9 @@ def _binomial(problem: LoadedProblem, name: str, column: Column, levels: BinaryL
         levels = column.used_levels(None if problem.is_part else problem.model.rows)
     y, level = binary_outcome(name, column, problem.model.rows, levels)
     if ((y > 0) & (y < 1)).any():
-        return Response(y, problem.weights, event=f"what {name} is the share of")
-    return Response(y, problem.weights, event=f"{name} = {level}", levels=levels, is_level=True)
+        return Response(y, problem.weights, event=say("what {} is the share of", name))
+    other = next((each for each in levels if each != level), "FALSE" if level == "TRUE" else "0")
+    return Response(y, problem.weights, event=say("{} = {}", name, level), levels=levels, values=(other, level))
 
 
 def _successes_and_failures(problem: LoadedProblem, name: str, column: Matrix) -> Response:
@@ -91,7 +94,7 @@ def _successes_and_failures(problem: LoadedProblem, name: str, column: Matrix) -
     trials = successes + failures
     weights = trials if problem.weights is None else problem.weights * trials
     y = successes / np.where(trials > 0, trials, 1)
-    return Response(y, weights, trials, f"a success, the first column of {name}")
+    return Response(y, weights, trials, say("a success, the first column of {}", name))
 
 
 def _check_shares(name: str, response: Response, family: Family) -> None:
@@ -101,7 +104,7 @@ def _check_shares(name: str, response: Response, family: Family) -> None:
             f"'{name}' must lie from 0 to 1 for the {family.name} family, but runs from {y.min():g} to {y.max():g}. "
             f"Use factor({name}) for two categories, or cbind(successes, failures) for counts."
         )
-    if family.quasi or (response.is_level and response.weights is None):
+    if family.quasi or (response.values and response.weights is None):
         return
     sizes = response.weights if response.trials is None else response.trials
     successes = y if sizes is None else sizes * y

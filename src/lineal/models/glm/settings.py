@@ -88,7 +88,8 @@ class Settings:
             title = "logistic regression"
         else:
             article = "an" if self.link.name.startswith("i") else "a"
-            title = f"{self.family.name} regression with {article} {self.link.name} link"
+            family = self.family.name.replace("poisson", "Poisson").replace("gaussian", "Gaussian")
+            title = f"{family.replace('quasiP', 'quasi-P')} regression with {article} {self.link.name} link"
         if self.theta is not None:
             title += f" and θ = {self.theta:g}"
         return f"Firth-penalised {title}" if self.firth else title

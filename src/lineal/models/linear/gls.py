@@ -12,12 +12,14 @@ from lineal.data.columns import Numeric, as_factor
 from lineal.data.frame import Frame
 from lineal.data.inputs import Data
 from lineal.display import numbers
-from lineal.display.blocks import Block, Heading, Paragraph, tabulate
+from lineal.display.blocks import Block
+from lineal.display.tabulate import tabulate
 from lineal.display.tidy import tidy_frame
 from lineal.errors import LinealError, listing
 from lineal.formula import operators
 from lineal.formula.contrasts import Contrasts
 from lineal.formula.evaluate import Scope
+from lineal.formula.labels import named_expression
 from lineal.formula.model_frame import per_row
 from lineal.models.core.anova_table import Anova
 from lineal.models.core.building import PerRow, build_problem
@@ -27,7 +29,7 @@ from lineal.models.core.model import Model
 from lineal.models.core.predicting import Rows
 from lineal.models.core.problem import Problem
 from lineal.models.core.protocol import information_criteria
-from lineal.models.core.wording import coefficient_table, written_call
+from lineal.models.core.wording import summary_blocks, written_call
 from lineal.models.linear.linear_model import fit_linear
 from lineal.models.linear.normal_model import NewVariance, NormalModel
 from lineal.models.linear.variance_comparison import VarianceStructure, compare_variances
@@ -36,6 +38,7 @@ from lineal.models.linear.variance_functions import VarianceFunction
 from lineal.numerics.arrays import Array
 from lineal.numerics.glm.families import normal_log_lik
 from lineal.options import chosen
+from lineal.prose import either, paper_only, paper_string, say
 
 
 def gls(
@@ -143,8 +146,10 @@ class VarianceModel(NormalModel):
     @property
     def notes(self) -> list[str]:
         notes = super().notes
-        if self._variance.function:
-            notes.append(f"Weighted by an estimated variance function: {self._variance.function}.")
+        labels = self.problem.frame.labels
+        if function := self._variance.function:
+            labelled = replace(function, of=function.of and paper_string(named_expression(function.of, labels)))
+            notes.append(say("Weighted by an estimated variance function: {}.", either(str(function), str(labelled))))
         return [*notes, f"Fitted by {self._variance.method}."]
 
     def _offer(self, kind: object) -> object:
@@ -209,13 +214,12 @@ class VarianceModel(NormalModel):
         lines = [
             f"Residual standard error: {shown['sigma']} on {self.df_residual} degrees of freedom",
             f"Log-likelihood: {shown['log_lik']}, AIC: {shown['aic']}, BIC: {shown['bic']}",
-            *super().notes,
         ]
-        heading = Heading(f"Generalised least squares by {self._variance.method}: {self.formula}")
-        blocks: list[Block] = [heading, coefficient_table(self)]
+        tables = []
         if self._variance.function:
-            blocks.append(tabulate(self.variance_parameters, title=f"Variance function, {self._variance.function}:"))
-        return [*blocks, Paragraph("\n".join(lines))]
+            title = either(f"Variance function, {self._variance.function}:", say("parameters of the variance function"))
+            tables.append(tabulate(self.variance_parameters, {"term": paper_only("Parameter")}, title=title))
+        return summary_blocks(self, f"Generalised least squares by {self._variance.method}", lines, *tables)
 
 
 def _is_plain_least_squares(fit: Model) -> bool:

@@ -9,19 +9,20 @@ import numpy as np
 
 from lineal.data.frame import Frame
 from lineal.display import numbers
-from lineal.display.blocks import Block, Heading, Paragraph, Table
+from lineal.display.blocks import Block, Table
+from lineal.display.columns import Words
 from lineal.errors import LinealError, warn
 from lineal.formula import operators
 from lineal.formula.evaluate import Memory, Scope
 from lineal.formula.model_frame import per_row
 from lineal.models.core.building import PerRow
-from lineal.models.core.capabilities import HeldOutPredictions, LeastSquares, SumsOfSquares
+from lineal.models.core.capabilities import HeldOutPredictions, LeastSquares, ResponseSpread, SumsOfSquares
 from lineal.models.core.predicting import Rows
 from lineal.models.core.problem import Problem
 from lineal.models.core.protocol import information_criteria
 from lineal.models.core.term_search import Scorer, TermSearch
 from lineal.models.core.vcov_options import Vcov
-from lineal.models.core.wording import coefficient_table, written_call
+from lineal.models.core.wording import summary_blocks, written_call
 from lineal.models.linear.normal_model import NewVariance, NormalModel
 from lineal.models.linear.search import LinearScorer
 from lineal.models.linear.solving import LinearWorkingModel, held_out_predictions, least_squares
@@ -92,6 +93,8 @@ class LinearModel(NormalModel):
         working = self._working
         if kind in (LeastSquares, SumsOfSquares):
             return LeastSquares(working.solution, self.n, self.deviance, working.dispersion, self.r_squared)
+        if kind is ResponseSpread and "weights" not in self.problem.options:
+            return ResponseSpread(self.sigma)
         if kind is HeldOutPredictions:
             return HeldOutPredictions(partial(held_out_predictions, self._residuals))
         if kind is TermSearch:
@@ -110,10 +113,8 @@ class LinearModel(NormalModel):
 
     def blocks(self) -> list[Block]:
         """Return the summary as headings, paragraphs and tables."""
-        blocks: list[Block] = [Heading(f"Linear model: {self.formula}")]
-        if not self.problem.is_streamed:
-            blocks.append(self._residual_table())
-        return [*blocks, coefficient_table(self), Paragraph("\n".join([*self._lines_of_fit(), *self.notes]))]
+        heading, *others = summary_blocks(self, "Linear model", self._lines_of_fit())
+        return [heading, *others] if self.problem.is_streamed else [heading, self._residual_table(), *others]
 
     def _residual_table(self) -> Table:
         rows = self._residuals
@@ -122,8 +123,8 @@ class LinearModel(NormalModel):
         if size:
             quartiles = np.round(quartiles, 4 - math.floor(math.log10(size)))
         title = "Weighted residuals:" if "weights" in self.problem.options else "Residuals:"
-        cells = [[cell] for cell in numbers.aligned_numbers(quartiles)]
-        return Table(["Min", "1Q", "Median", "3Q", "Max"], cells, title=title)
+        cells = zip(["Min", "1Q", "Median", "3Q", "Max"], numbers.aligned_numbers(quartiles), strict=True)
+        return Table([Words(name, [cell], "point") for name, cell in cells], title, only="console")
 
     def _lines_of_fit(self) -> list[str]:
         shown = {key: numbers.number(value) for key, value in self.statistics.items()}

@@ -11,6 +11,7 @@ import pandas as pd
 from lineal.data.columns import Matrix, Numeric
 from lineal.data.inputs import Data
 from lineal.display.blocks import Block
+from lineal.display.statements import Statement
 from lineal.errors import require_choice
 from lineal.formula import syntax
 from lineal.formula.design import response_column
@@ -23,6 +24,7 @@ from lineal.models.linear.linear_model import LinearModel, fit_linear
 from lineal.models.linear.normal_model import Interval
 from lineal.models.linear.solving import least_squares
 from lineal.numerics.linalg.least_squares import Solution
+from lineal.prose import say
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
@@ -42,7 +44,7 @@ class MultivariateModel(FormulaFit):
     @property
     def notes(self) -> list[str]:
         aliased = [self.problem.design.names[j] for j in np.flatnonzero(self._solution.aliased)]
-        return [*self.problem.notes(), *aliasing_note(aliased)]
+        return [*self.problem.notes(), *aliasing_note(self.problem, aliased)]
 
     def refit(self, problem: Problem) -> Self:
         return type(self)(problem, least_squares(problem), self._vcov)
@@ -109,8 +111,16 @@ class MultivariateModel(FormulaFit):
         require_choice("response", response, (None, *self.models))
         return self.models[response or next(iter(self.models))].plot(which)
 
-    def apa(self) -> str:
-        return "\n".join(fit.apa() for fit in self.models.values())
+    def _statements(self) -> list[Statement]:
+        statements = []
+        for fit in self.models.values():
+            whole, *others = fit._statements()
+            opening = say("For {}, ", fit.problem.response_label)
+            statements += [
+                whole,
+                *(each._replace(sentence=each.sentence and opening + each.sentence) for each in others),
+            ]
+        return statements
 
     def blocks(self) -> list[Block]:
         return [block for fit in self.models.values() for block in fit.blocks()]

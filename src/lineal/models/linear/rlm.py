@@ -11,9 +11,10 @@ import pandas as pd
 
 from lineal.data.inputs import Data
 from lineal.display import numbers
-from lineal.display.blocks import Block, Heading, Paragraph
-from lineal.errors import LinealError, counted, listing
+from lineal.display.blocks import Block
+from lineal.errors import LinealError, counted
 from lineal.formula.contrasts import Contrasts
+from lineal.formula.labels import named_listing
 from lineal.models.core.building import PerRow, build_problem
 from lineal.models.core.estimates import Estimates
 from lineal.models.core.fit import augmented
@@ -22,11 +23,12 @@ from lineal.models.core.linear_predictor import LinearPredictor, response_predic
 from lineal.models.core.model import Model
 from lineal.models.core.problem import Problem
 from lineal.models.core.units import ROWS, Units
-from lineal.models.core.wording import coefficient_table, overall_words, written_call
+from lineal.models.core.wording import null_model_line, summary_blocks, written_call
 from lineal.models.linear.solving import LinearWorkingModel
 from lineal.numerics.arrays import Array
 from lineal.numerics.linalg.m_estimation import PSI, effective_sd, mad_scale
 from lineal.options import chosen
+from lineal.prose import say
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
@@ -136,7 +138,11 @@ class RobustModel(Model):
         low = weights[weights < _LOW_WEIGHT].sort_values()
         note = f"Fitted by {self.title}."
         if len(low):
-            note += f" Under half weight is given to {counted(len(low), 'row')}: {listing(low.index, 5)}."
+            note += say(
+                " Under half weight is given to {}: {}.",
+                counted(len(low), "row"),
+                named_listing(map(str, low.index), most=5),
+            )
         return [note, *super().notes, *self.problem.scoring_note()]
 
     def augment(self) -> pd.DataFrame:
@@ -168,8 +174,5 @@ class RobustModel(Model):
         return figure
 
     def blocks(self) -> list[Block]:
-        lines = [f"Robust residual SD: {numbers.number(self.sigma)} on {self._estimates.common_df} degrees of freedom"]
-        if self.overall_test.df:
-            lines.append(f"Against the null model: {overall_words(self)}")
-        heading = Heading(f"Robust linear model: {self.formula}")
-        return [heading, coefficient_table(self), Paragraph("\n".join([*lines, *self.notes]))]
+        line = f"Robust residual SD: {numbers.number(self.sigma)} on {self._estimates.common_df} degrees of freedom"
+        return summary_blocks(self, "Robust linear model", [line, *null_model_line(self)])

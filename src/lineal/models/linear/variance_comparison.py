@@ -6,16 +6,17 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from lineal.display.tidy import tidy_frame
 from lineal.errors import LinealError
 from lineal.models.core.anova_table import EACH_AGAINST_THE_LAST, Anova
 from lineal.models.core.model import Model
 from lineal.models.core.nesting import require_same_rows, restriction
+from lineal.models.core.wording import model_names
 from lineal.models.linear.variance_fitting import FittedVariance
 from lineal.numerics.arrays import Array
 from lineal.numerics.distributions.tails import chisq_p_value
+from lineal.prose import either, paper_only, say
 
-_HEADINGS = {"term": "Model", "n_parameters": "Parameters", "aic": "AIC", "bic": "BIC", "log_lik": "Log-lik."}
+_HEADINGS = {"term": "Model", "n_parameters": "Parameters"}
 
 
 @dataclass(frozen=True)
@@ -42,16 +43,19 @@ def compare_variances(models: Sequence[VarianceStructure]) -> Anova:
     df = np.diff(counts, prepend=np.nan)
     direction = np.where(df == 0, np.nan, np.sign(df))
     statistic = np.maximum(2 * np.diff(figures["log_lik"], prepend=np.nan) * direction, 0)
+    names, notes = model_names([model.fit for model in models])
+    for position, model in enumerate(models):
+        notes[position] += paper_only(f" Its variance is {'modelled' if model.variance.function else 'constant'}.")
     columns = {
-        "term": [model.name for model in models],
+        "term": [either(model.name, name) for model, name in zip(models, names, strict=True)],
         "n_parameters": counts,
         **figures,
         "df": df,
         "statistic": statistic,
         "p_value": chisq_p_value(statistic, np.abs(df)),
     }
-    title = f"Likelihood-ratio tests by {models[0].variance.method}"
-    return Anova(title, tidy_frame(columns), "χ²", np.inf, [EACH_AGAINST_THE_LAST], _HEADINGS)
+    title = say("Likelihood-ratio tests by {}", models[0].variance.method)
+    return Anova(title, columns, "χ²", np.inf, [EACH_AGAINST_THE_LAST, *notes], _HEADINGS)
 
 
 def _require_nested(small: VarianceStructure, large: VarianceStructure) -> None:

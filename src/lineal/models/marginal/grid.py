@@ -1,7 +1,7 @@
 """The reference grid: contrasts that predict at chosen values of some variables, averaged over the others."""
 
 import math
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from functools import cached_property
 from typing import Any, Literal, TypeAlias, get_args
 
@@ -20,6 +20,7 @@ from lineal.models.core.scales import Scale
 from lineal.models.marginal.nested_factors import Nest, find_nests
 from lineal.models.marginal.variable import Variable
 from lineal.numerics.arrays import Array
+from lineal.prose import Text, either, join, say, series
 
 MOST_GRID_CELLS = 50_000_000
 _MOST_NAMED = 12
@@ -116,7 +117,7 @@ class Grid:
         """Return the settings that were given, or else every level, or the mean and one SD either side."""
         if variable.name in self.given or variable.levels is not None:
             return self.typical(variable)
-        return np.array([variable.mean - variable.sd, variable.mean, variable.mean + variable.sd])
+        return variable.usual_values
 
     def is_nested(self, first: str, second: str) -> bool:
         """Say whether either variable is nested in the other."""
@@ -250,6 +251,10 @@ class Grid:
         by_cell = rows.reshape(len(rows), count, n_cells)
         return np.asarray(np.einsum("jfc,fc->fj", by_cell, np.broadcast_to(shares, (count, n_cells))))
 
+    def named(self, names: Iterable[str]) -> Text:
+        """Name some variables in a title or a sentence."""
+        return series([self.variables[name].named for name in names])
+
     def notes(self, focal: Sequence[str], only_with: str | None = None) -> list[str]:
         """Say what became of the other variables, or only of those that interact with the variable `only_with`."""
         fixed = []
@@ -259,16 +264,20 @@ class Grid:
                 continue
             settings = self.typical(variable)
             if len(settings) == 1:
-                fixed.append(f"{name} = {variable.written(settings)[0]}")
+                fixed.append(say("{} = {}", variable.named, variable.in_words(settings)[0]))
             else:
-                averaged.append(name)
-        notes = []
+                averaged.append(variable.named)
+        notes: list[str] = []
         if fixed:
             more = ", …" if len(fixed) > _MOST_NAMED else ""
-            notes.append(f"Held at {', '.join(fixed[:_MOST_NAMED])}{more}.")
+            notes.append(
+                say("{} at {}{}.", either("Held", "Other predictors are held"), join(", ", fixed[:_MOST_NAMED]), more)
+            )
         if averaged:
+            opening = either("Averaged", "Estimates are averaged")
             source = " from a sample" if self.problem.is_part and self.weights == "proportional" else ""
-            notes.append(f"Averaged over {', '.join(averaged)}, with {self.weights} weights{source}.")
+            notes.append(say("{} over {}, with {} weights{}.", opening, series(averaged), self.weights, source))
         for nest in self._nests:
-            notes.append(f"{nest.names[0]} is nested in {' and '.join(nest.names[1:])}.")
+            inner, *outer = (variable.named for variable in nest.variables)
+            notes.append(say("{} is nested in {}.", inner, series(outer)))
         return notes

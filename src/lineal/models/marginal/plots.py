@@ -1,19 +1,23 @@
 """Predictions drawn over the data."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import partial
 
 import numpy as np
+from matplotlib.axes import Axes
 from matplotlib.ticker import MaxNLocator
 
 from lineal.display.plots import estimates, scatter, style
 from lineal.errors import LinealError
 from lineal.models.marginal.predicted_grid import PredictedGrid
 from lineal.models.marginal.variable import Variable
-from lineal.numerics.arrays import Array
+from lineal.numerics.arrays import TINY, Array
+from lineal.prose import capitalised, say
 
 _SURFACE_POINTS = 40
 _GOLDEN_RATIO = 0.618034  # Its multiples spread points evenly with no random numbers.
-_JITTER = 0.12
+_JITTER = 0.4
 
 
 def _nearest(variable: Variable, settings: Array) -> Array:
@@ -63,47 +67,95 @@ def _points(predictions: PredictedGrid, *, discrete: bool, n_lines: int) -> _Poi
     if not discrete:
         return _Points(focal.values, y, line, panel)
     place = _nearest(focal, focal_settings)
-    jitter = (np.arange(len(y)) * _GOLDEN_RATIO % 1 - 0.5) * _JITTER
+    jitter = (np.arange(len(y)) * _GOLDEN_RATIO % 1 - 0.5) * (_JITTER if n_lines == 1 else _JITTER / (n_lines + 2))
     return _Points(np.where(place < 0, np.nan, place + estimates.dodge(line, n_lines) + jitter), y, line, panel)
 
 
 def _panel_title(variable: Variable, settings: Array, panel: int) -> str:
-    return style.wrapped(f"{variable.label} = {variable.written(settings)[panel]}")
+    return style.wrapped(say("{} = {}", variable.label, variable.in_words(settings, briefly=True)[panel]), 26)
 
 
-def lines(predictions: PredictedGrid, points: bool) -> style.Plot:
+def lines(predictions: PredictedGrid, *, points: bool, bands: bool = True) -> style.Plot:
     """The first variable runs across, the second gives the lines and the third the panels."""
     variables = [predictions.grid.variables[name] for name in predictions.values]
     settings = list(predictions.values.values())
-    focal = variables[0]
-    n_across = len(settings[0])
     n_lines = len(settings[1]) if len(settings) > 1 else 1
     n_panels = len(settings[2]) if len(settings) > 2 else 1
-    shape = (n_panels, n_lines, n_across)
+    with style.panels(n_panels, size=(3.0, 3.0) if n_panels > 1 else (5.8, 3.5)) as (figure, panels):
+        _draw_panels(panels, predictions, points=points, bands=bands)
+        if n_panels > 1:
+            for panel, axes in enumerate(panels):
+                axes.set_title(_panel_title(variables[2], settings[2], panel))
+        _share_response_axis(panels, predictions)
+        if n_lines > 1:
+            names = variables[1].in_words(settings[1], briefly=True)
+            is_marked = points or _is_discrete(predictions)
+            style.group_legend(figure, names, variables[1].label, lines=True, points=is_marked)
+    return figure
+
+
+def one_panel_each(effects: Sequence[PredictedGrid]) -> style.Plot:
+    """Draw the predictions along each of several variables, over the data."""
+    with style.panels(len(effects), size=(4.6, 3.1) if len(effects) == 1 else (3.2, 2.2)) as (figure, panels):
+        for axes, predictions in zip(panels, effects, strict=True):
+            _draw_panels([axes], predictions, points=True, bands=True)
+        _share_response_axis(panels, effects[0])
+    return figure
+
+
+def _is_discrete(predictions: PredictedGrid) -> bool:
+    name, settings = next(iter(predictions.values.items()))
+    return predictions.grid.variables[name].levels is not None or len(settings) == 1
+
+
+def _draw_panels(panels: Sequence[Axes], predictions: PredictedGrid, *, points: bool, bands: bool) -> None:
+    name, across = next(iter(predictions.values.items()))
+    focal = predictions.grid.variables[name]
+    shape = (len(panels), -1, len(across))
     estimate, low, high = (predictions.columns[key].reshape(shape) for key in ("estimate", "conf_low", "conf_high"))
-    discrete = focal.levels is not None or n_across == 1
+    n_lines = estimate.shape[1]
+    discrete = _is_discrete(predictions)
     data = _points(predictions, discrete=discrete, n_lines=n_lines) if points else None
 
-    with style.panels(n_panels, size=(3.0, 3.2) if n_panels > 1 else (5.8, 3.7)) as (figure, panels):
-        for panel, axes in enumerate(panels):
-            if data is not None and (here := data.panel == panel).any():
-                scatter.points(axes, data.x[here], data.y[here], data.line[here], faint=True)
-            for line in range(n_lines):
-                heights = estimate[panel, line], low[panel, line], high[panel, line]
-                if discrete:
-                    estimates.by_category(axes, focal.written(settings[0]), *heights, line, n_lines)
-                else:
-                    estimates.band(axes, settings[0], *heights, line)
-            axes.set(xlabel=style.wrapped(focal.label, 50))
-            if n_panels > 1:
-                axes.set_title(_panel_title(variables[2], settings[2], panel))
-            if panel:
-                axes.sharey(panels[0])
-        panels[0].set(ylabel=style.wrapped(predictions.label, 40))
-        panels[0].autoscale(axis="y")
-        if n_lines > 1:
-            style.group_legend(figure, variables[1].written(settings[1]), variables[1].label, lines=True)
-    return figure
+    for panel, axes in enumerate(panels):
+        if data is not None and (here := data.panel == panel).any():
+            scatter.points(axes, data.x[here], data.y[here], data.line[here], faint=True)
+        for line in range(n_lines):
+            heights = estimate[panel, line], low[panel, line], high[panel, line]
+            if discrete:
+                estimates.by_category(axes, focal.in_words(across), *heights, line, n_lines, has_bars=bands)
+            else:
+                estimates.band(axes, across, *heights, line, has_band=bands)
+        axes.set(xlabel=style.wrapped(focal.label, 50 if len(panels) == 1 else 26))
+
+
+def _share_response_axis(panels: Sequence[Axes], predictions: PredictedGrid) -> None:
+    """A response that the formula logs has a logarithmic axis, on which its largest values do not flatten the rest."""
+    first = panels[0]
+    for axes in panels[1:]:
+        axes.sharey(first)
+    scale = predictions.scale
+    label = capitalised(predictions.label)
+    if scale.link.name == "log" and not scale.is_link:
+        first.set_yscale("function", functions=(partial(_logged, scale.added), partial(_unlogged, scale.added)))
+        first.autoscale(axis="y")
+        low, high = first.get_ylim()
+        style.plain_log_ticks(first.yaxis, low + scale.added, high + scale.added)
+        label += " (log scale)"
+    else:
+        first.autoscale(axis="y")
+    for axes in panels:
+        spec = axes.get_subplotspec()
+        if spec is not None and spec.is_first_col():
+            axes.set(ylabel=style.wrapped(label, 40 if len(panels) < 3 else 26))
+
+
+def _logged(added: float, values: Array) -> Array:
+    return np.asarray(np.log(np.maximum(values + added, TINY)))
+
+
+def _unlogged(added: float, values: Array) -> Array:
+    return np.asarray(np.exp(values) - added)
 
 
 def surface(predictions: PredictedGrid, points: bool) -> style.Plot:
@@ -130,5 +182,5 @@ def surface(predictions: PredictedGrid, points: bool) -> style.Plot:
             if points:
                 scatter.points(axes, across.values[rows], up.values[rows], colour="black")
             axes.set(xlabel=style.wrapped(across.label), ylabel=style.wrapped(up.label))
-        figure.colorbar(filled, ax=panels, label=style.wrapped(f"Predicted {predictions.label}", 45))
+        figure.colorbar(filled, ax=panels, label=style.wrapped("Predicted " + predictions.label, 45))
     return figure

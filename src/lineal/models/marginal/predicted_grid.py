@@ -1,19 +1,24 @@
 """Estimates of the rows of a grid."""
 
+import math
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
-from typing import Any, Literal, Self, TypeAlias, get_args
+from dataclasses import dataclass, replace
+from typing import Literal, NamedTuple, Self, TypeAlias, get_args
 
 import numpy as np
 import pandas as pd
 
 from lineal.display import apa
-from lineal.display.tidy import tidy_frame
+from lineal.display.blocks import Table
+from lineal.display.columns import Words
+from lineal.display.tabulate import in_order
+from lineal.display.tidy import Columns, tidy_frame
 from lineal.errors import LinealError, counted, listing, require_choice, warn
 from lineal.models.core.estimates import Estimates, wald_columns
 from lineal.models.core.scales import Scale
 from lineal.models.marginal.grid import Grid, Settings, crossed
 from lineal.numerics.arrays import Array
+from lineal.prose import Text, console_only, either, paper_string, say, series
 
 CURVE_POINTS = 51
 ScaleName: TypeAlias = Literal["response", "link"]
@@ -34,13 +39,13 @@ def inestimable_note(estimates: Estimates, values: Array, what: str) -> list[str
         return []
     cause = "values outside the model"
     if estimates.aliased_names:
-        cause = f"an empty cell or the aliased {listing(estimates.aliased_names, 3)}"
-    note = f"{counted(lost, what)} cannot be estimated and left NaN, owing to {cause}."
+        cause = say("an empty cell or {}", either(f"the aliased {listing(estimates.aliased_names, 3)}", "aliasing"))
+    note = say("{} cannot be estimated{}, owing to {}.", counted(lost, what), console_only(" and left NaN"), cause)
     warn(note)
     return [note]
 
 
-def keyed(grid: Grid, settings: Settings, columns: Mapping[str, Any]) -> pd.DataFrame:
+def keyed(grid: Grid, settings: Settings, columns: Columns) -> pd.DataFrame:
     """Return the variables' values, then the columns. A variable named like one of those ends in an underscore."""
     keys = {}
     for name, values in settings.items():
@@ -49,15 +54,48 @@ def keyed(grid: Grid, settings: Settings, columns: Mapping[str, Any]) -> pd.Data
     return tidy_frame({**keys, **columns})
 
 
-def setting_words(grid: Grid, names: Sequence[str], row: Mapping[Any, Any]) -> str:
-    """Return the values of some variables on a row of a `keyed` table, in words."""
-    pieces = []
-    for name in names:
-        value = row.get(f"{name}_", row[name])
-        if not isinstance(value, str):
-            value = f"{value:.0f}" if value == int(value) else apa.value(value)
-        pieces.append(f"{grid.variables[name].label} = {value}")
-    return " and ".join(pieces)
+def keyed_table(grid: Grid, settings: Settings, table: Table) -> Table:
+    """Put a column for each variable's settings before a table's own."""
+    keys = [
+        Words(grid.variables[name].named, grid.variables[name].in_words(values)) for name, values in settings.items()
+    ]
+    return replace(table, columns=[*keys, *table.columns])
+
+
+def with_df_if_varying(columns: Columns, grid: Grid) -> Columns:
+    """Return the columns of a table to show, which has df only if each contrast has its own."""
+    shown = dict(columns)
+    if grid.fit.estimates.common_df is not None:
+        del shown["df"]
+    return in_order(shown, "df", "statistic", "p_value", "cohens_d")
+
+
+def t_heading(grid: Grid) -> Text:
+    """Name the statistic of a table that leaves out the df which all its rows share."""
+    df = grid.fit.estimates.common_df
+    if df is None or df == math.inf:
+        return say("t" if df is None else "z")
+    return say("t({})", apa.degrees_of_freedom(df))
+
+
+class Place(NamedTuple):
+    """A row of settings, in words, and as the names by which a user can ask for it."""
+
+    words: Text
+    terms: list[str]
+
+
+def places(grid: Grid, settings: Settings) -> list[Place]:
+    """Describe each row of settings, as in "drive = f and weight = 3.22"."""
+    variables = [grid.variables[name] for name in settings]
+    by_variable = [variable.in_words(settings[variable.name]) for variable in variables]
+    brief = [variable.in_words(settings[variable.name], briefly=True) for variable in variables]
+    found = []
+    for values, names in zip(zip(*by_variable, strict=True), zip(*brief, strict=True), strict=True):
+        pieces = [say("{} = {}", variable.label, value) for variable, value in zip(variables, values, strict=True)]
+        in_paper = ":".join(map(paper_string, names))
+        found.append(Place(series(pieces), [":".join(values), in_paper, in_paper.replace("−", "-")]))
+    return found
 
 
 def chosen_scale(grid: Grid, scale: ScaleName) -> Scale:
@@ -76,6 +114,7 @@ class PredictedGrid:
     Attributes:
         grid: The grid, which holds the fit.
         values: Each variable's settings, with the focal variable first.
+        rows: The rows of the grid.
         columns: The estimates, errors and limits.
         df: Each prediction's degrees of freedom.
         scale: The way in which the predictions were back-transformed.
@@ -85,6 +124,7 @@ class PredictedGrid:
 
     grid: Grid
     values: Mapping[str, Array]
+    rows: Array
     columns: Mapping[str, Array]
     df: Array
     scale: Scale
@@ -94,10 +134,11 @@ class PredictedGrid:
     @classmethod
     def at_values(cls, grid: Grid, values: Mapping[str, Array], scale: Scale, level: float) -> Self:
         settings = crossed(values)
-        columns = scale.back(estimated(grid.fit.estimates, grid.rows(settings), level))
+        rows = grid.rows(settings)
+        columns = scale.back(estimated(grid.fit.estimates, rows, level))
         doubts = inestimable_note(grid.fit.estimates, columns["estimate"][grid.exists(settings)], "prediction")
         shown = {key: columns[key] for key in ("estimate", "std_error", "conf_low", "conf_high")}
-        return cls(grid, values, shown, columns["df"], scale, level, doubts)
+        return cls(grid, values, rows, shown, columns["df"], scale, level, doubts)
 
     @classmethod
     def along(cls, grid: Grid, names: Sequence[str], scale: Scale, level: float) -> Self:
@@ -122,5 +163,5 @@ class PredictedGrid:
         if self.scale.name or not model_scale.name:
             return fit.predictors[0].mean_label
         if model_scale.is_link:
-            return f"{model_scale.name} of {fit.predictors[0].mean_label}"
+            return say("{} of {}", model_scale.name, fit.predictors[0].mean_label)
         return fit.problem.response_label

@@ -11,11 +11,14 @@ import pandas as pd
 from lineal.data.columns import Factor, Numeric, as_factor
 from lineal.data.convert import to_column
 from lineal.data.labels import number_label
+from lineal.display import apa
 from lineal.errors import LinealError, listing, suggestion
 from lineal.formula.operators import as_levels_of, numbers
 from lineal.models.core.problem import LoadedProblem, Problem
 from lineal.numerics.arrays import Array
+from lineal.prose import either, say
 
+_ROUNDING = 1e-10  # The mean of a centred variable is within this many SDs of zero.
 _QUICK_LOOK = 200  # So many rows are enough to show that most numeric columns are not discrete.
 
 
@@ -34,6 +37,7 @@ class Variable:
     def __init__(self, name: str, problem: Problem) -> None:
         self.name = name
         self.label = problem.frame.label(name)
+        self.named = either(name, self.label)
         self._problem = problem
         self._sample = problem.sample
         self._moments = problem.column_moments.get(name)  # Of all the rows, where the sample is only some.
@@ -145,7 +149,31 @@ class Variable:
         return [self.categories.names[int(position)] for position in settings.tolist()]
 
     def written(self, settings: Array) -> list[str]:
+        """Return settings as the console writes them."""
+        if self.categories is None:
+            settings = np.where(np.abs(settings) < _ROUNDING * self.sd, 0, settings)
         return [_written(value, 4) for value in self.shown(settings)]
+
+    def in_words(self, settings: Array, *, briefly: bool = False) -> list[str]:
+        """Return settings for both styles. The mean and one SD either side are called so, `briefly` without values."""
+        written = self.written(settings)
+        if self.levels is not None:
+            return list(map(apa.level_name, written))
+        are_whole = (settings == np.round(settings)).all()
+        spread = min([self.sd, *np.diff(np.unique(settings))])
+        values = [apa.fixed(value, 0 if are_whole else apa.decimals_alone(spread)) for value in settings.tolist()]
+        names = dict(zip(self.usual_values.tolist(), apa.AROUND_THE_MEAN, strict=True))
+        if set(settings.tolist()) == set(names):
+            values = [
+                names[setting] if briefly else say("{} ({})", names[setting], value)
+                for setting, value in zip(settings.tolist(), values, strict=True)
+            ]
+        return list(map(either, written, values))
+
+    @property
+    def usual_values(self) -> Array:
+        """The mean, and one SD either side of it."""
+        return np.array([self.mean - self.sd, self.mean, self.mean + self.sd])
 
     def column_at(self, settings: Array) -> Numeric | Factor:
         """Return settings as a column on which the formula can be evaluated."""

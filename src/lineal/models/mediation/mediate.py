@@ -6,7 +6,9 @@ from typing import Literal, get_args
 import pandas as pd
 
 from lineal.data.inputs import Data
+from lineal.display import apa
 from lineal.errors import LinealError, listing, require_choice, require_proportion
+from lineal.formula.labels import named_listing
 from lineal.formula.model_frame import ModelFrame, model_frame
 from lineal.formula.subset import SUBSET, subset_note
 from lineal.formula.syntax import quoted
@@ -19,6 +21,7 @@ from lineal.models.sem.sem import ROBUST_NOTE, sem
 from lineal.numerics.arrays import Array
 from lineal.numerics.distributions.resampling import checked_replicates, chosen_seed
 from lineal.options import Names, as_list, refuse_unused
+from lineal.prose import say
 
 StageOption = Literal["first", "second", "both", "direct"]
 
@@ -99,8 +102,8 @@ def mediate(
     model = sem(plan.syntax(), table, ordered=ordered, bootstrap=n_replicates, seed=seed)
     effects = MediationEffects(plan, model, interval, n_draws, seed)
     labels = {name: rows.frame.label(name) for name in names}
-    notes = subset_note(subset) + _notes(rows, effects, ordered)
-    return Mediation(effects, x, moderator, labels, level, notes)
+    notes = subset_note(subset, labels) + _notes(rows, effects, ordered)
+    return Mediation(effects, x, moderator, labels, level, notes, at is None)
 
 
 def _chosen_interval(interval: Interval | None, bootstrap: int) -> Interval:
@@ -153,6 +156,7 @@ def _model_table(rows: ModelFrame, plan: MediationModel, predictors: dict[str, A
     """Return the path model's data: the mediators and the outcome as they are, the predictors, and their products."""
     dependent = {name: rows.frame.series(name).array[rows.positions] for name in plan.equations}
     table = pd.DataFrame({**dependent, **predictors})
+    table.attrs["labels"] = rows.frame.labels
     for stage in plan.stages:
         for name, (moderated, moderator) in plan.products(stage).items():
             table[name] = table[moderated] * table[moderator]
@@ -164,9 +168,10 @@ def _notes(rows: ModelFrame, effects: MediationEffects, ordered: list[str]) -> l
     notes = rows.frame.reading_note + rows.dropped_note()
     notes += [note for note in effects.model.notes if note != ROBUST_NOTE]
     if effects.interval == "monte_carlo":
-        notes.append(f"{effects.n_draws:,} Monte Carlo draws, seed={effects.seed}.")
+        notes.append(say("{} Monte Carlo draws{}.", effects.n_draws, apa.seed_remark(effects.seed)))
     if ordered:
         notes.append(
-            f"{listing(ordered)}: binary or ordered, so modelled by probit. Effects are on the latent responses."
+            named_listing(ordered, rows.frame.labels)
+            + ": binary or ordered, so modelled by probit. Effects are on the latent responses."
         )
     return notes

@@ -2,19 +2,23 @@
 
 from dataclasses import dataclass
 from functools import cached_property
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 import pandas as pd
 
 from lineal.display import apa, numbers
-from lineal.display.blocks import Block, Heading, Paragraph, tabulate
+from lineal.display.blocks import Block, Heading, Table
+from lineal.display.columns import Stub
 from lineal.display.result import Result
+from lineal.display.statements import Statement
+from lineal.display.tabulate import in_order, tabulate
 from lineal.display.tidy import tidy_frame
 from lineal.models.mediation.effects import Interval, MediationEffects
 from lineal.models.mediation.mediation_model import Effect, MediationModel, Setting
 from lineal.models.sem.structural_model import StructuralModel
 from lineal.options import refuse_unused
+from lineal.prose import Text, console_only, either, paper_only, paper_string, say, series
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
@@ -25,14 +29,11 @@ _INTERVAL_NAMES: dict[Interval, str] = {
     "sobel": "normal-theory",
 }
 _HEADINGS = {
-    "effect": "",
-    "response": "Outcome",
-    "term": "Predictor",
-    "std_partial": "Part. std.",
-    "std_all": "Std.",
+    "effect": paper_only("Effect"),
+    "std_partial": either("Part. std.", "Partly standardised"),
+    "std_all": either("Std.", "Standardised"),
     "proportion": "Proportion",
 }
-_DECIMALS = {"std_partial": 3, "std_all": 3, "proportion": 3}
 _OPPOSITE_SIGNS = "Some effects have opposite signs, so their proportions of the total are hard to interpret."
 _CAUTION = "The effects are causal only if no unmeasured variable confounds any path; the data cannot show that."
 
@@ -52,6 +53,7 @@ class Mediation(Result):
     _labels: dict[str, str]
     level: float
     notes: list[str]
+    _has_usual_settings: bool
 
     @property
     def model(self) -> StructuralModel:
@@ -77,30 +79,59 @@ class Mediation(Result):
         return self._table.copy()
 
     def blocks(self) -> list[Block]:
-        mediators = ", ".join(self._plan.mediators)
-        title = f"Mediation of {self._x} → {self._plan.y} through {mediators}, n = {self.model.estimator.sample.n:,}"
-        headings = _HEADINGS | {"contrast": self._x, "moderator": self._moderator or ""}
-        paths = self.paths.drop(columns=["conf_low", "conf_high"])
-        effects = self._table.drop(columns="statistic").dropna(axis=1, how="all")
+        n = self.model.estimator.sample.n
+        title = f"Mediation of {self._x} → {self._plan.y} through {', '.join(self._plan.mediators)}, n = {n:,}"
+        return [Heading(console_only(title)), self._paths_table(), self._effects_table()]
 
+    def _paths_table(self) -> Table:
+        pairs = self._effects.positions
+        stubs = [Stub(f"{outcome} ~ {term}", self._label(term), self._label(outcome)) for outcome, term in pairs]
+        columns = {"term": stubs, **self._effects.path_columns(self.level)}
+        return tabulate(
+            in_order(columns, "statistic", "p_value"),
+            {
+                "term": paper_only("Outcome and predictor"),
+                "estimate": either("Estimate", say("b")),
+                "statistic": either("Statistic", say("z" if self._effects.is_probit else "t")),
+            },
+            title=either("Paths:", say("Paths of the mediation model")),
+            notes=[paper_only(say("N = {}.", self.model.estimator.sample.n))],
+            level=self.level,
+            stars=True,
+            not_in_console=["conf_low"],
+        )
+
+    def _effects_table(self) -> Table:
+        table = self._table.drop(columns="statistic").dropna(axis=1, how="all")
+        columns: dict[str, Any] = in_order(table, "p_value", "std_partial", "std_all", "proportion")
+        columns["effect"] = [either(effect.name, self._short_name(effect)) for effect in self._effects.estimates]
+        if "contrast" in columns:
+            columns["contrast"] = [self._contrast(effect) for effect in self._effects.estimates]
+        if self._moderator:
+            columns["moderator"] = [self._setting(effect) for effect in self._effects.estimates]
         notes = [self._interval_note(), self._test_note()]
         proportions = self._table["proportion"]
         if ((proportions < 0) | (proportions > 1)).any():
             notes.append(_OPPOSITE_SIGNS)
-        return [
-            Heading(title),
-            tabulate(paths, headings, title="Paths:", stars=True),
-            tabulate(effects, headings, title="Effects:", decimals=_DECIMALS),
-            Paragraph("\n".join([*notes, *self.notes, _CAUTION])),
-        ]
+        headings = {**_HEADINGS, "contrast": self._named(self._x), "moderator": self._named(self._moderator or "")}
+        title = say("Effects of {} on {}", self._label(self._x), self._label(self._plan.y))
+        return tabulate(
+            columns,
+            headings,
+            meanings=dict.fromkeys(("std_partial", "std_all", "proportion"), "statistic"),
+            title=either("Effects:", title),
+            notes=[*notes, *self.notes, _CAUTION],
+            level=self.level,
+            not_in_paper=["std_partial"] if "std_all" in columns else [],
+        )
 
-    def apa(self) -> str:
-        """Return a sentence for each effect."""
-        lines = []
+    def _statements(self) -> list[Statement]:
+        statements = []
         for effect, row in zip(self._effects.estimates, self._table.to_dict("records"), strict=True):
-            interval = apa.interval(row["conf_low"], row["conf_high"], self.level)
-            lines.append(f"The {self._description(effect)} was {apa.value(row['estimate'])}, {interval}.")
-        return "\n".join(lines)
+            figures = apa.with_interval(row["estimate"], row["conf_low"], row["conf_high"], self.level)
+            sentence = say("The {} was {}.", self._description(effect), figures)
+            statements.append(Statement(sentence, figures, [effect.name, effect.kind, *effect.route]))
+        return statements
 
     def plot(self, *, covariates: bool = False) -> "Figure":
         """Draw the path diagram. Covariates are named in its note, or are drawn if `covariates` is true."""
@@ -115,9 +146,10 @@ class Mediation(Result):
             if row["term"] in hidden:
                 continue
             for name in (row["term"], row["response"]):
-                labels[name] = self._labels.get(name, name)
-            arrows.append(Arrow(row["term"], row["response"], apa.starred(row["estimate"], row["p_value"])))
-        adjustment = f", adjusted for {', '.join(hidden)}" if hidden else ""
+                labels[name] = self._label(name)
+            text = paper_string(apa.starred(row["estimate"], row["p_value"], row["std_error"]))
+            arrows.append(Arrow(row["term"], row["response"], text))
+        adjustment = f", adjusted for {', '.join(map(self._label, hidden))}" if hidden else ""
         return path_diagram(labels, arrows, note=f"Unstandardised paths{adjustment}.")
 
     @property
@@ -149,7 +181,7 @@ class Mediation(Result):
         note = f"Intervals are {numbers.percent(self.level)} {_INTERVAL_NAMES[interval]}"
         if interval == "sobel":
             return f"{note}."
-        return f"{note}. The effects' errors are from the same draws, but their p-values are not."
+        return note + say(". The effects' errors are from the same draws, but their p-values are not.")
 
     def _test_note(self) -> str:
         """Say which test gives each effect its p-value."""
@@ -157,12 +189,12 @@ class Mediation(Result):
         if effects.is_probit and effects.total_is_least_squares:
             t_tests = "The total effect has a least-squares t test"
         elif effects.is_probit:
-            return "The effects have z tests by the delta method (Sobel's test, for an indirect effect)."
+            return say("The effects have z tests by the delta method (Sobel's test, for an indirect effect).")
         elif effects.total_is_least_squares:
             t_tests = "Direct and total effects have least-squares t tests"
         else:
             t_tests = "Direct effects have least-squares t tests"
-        return f"{t_tests}; the others have z tests by the delta method (Sobel's test)."
+        return say(f"{t_tests}; the others have z tests by the delta method (Sobel's test).")
 
     def _description(self, effect: Effect) -> str:
         """Return the words that name an effect in a sentence."""
@@ -170,12 +202,53 @@ class Mediation(Result):
             words = "index of moderated mediation"
         else:
             words = f"{effect.kind} effect of {self._labels[self._x]} on {self._labels[self._plan.y]}"
-        contrast = self._plan.x[effect.x]
-        if contrast:
-            words += f" ({contrast})"
-        words += effect.via
-        if isinstance(effect.setting, str):
-            words += f" at {self._moderator} = {effect.setting}"
-        elif not np.isnan(effect.setting):
-            words += f" at {self._moderator} = {apa.value(effect.setting)}"
+        if contrast := self._contrast(effect):
+            words += " (" + contrast + ")"
+        words += self._through(effect)
+        if setting := self._setting(effect):
+            words += say(" at {} = {}", self._label(self._moderator or ""), setting)
         return words
+
+    def _through(self, effect: Effect) -> str:
+        """Name an indirect effect's mediators. One that is not specific to a route passes through them all."""
+        if effect.route:
+            return " through " + " and then ".join(map(self._label, effect.route))
+        if effect.kind in ("direct", "total"):
+            return ""
+        mediators = [self._label(name) for name in self._plan.mediators]
+        return say(" through {}{}", series(mediators), " together" if len(mediators) > 1 else "")
+
+    def _short_name(self, effect: Effect) -> str:
+        kind = "Index of moderated mediation" if effect.kind == "index" else effect.kind.capitalize()
+        if effect.kind == "indirect" and not effect.route and len(self._plan.mediators) > 1:
+            return "Indirect, in all"
+        return kind + self._through(effect)
+
+    def _setting(self, effect: Effect) -> str:
+        if isinstance(effect.setting, str):
+            return apa.level_name(effect.setting)
+        if np.isnan(effect.setting):
+            return ""
+        value = apa.fixed(effect.setting, apa.decimals_alone(float(np.std(self._numeric_settings))))
+        if not self._has_usual_settings or len(self._numeric_settings) != len(apa.AROUND_THE_MEAN):
+            return value
+        return either(value, say("{} ({})", apa.AROUND_THE_MEAN[self._numeric_settings.index(effect.setting)], value))
+
+    @cached_property
+    def _numeric_settings(self) -> list[float]:
+        settings = (effect.setting for effect in self._effects.estimates)
+        return sorted({setting for setting in settings if not isinstance(setting, str) and not np.isnan(setting)})
+
+    def _contrast(self, effect: Effect) -> Text:
+        contrast = self._plan.x[effect.x]
+        return either(contrast, contrast.replace(" - ", " vs. "))
+
+    def _label(self, name: str) -> str:
+        """Return a column's label. That of a product is made of its parts'."""
+        if name in self._labels:
+            return self._labels[name]
+        parts = [part.partition(": ") for part in name.split(" × ")]  # A factor's column is "name: level".
+        return " × ".join(self._labels.get(column, column) + colon + level for column, colon, level in parts)
+
+    def _named(self, name: str) -> Text:
+        return either(name, self._label(name))

@@ -10,6 +10,7 @@ import pandas as pd
 from numpy.typing import ArrayLike
 
 from lineal.data.inputs import Data
+from lineal.display import apa
 from lineal.display.tidy import tidy_frame
 from lineal.errors import LinealError, require_choice, suggestion, warn
 from lineal.formula.contrasts import Contrasts
@@ -25,6 +26,7 @@ from lineal.numerics.penalised.paths import Path, PenalisedLikelihood
 from lineal.numerics.runtime.parallel import in_parallel
 from lineal.numerics.runtime.progress import with_progress
 from lineal.options import Names, as_list
+from lineal.prose import say
 
 PenalisedFamily: TypeAlias = Literal["gaussian", "binomial", "poisson"]
 MOST_PENALISED_COLUMNS = 100_000
@@ -82,10 +84,10 @@ def elastic_net(
 
     notes = problem.notes()
     if n_folds:
-        drawn = f", seed={seed}" if isinstance(folds, int | np.integer) else ""
-        notes.append(f"{n_folds}-fold cross-validation{drawn}.")
+        drawn = apa.seed_remark(seed) if isinstance(folds, int | np.integer) else ""
+        notes.append(say("{}-fold cross-validation{}.", int(n_folds), drawn))
     if training.event:
-        notes.append(f"The event is {training.event}.")
+        notes.append(say("The event is {}.", training.event))
     if whole.is_separated:
         notes.append(_SEPARATED)
         warn(_SEPARATED)

@@ -10,8 +10,11 @@ import pandas as pd
 from numpy.typing import ArrayLike
 
 from lineal.data.inputs import Data, as_frame
-from lineal.display import numbers
-from lineal.display.blocks import Block, Heading, Paragraph, Table, tabulate
+from lineal.display import apa, numbers
+from lineal.display.blocks import Block, Heading, Table
+from lineal.display.columns import Stub
+from lineal.display.statements import Statement, labelled
+from lineal.display.tabulate import tabulate
 from lineal.display.tidy import one_row, tidy_frame
 from lineal.errors import LinealError, require_choice
 from lineal.formula.syntax import Node
@@ -20,16 +23,19 @@ from lineal.models.core.capabilities import CoefficientList
 from lineal.models.core.fit import Fit
 from lineal.models.core.predicting import Rows, index_of, matrix_and_offset, with_incomplete_rows
 from lineal.models.core.scales import link_scale
-from lineal.models.core.wording import readable_design_names
+from lineal.models.core.stubs import design_stubs
 from lineal.models.marginal.predicted_grid import ScaleName
 from lineal.models.penalised.training_data import TrainingData
 from lineal.numerics.arrays import Array
 from lineal.numerics.penalised.paths import Path
+from lineal.prose import Text, console_only, either, paper_only, say
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
 Lambda: TypeAlias = float | Literal["min", "1se"]
+_LAMBDA_1SE = either("λ 1se", say("λ (1 SE)"))
+_LAMBDA_MIN = either("λ min", "λ (minimum)")
 _MOST_SHOWN = 40
 _MOST_FORMULA_SHOWN = 200
 _PATH_ROWS_SHOWN = 12
@@ -55,7 +61,7 @@ class ElasticNet(Fit):
 
     @property
     def title(self) -> str:
-        return {0.0: "ridge regression", 1.0: "lasso"}.get(self.alpha, f"elastic net, α = {self.alpha:g}")
+        return {0.0: "ridge regression", 1.0: "lasso"}.get(self.alpha, f"elastic net (α = {self.alpha:g})")
 
     @property
     def notes(self) -> list[str]:
@@ -172,32 +178,46 @@ class ElasticNet(Fit):
 
     def blocks(self) -> list[Block]:
         formula = self._data.problem.terms.formula.text[:_MOST_FORMULA_SHOWN]
-        heading = Heading(f"{self.title.capitalize()} ({self._data.family.name}): {formula}")
+        title = say("{} predicting {}", say(self.title), self._data.problem.response_label)
+        heading = Heading(either(f"{self.title.capitalize()} ({self._data.family.name}): {formula}", title))
         if self.cv.empty and len(self.lambdas) > 1:
             return [heading, self._path_table()]
-        table = self.tidy().assign(at_min=self._coef("min"))
-        nonzero = table[(table["estimate"] != 0) | (table["at_min"] != 0)]
-        n_at_1se = np.count_nonzero(table["estimate"][1:])
-        n_at_min = np.count_nonzero(table["at_min"][1:])
-        counts = f"{n_at_min:,}" if self.cv.empty else f"{n_at_1se:,} at λ 1se and {n_at_min:,} at λ min"
-        lines = [f"Non-zero, of {len(table) - 1:,} columns: {counts}."]
-        if len(nonzero) > _MOST_SHOWN:
-            lines[0] += " tidy() has them all."
-        if self.cv.empty:
-            nonzero = nonzero.drop(columns="at_min")
-            headings = {"estimate": f"λ = {numbers.number(self.lambda_min)}"}
-        else:
-            headings = {
-                "estimate": f"λ 1se = {numbers.number(self.lambda_1se)}",
-                "at_min": f"λ min = {numbers.number(self.lambda_min)}",
-            }
-            losses = self._own_cv["loss"].to_numpy()
-            at_1se = numbers.number(losses[self._position_of("1se")])
-            at_min = numbers.number(losses[self._position_of("min")])
-            lines.append(f"{self._loss_name} out of sample: {at_1se} at λ 1se and {at_min} at λ min.")
+
+        at_1se = self._coef("1se")
+        at_min = self._coef("min")
+        shown = np.flatnonzero((at_1se != 0) | (at_min != 0))
+        stubs = design_stubs(self._data.problem, self._data.problem.design)
+        columns = {"term": [stubs[j] for j in shown[:_MOST_SHOWN]], "estimate": at_1se[shown[:_MOST_SHOWN]]}
+        headings = {"term": paper_only("Predictor"), "estimate": say("λ = {}", _written(self.lambda_min))}
+        counts = f"{np.count_nonzero(at_min[1:]):,}"
+        notes: list[str] = []
+        if not self.cv.empty:
+            columns["at_min"] = at_min[shown[:_MOST_SHOWN]]
+            headings["estimate"] = say("{} = {}", _LAMBDA_1SE, _written(self.lambda_1se))
+            headings["at_min"] = say("{} = {}", _LAMBDA_MIN, _written(self.lambda_min))
+            counts = say("{} at {} and {} at {}", np.count_nonzero(at_1se[1:]), _LAMBDA_1SE, counts, _LAMBDA_MIN)
+            losses = [_written(self._own_cv["loss"].iloc[self._position_of(rule)]) for rule in ("1se", "min")]
+            template = "{} out of sample: {} at {} and {} at {}."
+            notes.append(say(template, self._loss_name, losses[0], _LAMBDA_1SE, losses[1], _LAMBDA_MIN))
+        notes.insert(0, say("Non-zero, of {} columns: {}.", len(at_min) - 1, counts))
+        if len(shown) > _MOST_SHOWN:
+            notes[0] += either(" tidy() has them all.", f" The first {_MOST_SHOWN} are shown.")
         if self.alpha > 0:  # A ridge penalty removes no term.
-            lines.append(self._chosen_formula_line())
-        return [heading, tabulate(nonzero.head(_MOST_SHOWN), headings), Paragraph("\n".join(lines + self.notes))]
+            notes.append(console_only(self._chosen_formula_line()))
+        return [heading, tabulate(columns, headings, meanings={"at_min": "estimate"}, notes=notes + self.notes)]
+
+    def _statements(self) -> list[Statement]:
+        if self.cv.empty and len(self.lambdas) > 1:
+            return [Statement(say("The {} was fitted at {} values of λ.", self.title, len(self.lambdas)))]
+        coef = self._coef("1se")
+        stubs = design_stubs(self._data.problem, self._data.problem.design)
+        kept = say("{} of {} columns", np.count_nonzero(coef[1:]), len(coef) - 1)
+        sentence = say("At λ = {}, the {} kept {}.", _written(self.lambda_1se), self.title, kept)
+        statements = [Statement(sentence, kept, ["(Model)"])]
+        for stub, value in zip(stubs[1:], coef[1:].tolist(), strict=True):
+            statement = labelled(stub.in_full, say("b = {}", apa.value(value)), stub.name)
+            statements.append(statement if value else statement._replace(sentence=""))
+        return statements
 
     def _chosen_formula_line(self) -> str:
         label = "Chosen formula" if self.cv.empty else "Chosen formula at λ 1se"
@@ -213,7 +233,12 @@ class ElasticNet(Fit):
             "explained": self._path.explained,
         }
         some = tidy_frame(columns)[:: len(self.lambdas) // _PATH_ROWS_SHOWN + 1]
-        return tabulate(some, {"lambda_": "λ", "n_nonzero": "Non-zero", "explained": "Explained"}, notes=self.notes)
+        return tabulate(
+            some,
+            {"lambda_": "λ", "n_nonzero": "Non-zero", "explained": "Explained"},
+            meanings={"lambda_": "estimate", "explained": "index"},
+            notes=self.notes,
+        )
 
     def plot(self, kind: Literal["path", "cv"] | None = None) -> "Figure":
         """Draw the coefficients' "path", the "cv" error curve, or by default both."""
@@ -222,16 +247,21 @@ class ElasticNet(Fit):
         available = ["path"] if self.cv.empty else ["path", "cv"]
         require_choice("kind", kind, (None, *available))
         kinds = [kind] if kind else available
+        stubs = design_stubs(self._data.problem, self._data.problem.design)
         marks = {} if self.cv.empty else {"min": self.lambda_min, "1se": self.lambda_1se}
-        with style.panels(len(kinds), size=(4, 3.4)) as (figure, panels):
+        with style.panels(len(kinds), size=(4.8 if len(kinds) == 1 else 3.4, 3.9)) as (figure, panels):
             for axes, each in zip(panels, kinds, strict=True):
                 if each == "path":
                     per_sd = self._path.coef[:, 1:] * np.nan_to_num(self._data.without(None).scale, posinf=0)
-                    penalised.coefficient_path(axes, self.lambdas, per_sd, self._names[1:])
+                    penalised.coefficient_path(axes, self.lambdas, per_sd, [stub.in_full for stub in stubs[1:]])
                 else:
-                    penalised.error_curves(axes, self.cv, self._loss_name)
+                    penalised.error_curves(axes, self.cv, self._loss_name, self.alpha)
                 penalised.mark_lambdas(axes, marks)
         return figure
+
+
+def _written(value: float) -> Text:
+    return apa.signed(numbers.number(value))
 
 
 def _with_lower_order_terms(selected: list[Term], terms: Sequence[Term]) -> list[Term]:
@@ -255,6 +285,8 @@ class _ChosenCoefficients(CoefficientList):
         self._fit = fit
         self._problem = data.problem
         self.name = data.problem.terms.formula.text
+        self.title = fit.title
+        self.can_standardise = False
         self.response_label = data.problem.response_label
         self.ratio = link_scale(data.link, data.family).coefficient_ratio
 
@@ -264,8 +296,8 @@ class _ChosenCoefficients(CoefficientList):
         table = self._fit.tidy()
         return table[table["estimate"] != 0]
 
-    def readable_names(self, labels: Mapping[str, str]) -> dict[str, str]:
-        return readable_design_names(self._problem, self._problem.design, labels)
+    def stubs(self, labels: Mapping[str, str]) -> list[Stub]:
+        return design_stubs(self._problem, self._problem.design, labels)
 
     @property
     def statistics(self) -> Mapping[str, Any]:
@@ -274,7 +306,8 @@ class _ChosenCoefficients(CoefficientList):
     @property
     def notes(self) -> list[str]:
         method = (
-            f"{self._fit.title.capitalize()} at λ = {numbers.number(self._fit.lambda_1se)}; penalised estimates have "
-            "no standard errors, and those of zero are left out."
+            f"{self._fit.title.capitalize()} at λ = "
+            + _written(self._fit.lambda_1se)
+            + "; penalised estimates have no standard errors, and those of zero are left out."
         )
         return [method, *self._fit.notes]

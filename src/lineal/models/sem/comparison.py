@@ -7,7 +7,6 @@ from typing import Any
 
 import numpy as np
 
-from lineal.display.tidy import tidy_frame
 from lineal.errors import LinealError
 from lineal.models.core.anova_table import Anova
 from lineal.models.core.fit import Fit
@@ -16,8 +15,9 @@ from lineal.models.sem.fit_measures import scaled_and_shifted, unfitted_covarian
 from lineal.numerics.distributions.tails import chisq_p_value
 from lineal.numerics.linalg.triangular import orthonormal_basis
 from lineal.numerics.sem.discrepancy import DiagonalDiscrepancy, NormalLikelihood, minimise
+from lineal.prose import either, paper_only, say
 
-_HEADINGS = {"aic": "AIC", "bic": "BIC", "chisq": "Model χ²", "statistic": "Difference"}
+_HEADINGS = {"term": paper_only("Model"), "chisq": "Model χ²", "statistic": either("Difference", "Δχ²")}
 
 
 @dataclass(frozen=True, eq=False)
@@ -50,7 +50,7 @@ def compare_structural(fits: Sequence[Fit]) -> Anova:
             columns[key] = [model.figures[key] for model in models]
     columns |= {"df": df, "statistic": statistic, "p_value": chisq_p_value(statistic, df)}
     title = "Scaled chi-squared difference tests" if models[0].is_robust else "Chi-squared difference tests"
-    return Anova(title, tidy_frame(columns), "χ²", np.inf, models[0].estimator.sample.notes, _HEADINGS)
+    return Anova(say(title), columns, "χ²", np.inf, models[0].estimator.sample.notes, _HEADINGS)
 
 
 def _require_nested(freer: ComparedStructure, tighter: ComparedStructure) -> None:

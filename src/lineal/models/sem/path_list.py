@@ -5,9 +5,9 @@ from collections.abc import Callable, Mapping
 
 import pandas as pd
 
+from lineal.display.columns import Stub
 from lineal.models.core.capabilities import CoefficientList
-
-_SIGNS = {"=~": "by", "~": "on", "~~": "with"}
+from lineal.models.sem.wording import parameter_term, parameter_words
 
 
 class PathList(CoefficientList):
@@ -20,7 +20,7 @@ class PathList(CoefficientList):
         notes: list[str],
         variable_labels: Mapping[str, str],
     ) -> None:
-        self.name = "structural equation model"
+        self.name = self.title = "structural equation model"
         self._tidy = tidy
         self._figures = figures
         self._notes = notes
@@ -42,15 +42,16 @@ class PathList(CoefficientList):
         table.loc[table["std_error"] == 0, ["std_error", "conf_low", "conf_high"]] = math.nan
         return table[["term", "estimate", "std_error", "statistic", "p_value", "conf_low", "conf_high"]]
 
-    def readable_names(self, labels: Mapping[str, str]) -> dict[str, str]:
-        labels = {**self._variable_labels, **labels}
-        names = {}
-        for row in self._shown(0.95).to_dict("records"):
-            name = labels.get(row["lhs"], row["lhs"])
-            if row["op"] != ":=":
-                name += f" {_SIGNS[row['op']]} {labels.get(row['rhs'], row['rhs'])}"
-            names[row["term"]] = labels.get(row["term"], name)
-        return names
+    def stubs(self, labels: Mapping[str, str]) -> list[Stub]:
+        """A parameter can also be named by its label in the model's syntax."""
+        known = {**self._variable_labels, **labels}
+        stubs = []
+        for row in self._tidy().to_dict("records"):
+            term = parameter_term(row)
+            stubs.append(Stub(term, labels.get(term) or parameter_words(row, known)))
+            if row["label"] and row["label"] != term:
+                stubs.append(Stub(row["label"], row["label"]))
+        return stubs
 
     @property
     def statistics(self) -> Mapping[str, float]:

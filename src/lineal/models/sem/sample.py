@@ -11,6 +11,7 @@ from lineal.data.columns import Factor, Numeric, as_factor
 from lineal.data.inputs import Data, as_frame, as_source
 from lineal.data.streams.source import Source, needs_memory
 from lineal.errors import LinealError, listing, suggestion
+from lineal.formula.labels import named
 from lineal.formula.model_frame import model_frame, refuse_numbers_stored_as_text
 from lineal.formula.operators import numbers, scoring_note
 from lineal.formula.subset import SUBSET, subset_note
@@ -20,6 +21,7 @@ from lineal.models.sem.specification import Roles
 from lineal.models.sem.syntax import Syntax
 from lineal.numerics.arrays import Array
 from lineal.numerics.linalg.row_summary import merged, summarise
+from lineal.prose import say
 
 MOST_LEVELS = 20
 _MOST_VARIANCE = 1e150  # The variance of a variance is of the order of its square, which must not overflow.
@@ -85,13 +87,15 @@ def load_sample(data: Data, syntax: Syntax, roles: Roles, ordered: Collection[st
         )
 
     complete = model_frame("~ " + " + ".join(map(quoted, column_names)), frame, {SUBSET: subset})
-    notes = frame.reading_note + subset_note(subset) + complete.dropped_note()
+    notes = frame.reading_note + subset_note(subset, frame.labels) + complete.dropped_note()
     coded = {}
     for name in column_names:
         column = frame.column(name)
         if complete.rows is not None:
             column = column.take(complete.rows)
-        coded[name] = _code_column(name, column, is_dependent=name in roles.dependent, is_named=name in named_ordered)
+        coded[name] = _code_column(
+            named(name, frame.labels), column, is_dependent=name in roles.dependent, is_named=name in named_ordered
+        )
         notes += coded[name].notes
 
     with np.errstate(over="ignore", invalid="ignore"):  # Overflow is refused below.
@@ -186,9 +190,9 @@ def _code_column(name: str, column: Numeric | Factor, *, is_dependent: bool, is_
     factor = factor.with_levels(factor.used_levels())
     _check_categories(name, factor, is_ordered, is_dependent)
     n_levels = len(factor.levels) if is_ordered else 0
-    notes = []
+    notes: list[str] = []
     if isinstance(column, Factor):
-        notes.append(f"{name} is coded {' < '.join(factor.levels)}.")
+        notes.append(say("{} is coded {}.", name, " < ".join(factor.levels)))
     return _CodedColumn(factor.codes.astype(float), n_levels, notes)
 
 

@@ -6,7 +6,9 @@ from typing import Literal, get_args
 import numpy as np
 
 from lineal.data.inputs import Data
-from lineal.errors import LinealError, listing, require_choice, warn
+from lineal.display import apa
+from lineal.errors import LinealError, require_choice, warn
+from lineal.formula.labels import named, named_listing
 from lineal.models.core.building import PerRow
 from lineal.models.sem.estimation import DiagonallyWeighted, Estimator, MaximumLikelihood
 from lineal.models.sem.sample import Sample, load_sample
@@ -14,6 +16,7 @@ from lineal.models.sem.specification import Roles, parameter_table, path_model, 
 from lineal.models.sem.structural_model import StructuralModel
 from lineal.models.sem.syntax import Statement, Syntax, parse_model
 from lineal.numerics.distributions.resampling import checked_replicates, chosen_seed, without_failures
+from lineal.prose import say
 
 StandardErrors = Literal["standard", "robust", "bootstrap"]
 
@@ -57,12 +60,18 @@ def sem(
     draws = None
     if n_replicates:
         seed = chosen_seed(seed)
-        notes.append(f"Errors and percentile intervals are from {n_replicates:,} bootstrap replicates, seed={seed}.")
+        notes.append(
+            say(
+                "Errors and percentile intervals are from {} bootstrap replicates{}.",
+                n_replicates,
+                apa.seed_remark(seed),
+            )
+        )
         draws = without_failures(estimator.replicates(n_replicates, seed), notes)
     elif robust:
         _ = estimator.gamma  # This refuses streamed data at once, and not when the fit is printed.
         notes.append(ROBUST_NOTE)
-    impropriety = _impropriety(estimator, roles.everything)
+    impropriety = _impropriety(estimator, [named(name, estimator.sample.labels) for name in roles.everything])
     if impropriety:
         warn(impropriety)
         notes.append(impropriety)
@@ -100,7 +109,10 @@ def _impropriety(estimator: Estimator, names: list[str]) -> str | None:
     variances = residual.diagonal()
     negative = [names[j] for j in np.flatnonzero(variances < 0)]
     if negative:
-        return f"The variance of {listing(negative)} is negative, so the solution is improper. The model may be wrong."
+        return say(
+            "The variance of {} is negative, so the solution is improper. The model may be wrong.",
+            named_listing(negative),
+        )
     sds = np.sqrt(np.where(variances > 0, variances, np.inf))
     if np.linalg.eigvalsh(residual / sds / sds[:, None])[0] < _LEAST_PROPER_EIGENVALUE:
         return "The estimated covariances are impossible, as with a correlation beyond 1. Merge factors that overlap."

@@ -10,7 +10,8 @@ import numpy as np
 import pandas as pd
 
 from lineal.display import apa, numbers
-from lineal.display.blocks import Block, Heading, Paragraph, tabulate
+from lineal.display import statements as findings
+from lineal.display.blocks import Block, Heading, Paragraph
 from lineal.display.tidy import one_row, tidy_frame
 from lineal.models.core.capabilities import CoefficientList, OwnComparison
 from lineal.models.core.estimates import Estimates, wald_columns
@@ -19,28 +20,19 @@ from lineal.models.sem.comparison import ComparedStructure, compare_structural
 from lineal.models.sem.definitions import with_definitions
 from lineal.models.sem.delta_method import delta_errors, delta_root
 from lineal.models.sem.estimation import DiagonallyWeighted, Estimator
-from lineal.models.sem.fit_measures import RMSEA_LEVEL, fit_measures, reported_measures
+from lineal.models.sem.fit_measures import fit_measures, reported_measures
 from lineal.models.sem.path_list import PathList
 from lineal.models.sem.specification import Roles
 from lineal.models.sem.syntax import Statement, Syntax
+from lineal.models.sem.wording import fit_statement, fit_table, parameter_statements, parameter_tables
 from lineal.numerics.arrays import Array
 from lineal.numerics.distributions.resampling import percentile_limits
 from lineal.numerics.linalg.triangular import triangular_factor
+from lineal.prose import console_only, join, paper_string, say
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
-_SECTIONS = {
-    "=~": "Loadings",
-    "~": "Regressions",
-    "~~": "Variances and covariances",
-    "~1": "Intercepts",
-    "|": "Thresholds",
-    ":=": "Defined",
-}
-_PRINTED_COLUMNS = ["term", "estimate", "std_error", "statistic", "p_value", "conf_low", "conf_high", "std_all"]
-_HEADINGS = {"statistic": "z", "std_all": "Std."}
-_INDICES = ("cfi", "tli", "rmsea", "rmsea_low", "rmsea_high", "srmr")
 _LEVEL = 0.95
 _MLM_SENTENCE = "The model was fitted by maximum likelihood with robust errors and Satorra-Bentler scaling (MLM)."
 
@@ -107,36 +99,30 @@ class StructuralModel(Fit):
         """Return the measures of fit. Where there is a `chisq_scaled`, the p-value is that test's."""
         return one_row(self._figures)
 
-    def apa(self) -> str:
-        """Return the fit in words, and a line for each regression and defined parameter."""
-        lines = [_MLM_SENTENCE] if self._is_mlm else []
-        lines.append(self._fit_sentence())
-        for row in self.tidy().query("op in ('~', ':=') and std_error > 0").to_dict("records"):
-            name = f"{row['lhs']} on {row['rhs']}" if row["rhs"] else row["lhs"]
-            interval = apa.interval(row["conf_low"], row["conf_high"], _LEVEL)
-            lines.append(f"{name}: b = {apa.value(row['estimate'])}, {interval}, β = {apa.value(row['std_all'])}.")
-        return "\n".join(lines)
+    def _statements(self) -> list[findings.Statement]:
+        """There is a sentence on the fit, and one for each regression and defined parameter."""
+        statements = [findings.Statement(_MLM_SENTENCE)] if self._is_mlm else []
+        statements.append(fit_statement(reported_measures(self._figures), is_scaled=self.robust))
+        return statements + parameter_statements(self.tidy(), self.estimator.sample.labels)
 
     def blocks(self) -> list[Block]:
+        labels = self.estimator.sample.labels
+        n = self.estimator.sample.n
         table = self.tidy()
-        table = table[~table["lhs"].isin(self.roles.exogenous)]
-        table = table.assign(term=list(map(_printed_term, table["lhs"], table["op"], table["rhs"], table["label"])))
-        blocks: list[Block] = [
-            Heading(f"Structural equation model, by {self._method}, n = {self.estimator.sample.n:,}")
-        ]
-        for op, title in _SECTIONS.items():
-            section = table.loc[table["op"] == op, _PRINTED_COLUMNS]
-            if len(section):
-                blocks.append(tabulate(section, _HEADINGS, title=f"{title}:", decimals={"std_all": 3}))
-
-        lines = [self._fit_sentence()]
+        figures = reported_measures(self._figures)
+        lines = [fit_statement(figures, is_scaled=self.robust, briefly=True).sentence]
         if "aic" in self._figures:
             lines.append(f"AIC = {self._figures['aic']:.1f}, BIC = {self._figures['bic']:.1f}")
         shares = [f"{name} {numbers.fixed(value, 3)}" for name, value in self.r_squared.items()]
         if shares:
             lines.append(f"R²: {', '.join(shares)}")
-        blocks.append(Paragraph("\n".join(lines + self._notes_on_fit)))
-        return blocks
+        notes = [say("N = {}. The model was fitted by {}.", n, self._method), *self._notes_on_fit]
+        return [
+            Heading(console_only(f"Structural equation model, by {self._method}, n = {n:,}")),
+            fit_table(figures, notes),
+            *parameter_tables(table[~table["lhs"].isin(self.roles.exogenous)], labels, self.r_squared),
+            Paragraph(console_only(join("\n", lines + self._notes_on_fit))),
+        ]
 
     def plot(self, *, standardized: bool = False) -> "Figure":
         """Draw the path diagram, with the estimates and their stars."""
@@ -148,7 +134,7 @@ class StructuralModel(Fit):
         column = "std_all" if standardized else "estimate"
         arrows = []
         for row in table[is_drawn].to_dict("records"):
-            text = apa.starred(row[column], row["p_value"])
+            text = paper_string(apa.starred(row[column], row["p_value"], 0.01 if standardized else row["std_error"]))
             if row["op"] == "=~":
                 arrows.append(Arrow(row["lhs"], row["rhs"], text))
             else:
@@ -193,19 +179,6 @@ class StructuralModel(Fit):
             return self.notes
         method = "MLM, Satorra-Bentler" if self._is_mlm else "WLSMV"
         return [*self.notes, f"χ² and the indices computed from it are scaled ({method})."]
-
-    def _fit_sentence(self) -> str:
-        """Return the test of fit and the indices, which are the scaled ones if the fit is robust."""
-        figures = reported_measures(self._figures)
-        if figures["df"] == 0:
-            return "The model is saturated, so its fit cannot be tested."
-        symbol = "Scaled χ²" if self.robust else "χ²"
-        test = apa.test(symbol, figures["chisq"], figures["p_value"], figures["df"])
-        shown = {key: apa.bounded(figures[key], 3) for key in _INDICES}
-        return (
-            f"{test}, CFI = {shown['cfi']}, TLI = {shown['tli']}, RMSEA = {shown['rmsea']},"
-            f" {numbers.percent(RMSEA_LEVEL)} CI [{shown['rmsea_low']}, {shown['rmsea_high']}], SRMR = {shown['srmr']}."
-        )
 
     def _parameters(self, theta: Array) -> Array:
         """Return the table's parameters and then the defined ones, for each row of free parameters."""
@@ -295,12 +268,3 @@ class StructuralModel(Fit):
             "conf_high": values,
             "std_all": values / np.sqrt(variances[first] * variances[second]),
         }
-
-
-def _printed_term(lhs: str, op: str, rhs: str, label: str) -> str:
-    """Return a parameter as the model's syntax writes it, followed by any label."""
-    if op == ":=":
-        return lhs
-    if label:
-        return f"{lhs} {op} {rhs} ({label})"
-    return f"{lhs} {op} {rhs}"

@@ -145,7 +145,7 @@ class StreamedProblem(Problem):
         return self._counts.log_weights
 
     def dropped_note(self) -> list[str]:
-        dropped = dropped_note(self.n_given, self.n_rows, self._counts.incomplete)
+        dropped = dropped_note(self.n_given, self.n_rows, self._counts.incomplete, self.frame.labels)
         return [*dropped, *self.doubts, *_undefined_note(self._counts)]
 
 

@@ -1,0 +1,64 @@
+"""How a sentence says that a model's response goes up or down."""
+
+import math
+from dataclasses import dataclass
+
+from lineal.display import apa
+from lineal.models.core.capabilities import BinaryOutcome
+from lineal.models.core.model import Model
+from lineal.prose import Text, say
+
+_SMALL_RATIO = 0.005  # A ratio this near 1 would be written as 1.00.
+
+
+@dataclass(frozen=True)
+class ResponseWords:
+    """The words for one model's response."""
+
+    fit: Model
+
+    @property
+    def _event(self) -> str | None:
+        """The event as a clause, as in "Low weight was Yes"."""
+        outcome = self.fit.capability(BinaryOutcome)
+        if outcome is None or not outcome.is_level:
+            return None
+        return say("{} was {}", self.fit.problem.response_label, outcome.levels[1])
+
+    @property
+    def predicted(self) -> str:
+        """What the model predicts."""
+        outcome = self.fit.capability(BinaryOutcome)
+        if outcome is None or self._event is None:
+            return self.fit.problem.response_label
+        return say("the probability that {} (rather than {})", self._event, outcome.levels[0])
+
+    @property
+    def mean(self) -> str:
+        """What an adjusted mean is of."""
+        if self._event is not None:
+            return say("probability that {}", self._event)
+        return say("mean {}", self.fit.predictors[0].mean_label)
+
+    def change(self, estimate: float) -> Text:
+        """Say what a change in the linear predictor does to the response, as a noun phrase."""
+        predictor = self.fit.predictors[0]
+        scale = predictor.scale
+        if scale.coefficient_ratio:
+            return self._ratio_change(estimate, scale.coefficient_ratio)
+        is_rise = (estimate > 0) != (scale.is_link and scale.is_decreasing)
+        if scale.is_link and scale.name:
+            return say("a {} {}", "higher" if is_rise else "lower", self.mean)
+        direction = "an increase" if is_rise else "a decrease"
+        return say("{} of {} in {}", direction, apa.value(abs(estimate)), self.fit.problem.response_label)
+
+    def _ratio_change(self, estimate: float, ratio_name: str) -> Text:
+        what = say("the {}", self.mean)
+        if ratio_name in ("odds ratio", "hazard ratio"):
+            of = say("that {}", self._event) if self._event else say("of {}", self.fit.problem.response_label)
+            what = say("the {} {}", ratio_name.removesuffix(" ratio"), of)
+        change = math.expm1(min(estimate, 700))
+        if change >= 1:
+            return say("{} times {}", apa.value(1 + change), what)
+        size = apa.value(100 * abs(change)) if abs(change) < _SMALL_RATIO else apa.fixed(100 * abs(change), 1)
+        return say("{} of {}% in {}", "an increase" if change > 0 else "a decrease", size, what)

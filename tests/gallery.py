@@ -1,0 +1,194 @@
+"""Every kind of result and plot, on data whose columns are named q1, q2 and so on, and have labels.
+
+To look at them all, run `python tests/gallery.py gallery.docx`, or name an .html, .pdf or .tex file.
+"""
+
+import sys
+import warnings
+from functools import cache
+
+import numpy as np
+import pandas as pd
+
+import lineal as li
+
+
+def labelled(table, labels):
+    """Rename the columns to q1, q2 and so on, in the order of their labels."""
+    names = {old: f"q{number}" for number, old in enumerate(labels, 1)}
+    table = table[list(labels)].rename(columns=names)
+    table.attrs = {"labels": {names[old]: label for old, label in labels.items()}}
+    return table
+
+
+@cache
+def births():
+    source = li.dataset("birthwt")
+    for name in ("low", "smoke"):  # As SPSS users code it, Yes comes first.
+        source[name] = pd.Categorical.from_codes(1 - pd.Categorical(source[name]).codes, ["Yes", "No"])
+    source["race"] = pd.Categorical.from_codes(pd.Categorical(source["race"]).codes, ["White", "Black", "Other"])
+    source["lwt"] = source["lwt"] * 0.4536
+    source["age"] = source["age"].mask(np.arange(len(source)) % 47 == 3)
+    labels = ["Birth weight (g)", "Low weight", "Smoked", "Race", "Mother's weight (kg)", "Age", "Visits"]
+    return labelled(source, dict(zip(["bwt", "low", "smoke", "race", "lwt", "age", "ftv"], labels, strict=True)))
+
+
+@cache
+def cars():
+    labels = ["Miles per gallon", "Weight", "Horsepower", "Cylinders", "Manual", "Quarter-mile time"]
+    return labelled(li.dataset("mtcars"), dict(zip(["mpg", "wt", "hp", "cyl", "am", "qsec"], labels, strict=True)))
+
+
+@cache
+def traits():
+    items = [f"{factor}{item}" for factor in "ACENO" for item in range(1, 6)]
+    return labelled(li.dataset("bfi"), {item: f"Item {item}" for item in items})
+
+
+def five_factors():
+    factors = ["Agreeable", "Conscientious", "Extraverted", "Neurotic", "Open"]
+    lines = [f"{name} =~ " + " + ".join(f"q{5 * j + i}" for i in range(1, 6)) for j, name in enumerate(factors)]
+    return li.sem("\n".join(lines), traits())
+
+
+def weight():
+    return li.lm("q1 ~ q3 + q4 + q5 + q6", births())
+
+
+def moderated():
+    return li.lm("q1 ~ q2 * q3", cars())
+
+
+def logistic():
+    return li.glm("q2 ~ q3 + q4 + q5", births(), family="binomial")
+
+
+def steps():
+    return li.hierarchical("q1", ["q3 + q4", "q5 + q6"], births())
+
+
+def path_model():
+    return li.sem("q2 ~ a*q3; q1 ~ b*q2 + q3; indirect := a*b", cars())
+
+
+RESULTS = {
+    "lm": weight,
+    "lm with transforms": lambda: li.lm("log(q1) ~ poly(q3, 2) + factor(q4) * scale(q2) + I(q6^2)", cars()),
+    "lm of noise": lambda: li.lm("scale(q1) ~ scale(q2)", cars()),
+    "lm clustered": lambda: li.lm("q1 ~ q3 + q5", births(), cluster="q6", weights="q5", subset="q7 < 4"),
+    "lm aliased": lambda: li.lm("q1 ~ q2 + I(2 * q2) + C(factor(q4), sum)", cars()),
+    "glm": logistic,
+    "poisson": lambda: li.glm("q7 ~ q3 + I(q5 * 1000) + q6", births(), family="poisson"),
+    "gls": lambda: li.gls("q1 ~ q3 + q5", births(), variance=li.var_ident("q4")),
+    "rlm": lambda: li.rlm("q1 ~ q2 + q3", cars()),
+    "multivariate": lambda: li.lm("cbind(q1, q6) ~ q2", cars()),
+    "lasso": lambda: li.lasso("q1 ~ q2 + q3 + factor(q4) + q5 + q6", cars(), seed=1),
+    "ridge": lambda: li.ridge("q1 ~ q2 + q3", cars(), seed=1),
+    "elastic_net": lambda: li.elastic_net("q1 ~ .", cars(), alpha=np.linspace(0.1, 1, 10), seed=1),
+    "sem": five_factors,
+    "paths": path_model,
+    "sem comparison": lambda: li.anova(path_model(), li.sem("q2 ~ q3; q1 ~ q2 + 0*q3", cars())),
+    "mediate": lambda: li.mediate(cars(), x="q4", m=["q2", "q3"], y="q1", covariates="q5", bootstrap=200, seed=1),
+    "moderated mediation": lambda: li.mediate(births(), x="q3", m="q5", y="q1", moderator="q6", bootstrap=200, seed=1),
+    "table": lambda: li.table(li.lm("q1 ~ q3", births()), weight()),
+    "table full": lambda: li.table(weight(), layout="full"),
+    "table of ratios": lambda: li.table(logistic(), exponentiate=True),
+    "table of steps": lambda: li.table(steps()),
+    "table wide": lambda: li.table(li.hierarchical("q1", ["q3", "q4", "q5", "q6"], births()), layout="full"),
+    "table of a sem": lambda: li.table(path_model()),
+    "table_one": lambda: li.table_one(births(), ["q1", "q4", "q6", "q7"], by="q3", median="q7", tests=True, smd=True),
+    "crosstab": lambda: li.crosstab("~ q4 + q2", births()),
+    "describe": lambda: li.describe(births(), ["q1", "q4", "q6"], by="q3"),
+    "correlate": lambda: li.correlate(cars()),
+    "partial_cor": lambda: li.partial_cor(cars(), ["q1", "q2", "q3"], given="q6"),
+    "mahalanobis": lambda: li.mahalanobis(births(), ["q1", "q5", "q6"]),
+    "t_test": lambda: li.t_test("q1 ~ q3", births()),
+    "paired t_test": lambda: li.t_test("Pair(q1, q6) ~ 1", cars(), mu=-1),
+    "wilcox_test": lambda: li.wilcox_test("q1 ~ q3", births()),
+    "oneway_test": lambda: li.oneway_test("q1 ~ q4", births()),
+    "kruskal_test": lambda: li.kruskal_test("q1 ~ factor(q4)", cars()),
+    "var_test": lambda: li.var_test("q1 ~ q3", births()),
+    "levene_test": lambda: li.levene_test("q1 ~ q4", births()),
+    "shapiro_test": lambda: li.shapiro_test("q1 ~ q3", births()),
+    "cor_test": lambda: li.cor_test("~ q1 + q2", cars(), method="spearman"),
+    "chisq_test": lambda: li.chisq_test("~ q4 + q3", births()),
+    "fisher_test": lambda: li.fisher_test("~ q2 + q3", births()),
+    "anova": lambda: li.anova(li.lm("q1 ~ q3 * q4", births()), type=2),
+    "anova of a glm": lambda: li.anova(logistic()),
+    "anova of two": lambda: li.anova(li.lm("q1 ~ q2", cars()), moderated()),
+    "manova": lambda: li.manova(li.lm("cbind(q1, q6) ~ q2 + factor(q4)", cars())),
+    "hierarchical": steps,
+    "hypothesis": lambda: li.hypothesis(weight(), ["q4Black = q4Other", "2 * q5 - q6 = -1"]),
+    "effect_sizes": lambda: li.effect_sizes(weight()),
+    "standardize": lambda: li.standardize(weight()),
+    "emmeans": lambda: li.emmeans(weight(), "q4"),
+    "emmeans by": lambda: li.emmeans(li.lm("q1 ~ q3 * q4", births()), "q4", by="q3"),
+    "pairs": lambda: li.emmeans(li.lm("q1 ~ q3 * q4", births()), "q4", by="q3").pairs(),
+    "tukey_hsd": lambda: li.tukey_hsd(li.lm("q1 ~ q3 + q4", births()), "q4"),
+    "ratios": lambda: li.emmeans(logistic(), "q4").pairs(),
+    "effects": lambda: li.effects(li.lm("log(q3) ~ q2 * factor(q5)", cars()), "q2", by="q5"),
+    "simple_slopes": lambda: li.simple_slopes(moderated(), "q2", by="q3"),
+    "slope differences": lambda: li.simple_slopes(moderated(), "q2", by="q3").differences(),
+    "johnson_neyman": lambda: li.johnson_neyman(moderated(), "q2", by="q3"),
+    "turning_points": lambda: li.turning_points(li.lm("q1 ~ poly(q3, 2)", cars()), "q3"),
+    "check": lambda: li.check(li.lm("q1 ~ q2 + q3", cars())),
+    "influence": lambda: li.influence(moderated()),
+    "vif": lambda: li.vif(weight()),
+    "ncv_test": lambda: li.ncv_test(weight(), "~ q5"),
+    "durbin_watson": lambda: li.durbin_watson(moderated()),
+    "box_cox": lambda: li.box_cox(moderated()),
+    "step": lambda: li.step(li.lm("q1 ~ .", cars())),
+    "forward_select": lambda: li.forward_select("q1 ~ .", cars(), seed=1),
+    "best_subsets": lambda: li.best_subsets(li.lm("q1 ~ .", cars())),
+    "relative_importance": lambda: li.relative_importance(weight(), bootstrap=100, seed=1),
+    "cross_validate": lambda: li.cross_validate(li.lm("q1 ~ q2", cars()), moderated(), seed=1),
+    "bootstrap": lambda: li.bootstrap(moderated(), n=300, seed=1),
+    "roc": lambda: li.roc(logistic()),
+    "confusion": lambda: li.confusion(logistic()),
+}
+
+OTHER_PLOTS = {
+    "forest of a fit": lambda: logistic().plot("forest"),
+    "all diagnostics": lambda: moderated().plot("all"),
+    "added variables": lambda: weight().plot("added_variable"),
+    "components": lambda: weight().plot("component_residual"),
+    "surface": lambda: li.effects(moderated(), "q2", by="q3").plot("surface"),
+    "no bands": lambda: li.effects(moderated(), "q2", by="q3").plot(bands=False),
+    "pairs": lambda: li.describe(births(), ["q1", "q5", "q6"], by="q3").plot("pairs"),
+    "whole numbers": lambda: li.describe(li.dataset("epi_bfi"), ["bfext", "stateanx", "bdi"]).plot(),
+    "many rows": lambda: li.lm("lang ~ IQ + SES", li.dataset("nlschools")).plot(),
+    "standardised diagram": lambda: five_factors().plot(standardized=True),
+}
+
+ANALYSED = {
+    "four predictors": weight,
+    "moderation": moderated,
+    "null interaction": lambda: li.lm("q1 ~ q2 * q6", cars()),
+    "logistic": logistic,
+    "factorial": lambda: li.lm("cty ~ drv * factor(year) + poly(displ, 2)", li.dataset("mpg")),
+    "groups by slope": lambda: li.lm("log(q1) ~ q2 * factor(q5)", cars()),
+    "counts": lambda: li.glm("count ~ spray", li.dataset("insect_sprays"), family="poisson"),
+}
+
+
+def made(make):
+    with warnings.catch_warnings(action="ignore", category=li.LinealWarning):
+        return make()
+
+
+def items():
+    for name, make in RESULTS.items():
+        result = made(make)
+        yield f"# {name}"
+        yield result.apa()
+        yield result
+        if hasattr(result, "plot"):
+            yield result.plot(), f"Plot of {name}"
+    for name, make in OTHER_PLOTS.items():
+        yield made(make), name
+    for name, make in ANALYSED.items():
+        yield li.report(made(make), title=name)
+
+
+if __name__ == "__main__":
+    li.report(*items(), to=sys.argv[1])
