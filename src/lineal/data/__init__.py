@@ -1,1 +1,1 @@
-"""Files and frames as typed columns."""
+"""This package turns files and frames into typed columns."""

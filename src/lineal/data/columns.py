@@ -1,4 +1,4 @@
-"""The kinds of column that formulas compute with."""
+"""This module defines the kinds of column that formulas compute with."""
 
 import unicodedata
 from collections.abc import Mapping
@@ -15,6 +15,8 @@ from lineal.numerics.arrays import Array
 
 Kind = Literal["number", "logical", "days", "seconds"]
 SECONDS_A_DAY = 86_400
+MICROSECONDS_A_SECOND = 1_000_000
+_MOST_ROWS_TO_SORT = 100
 
 
 @dataclass(frozen=True)
@@ -49,7 +51,8 @@ class Numeric:
             return replace(self, values=self.on_local_clock().values / SECONDS_A_DAY, kind=kind)
         seconds = self.floats * SECONDS_A_DAY
         if self.zone is not None:
-            stamps = pd.to_datetime(seconds, unit="s").tz_localize(self.zone, False, "shift_forward")
+            midnights = pd.to_datetime(seconds, unit="s")
+            stamps = midnights.tz_localize(self.zone, ambiguous=False, nonexistent="shift_forward")
             seconds = (stamps - pd.Timestamp(0, tz="UTC")).total_seconds().to_numpy()
         return replace(self, values=seconds, kind=kind)
 
@@ -86,24 +89,29 @@ class Factor:
 
     @classmethod
     def of_text(cls, codes: Array, texts: list[str]) -> "Factor":
-        """Two Unicode spellings of a letter make one level."""
+        """Make a factor with sorted levels from codes into `texts`. Unicode spellings of one text share a level."""
         texts = [text if text.isascii() else unicodedata.normalize("NFC", text) for text in texts]
-        return cls(codes, tuple(texts), is_text=True).with_levels(tuple(sorted(set(texts), key=sort_key)))
+        levels = tuple(sorted(set(texts), key=sort_key))
+        return cls(codes, tuple(texts), is_text=True).with_levels(levels)
 
     def with_levels(self, levels: tuple[str, ...]) -> "Factor":
         """Return the same values under other levels. A value that is not among them becomes missing."""
         if levels == self.levels:
             return self
         position = {level: i for i, level in enumerate(levels)}
-        mapping = np.array([*(position.get(level, -1) for level in self.levels), -1])
-        return replace(self, codes=mapping.take(self.codes), levels=levels)
+        new_codes = [position.get(level, -1) for level in self.levels]
+        new_codes.append(-1)  # A missing value's code of −1 picks this last entry.
+        return replace(self, codes=np.array(new_codes).take(self.codes), levels=levels)
 
     def counts(self, rows: Array | None = None) -> Array:
+        """Return how often each level occurs, in these rows or in all. Missing values are not counted."""
         codes = self.codes if rows is None else self.codes[rows]
         return np.bincount(codes + 1, minlength=len(self.levels) + 1)[1:]
 
     def used_levels(self, rows: Array | None = None) -> tuple[str, ...]:
-        return tuple(level for level, count in zip(self.levels, self.counts(rows).tolist(), strict=True) if count)
+        """Return the levels that occur, in these rows or in all."""
+        counts = self.counts(rows).tolist()
+        return tuple(level for level, count in zip(self.levels, counts, strict=True) if count)
 
     def level_numbers(self) -> Array:
         """Return each level read as a number, or NaN where it is none."""
@@ -142,12 +150,14 @@ def as_factor(column: Column) -> Factor:
         raise LinealError("Several columns cannot name groups. Give one, or combine them with interaction(a, b).")
     codes, distinct = _rank_codes(column.values)
     if column.kind == "logical":
-        return Factor(codes, tuple("TRUE" if value else "FALSE" for value in distinct)).with_levels(("FALSE", "TRUE"))
+        labels = ["TRUE" if value else "FALSE" for value in distinct]
+        return Factor(codes, tuple(labels)).with_levels(("FALSE", "TRUE"))
     if column.is_time:
         labels = _time_labels(replace(column, values=distinct))
     else:
         labels = [str(value) if isinstance(value, int) else number_label(value) for value in distinct.tolist()]
-    return Factor(codes, tuple(labels)).with_levels(tuple(dict.fromkeys(labels)))
+    levels = tuple(dict.fromkeys(labels))  # Values that are written alike make one level.
+    return Factor(codes, tuple(labels)).with_levels(levels)
 
 
 def _time_labels(times: Numeric) -> list[str]:
@@ -155,27 +165,32 @@ def _time_labels(times: Numeric) -> list[str]:
     if times.is_duration:
         return [f"{number_label(value)} {times.kind}" for value in times.floats.tolist()]
     if times.kind == "days":
-        return list(np.datetime_as_string(times.values.astype(np.int64).astype("M8[D]")).tolist())
+        dates = times.values.astype(np.int64).astype("M8[D]")
+        return list(np.datetime_as_string(dates).tolist())
     local = times.on_local_clock().floats
     if len(np.unique(local)) < len(local):  # An hour comes twice when the clocks go back.
         local = times.floats
-    stamps = np.round(local * 1e6).astype(np.int64).astype("M8[us]")
-    written = np.datetime_as_string(stamps, "us" if (local % 1).any() else "s")
+    stamps = np.round(local * MICROSECONDS_A_SECOND).astype(np.int64).astype("M8[us]")
+    has_fractions = (local % 1).any()
+    written = np.datetime_as_string(stamps, "us" if has_fractions else "s")
     return [stamp.replace("T", " ") for stamp in written.tolist()]
 
 
 def _rank_codes(values: Array) -> tuple[Array, Array]:
-    if len(values) <= 100 and not np.isnan(values).any():  # Hashing has a fixed cost that small fits would feel.
+    """Return each value's position among the distinct values, or −1 if it is missing, and those values in order."""
+    # Hashing has a fixed cost that small fits would feel.
+    if len(values) <= _MOST_ROWS_TO_SORT and not np.isnan(values).any():
         distinct = np.array(sorted(set(values.tolist())), values.dtype)
         return distinct.searchsorted(values), distinct
     codes, distinct = pd.factorize(values)
     order = distinct.argsort()
-    ranks = np.full(len(order) + 1, -1)
+    ranks = np.full(len(order) + 1, -1)  # A missing value's code of −1 picks the extra entry.
     ranks[order] = np.arange(len(order))
     return ranks.take(codes), distinct[order]
 
 
 def missing_rows(column: Column) -> Array:
+    """Return a mask of the rows that lack a value. A matrix's row is missing if any of its cells is."""
     if isinstance(column, Factor):
         return column.codes < 0
     if isinstance(column, Numeric):

@@ -1,4 +1,4 @@
-"""Doubts about single columns. Such a column is kept as it was typed, and whatever uses it is refused."""
+"""This module tracks doubts about single columns. Such a column is kept as typed, and whatever uses it is refused."""
 
 import re
 from collections.abc import Iterable, Mapping, Sequence
@@ -9,6 +9,10 @@ import numpy as np
 from lineal.data.columns import Factor, Numeric
 
 _DIGIT = re.compile(r"\d")
+_MOST_NUMBERED_CATEGORIES = 6
+_MOST_WORDS_PER_NUMBER = 4
+
+DoubtSubject = Literal["type", "word", "case", "value", "whole"]
 
 
 class Doubt(TypedDict):
@@ -26,25 +30,38 @@ class Doubt(TypedDict):
     """
 
     message: str
-    about: Literal["type", "word", "case", "value", "whole"]
-    cells: list[Any]
+    about: DoubtSubject
+    cells: list[Any]  # These are texts, or numbers where there is a `span`.
     span: NotRequired[list[float]]
     labels: NotRequired[list[str]]
 
 
 def case_twins(values: Iterable[str]) -> tuple[str, str] | None:
     """Return the first two values that differ only by case."""
-    seen: dict[str, str] = {}
+    first_spellings: dict[str, str] = {}
     for value in values:
-        if (twin := seen.setdefault(value.casefold(), value)) != value:
-            return twin, value
+        first = first_spellings.setdefault(value.casefold(), value)
+        if first != value:
+            return first, value
     return None
 
 
 def are_numbers_with_stray_words(words: Sequence[str], word_cells: int, numbers: float, number_cells: int) -> bool:
-    """Tell whether a column is numbers with stray words in it, from its distinct values and its cells."""
-    is_short_list = numbers <= 6 and all(map(_DIGIT.search, words))  # "0", "1", "2" and "3+" are categories.
-    return bool(words) and not is_short_list and numbers > len(words) and number_cells > word_cells / 4
+    """Tell whether a column is numbers with stray words in it.
+
+    `words` are its distinct words, and `numbers` counts its distinct numbers. The other two arguments count cells.
+    """
+    if not words:
+        return False
+    # "0", "1", "2" and "3+" are categories.
+    if numbers <= _MOST_NUMBERED_CATEGORIES and all(map(_DIGIT.search, words)):
+        return False
+    return numbers > len(words) and number_cells > word_cells / _MOST_WORDS_PER_NUMBER
+
+
+def has_doubted_codes(column: Numeric, doubt: Doubt) -> bool:
+    """Tell whether a doubt is about codes for no answer, and the column holds any of them."""
+    return "span" in doubt and bool(np.isin(column.values, doubt["cells"]).any())
 
 
 def standing_doubt(
@@ -53,28 +70,32 @@ def standing_doubt(
     """Return the doubt that still holds of a column, which the user may have mended, filtered or renamed."""
     if name in doubts:
         return doubts[name] if _holds(doubts[name], column) else None
-    for lost in doubts.keys() - set(names):
-        if _is_same_column(doubts[lost], column) and _holds(doubts[lost], column):
-            return doubts[lost]
+    for former_name in doubts.keys() - set(names):
+        doubt = doubts[former_name]
+        if _is_same_column(doubt, column) and _holds(doubt, column):
+            return doubt
     return None
 
 
 def _holds(doubt: Doubt, column: Numeric | Factor) -> bool:
+    """Tell whether the cause of a doubt is still in the column."""
     if doubt["about"] == "whole":
         return True
     if isinstance(column, Numeric):
-        return "span" in doubt and bool(np.isin(column.values, doubt["cells"]).any())
+        return has_doubted_codes(column, doubt)
     if not column.is_text:
         return False
     levels = column.used_levels()
     if doubt["about"] == "case":
         return case_twins(levels) is not None
     if doubt["about"] == "type":
-        return 2 * sum(bool(_DIGIT.search(level)) for level in levels) >= len(levels) > 0
+        with_digits = [level for level in levels if _DIGIT.search(level)]
+        return bool(levels) and len(with_digits) >= len(levels) / 2
     return not set(levels).isdisjoint(doubt["cells"])
 
 
 def _is_same_column(doubt: Doubt, column: Numeric | Factor) -> bool:
+    """Tell whether a column could be the one that a doubt was raised about, under another name."""
     if isinstance(column, Factor):
         return bool(doubt["cells"]) and set(doubt["cells"]) <= set(column.levels)
     if "span" not in doubt:

@@ -1,4 +1,4 @@
-"""A frame over a file, which reads each column when it is first needed."""
+"""This module holds a frame over a file, which reads each column when it is first needed."""
 
 import threading
 from collections.abc import Sequence
@@ -14,7 +14,7 @@ _fetching = threading.RLock()
 
 
 class FileFrame(Frame):
-    """It has all the file's columns, and knows its rows after the first `fetch`.
+    """A frame that offers all of a file's columns, and knows its names and rows after the first `fetch`.
 
     Reading a further column is refused if the file has changed since then.
     """
@@ -30,32 +30,42 @@ class FileFrame(Frame):
         return self._table
 
     def fetch(self, names: Sequence[str] | None) -> None:
-        if self.names and names is not None and all(name in self._table or name not in self for name in names):
+        if names is not None and self._has_loaded(names):
             return
         with _fetching:
-            known = self.names or self._reader.among(None)
+            is_first_fetch = not self.names
+            known = self._reader.among(None) if is_first_fetch else self.names
             wanted = set(known if names is None else names)
             unread = [name for name in known if name in wanted and name not in self._table]
-            if unread or not self.names:
+            if unread or is_first_fetch:
                 self._add(pd.DataFrame(self._reader.load(unread)))
 
+    def _has_loaded(self, names: Sequence[str]) -> bool:
+        """Tell whether the file has been read, with all those of the names that are its columns."""
+        if not self.names:
+            return False
+        return all(name in self._table for name in names if name in self)
+
     def _add(self, added: pd.DataFrame) -> None:
+        """Put newly read columns among the earlier ones, in the file's order."""
         self._set_names(self._reader.names)
+        table = added
         if len(self._table.columns):
-            added = pd.concat([self._table, added.set_axis(self.index)], axis=1)
-            added = added[[name for name in self.names if name in added]]
-        self.attrs = self._reader.attrs(list(added.columns))
+            table = pd.concat([self._table, added.set_axis(self.index)], axis=1)
+            table = table[[name for name in self.names if name in table]]
+        self.attrs = self._reader.attrs(list(table.columns))
         self.labels = self.attrs["labels"]
-        self.index = added.index
-        self.n_rows = len(added)
-        self._table = added
+        self.index = table.index
+        self.n_rows = len(table)
+        self._table = table
 
     def column(self, name: str) -> Numeric | Factor:
-        """The choices that were made about a column are warned of when it is first used."""
-        is_new = name not in self._columns
+        """Return a typed column. On its first use, warn of the choices that were made in reading it."""
+        is_first_use = name not in self._columns
         column = super().column(name)
-        for warning in self._reader.warnings([name]) if is_new else ():
-            if warning not in self._warned:
-                self._warned.add(warning)
-                warn(warning)
+        if is_first_use:
+            for warning in self._reader.warnings([name]):
+                if warning not in self._warned:
+                    self._warned.add(warning)
+                    warn(warning)
         return column

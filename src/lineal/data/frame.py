@@ -1,4 +1,4 @@
-"""A snapshot of the user's table, whose columns are typed when first asked for."""
+"""This module holds a snapshot of the user's table, whose columns are typed when they are first asked for."""
 
 import unicodedata
 from collections.abc import Iterable, Mapping, Sequence
@@ -12,34 +12,40 @@ import pandas as pd
 
 from lineal.data.columns import Factor, Numeric
 from lineal.data.convert import to_column
-from lineal.data.doubts import Doubt, standing_doubt
+from lineal.data.doubts import Doubt, has_doubted_codes, standing_doubt
 from lineal.errors import LinealError, no_such_column
 
-_MANY_COLUMNS = 50
-_ORDINARY = {"sep": ",", "decimal": ".", "encoding": "utf-8", "skip": 0}
-_NOT_OPTIONS = {"format", "title", "notes", "export"}
+_MANY_COLUMNS = 50  # Once this many columns have been asked for, the rest are likely to be wanted too.
+_MOST_SHORT_TABLE_ROWS = 2_000
+_PLAIN_CSV = {"sep": ",", "decimal": ".", "encoding": "utf-8", "skip": 0}
+_NOT_OPTIONS = {"format", "title", "notes", "export"}  # These entries of attrs["assumed"] are not shown as options.
 _HAS_COPY_ON_WRITE = int(pd.__version__.split(".")[0]) >= 3
 
 
 class Frame:
-    """Later changes to the user's table do not reach the snapshot. It is free from pandas 3 on, and a copy before.
+    """A snapshot of a table, which later changes to that table do not reach. Before pandas 3 it takes a copy.
 
-    `attrs` holds what `read` or `dataset` knew of the table: its labels, codes, doubts and origin.
+    Attributes:
+        attrs: What `read` or `dataset` knew of the table: its labels, codes, doubts and origin.
+        is_part: Whether it holds only some rows of a stream.
+        names: The names of the columns, as normalised text.
+        labels: The variable labels, by column.
+        left_out: Sentences on doubtful columns that an analysis of all the columns passed over.
     """
 
     def __init__(
         self, table: pd.DataFrame, attrs: Mapping[Any, Any] | None = None, *, shared: bool = True, is_part: bool = False
     ) -> None:
-        """A table that is not `shared` with the user needs no copy. One that `is_part` holds some rows of a stream."""
+        """Take the snapshot. A table that is not `shared` with the user needs no copy."""
         self.is_part = is_part
         self.attrs = dict(table.attrs if attrs is None else attrs)
         self._table = pd.DataFrame(table, copy=shared and not _HAS_COPY_ON_WRITE)
         self.index: pd.Index[Any] = self._table.index
         self.n_rows = len(table)
-        self.labels: Mapping[str, str] = dict(self._entry("labels"))
+        self.labels: Mapping[str, str] = dict(self._attr("labels"))
         self._set_names(table.columns.tolist())
         self._columns: dict[str, Numeric | Factor] = {}
-        self.left_out: list[str] = []  # Sentences on doubtful columns that an analysis of them all passed over.
+        self.left_out: list[str] = []
 
     @staticmethod
     def of_columns(columns: Mapping[str, Numeric | Factor], n_rows: int) -> "Frame":
@@ -54,27 +60,34 @@ class Frame:
         self.names = [unicodedata.normalize("NFC", str(key)) for key in keys]
         self._key_of = dict(zip(self.names, keys, strict=True))
 
-    def _entry(self, key: str) -> Mapping[str, Any]:
-        """Other programs keep what they like in attrs."""
+    def _attr(self, key: str) -> Mapping[str, Any]:
+        """Return a mapping from `attrs`, or an empty one if it is absent or another program put other data there."""
         entry = self.attrs.get(key)
-        return {} if entry is None or not isinstance(entry, Mapping) else entry
+        if entry is None or not isinstance(entry, Mapping):
+            return {}
+        return entry
 
     def __contains__(self, name: str) -> bool:
         return name in self._key_of
 
     @property
+    def _has_repeated_names(self) -> bool:
+        return len(self._key_of) < len(self.names)
+
+    @property
     def table(self) -> pd.DataFrame:
-        """All the columns, without `attrs`, which pandas would copy at every step."""
+        """The table of all the columns. It has no `attrs`, since pandas would copy them at every step."""
         return self._table
 
     def fetch(self, names: Sequence[str] | None) -> None:
-        """Get ready to give these columns, or all. A frame that reads a file does so in one pass."""
+        """Load these columns, or all for None. This does nothing here; a frame over a file reads them in one pass."""
 
     def series(self, name: str) -> "pd.Series[Any]":
+        """Return a column as pandas holds it, with no check for doubts."""
         name = unicodedata.normalize("NFC", name)
         if name not in self._key_of:
             raise no_such_column(name, self.names)
-        if len(self._key_of) < len(self.names) and self.names.count(name) > 1:
+        if self._has_repeated_names and self.names.count(name) > 1:
             raise LinealError(f"The data has {self.names.count(name)} columns named '{name}'. Rename all but one.")
         self.fetch([name])
         series: pd.Series[Any] = self._table[self._key_of[name]]
@@ -83,23 +96,27 @@ class Frame:
     def column(self, name: str) -> Numeric | Factor:
         """Return a typed column, or refuse it if there is a doubt about it."""
         if name not in self._columns and len(self._columns) == _MANY_COLUMNS:
-            self._take_all_floats()
+            self._cache_float_columns()
         if name not in self._columns:
-            column = self._typed(name)
-            doubt = self._doubt_about(name, column)
-            if doubt and doubt["about"] == "word" and isinstance(column, Factor):
-                column = replace(column, doubt=doubt["message"])
-            elif doubt:
-                raise LinealError(doubt["message"])
-            self._columns[name] = column
+            self._columns[name] = self._checked(name)
         return self._columns[name]
+
+    def _checked(self, name: str) -> Numeric | Factor:
+        """Type a column and refuse it if it is in doubt, unless a formula could still settle the doubt."""
+        column = self._typed(name)
+        doubt = self._doubt_about(name, column)
+        if not doubt:
+            return column
+        if doubt["about"] == "word" and isinstance(column, Factor):
+            return replace(column, doubt=doubt["message"])
+        raise LinealError(doubt["message"])
 
     def _typed(self, name: str) -> Numeric | Factor:
         series = self.series(name)
-        return to_column(series, name, self._entry("codes").get(name))
+        return to_column(series, name, self._attr("codes").get(name))
 
     def _doubt_about(self, name: str, column: Numeric | Factor) -> Doubt | None:
-        doubts = self._entry("doubts")
+        doubts = self._attr("doubts")
         if self.is_part:  # The cell at fault may be in another part.
             return doubts.get(name)
         if not doubts:
@@ -110,9 +127,9 @@ class Frame:
         """Return the doubt of a column with codes for no answer, if this one has the same values."""
         if not isinstance(column, Numeric):
             return None
-        doubts: Mapping[str, Doubt] = self._entry("doubts")
+        doubts: Mapping[str, Doubt] = self._attr("doubts")
         for original, doubt in doubts.items():
-            if "span" not in doubt or original not in self or not np.isin(column.values, doubt["cells"]).any():
+            if original not in self or not has_doubted_codes(column, doubt):
                 continue
             source = self._typed(original)
             if isinstance(source, Numeric) and np.array_equal(column.values, source.values, equal_nan=True):
@@ -124,19 +141,23 @@ class Frame:
     def doubt(self, name: str) -> str:
         """Say why a column cannot be used. The answer is empty if it can."""
         self.fetch([name])
-        if not self._entry("doubts"):
+        if not self._attr("doubts"):
             return ""
         doubt = self._doubt_about(name, self._typed(name))
-        return doubt["message"] if doubt and doubt["about"] != "word" else ""
+        if not doubt or doubt["about"] == "word":
+            return ""
+        return doubt["message"]
 
-    def _take_all_floats(self) -> None:
-        """In a short, wide table, making a Series of each column would cost more than the fit."""
-        if self.n_rows <= 2000 and len(self._key_of) == len(self.names) and not self._entry("doubts"):
-            floats = np.flatnonzero(self._table.dtypes.to_numpy() == np.dtype(float))
-            block = np.ascontiguousarray(self._table.iloc[:, floats].to_numpy().T)
-            keys = self._table.columns[floats].tolist()
-            for key, values in zip(keys, block, strict=True):
-                self._columns[unicodedata.normalize("NFC", str(key))] = Numeric(values)
+    def _cache_float_columns(self) -> None:
+        """Type all the float columns of a short table at once. A Series for each would cost more than the fit."""
+        if self.n_rows > _MOST_SHORT_TABLE_ROWS or self._has_repeated_names or self._attr("doubts"):
+            return
+        positions = np.flatnonzero(self._table.dtypes.to_numpy() == np.dtype(float))
+        block = np.ascontiguousarray(self._table.iloc[:, positions].to_numpy().T)
+        keys = self._table.columns[positions].tolist()
+        for key, values in zip(keys, block, strict=True):
+            name = unicodedata.normalize("NFC", str(key))
+            self._columns[name] = Numeric(values)
 
     def with_table(self, table: pd.DataFrame) -> "Frame":
         """Make a frame of a table that was derived from this one's, with all that is known of its columns."""
@@ -144,14 +165,19 @@ class Frame:
 
     def matrix_columns(self, name: str) -> Mapping[str, str]:
         """Return the columns that a matrix was spread over, by their suffixes. It is empty if there is no matrix."""
-        members = self._entry("matrices").get(name, {})
-        return members if name not in self and all(member in self for member in members.values()) else {}
+        members = self._attr("matrices").get(name, {})
+        if name in self or not all(member in self for member in members.values()):
+            return {}
+        return dict(members)
 
     def columns_behind(self, names: Iterable[str]) -> list[str]:
         """Return the columns that some names stand for. A matrix stands for several, and a constant for none."""
         columns: list[str] = []
         for name in names:
-            columns += [name] if name in self else self.matrix_columns(name).values()
+            if name in self:
+                columns.append(name)
+            else:
+                columns.extend(self.matrix_columns(name).values())
         return columns
 
     def label(self, name: str) -> str:
@@ -171,32 +197,47 @@ class Frame:
         """Sentences on whatever was assumed beyond a plain CSV file, and on the columns that have been used."""
         if "assumed" not in self.attrs:
             return []
-        assumed = self._entry("assumed")
+        notes = []
+        if how := self._how_it_was_read():
+            notes.append(f"Read {self.attrs.get('file')} {how}.")
+        notes.extend(self.attrs.get("notes", ()))
+        notes.extend(remark for name, remark in self._attr("remarks").items() if name in self._columns)
+        notes.extend(self.left_out)
+        return notes
+
+    def _how_it_was_read(self) -> str:
+        """Return a phrase such as "as a Qualtrics export with sep=';'". It is empty for a plain CSV file."""
+        assumed = self._attr("assumed")
         unusual = [
             f"{key}={value!r}"
             for key, value in assumed.items()
-            if key not in _NOT_OPTIONS and value != _ORDINARY.get(key)
+            if key not in _NOT_OPTIONS and value != _PLAIN_CSV.get(key)
         ]
-        how = f" as a {assumed['export']} export" if "export" in assumed else ""
-        how += f" with {', '.join(unusual)}" if unusual else ""
-        notes = [f"Read {self.attrs.get('file')}{how}."] if how else []
-        remarks = [remark for name, remark in self._entry("remarks").items() if name in self._columns]
-        return [*notes, *self.attrs.get("notes", ()), *remarks, *self.left_out]
+        phrases = []
+        if "export" in assumed:
+            phrases.append(f"as a {assumed['export']} export")
+        if unusual:
+            phrases.append(f"with {', '.join(unusual)}")
+        return " ".join(phrases)
 
     def aligned(self, values: Any, role: str) -> Numeric | Factor:
-        """Type an array or Series given beside the data, one value to a row. A Series is matched by its index."""
+        """Return a typed column from values given beside the data, one to a row. A Series is matched by its index."""
         if isinstance(values, pd.Series) and not values.index.equals(self.index):
-            found = self.index.isin(values.index)
-            is_shifted = len(values) == len(self.index) and not found.all()
-            if not values.index.is_unique or not found.any() or is_shifted:
-                raise LinealError(
-                    f"The index of {role} does not match the data's. Pass {role} as an array to pair rows by position."
-                )
-            values = values.reindex(self.index)
+            values = self._reindexed(values, role)
         series = as_series(values, role)
         if len(series) != self.n_rows:
             raise LinealError(f"{role} has {len(series):,} values for {self.n_rows:,} rows. Give one value to a row.")
         return series_column(series, role)
+
+    def _reindexed(self, values: "pd.Series[Any]", role: str) -> "pd.Series[Any]":
+        """Return a Series in the order of the frame's rows, or refuse it if its index seems to be of other rows."""
+        found = self.index.isin(values.index)
+        is_shifted = len(values) == len(self.index) and not found.all()
+        if not values.index.is_unique or not found.any() or is_shifted:
+            raise LinealError(
+                f"The index of {role} does not match the data's. Pass {role} as an array to pair rows by position."
+            )
+        return values.reindex(self.index)
 
 
 @cache
@@ -205,6 +246,7 @@ def _empty_frame() -> Frame:
 
 
 def as_series(values: Any, role: str) -> "pd.Series[Any]":
+    """Return one column of values as a Series. `role` is what an error calls them."""
     if isinstance(values, pd.Series):
         return values
     if type(values).__module__.startswith(("polars", "pyarrow")) and not hasattr(values, "columns"):
@@ -215,7 +257,7 @@ def as_series(values: Any, role: str) -> "pd.Series[Any]":
 
 
 def series_column(series: "pd.Series[Any]", role: str) -> Numeric | Factor:
-    """Type a copy of a lone Series. One taken from a table has that table's codes and doubts in `attrs`."""
+    """Return a typed copy of a lone Series. One taken from a table has that table's codes and doubts in `attrs`."""
     if series.attrs and series.name is not None:
         return Frame(series.to_frame().copy(), series.attrs).column(str(series.name))
     return to_column(series.copy(), role)

@@ -1,18 +1,21 @@
-"""Whatever the user passes as `data`, as a frame in memory or as a source of parts."""
+"""This module takes whatever the user passes as `data`, as a frame in memory or as a source of parts."""
 
 import os
 from collections.abc import Collection, Mapping
-from typing import Any, TypeAlias
+from typing import TYPE_CHECKING, Any, TypeAlias
 
 import numpy as np
 import pandas as pd
 
-from lineal.data.convert import arrow_to_pandas
+from lineal.data.arrow_tables import arrow_to_pandas
 from lineal.data.files.paths import FileSet, find_files, is_location
 from lineal.data.frame import Frame, as_series
 from lineal.data.matrices import spread_matrices
 from lineal.data.streams.source import Source, needs_memory
 from lineal.errors import LinealError
+
+if TYPE_CHECKING:
+    from lineal.data.files.reader import Reader
 
 Data: TypeAlias = Any  # A pandas, Polars, Arrow or Dask table, a dict of columns, a path, a pattern or a stream.
 
@@ -20,18 +23,24 @@ STREAMED_BYTES = 2**30
 
 
 def is_streamed(files: FileSet) -> bool:
-    """A pattern, a folder and a list of paths are streamed, and so is one text or Parquet file of over 1 GB."""
+    """Tell whether files are streamed rather than loaded.
+
+    A pattern, a folder and a list of paths are streamed, and so is one text or Parquet file of over 1 GB.
+    """
     if not files.is_single:
         return True
     path = files.paths[0]
-    if path.stat().st_size <= int(os.environ.get("LINEAL_STREAM_BYTES") or STREAMED_BYTES):
+    most_loaded_bytes = int(os.environ.get("LINEAL_STREAM_BYTES") or STREAMED_BYTES)
+    if path.stat().st_size <= most_loaded_bytes:
         return False
     from lineal.data.files.formats import SUFFIXES
 
-    return not {*SUFFIXES["text"], *SUFFIXES["parquet"]}.isdisjoint(map(str.lower, path.suffixes))
+    streamable = {*SUFFIXES["text"], *SUFFIXES["parquet"]}
+    return any(suffix.lower() in streamable for suffix in path.suffixes)
 
 
-def _reader(files: FileSet) -> Any:
+def _reader(files: FileSet) -> "Reader":
+    """Open files with the default options. The reader is imported here so that data in memory does not wait for it."""
     from lineal.data.files.options import Options
     from lineal.data.files.reader import Reader
 
@@ -48,15 +57,17 @@ def as_source(data: Data) -> Source | None:
         from lineal.data.streams.partitions import Partitions
 
         return Partitions(data)
-    if is_location(data) and is_streamed(files := find_files(data)):
-        from lineal.data.streams.files import Files
+    if is_location(data):
+        files = find_files(data)
+        if is_streamed(files):
+            from lineal.data.streams.files import Files
 
-        return Files(_reader(files))
+            return Files(_reader(files))
     return None
 
 
 def as_frame(data: Data, needed: Collection[str] | None = None) -> Frame:
-    """Take any `data` that belongs in memory. Of a file, the `needed` columns are read now and others later."""
+    """Return `data` as a frame in memory. Of a file, the `needed` columns are read now and others later."""
     if isinstance(data, pd.DataFrame):
         return Frame(data)
     if isinstance(data, Frame):
@@ -67,20 +78,25 @@ def as_frame(data: Data, needed: Collection[str] | None = None) -> Frame:
     if is_location(data):
         from lineal.data.file_frame import FileFrame
 
-        return as_frame(FileFrame(_reader(find_files(data))), needed)
+        reader = _reader(find_files(data))
+        return as_frame(FileFrame(reader), needed)
     if isinstance(data, pd.Series):
-        return Frame(data.to_frame("x" if data.name is None else data.name), data.attrs)
+        name = "x" if data.name is None else data.name
+        return Frame(data.to_frame(name), data.attrs)
     if isinstance(data, Mapping):
         columns, matrices = spread_matrices(data)
         return Frame(_from_mapping(columns), {"matrices": matrices}, shared=False)
     if hasattr(data, "__arrow_c_stream__"):
-        return Frame(_from_arrow(data), shared=False)
+        is_polars = type(data).__module__.startswith("polars")
+        table = _from_polars(data) if is_polars else _from_arrow(data)
+        return Frame(table, shared=False)
     raise LinealError(
         f"data is a {type(data).__name__}. Give a pandas, Polars or Arrow table, a dict of columns or a file's path."
     )
 
 
 def _from_mapping(data: Mapping[Any, Any]) -> pd.DataFrame:
+    """Return a dict of columns as a table. A scalar is repeated down its column, and scalars alone make one row."""
     columns = {name: values for name, values in data.items() if not np.isscalar(values)}
     lengths = {name: len(as_series(values, f"Column '{name}'")) for name, values in columns.items()}
     if len(set(lengths.values())) > 1:
@@ -92,13 +108,15 @@ def _from_mapping(data: Mapping[Any, Any]) -> pd.DataFrame:
 def _from_arrow(data: Any) -> pd.DataFrame:
     import pyarrow as pa
 
-    from_polars = type(data).__module__.startswith("polars")
-    if from_polars:
-        # A Categorical has no order of its own, so it counts as text. An Enum's levels have one, but are no scale.
-        data = data.cast({name: str for name, dtype in data.schema.items() if type(dtype).__name__ == "Categorical"})
-        data = data.to_arrow()
-    frame = arrow_to_pandas(data if isinstance(data, pa.Table) else pa.table(data))
-    if from_polars:
-        for name in frame.select_dtypes("category"):
-            frame[name] = frame[name].cat.as_unordered()
+    table = data if isinstance(data, pa.Table) else pa.table(data)
+    return arrow_to_pandas(table)
+
+
+def _from_polars(data: Any) -> pd.DataFrame:
+    # A Categorical has no order of its own, so it counts as text.
+    as_text = {name: str for name, dtype in data.schema.items() if type(dtype).__name__ == "Categorical"}
+    frame = _from_arrow(data.cast(as_text).to_arrow())
+    # An Enum's levels have an order, but that does not make them an ordinal scale.
+    for name in frame.select_dtypes("category"):
+        frame[name] = frame[name].cat.as_unordered()
     return frame

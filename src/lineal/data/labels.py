@@ -1,32 +1,37 @@
-"""How values are written as level names, and how those are ordered."""
+"""This module writes values as the names of levels, and puts those names in order."""
 
 import math
 import re
 import unicodedata
 
 _PUNCTUATION = "\t\n _-–—,;:!?.'’\"()[]{}@*/\\&#%`^+<=>|~$£€"
-_RANKS = {mark: chr(rank + 1) for rank, mark in enumerate(_PUNCTUATION)}
-_UNDECOMPOSED = {"ø": "o", "æ": "ae", "œ": "oe", "ł": "l", "đ": "d", "ð": "d"}
-_PRIMARY = str.maketrans(_RANKS | _UNDECOMPOSED)
-_ACUTE_FIRST = str.maketrans("\u0300\u0301", "\u0301\u0300")
+# Each mark becomes one of the first characters of ASCII, so that it sorts in the order above and before any digit.
+_PUNCTUATION_RANKS = {mark: chr(rank + 1) for rank, mark in enumerate(_PUNCTUATION)}
+# Unicode does not decompose these into a base letter and an accent.
+_BASE_LETTERS = {"ø": "o", "æ": "ae", "œ": "oe", "ł": "l", "đ": "d", "ð": "d"}
+_PRIMARY = str.maketrans(_PUNCTUATION_RANKS | _BASE_LETTERS)
+_ACUTE_BEFORE_GRAVE = str.maketrans("\u0300\u0301", "\u0301\u0300")
+_LEAST_SCIENTIFIC = 100_000  # No smaller whole number is shorter in scientific notation.
 _NUMBER = re.compile(r"\s*[+-]?(\d+(\.\d*)?|\.\d+)([eE][+-]?\d+)?\s*", re.ASCII)
 
 
 def sort_key(text: str) -> tuple[str, str, str]:
-    """Sort by letters, then by accents, then with lower case first. Punctuation comes before digits."""
+    """Return a key that sorts by letters, then by accents, then with lower case first. Punctuation precedes digits."""
     folded = text.casefold()
     if text.isascii():
         return folded.translate(_PRIMARY), folded, text.swapcase()
     accented = unicodedata.normalize("NFKD", folded)
     letters = "".join(character for character in accented if not unicodedata.combining(character))
-    return letters.translate(_PRIMARY), accented.translate(_ACUTE_FIRST), text.swapcase()
+    return letters.translate(_PRIMARY), accented.translate(_ACUTE_BEFORE_GRAVE), text.swapcase()
 
 
 def number_label(value: float) -> str:
     """Write fifteen significant digits, in the shorter of fixed and scientific notation, as R writes numbers."""
     if not math.isfinite(value):
-        return "NA" if math.isnan(value) else "Inf" if value > 0 else "-Inf"
-    if abs(value) < 100_000 and value == int(value):
+        if math.isnan(value):
+            return "NA"
+        return "Inf" if value > 0 else "-Inf"
+    if abs(value) < _LEAST_SCIENTIFIC and value == int(value):
         return str(int(value))
     mantissa, exponent = f"{value:.14e}".split("e")
     mantissa = mantissa.rstrip("0").rstrip(".")

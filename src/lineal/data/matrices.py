@@ -1,4 +1,4 @@
-"""A matrix among a table's columns. It is spread over ordinary columns, and a formula can still name it whole."""
+"""This module spreads a matrix over ordinary columns of a table, so that a formula can still name it whole."""
 
 from collections.abc import Mapping
 from typing import Any
@@ -18,9 +18,10 @@ def spread_matrices(data: Mapping[Any, Any]) -> tuple[dict[Any, Any], dict[str, 
             columns[name] = values
             continue
         matrix = np.asarray(values)
-        suffixes = [str(j + 1) for j in range(matrix.shape[1])]
         if isinstance(values, pd.DataFrame):
             suffixes = list(map(str, values.columns))
+        else:
+            suffixes = [str(j + 1) for j in range(matrix.shape[1])]
         members = {suffix: f"{name}.{suffix}" for suffix in suffixes}
         if len(members) < len(suffixes) or any(member in data for member in members.values()):
             raise LinealError(f"The columns of the matrix '{name}' would repeat a name. Rename them.")

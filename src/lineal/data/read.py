@@ -1,4 +1,4 @@
-"""`read`: any data file, or several, as a pandas DataFrame or as a stream."""
+"""This module holds `read`, which gives any data file, or several, as a pandas DataFrame or as a stream."""
 
 from collections.abc import Mapping, Sequence
 from typing import Any, Literal, get_args, overload
@@ -11,6 +11,8 @@ from lineal.data.files.paths import Location, find_files
 from lineal.data.files.reader import Reader
 from lineal.data.streams.files import Files
 from lineal.errors import LinealError, require_choice, warn
+
+_FULL_YEARS = range(200, 10_000)
 
 
 @overload
@@ -86,35 +88,43 @@ def read(  # type: ignore[misc]
     reader.require_columns(chosen or ())
     if stream:
         return Files(reader, chosen)
-    table = reader.load(reader.among(None) if chosen is None else chosen)
+    if chosen is None:
+        chosen = reader.among(None)
+    table = reader.load(chosen)
     for warning in reader.warnings(list(table.columns)):
         warn(warning)
     return table
 
 
 def _listed(values: Any) -> list[Any]:
+    """Return an option's values as a list. A lone value makes a list of one."""
     return [values] if np.isscalar(values) else list(values)
 
 
-def _listed_by_name(values: Any) -> Any:
+def _listed_by_name(values: Any) -> list[Any] | dict[str, list[Any]]:
+    """Return an option's values as a list, or as a list for each column or file if they were given by name."""
     if isinstance(values, Mapping):
         return {name: _listed(each) for name, each in values.items()}
     return _listed(values)
 
 
 def _check(options: Options) -> None:
+    """Refuse an option whose value could be right for no file."""
     require_choice("format", options.format, (None, *get_args(Format)))
     require_choice("decimal", options.decimal, (None, ".", ","))
     require_choice("case", options.case, (None, "keep", "merge"))
     for name in ("header", "dayfirst", "fill", "quotes"):
-        if getattr(options, name) is not None and not isinstance(getattr(options, name), bool):
-            raise LinealError(f"{name}= is true or false, not {getattr(options, name)!r}.")
+        value = getattr(options, name)
+        if value is not None and not isinstance(value, bool):
+            raise LinealError(f"{name}= is true or false, not {value!r}.")
     sep = options.sep
     if sep is not None and (len(sep) != 1 or not sep.isascii() or sep in '"\r\n\0'):
         raise LinealError(
             f"sep={sep!r} must be one character, such as ';' or '\\t'. A space stands for any run of spaces."
         )
-    if options.skip is not None and not (isinstance(options.skip, int) and options.skip >= 0):
+    skip = options.skip
+    if skip is not None and not (isinstance(skip, int) and skip >= 0):
         raise LinealError("skip= counts the lines above the header, so it must be a whole number, zero or more.")
-    if options.last_year is not None and not (isinstance(options.last_year, int) and 200 <= options.last_year <= 9999):
+    last_year = options.last_year
+    if last_year is not None and not (isinstance(last_year, int) and last_year in _FULL_YEARS):
         raise LinealError("last_year= must be a year in full, such as 2040.")

@@ -1,4 +1,4 @@
-"""The codes behind a column of labelled categories."""
+"""This module keeps the codes behind labelled categories, and recognises labels such as "Refused"."""
 
 import re
 from collections.abc import Mapping
@@ -19,11 +19,12 @@ _NON_ANSWER = re.compile(
 
 def is_non_answer(label: str) -> bool:
     """Tell whether a label, such as "Refused", says that there is no answer. It may begin with its own code."""
-    return _NON_ANSWER.search(label.lstrip("-0123456789.:=) ")) is not None
+    without_code = label.lstrip("-0123456789.:=) ")
+    return _NON_ANSWER.search(without_code) is not None
 
 
 def non_answer_words(suspects: Mapping[Any, str]) -> str:
-    """Name the codes that are no answers, and the options that settle them."""
+    """Return the end of a message, which names the codes for no answer and the options that settle them."""
     codes = ", ".join(map(number_label, suspects))
     found = " and ".join(f"{number_label(code)} ({label})" for code, label in suspects.items())
     return (
@@ -34,7 +35,7 @@ def non_answer_words(suspects: Mapping[Any, str]) -> str:
 
 @dataclass(frozen=True)
 class ValueCodes:
-    """Each label with its code. It rides on a column's categories, as their name.
+    """A column's labels, each paired with its code. It is stored as the name of the column's categories.
 
     A merge or a reshape loses a DataFrame's `attrs`, but a column keeps its dtype, and with it these codes.
     """
@@ -46,11 +47,13 @@ class ValueCodes:
 
 
 def labelled_dtype(categories: Mapping[Any, str]) -> pd.CategoricalDtype:
-    """Return the dtype of a column whose codes have these names. Codes that are text are no scores."""
+    """Return the dtype of a column whose codes have these labels. Only numeric codes are kept, to serve as scores."""
     pairs = tuple((label, float(code)) for code, label in categories.items() if not isinstance(code, str))
-    return pd.CategoricalDtype(pd.Index(list(categories.values()), name=ValueCodes(pairs) if pairs else None))
+    codes = ValueCodes(pairs) if pairs else None
+    return pd.CategoricalDtype(pd.Index(list(categories.values()), name=codes))
 
 
 def codes_of(dtype: pd.CategoricalDtype) -> dict[str, float] | None:
+    """Return the code of each label, or None if the dtype carries no codes."""
     name = dtype.categories.name
     return dict(name.pairs) if isinstance(name, ValueCodes) else None

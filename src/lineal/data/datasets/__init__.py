@@ -1,9 +1,9 @@
-"""Classic teaching data, bundled. Each set keeps the licence of its source."""
+"""This package bundles classic teaching data. Each set keeps the licence of its source."""
 
 import tomllib
 from functools import cache
 from pathlib import Path
-from typing import Any
+from typing import NotRequired, TypedDict
 
 import pandas as pd
 
@@ -12,8 +12,20 @@ from lineal.errors import LinealError, suggestion
 _FOLDER = Path(__file__).parent
 
 
+class CatalogueEntry(TypedDict):
+    """What is known of a data set. `columns` gives each column's meaning, and `index` is the column of row names."""
+
+    title: str
+    source: str
+    licence: str
+    columns: dict[str, str]
+    factors: NotRequired[list[str]]
+    index: NotRequired[str]
+
+
 @cache
-def catalogue() -> dict[str, dict[str, Any]]:
+def catalogue() -> dict[str, CatalogueEntry]:
+    """Return the entry of each data set, by its name."""
     return tomllib.loads((_FOLDER / "catalogue.toml").read_text("utf-8"))
 
 
@@ -32,6 +44,11 @@ def dataset(name: str) -> pd.DataFrame:
     table = pd.read_csv(_FOLDER / f"{name}.csv", index_col=entry.get("index"))
     for column in entry.get("factors", ()):
         table[column] = table[column].astype("category")
-    table.attrs = {key: entry[key] for key in ("title", "source", "licence")} | {"columns": dict(entry["columns"])}
-    table.attrs["call"] = f"li.dataset({name!r})"
+    table.attrs = {
+        "title": entry["title"],
+        "source": entry["source"],
+        "licence": entry["licence"],
+        "columns": dict(entry["columns"]),
+        "call": f"li.dataset({name!r})",
+    }
     return table.copy()  # The copy gathers columns of one type, which makes snapshots quicker.

@@ -1,24 +1,15 @@
-"""A file's bytes and its format: by its name, checked against how it begins."""
+"""This module tells a file's format by its name, checked against how the file begins."""
 
-import bz2
-import gzip
-import io
-import lzma
-import re
-import zipfile
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+import codecs
 from pathlib import Path
-from typing import IO, Any
 
-import pyarrow as pa
-
+from lineal.data.files.compression import inner_suffix, open_unpacked
 from lineal.data.files.options import Format
-from lineal.data.files.paths import PARQUET_SUFFIXES
-from lineal.errors import LinealError, listing
+from lineal.data.files.paths import PARQUET_SIGNATURE, PARQUET_SUFFIXES
+from lineal.errors import LinealError
 
-MOST_UNPACKED_BYTES = 8 * 2**30
-_LINE_OPTION = re.compile(r"\b((?:drop|keep)_lines)=(\[[\d, ]+\])")
+GZIP_SIGNATURE = b"\x1f\x8b"
+_SIGNATURE_BYTES = 64
 
 SUFFIXES: dict[Format, tuple[str, ...]] = {
     "excel": (".xlsx", ".xlsm", ".xlsb", ".xls", ".ods"),
@@ -42,12 +33,12 @@ _SIGNATURES: dict[bytes, Format] = {
     b"<stata_dta>": "dta",
     b"HEADER RECORD*******LIB": "xpt",
     b"\0" * 12 + b"\xc2\xea\x81\x60": "sas7bdat",
-    b"PAR1": "parquet",
+    PARQUET_SIGNATURE: "parquet",
     b"ARROW1": "feather",
     b"FEA1": "feather",
 }
 
-# Sound files of kinds that lineal does not read, by how they begin (in lower case) and by their endings.
+# These are kinds of file that lineal does not read, by how they begin (in lower case) and by their endings.
 _OTHER_SIGNATURES = {
     b"%pdf": "a PDF document",
     b"<!doctype html": "a web page",
@@ -91,109 +82,39 @@ _OTHER_SUFFIXES = {
 }
 
 
-def _only_member(path: Path) -> IO[bytes]:
-    with zipfile.ZipFile(path) as archive:
-        members = [name for name in archive.namelist() if not name.endswith("/") and not name.startswith("__MACOSX")]
-        if len(members) != 1:
-            raise LinealError(f"The archive holds {listing(members) or 'nothing'}. Unpack it, and read one file.")
-        return archive.open(members[0])
-
-
-_UNPACKERS: dict[str, Callable[[Path], Any]] = {
-    ".gz": gzip.open,
-    ".bz2": bz2.open,
-    ".xz": lzma.open,
-    ".zip": _only_member,
-    ".zst": lambda path: io.BufferedReader(pa.input_stream(path)),
-}
-
-
-def is_packed(path: Path) -> bool:
-    return path.suffix.lower() in _UNPACKERS
-
-
-def opened(path: Path) -> Any:
-    """Open a stream of the file's unpacked bytes."""
-    if is_packed(path):
-        return _UNPACKERS[path.suffix.lower()](path)
-    return path.open("rb")
-
-
-def inner_suffix(path: Path) -> str:
-    """Return the ending that names the format of the unpacked bytes."""
-    if path.suffix.lower() == ".zip":
-        with opened(path) as member:
-            return Path(member.name).suffix.lower()
-    return Path(path.stem if is_packed(path) else path).suffix.lower()
-
-
-def whole_content(path: Path) -> io.BytesIO:
-    content = io.BytesIO()
-    with opened(path) as stream:
-        while chunk := stream.read(1 << 24):
-            content.write(chunk)
-            require_loadable(path, content.tell())
-    content.seek(0)
-    return content
-
-
-def require_loadable(path: Path, unpacked_bytes: int) -> None:
-    if is_packed(path) and unpacked_bytes > MOST_UNPACKED_BYTES:
-        raise LinealError(f"It unpacks to over {MOST_UNPACKED_BYTES >> 30} GB. Unpack it first.")
-
-
 def format_of(path: Path) -> Format:
+    """Return a file's format. Refuse a file whose name and content disagree, or that is of a kind not read."""
     suffix = inner_suffix(path)
-    with opened(path) as stream:
-        start = stream.read(64)
+    with open_unpacked(path) as stream:
+        start = stream.read(_SIGNATURE_BYTES)
     if not start:
         raise LinealError("It is empty. Save or download it again.")
-    named = next((kind for kind, suffixes in SUFFIXES.items() if suffix in suffixes), None)
-    found = next((kind for signature, kind in _SIGNATURES.items() if start.startswith(signature)), None)
     if other := _other_kind(start, suffix):
         raise LinealError(f"It is {other}, which lineal does not read. Export the data as CSV, and read that.")
-    if named and found and named != found:
+
+    by_name = next((kind for kind, suffixes in SUFFIXES.items() if suffix in suffixes), None)
+    by_content = next((kind for signature, kind in _SIGNATURES.items() if start.startswith(signature)), None)
+    if by_name and by_content and by_name != by_content:
         raise LinealError(
-            f"Its name ends in {suffix}, but it is in the {found} format. Rename it, or pass format='{found}'."
+            f"Its name ends in {suffix}, but it is in the {by_content} format. Rename it, or pass "
+            f"format='{by_content}'."
         )
-    if start.startswith(b"\x1f\x8b") and named not in ("rds", "rdata"):
+    if start.startswith(GZIP_SIGNATURE) and by_name not in ("rds", "rdata"):
         raise LinealError("It is compressed by gzip. Give it a name that ends in .gz.")
-    if not found and named in ("excel", "sav", "parquet"):
+    if not by_content and by_name in ("excel", "sav", "parquet"):
         raise LinealError(
             f"Its name ends in {suffix}, but it is not in that format. If it is plain text, pass format='text'."
         )
-    return named or found or "text"
+    return by_name or by_content or "text"
 
 
 def _other_kind(start: bytes, suffix: str) -> str | None:
-    plain = start.removeprefix(b"\xef\xbb\xbf").lstrip().lower()
-    by_name = (kind for kind, suffixes in _OTHER_SUFFIXES.items() if suffix in suffixes)
-    by_start = (kind for signature, kind in _OTHER_SIGNATURES.items() if plain.startswith(signature))
-    return next(by_name, None) or next(by_start, None)
-
-
-@contextmanager
-def reading(path: Path, key: str = "") -> Iterator[None]:
-    """Name the file in any error that comes of reading it. Among several files, a remedy's lines go under its `key`."""
-    try:
-        yield
-    except LinealError as error:
-        message = str(error)
-        if f"'{path}'" in message:
-            raise
-        if key:
-            message = _LINE_OPTION.sub(lambda found: f"{found[1]}={{{key!r}: {found[2]}}}", message)
-        raise LinealError(f"Cannot read '{path}': {message[0].lower()}{message[1:]}") from None
-    except (MemoryError, Warning):
-        raise
-    except PermissionError:
-        raise LinealError(f"Cannot read '{path}': it cannot be opened. Check its permissions.") from None
-    except NotImplementedError as error:
-        raise LinealError(
-            f"Cannot read '{path}': it uses a feature that lineal does not read ({error}). Export the data as CSV."
-        ) from error
-    except Exception as error:  # Each library has errors of its own, which do not tell these causes apart.
-        raise LinealError(
-            f"Cannot read '{path}': it is cut short, is protected by a password, or is not of the kind or version "
-            f"that its name says ({error}). Save or download it again."
-        ) from error
+    """Say what a file is, if it is of a known kind that lineal does not read."""
+    for kind, suffixes in _OTHER_SUFFIXES.items():
+        if suffix in suffixes:
+            return kind
+    plain_start = start.removeprefix(codecs.BOM_UTF8).lstrip().lower()
+    for signature, kind in _OTHER_SIGNATURES.items():
+        if plain_start.startswith(signature):
+            return kind
+    return None

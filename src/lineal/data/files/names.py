@@ -1,4 +1,4 @@
-"""Columns that share a name."""
+"""This module tells apart columns that share a name."""
 
 import unicodedata
 from collections import Counter
@@ -10,7 +10,7 @@ from lineal.errors import listing
 def distinct_names(headings: Sequence[str]) -> tuple[list[str], list[str]]:
     """Number the columns of a repeated name, x.1 and x.2, and return the names with a note if any were.
 
-    None keeps the bare name, so a formula that uses it is refused rather than given one of them.
+    No such column keeps the bare name, so a formula that uses it is refused rather than given one of them.
     """
     headings = [unicodedata.normalize("NFC", heading) for heading in headings]
     counts = Counter(headings)
@@ -24,5 +24,6 @@ def distinct_names(headings: Sequence[str]) -> tuple[list[str], list[str]]:
         names.append(name)
     if not numbers:
         return names, []
-    first = names[headings.index(next(iter(numbers)))]
-    return names, [f"The header repeats {listing(numbers, 4)}, so those columns are numbered, as in '{first}'."]
+    repeated = list(numbers)
+    example = names[headings.index(repeated[0])]
+    return names, [f"The header repeats {listing(repeated, most=4)}, so those columns are numbered, as in '{example}'."]

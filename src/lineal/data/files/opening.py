@@ -1,42 +1,45 @@
-"""Opening files as tables. The library for a format is imported only when a file needs it."""
+"""This module opens files as tables. The library for a format is imported only when a file needs it."""
 
 from collections.abc import Mapping
 from pathlib import Path
-from typing import Any
 
-from lineal.data.files.formats import format_of, reading
+from lineal.data.files.formats import format_of
+from lineal.data.files.hive import PartitionKeys, partition_keys
 from lineal.data.files.options import Format, Options
 from lineal.data.files.paths import FileSet, distinct_endings
+from lineal.data.files.read_errors import errors_naming
 from lineal.data.files.table import Table
 from lineal.errors import LinealError, listing
 
 
 def open_tables(files: FileSet, options: Options) -> list[Table]:
+    """Open each file as one or more tables, and refuse options that do not suit the files."""
     formats: dict[Path, Format] = {}
     for path in files.paths:
-        with reading(path):
+        with errors_naming(path):
             formats[path] = options.format or format_of(path)
     options.require_effect(set(formats.values()))
     _require_one_file_for_lines(files, options)
 
-    partitions: Mapping[Path, Any] = {}
-    if set(formats.values()) == {"parquet"}:
-        from lineal.data.files.arrow_files import partitions_of
+    are_parquet = set(formats.values()) == {"parquet"}
+    partitions: Mapping[Path, PartitionKeys] = {}
+    if are_parquet:
+        with errors_naming(files.root or files.paths[0]):
+            partitions = partition_keys(files.paths, files.root)
 
-        with reading(files.root or files.paths[0]):
-            partitions = partitions_of(files.paths, files.root)
-    keys = distinct_endings(files.paths) if len(files.paths) > 1 else {}
+    are_several = len(files.paths) > 1
+    keys = distinct_endings(files.paths) if are_several else {}
     tables = []
     for path in files.paths:
-        with reading(path, keys.get(path, "")):
+        with errors_naming(path, keys.get(path, "")):
             opened = _open(path, formats[path], options, partitions.get(path, {}))
         for table in opened:
             table.assumed = {"format": formats[path]} | table.assumed
-            if len(files.paths) > 1:
+            if are_several:
                 table.key = keys[path]
                 table.release()
         tables += opened
-    if set(formats.values()) == {"parquet"} and not any(table.value_labels or table.codes for table in tables):
+    if are_parquet and not any(table.value_labels or table.codes for table in tables):
         _refuse_options_for_labels(options)
     return tables
 
@@ -48,6 +51,7 @@ def _refuse_options_for_labels(options: Options) -> None:
 
 
 def _require_one_file_for_lines(files: FileSet, options: Options) -> None:
+    """Refuse `drop_lines` or `keep_lines` unless it is clear which of the files the lines are in."""
     for option, lines in (("drop_lines", options.drop_lines), ("keep_lines", options.keep_lines)):
         if isinstance(lines, Mapping):
             paths = [path.absolute() for path in files.paths]
@@ -62,7 +66,7 @@ def _require_one_file_for_lines(files: FileSet, options: Options) -> None:
             )
 
 
-def _open(path: Path, kind: Format, options: Options, partitions: Any) -> list[Table]:
+def _open(path: Path, kind: Format, options: Options, partitions: PartitionKeys) -> list[Table]:
     match kind:
         case "text":
             from lineal.data.files.text import TextTable

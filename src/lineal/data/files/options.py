@@ -1,10 +1,12 @@
-"""What the user has settled about a file."""
+"""This module holds the options of `read`: what the user has settled about a file."""
 
+import math
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, fields
 from pathlib import Path
 from typing import Any, Literal
 
+from lineal.data.files.spellings import MISSING
 from lineal.data.labels import number_label, parse_number
 from lineal.errors import LinealError
 
@@ -52,7 +54,7 @@ class Options:
     format: Format | None = None
     sep: str | None = None
     quotes: bool = True
-    decimal: str | None = None
+    decimal: Literal[".", ","] | None = None
     encoding: str | None = None
     skip: int | None = None
     header: bool | None = None
@@ -62,12 +64,16 @@ class Options:
     fill: bool = False
     dayfirst: bool | None = None
     last_year: int | None = None
-    case: str | None = None
+    case: Literal["keep", "merge"] | None = None
 
     def given(self) -> dict[str, Any]:
         """Return the options that differ from their defaults."""
-        values = {field.name: (getattr(self, field.name), field.default) for field in fields(self)}
-        return {name: value for name, (value, default) in values.items() if value not in (default, [], {})}
+        given = {}
+        for field in fields(self):
+            value = getattr(self, field.name)
+            if value not in (field.default, [], {}):
+                given[field.name] = value
+        return given
 
     def require_effect(self, formats: Collection[Format]) -> None:
         """Refuse an option that means nothing to any of these formats."""
@@ -89,7 +95,11 @@ class Options:
     def missing_numbers(self, column: str) -> list[float]:
         """Return those of the user's codes for missing in a column that are numbers."""
         numbers = map(parse_number, self.missing_texts(column))
-        return [number for number in numbers if number == number]
+        return [number for number in numbers if not math.isnan(number)]
+
+    def missing_marks(self, column: str) -> set[str]:
+        """Return the cells that mean missing in a column whatever its type: the usual marks, and the user's codes."""
+        return set(MISSING - self.real_texts) | self.missing_texts(column)
 
     @property
     def real_texts(self) -> set[str]:
@@ -103,6 +113,7 @@ class Options:
 
 
 def as_text(code: Any) -> str:
+    """Return a code as text, whether it was given as text or as a number."""
     return code if isinstance(code, str) else number_label(code)
 
 
@@ -110,4 +121,8 @@ def lines_of(lines: Lines, path: Path) -> frozenset[int]:
     """Return the lines that `drop_lines` or `keep_lines` names in one file."""
     if not isinstance(lines, Mapping):
         return frozenset(lines)
-    return frozenset(line for name, numbers in lines.items() if path.absolute().match(name) for line in numbers)
+    in_file: set[int] = set()
+    for pattern, numbers in lines.items():
+        if path.absolute().match(pattern):
+            in_file.update(numbers)
+    return frozenset(in_file)

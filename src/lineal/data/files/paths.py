@@ -1,4 +1,4 @@
-"""The files that a path, a pattern or a folder stands for."""
+"""This module finds the files that a path, a pattern or a folder stands for."""
 
 import glob
 import os
@@ -13,11 +13,19 @@ from lineal.errors import LinealError, suggestion
 Location: TypeAlias = str | os.PathLike[str] | Sequence[os.PathLike[str]]
 
 PARQUET_SUFFIXES = (".parquet", ".pq")
+PARQUET_SIGNATURE = b"PAR1"
 
 
 @dataclass(frozen=True)
 class FileSet:
-    """Files that hold one table. The names of the folders below `root` may be partition keys, such as site=a."""
+    """Files that hold one table.
+
+    Attributes:
+        paths: The files, in order.
+        root: The folder that was named, or the one in which a pattern starts. The names of the folders below it may
+            be partition keys, such as site=a.
+        written: The path or the pattern as the user gave it. For a list, it is a count such as "3 files".
+    """
 
     paths: list[Path]
     root: Path | None
@@ -28,15 +36,21 @@ class FileSet:
         """Whether the user named one file, rather than a pattern, a folder or a list."""
         return self.written == str(self.paths[0]) and self.root is None
 
+    @property
+    def name(self) -> str:
+        """What to call the files in a note. A single file goes by its name without its folder."""
+        return self.paths[0].name if self.is_single else self.written
+
 
 def is_location(data: object) -> bool:
+    """Tell whether `data` is a path, a pattern or a list of paths."""
     if isinstance(data, list):
         return bool(data) and all(isinstance(each, os.PathLike) for each in data)
     return isinstance(data, str | os.PathLike)
 
 
 def find_files(location: Location) -> FileSet:
-    """A file whose own name holds * or [ is that file, and not a pattern."""
+    """Return the files at a location. A file whose own name holds * or [ is that file, and not a pattern."""
     if not isinstance(location, str | os.PathLike):
         paths = [_existing(Path(each).expanduser()) for each in location]
         if not paths:
@@ -54,11 +68,12 @@ def find_files(location: Location) -> FileSet:
 
 def distinct_endings(paths: Sequence[Path]) -> dict[Path, str]:
     """Return a pattern for each file that matches no other: its name, with as many folders as that takes."""
-    parts = {path: path.absolute().parts for path in paths}
-    count = 1
-    while len({each[-count:] for each in parts.values()}) < len(set(parts.values())):
-        count += 1
-    return {path: glob.escape(Path(*each[-count:]).as_posix()) for path, each in parts.items()}
+    parts_of = {path: path.absolute().parts for path in paths}
+    n_files = len(set(parts_of.values()))
+    depth = 1
+    while len({parts[-depth:] for parts in parts_of.values()}) < n_files:
+        depth += 1
+    return {path: glob.escape(Path(*parts[-depth:]).as_posix()) for path, parts in parts_of.items()}
 
 
 def _is_pattern(text: str) -> bool:
@@ -66,11 +81,14 @@ def _is_pattern(text: str) -> bool:
 
 
 def _existing(path: Path) -> Path:
+    """Return the path if it is a file, and otherwise refuse it with the nearest name in its folder."""
     if os.path.isfile(path):  # noqa: PTH113
         return path
     hint = "Check the path."
-    if os.path.isdir(path.parent) and (near := [each.name for each in path.parent.iterdir()]):  # noqa: PTH112
-        hint = suggestion(path.name, near)
+    if os.path.isdir(path.parent):  # noqa: PTH112
+        neighbours = [each.name for each in path.parent.iterdir()]
+        if neighbours:
+            hint = suggestion(path.name, neighbours)
     raise LinealError(f"Cannot read '{path}': there is no such file. {hint}")
 
 
@@ -97,7 +115,7 @@ def _parquet_folder(folder: Path) -> list[Path]:
 
 
 def _is_scratch(path: Path, root: Path) -> bool:
-    """Writers of Parquet folders begin the names of their markers and unfinished work with _ or a dot."""
+    """Tell whether a file is a marker or unfinished work, which Parquet's writers name with a leading _ or dot."""
     return any(part.startswith(("_", ".")) for part in path.relative_to(root).parts)
 
 
@@ -105,4 +123,4 @@ def _is_parquet(path: Path) -> bool:
     if path.suffix.lower() in PARQUET_SUFFIXES:
         return True
     with path.open("rb") as file:  # Hive gives its files no ending.
-        return file.read(4) == b"PAR1"
+        return file.read(len(PARQUET_SIGNATURE)) == PARQUET_SIGNATURE

@@ -1,4 +1,4 @@
-"""R's saved objects, parsed by rdata with help for the kinds that it lacks.
+"""This module parses R's saved objects with rdata, and helps it with the kinds of object that it lacks.
 
 A file has no index, so every object beside a data frame must be parsed to reach it. rdata 1.1 stops at parts of most
 fitted models.
@@ -7,19 +7,21 @@ fitted models.
 import bz2
 import gzip
 import lzma
+import os
 import re
 import struct
 from collections.abc import Callable
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 from rdata.parser import DEFAULT_ALTREP_MAP, RObject, RObjectInfo, RObjectType, parse_data
 from rdata.parser._xdr import ParserXDR
 
+from lineal.data.files.formats import GZIP_SIGNATURE
 from lineal.errors import LinealError
 
 _UNPACKERS: dict[bytes, Callable[[bytes], bytes]] = {
-    b"\x1f\x8b": gzip.decompress,
+    GZIP_SIGNATURE: gzip.decompress,
     b"BZh": bz2.decompress,
     b"\xfd7zXZ": lzma.decompress,
 }
@@ -38,7 +40,27 @@ _RAW = 24
 _PACKAGE = 248
 _BASE_NAMESPACE = 250
 _UNBOUND_VALUE = 252
-_PARTS_OF_BYTE_CODE = {2, 6, 21, 239, 240, 243, 244}
+_CALL = 6
+_BYTE_CODE = 21
+_PAIRLIST_WITH_ATTRIBUTES = 239
+_CALL_WITH_ATTRIBUTES = 240
+_REPEATED_PART_REFERENCE = 243
+_REPEATED_PART_DEFINITION = 244
+_PARTS_OF_BYTE_CODE = {
+    _PAIRLIST,
+    _CALL,
+    _BYTE_CODE,
+    _PAIRLIST_WITH_ATTRIBUTES,
+    _CALL_WITH_ATTRIBUTES,
+    _REPEATED_PART_REFERENCE,
+    _REPEATED_PART_DEFINITION,
+}
+
+
+class _PairlistEntry(NamedTuple):
+    attributes: RObject | None
+    tag: RObject | None
+    value: RObject
 
 
 def parse_r_file(content: bytes, extension: str) -> Any:
@@ -69,16 +91,20 @@ class _Parser(ParserXDR):  # type: ignore[misc]
     """A parser for the binary format that R writes by default."""
 
     def parse_int(self) -> int:
-        return int(_INTEGER.unpack(self.file.read(_INTEGER.size))[0])
+        (number,) = _INTEGER.unpack(self.file.read(_INTEGER.size))
+        return int(number)
 
     def _next_flags(self) -> int:
         """Return the integer that begins the next object, and leave it to be read again."""
         flags = self.parse_int()
-        self.file.seek(-_INTEGER.size, 1)
+        self.file.seek(-_INTEGER.size, os.SEEK_CUR)
         return flags
 
     def parse_R_object(
-        self, reference_list: Any = None, bytecode_rep_list: Any = None, info_int: int | None = None
+        self,
+        reference_list: list[RObject] | None = None,
+        bytecode_rep_list: list[RObject | None] | None = None,
+        info_int: int | None = None,
     ) -> RObject:
         references = [] if reference_list is None else reference_list
         if info_int in _PARTS_OF_BYTE_CODE:
@@ -97,22 +123,24 @@ class _Parser(ParserXDR):  # type: ignore[misc]
         return self.parse_R_object(references) if flags & _HAS_ATTRIBUTES else None
 
     def _pairlist(self, references: list[RObject]) -> RObject:
-        """Read in a loop, since a workspace may list more objects than Python allows nested calls."""
+        """Read a pairlist in a loop, since a workspace may list more objects than Python allows nested calls."""
         entries = []
         while self._next_flags() & _TYPE == _PAIRLIST:
             flags = self.parse_int()
             attributes = self._attributes(flags, references)
             tag = self.parse_R_object(references) if flags & _HAS_TAG else None
-            entries.append((attributes, tag, self.parse_R_object(references)))
+            value = self.parse_R_object(references)
+            entries.append(_PairlistEntry(attributes, tag, value))
         rest = self.parse_R_object(references)
-        for attributes, tag, value in reversed(entries):
-            rest = _object(RObjectType.LIST, (value, rest), attributes, tag)
+        for entry in reversed(entries):
+            rest = _object(RObjectType.LIST, (entry.value, rest), entry.attributes, entry.tag)
         return rest
 
     def _raw_vector(self, references: list[RObject]) -> RObject:
-        """Give the bytes as whole numbers."""
+        """Read a vector of bytes as whole numbers."""
         flags = self.parse_int()
-        values = np.frombuffer(self.parse_string(self.parse_int()), np.uint8).astype(np.int32)
+        length = self.parse_int()
+        values = np.frombuffer(self.parse_string(length), np.uint8).astype(np.int32)
         return _object(RObjectType.INT, values, self._attributes(flags, references))
 
     def _placeholder(self, references: list[RObject]) -> RObject:
@@ -120,7 +148,7 @@ class _Parser(ParserXDR):  # type: ignore[misc]
         flags = self.parse_int()
         placeholder = _object(RObjectType.NILVALUE, None)
         if flags & _TYPE == _PACKAGE:
-            self.parse_int()
+            self.parse_int()  # R writes a zero before the package's name.
             self._parse_vector_value(references)
         if flags & _TYPE in (_PACKAGE, _WEAK_REFERENCE):
             references.append(placeholder)

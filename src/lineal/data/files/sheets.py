@@ -15,7 +15,7 @@ import numpy as np
 import pyarrow as pa
 from python_calamine import CalamineWorkbook, SheetTypeEnum, SheetVisibleEnum
 
-from lineal.data.files.formats import whole_content
+from lineal.data.files.compression import whole_content
 from lineal.data.files.layout import find_layout
 from lineal.data.files.options import Options
 from lineal.data.files.rows import HEAD_ROWS, Row

@@ -1,4 +1,4 @@
-"""Telling whether a file is still the one that was read."""
+"""This module tells whether a file is still the one that was read."""
 
 from dataclasses import dataclass
 from pathlib import Path
@@ -32,16 +32,20 @@ def stamp_input(path: Path) -> Stamp:
 
 
 def is_input(path: Path) -> bool:
+    """Tell whether a file has been read as data, and has not changed since."""
     return path.exists() and Stamp.of(path) in _inputs
 
 
 def require_unchanged(path: Path, stamp: Stamp) -> None:
-    """The device and the inode are left aside, since each machine of a cluster numbers its own."""
+    """Refuse a file whose size or time of change differs from its stamp's.
+
+    The device and the inode are left aside, since each machine of a cluster numbers its own.
+    """
     try:
         now = Stamp.of(path)
     except OSError:
         raise LinealError(
             f"'{path}' has changed since it was first read: it is gone, or cannot be opened. Put it back and fit again."
         ) from None
-    if (now.size, now.modified) != (stamp.size, stamp.modified):
+    if now.size != stamp.size or now.modified != stamp.modified:
         raise LinealError(f"'{path}' has changed since it was first read. Fit again once it is final.")

@@ -1,7 +1,7 @@
-"""Operations on Arrow columns of text that are quick enough for millions of cells."""
+"""This module has operations on Arrow columns of text that are quick enough for millions of cells."""
 
 from collections.abc import Collection
-from typing import Any
+from typing import NamedTuple
 
 import numpy as np
 import pyarrow as pa
@@ -12,47 +12,66 @@ from lineal.numerics.arrays import Array
 _ZERO = ord("0")
 _NINE = ord("9")
 _SPACE = ord(" ")
+FIRST_NON_ASCII = 128
 
 
-def buffers(text: Any) -> tuple[Array, Array]:
-    """Return where each cell starts, with the end of the last, and the bytes of all the cells together."""
-    _, offsets, data = text.buffers()
+class Buffers(NamedTuple):
+    """The bytes of a column of text. `bounds` has where each cell starts in `data`, and where the last one stops."""
+
+    bounds: Array
+    data: Array
+
+
+def buffers(text: pa.StringArray) -> Buffers:
+    """Return a view of the bytes of all the cells. The column may be a slice of a longer one."""
+    _validity, offsets, data = text.buffers()
     bounds = np.frombuffer(offsets, np.int32)[text.offset : text.offset + len(text) + 1]
     if not len(text) or bounds[0] == bounds[-1]:
-        return np.zeros(len(text) + 1, np.int32), np.zeros(0, np.uint8)
+        return Buffers(np.zeros(len(text) + 1, np.int32), np.zeros(0, np.uint8))
     content = np.frombuffer(data, np.uint8)[bounds[0] : bounds[-1]]
-    return (bounds - bounds[0] if bounds[0] else bounds), content
+    if bounds[0]:
+        bounds = bounds - bounds[0]
+    return Buffers(bounds, content)
 
 
-def without(text: Any, marks: Collection[str]) -> Any:
+def without(text: pa.StringArray, marks: Collection[str]) -> pa.StringArray:
     """Make the cells that equal one of the marks null."""
     found = pc.is_in(text, pa.array(list(marks), pa.string()))
     return pc.if_else(found, None, text) if found.true_count else text
 
 
-def trimmed(text: Any) -> Any:
+def trimmed(text: pa.StringArray) -> pa.StringArray:
     """Take the spaces from round each cell, and make a blank one null."""
     bounds, data = buffers(text)
-    if not len(data) or data.min() <= _SPACE or data.max() >= 128:
+    may_have_spaces = not len(data) or data.min() <= _SPACE or data.max() >= FIRST_NON_ASCII
+    if may_have_spaces:
         return without(pc.utf8_trim_whitespace(text), [""])
-    return text if np.count_nonzero(bounds[1:] == bounds[:-1]) == text.null_count else without(text, [""])
+    n_blank = np.count_nonzero(bounds[1:] == bounds[:-1])
+    if n_blank == text.null_count:
+        return text
+    return without(text, [""])
 
 
 def is_digit(data: Array) -> Array:
+    """Return a mask of the bytes that are digits."""
+    # Bytes below "0" wrap round to large values, so one comparison is enough.
     digit: Array = (data - np.uint8(_ZERO)) < 10
     return digit
 
 
-def has_leading_zero(text: Any) -> bool:
+def has_leading_zero(text: pa.StringArray) -> bool:
+    """Tell whether any cell begins with a zero and goes on with a digit."""
     bounds, data = buffers(text)
     if not len(data):
         return False
-    cells = np.flatnonzero(data.take(bounds[:-1], mode="clip") == _ZERO)
+    first_bytes = data.take(bounds[:-1], mode="clip")
+    cells = np.flatnonzero(first_bytes == _ZERO)
     second = bounds[cells] + 1
-    return bool((is_digit(data.take(second, mode="clip")) & (second < bounds[cells + 1])).any())
+    is_within_cell = second < bounds[cells + 1]
+    return bool((is_digit(data.take(second, mode="clip")) & is_within_cell).any())
 
 
-def shapes(text: Any) -> Any:
+def shapes(text: pa.StringArray) -> pa.StringArray:
     """Write every digit as 9, but for a zero that leads a run of digits. The cells must not be null.
 
     A column of a million prices or dates has only a few shapes, and a cell's form depends on its shape alone.

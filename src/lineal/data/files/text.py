@@ -16,7 +16,7 @@ import pyarrow.csv as arrow_csv
 
 from lineal.data.files import strings
 from lineal.data.files.blocks import TAIL_BYTES, Block, blocks_of
-from lineal.data.files.formats import inner_suffix, opened
+from lineal.data.files.compression import inner_suffix, open_unpacked
 from lineal.data.files.layout import find_layout, is_marked_note, looks_like_data
 from lineal.data.files.options import Options
 from lineal.data.files.rows import HEAD_ROWS, Row
@@ -81,7 +81,7 @@ class TextTable(TypedTable):
 
     def _opened(self) -> Any:
         """Open the file as UTF-8."""
-        stream = opened(self.path)
+        stream = open_unpacked(self.path)
         if self.encoding == "utf-8":
             return stream
         return io.BufferedReader(pa.transcoding_input_stream(pa.PythonFile(stream, "r"), self.encoding, "utf-8"))
@@ -97,7 +97,7 @@ class TextTable(TypedTable):
         is_in_cell = False
         rows = 0
         try:
-            with io.TextIOWrapper(opened(self.path), self.encoding, newline="") as file:
+            with io.TextIOWrapper(open_unpacked(self.path), self.encoding, newline="") as file:
                 for number, line in enumerate(file, 1):
                     lines.append("\n" if number in self.dropped else line)
                     size += len(line)
@@ -238,7 +238,7 @@ class TextTable(TypedTable):
 
 def _number_type(cells: Sequence[str], convention: Convention) -> Any:
     """Return the Arrow type that a field's first cells plainly have, if they have one."""
-    if convention.mark == "," and convention.standing == "presumed":
+    if convention.mark == "," and convention.certainty == "presumed":
         return None
     text = " ".join(set(cells) - MISSING).replace(" -", " ").replace("e-", "e").replace("E-", "e").removeprefix("-")
     if not re.fullmatch(rf"[0-9eE {convention.mark}]+", text) or not text.strip():
@@ -247,7 +247,7 @@ def _number_type(cells: Sequence[str], convention: Convention) -> Any:
 
 
 def _encoding(path: Path, given: str | None) -> str:
-    with opened(path) as stream:
+    with open_unpacked(path) as stream:
         start = stream.read(_DETECTION_BYTES)
     found = given or chardet.detect(start, max_bytes=len(start) or 1, include_encodings=_ENCODINGS)["encoding"]
     if found is None:

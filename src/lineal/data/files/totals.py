@@ -13,7 +13,7 @@ from lineal.data.files import strings
 from lineal.data.files.layout import Layout
 from lineal.data.files.rows import Row
 from lineal.data.files.spellings import Convention, is_word, number_in
-from lineal.data.files.table import Cells, Suspect
+from lineal.data.files.table import Cells, Suspect, SuspectKind
 from lineal.data.files.values import numbers_among
 from lineal.errors import LinealError
 
@@ -32,7 +32,8 @@ def labelled_rows(first: Cells) -> list[Suspect]:
         return []
     distinct = pc.unique(first.text)
     suspects = []
-    for kind, pattern in (("total", _TOTAL), ("average", _AVERAGE)):
+    patterns: dict[SuspectKind, str] = {"total": _TOTAL, "average": _AVERAGE}
+    for kind, pattern in patterns.items():
         labels = distinct.filter(pc.match_substring_regex(distinct, f"^({pattern}):?$", ignore_case=True))
         rows = pc.indices_nonzero(pc.is_in(first.text, labels)).to_pylist() if len(labels) else []
         if len(rows) > _MOST_KEPT_IN_MIND and 4 * len(rows) >= len(first.text):

@@ -59,7 +59,7 @@ class TypedTable(Table):
         self.names = list(self.fields)
         self.labels = {name: layout.labels[j] for j, name in named.items() if layout.labels.get(j, name) != name}
 
-        self.assumed |= {"skip": layout.skip, "decimal": convention.mark if convention.standing != "presumed" else "."}
+        self.assumed |= {"skip": layout.skip, "decimal": convention.mark if convention.certainty != "presumed" else "."}
         if layout.export:
             self.assumed["export"] = layout.export
         if layout.titles:

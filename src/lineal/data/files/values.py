@@ -1,25 +1,57 @@
-"""Cells of text as numbers, dates and durations."""
+"""This module reads cells of text as numbers, dates and durations."""
 
 import datetime as dt
 from collections.abc import Collection
-from typing import Any
+from typing import NamedTuple
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from lineal.data.columns import MICROSECONDS_A_SECOND
 from lineal.data.files import strings
 from lineal.data.files.dates import WrittenDate
-from lineal.data.files.spellings import DURATION, EXACT_DIGITS, GAP, NEGATIVE, UNIT, Convention, Form, form_of
+from lineal.data.files.spellings import (
+    DURATION,
+    EXACT_DIGITS,
+    FULL_WIDTH_DIGIT,
+    NEGATIVE,
+    PLAIN_NEGATIVE,
+    THOUSANDS_GAP,
+    UNIT,
+    Convention,
+    Form,
+    form_of,
+    other_mark,
+)
 from lineal.data.files.table import Cells
 from lineal.numerics.arrays import Array
 
-_OF_PLAIN_NUMBERS = np.zeros(256, bool)
-_OF_PLAIN_NUMBERS[list(b"0123456789+-.,eE")] = True
-_PROBE = 20
+_IS_NUMBER_BYTE = np.zeros(256, bool)
+_IS_NUMBER_BYTE[list(b"0123456789+-.,eE")] = True
+_PROBE_CELLS = 20  # This many cells are tried first, so that most columns that would fail do so at once.
+_PROBE_BYTES = 100
+_LONGEST_SECONDS = 8e12  # This is about 250,000 years, near the most microseconds that 64 bits hold.
 
 
-def plain_numbers(cells: Cells, missing: Collection[str]) -> Any:
+class CodedForms(NamedTuple):
+    """The forms of some cells. `codes` has each cell's position among `forms`, in which a form may occur twice."""
+
+    forms: list[Form]
+    codes: Array
+
+
+class ClockFields(NamedTuple):
+    """The fields of durations or clock times, each with an entry for every cell. Hours are on the 24-hour clock."""
+
+    sign: Array
+    days: Array
+    hours: Array
+    minutes: Array
+    seconds: Array
+
+
+def plain_numbers(cells: Cells, missing: Collection[str]) -> pa.Array | None:
     """Return the cells as Arrow numbers if each is missing or plainly a number, and otherwise None.
 
     This is the quick way through a large file. It declines whatever needs a closer look: leading zeros, separators of
@@ -28,90 +60,107 @@ def plain_numbers(cells: Cells, missing: Collection[str]) -> Any:
     if cells.numbers is not None:
         return cells.numbers
     text = cells.text
-    mark = cells.convention.mark
-    if cells.stored is not None or (mark == "," and cells.convention.standing == "presumed"):
+    if cells.stored is not None or cells.convention.is_presumed_comma or not _begins_like_numbers(text, missing):
         return None
-    for cell in text[:_PROBE].to_pylist():
-        if cell is not None and cell not in missing and not (cell[0] in "+-." or cell[0].isdigit()):
-            return None
-    _, data = strings.buffers(text)
-    if data.max(initial=0) > ord("9") or any(code[:1].isdigit() or code[:1] == "-" for code in missing):
+    data = strings.buffers(text).data
+    has_letters = data.max(initial=0) > ord("9")
+    if has_letters or any(code[:1].isdigit() or code.startswith("-") for code in missing):
         text = strings.without(text, missing)
-        _, data = strings.buffers(text)
-        if not _OF_PLAIN_NUMBERS.take(data).all():
+        data = strings.buffers(text).data
+        if not _IS_NUMBER_BYTE.take(data).all():
             return None
     if strings.has_leading_zero(text):
         return None
+    mark = cells.convention.mark
     numbers = _cast(text, data, mark)
     if numbers is None and "." in missing:
         text = strings.without(text, ["."])
-        numbers = _cast(text, strings.buffers(text)[1], mark)
-    return numbers if numbers is not None and are_exact(numbers) else None
+        numbers = _cast(text, strings.buffers(text).data, mark)
+    if numbers is None or not are_exact(numbers):
+        return None
+    return numbers
 
 
-def are_exact(numbers: Any) -> bool:
+def _begins_like_numbers(text: pa.StringArray, missing: Collection[str]) -> bool:
+    """Tell whether each of the first few cells is missing, or begins with a digit, a sign or a point."""
+    present = [cell for cell in text[:_PROBE_CELLS].to_pylist() if cell is not None and cell not in missing]
+    return all(cell[0].isdigit() or cell[0] in "+-." for cell in present)
+
+
+def are_exact(numbers: pa.Array) -> bool:
     """Tell whether Arrow numbers are all finite, and small enough for a float to keep every digit of a whole one."""
-    values = numbers.drop_null().to_numpy() if numbers.null_count else numbers.to_numpy()
-    return bool(values.min(initial=0) > -(10**EXACT_DIGITS) and values.max(initial=0) < 10**EXACT_DIGITS)
+    if numbers.null_count:
+        numbers = numbers.drop_null()
+    values = numbers.to_numpy()
+    limit = 10**EXACT_DIGITS
+    return bool(values.min(initial=0) > -limit and values.max(initial=0) < limit)
 
 
-def _cast(text: Any, data: Array, mark: str) -> Any:
-    """Bare digits become integers, and the rest floats."""
+def _cast(text: pa.StringArray, data: Array, mark: str) -> pa.Array | None:
+    """Return bare digits as integers, other numbers as floats, and None for anything else. `data` is the bytes."""
     if mark == ",":
         if (data == ord(".")).any():
             return None
         text = pc.replace_substring(text, ",", ".")
-    may_be_whole = mark.encode() not in data[:100].tobytes() and not (data == ord(mark)).any()
-    for kind in (pa.int64(), pa.float64()) if may_be_whole else (pa.float64(),):
-        try:
-            text[:_PROBE].cast(kind)  # A cast that fails does so slowly, for it goes on to the end.
-            return text.cast(kind)
-        except pa.ArrowInvalid:
-            continue
-    return None
+    has_mark = mark.encode() in data[:_PROBE_BYTES].tobytes() or (data == ord(mark)).any()
+    if not has_mark:
+        integers = _cast_or_none(text, pa.int64())
+        if integers is not None:
+            return integers
+    return _cast_or_none(text, pa.float64())
 
 
-def forms_of(distinct: Any, convention: Convention) -> tuple[list[Form], Array]:
-    """Return the forms of some cells' shapes, and the position of each cell's form among them."""
+def _cast_or_none(text: pa.StringArray, arrow_type: pa.DataType) -> pa.Array | None:
+    try:
+        text[:_PROBE_CELLS].cast(arrow_type)  # A cast that fails does so slowly, for it goes on to the end.
+        return text.cast(arrow_type)
+    except pa.ArrowInvalid:
+        return None
+
+
+def forms_of(distinct: pa.StringArray, convention: Convention) -> CodedForms:
+    """Return the forms of some cells, with one entry in `forms` for each distinct shape."""
     shapes = strings.shapes(distinct).dictionary_encode()
-    return [form_of(shape, convention) for shape in shapes.dictionary.to_pylist()], shapes.indices.to_numpy()
+    forms = [form_of(shape, convention) for shape in shapes.dictionary.to_pylist()]
+    return CodedForms(forms, shapes.indices.to_numpy())
 
 
-def as_numbers(text: Any, mark: str, *, whole: bool = False) -> Any:
+def as_numbers(text: pa.StringArray, mark: str, *, whole: bool = False) -> pa.Array:
     """Read cells that are all numbers, in any spelling, or null. A percentage becomes a share."""
-    if pc.match_substring_regex(text, "[０-９]").true_count:
+    if pc.match_substring_regex(text, FULL_WIDTH_DIGIT).true_count:
         text = pc.utf8_normalize(text, "NFKC")
     in_percent = pc.match_substring(text, "%")
     bare = pc.replace_substring_regex(text, UNIT, "")
-    if pc.match_substring_regex(bare, r"^[−(]|-$").true_count:
-        bare = pc.replace_substring_regex(bare, NEGATIVE, r"-\1\2\3")
-    bare = pc.replace_substring_regex(bare, rf"^\+|{GAP}|[{'.' if mark == ',' else ','}]", "")
+    has_unusual_minus = pc.match_substring_regex(bare, r"^[−(]|-$").true_count > 0
+    if has_unusual_minus:
+        bare = pc.replace_substring_regex(bare, NEGATIVE, PLAIN_NEGATIVE)
+    plus_or_grouping = rf"^\+|{THOUSANDS_GAP}|[{other_mark(mark)}]"
+    bare = pc.replace_substring_regex(bare, plus_or_grouping, "")
     if whole:
         return bare.cast(pa.int64())
     numbers = pc.replace_substring(bare, ",", ".").cast(pa.float64())
-    return pc.divide(numbers, pc.if_else(in_percent, 100.0, 1.0)) if in_percent.true_count else numbers
+    if in_percent.true_count:
+        return pc.divide(numbers, pc.if_else(in_percent, 100.0, 1.0))
+    return numbers
 
 
 def numbers_among(cells: Cells) -> Array:
     """Return each cell as a number under the file's decimal mark, or NaN where it is none."""
     convention = Convention(cells.convention.mark, "given")
     distinct = pc.unique(cells.text).drop_null()
-    forms, positions = forms_of(distinct, convention)
-    distinct = distinct.filter(np.array([form.kind == "number" for form in forms], bool)[positions])
+    forms, codes = forms_of(distinct, convention)
+    is_number_form = np.array([form.kind == "number" for form in forms], bool)
+    distinct = distinct.filter(is_number_form[codes])
     numbers = as_numbers(distinct, convention.mark).take(pc.index_in(cells.text, distinct))
     return np.asarray(numbers.to_numpy(zero_copy_only=False))
 
 
-def as_iso_dates(text: Any) -> Any:
+def as_iso_dates(text: pa.StringArray) -> pa.TimestampArray | None:
     """Return the cells as Arrow timestamps if all are written as 2024-03-31 08:30, and otherwise None."""
-    try:
-        text[:_PROBE].cast(pa.timestamp("us"))
-        return text.cast(pa.timestamp("us"))
-    except pa.ArrowInvalid:
-        return None
+    return _cast_or_none(text, pa.timestamp("us"))
 
 
-def as_dates(text: Any, dayfirst: bool, latest: dt.datetime) -> Array:
+def as_dates(text: pa.StringArray, dayfirst: bool, latest: dt.datetime) -> Array:
     """Read cells that are all dates or null. A time with a zone becomes UTC."""
     stamps = as_iso_dates(text)
     if stamps is None:
@@ -122,31 +171,45 @@ def as_dates(text: Any, dayfirst: bool, latest: dt.datetime) -> Array:
     return np.asarray(stamps.to_numpy(zero_copy_only=False))
 
 
-def clock_fields(text: Any) -> dict[str, Array]:
-    """Return the sign, days, hours, minutes and seconds of cells that are all durations, clock times or null."""
-    found = pc.extract_regex(text, DURATION)
-    pieces = {field.name: piece for field, piece in zip(found.type, found.flatten(), strict=True)}
-    fields = {}
-    for name in ("days", "hours", "minutes", "seconds"):
-        digits = pc.if_else(pc.equal(pieces[name], ""), "0", pieces[name])
-        fields[name] = digits.cast(pa.float64()).to_numpy(zero_copy_only=False)
-    half = pc.utf8_lower(pc.fill_null(pieces["half"], "")).to_numpy(zero_copy_only=False)
-    noon = np.where(half == "p", 12, 0)
-    fields["hours"] = np.where(half == "", fields["hours"], fields["hours"] % 12 + noon)
-    fields["sign"] = np.where(pieces["sign"].to_numpy(zero_copy_only=False) == "-", -1, 1)
-    return fields
+def clock_fields(text: pa.StringArray) -> ClockFields:
+    """Return the fields of cells that are all durations, clock times or null."""
+    matches = pc.extract_regex(text, DURATION)
+    groups = {field.name: group for field, group in zip(matches.type, matches.flatten(), strict=True)}
+    hours = _zero_if_blank(groups["hours"])
+    half_of_day = pc.utf8_lower(pc.fill_null(groups["half"], "")).to_numpy(zero_copy_only=False)
+    hours_before_half = np.where(half_of_day == "p", 12, 0)
+    is_negative = groups["sign"].to_numpy(zero_copy_only=False) == "-"
+    return ClockFields(
+        sign=np.where(is_negative, -1, 1),
+        days=_zero_if_blank(groups["days"]),
+        hours=np.where(half_of_day == "", hours, hours % 12 + hours_before_half),
+        minutes=_zero_if_blank(groups["minutes"]),
+        seconds=_zero_if_blank(groups["seconds"]),
+    )
 
 
-def as_durations(text: Any) -> Array:
+def _zero_if_blank(digits: pa.StringArray) -> Array:
+    """Return digits as floats, with 0 for a field that was left out and NaN for a cell that is null."""
+    filled = pc.if_else(pc.equal(digits, ""), "0", digits)
+    return np.asarray(filled.cast(pa.float64()).to_numpy(zero_copy_only=False))
+
+
+def as_durations(text: pa.StringArray) -> Array:
+    """Read cells that are all durations, clock times or null."""
     fields = clock_fields(text)
-    minutes = (24 * fields["days"] + fields["hours"]) * 60 + fields["minutes"]
-    return from_seconds(fields["sign"] * (60 * minutes + fields["seconds"]))
+    hours = 24 * fields.days + fields.hours
+    minutes = 60 * hours + fields.minutes
+    seconds = 60 * minutes + fields.seconds
+    return from_seconds(fields.sign * seconds)
 
 
 def from_seconds(seconds: Array) -> Array:
     """Return seconds as NumPy durations. One that is infinite, or beyond 250,000 years, becomes missing."""
-    usable = np.abs(seconds) < 8e12
-    whole = np.floor(np.where(usable, seconds, 0))
-    fraction = np.where(usable, seconds, 0) - whole
-    microseconds = whole.astype(np.int64) * 1_000_000 + np.round(fraction * 1e6).astype(np.int64)
+    usable = np.abs(seconds) < _LONGEST_SECONDS
+    seconds = np.where(usable, seconds, 0)
+    # The whole seconds are scaled as integers, since a float would lose the last digits of a distant date.
+    whole = np.floor(seconds)
+    fraction = seconds - whole
+    microseconds = whole.astype(np.int64) * MICROSECONDS_A_SECOND
+    microseconds += np.round(fraction * MICROSECONDS_A_SECOND).astype(np.int64)
     return np.where(usable, microseconds.astype("m8[us]"), np.timedelta64("NaT", "us"))

@@ -1,4 +1,4 @@
-"""Writing a file so that a failure leaves the old one as it was, and so that no input is replaced."""
+"""This module writes a file so that a failure leaves the old one as it was, and so that no input is replaced."""
 
 import os
 import shutil

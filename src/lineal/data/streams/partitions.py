@@ -1,4 +1,4 @@
-"""A Dask frame as a source of parts. Each is summarised where it lives, on the user's own scheduler."""
+"""This module streams a Dask frame. Each partition is summarised where it lives, on the user's own scheduler."""
 
 from collections.abc import Callable, Iterator
 from functools import partial
@@ -6,21 +6,29 @@ from typing import Any
 
 import pandas as pd
 
-from lineal.data.cluster import computed
+from lineal.data.cluster import map_on_cluster
 from lineal.data.frame import Frame
 from lineal.data.streams.source import HEAD_ROWS, Columns, Outcome, Source
 from lineal.errors import LinealError
 
 
-def _on_rows(work: Callable[[Frame], Outcome], table: pd.DataFrame) -> list[Outcome]:
-    return [work(Frame(table, shared=False, is_part=True))] if len(table) else []
+def _partition_outcomes(work: Callable[[Frame], Outcome], table: pd.DataFrame) -> list[Outcome]:
+    """Return a list of the work's one outcome on a partition. The list is empty if the partition is."""
+    if not len(table):
+        return []
+    return [work(Frame(table, shared=False, is_part=True))]
 
 
-def _table_of(work: Callable[[Frame], pd.DataFrame], empty: pd.DataFrame, table: pd.DataFrame) -> pd.DataFrame:
-    return work(Frame(table, shared=False, is_part=True)) if len(table) else empty
+def _partition_table(work: Callable[[Frame], pd.DataFrame], empty: pd.DataFrame, table: pd.DataFrame) -> pd.DataFrame:
+    """Return the table that the work makes of a partition, or `empty` if the partition has no rows."""
+    if not len(table):
+        return empty
+    return work(Frame(table, shared=False, is_part=True))
 
 
 class Partitions(Source):
+    """A Dask frame as a source, whose parts are the frame's partitions."""
+
     def __init__(self, frame: Any) -> None:
         self.frame = frame
 
@@ -29,6 +37,7 @@ class Partitions(Source):
         return list(map(str, self.frame.columns))
 
     def _selected(self, columns: Columns) -> Any:
+        """Return the Dask frame with only these columns. If it has none of them, its first stays to count the rows."""
         names = [name for name in self.frame.columns if columns is None or str(name) in columns]
         return self.frame[names or list(self.frame.columns[:1])]
 
@@ -40,10 +49,11 @@ class Partitions(Source):
         raise LinealError("The Dask frame has no rows. Check the filter that it came from.")
 
     def each(self, work: Callable[[Frame], Outcome], columns: Columns) -> Iterator[Outcome]:
-        for outcomes in computed(partial(_on_rows, work), self._selected(columns).to_delayed()):
+        partitions = self._selected(columns).to_delayed()
+        for outcomes in map_on_cluster(partial(_partition_outcomes, work), partitions):
             yield from outcomes
 
     def lazily(self, work: Callable[[Frame], pd.DataFrame], columns: Columns) -> Any:
         empty = work(self.head(columns)).iloc[:0]
-        on_partition = partial(_table_of, work, empty)
+        on_partition = partial(_partition_table, work, empty)
         return self._selected(columns).map_partitions(on_partition, meta=empty, enforce_metadata=False)

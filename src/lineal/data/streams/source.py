@@ -1,4 +1,4 @@
-"""What a source of parts can do."""
+"""This module defines what a source of parts can do."""
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Collection, Iterator
@@ -16,7 +16,10 @@ HEAD_ROWS = 20_000
 
 
 class Source(ABC):
-    """Work is sent to the parts, perhaps on other machines, so it must hold only what it needs."""
+    """Data that is visited part by part.
+
+    Work is sent to the parts, perhaps on other machines, so it must hold only what it needs.
+    """
 
     @property
     @abstractmethod
@@ -37,6 +40,7 @@ class Source(ABC):
 
 
 def needs_memory(what: str = "This") -> LinealError:
+    """Return the error for something that cannot be done on streamed data."""
     return LinealError(
         f"{what} needs the data in memory, and this data is streamed. Load the columns that it needs with "
         "li.read(path, columns=[...]) or a Dask frame's compute(), or work on a sample."
