@@ -1,4 +1,4 @@
-"""The headers of survey tools' exports, which take up several rows."""
+"""This module recognises the headers of survey tools' exports, which take up several rows."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -6,8 +6,9 @@ from dataclasses import dataclass
 from lineal.data.files.rows import Row
 from lineal.data.files.spellings import is_word
 
-# The columns that Qualtrics adds to every survey, but for those whose answers are words.
+# Qualtrics adds these columns of dates and numbers to every survey.
 _QUALTRICS_VALUES = {"StartDate", "EndDate", "RecordedDate", "Progress", "Duration (in seconds)"}
+_TELLING_QUALTRICS_COLUMNS = 3
 _SURVEYMONKEY_IDS = {"respondent id", "respondent_id", "respondentid"}
 _SURVEYMONKEY_FILLERS = {"", "Response", "Open-Ended Response"}
 
@@ -30,7 +31,10 @@ def survey_header(rows: Sequence[Row]) -> SurveyHeader | None:
 
 
 def _qualtrics(rows: Sequence[Row]) -> SurveyHeader | None:
-    """The names come first, then the questions and, except in a workbook, a row of identifiers in JSON."""
+    """Return the header of a Qualtrics export, or None if the rows are not one.
+
+    The names come first, then the questions and, except in a workbook, a row of identifiers in JSON.
+    """
     names, questions = rows[:2]
     if _is_import_ids(questions):
         return SurveyHeader("Qualtrics", names.cells, {}, questions.last_line)
@@ -45,21 +49,26 @@ def _qualtrics(rows: Sequence[Row]) -> SurveyHeader | None:
 
 
 def _is_import_ids(row: Row) -> bool:
-    starts = (row.cells[j].startswith(('{"ImportId"', "{'ImportId'")) for j in row.filled)
-    return 2 * sum(starts) > len(row.filled)
+    """Tell whether most of a row's cells are Qualtrics' identifiers in JSON."""
+    identifiers = [cell for cell in row.cells if cell.startswith(('{"ImportId"', "{'ImportId'"))]
+    return len(identifiers) > len(row.filled) / 2
 
 
 def _has_questions(names: Row, second: Row) -> bool:
+    """Tell whether the second row has Qualtrics' questions for the names in the first."""
     below = dict(zip(names.cells, second.cells, strict=False))
     if below.get("ResponseId") == "Response ID" or below.get("V1") == "ResponseID":
         return True
     # The questions may be in any language, but they are words where dates and numbers belong.
-    fixed = _QUALTRICS_VALUES.intersection(below)
-    return len(fixed) >= 3 and all(is_word(below[name]) for name in fixed)
+    standard = _QUALTRICS_VALUES.intersection(below)
+    return len(standard) >= _TELLING_QUALTRICS_COLUMNS and all(is_word(below[name]) for name in standard)
 
 
 def _surveymonkey(questions: Row, items: Row) -> SurveyHeader | None:
-    """A question heads the first of its columns, and the second row names the item or the choice in each."""
+    """Return the header of a SurveyMonkey export, or None if the rows are not one.
+
+    A question heads the first of its columns, and the second row names the item or the choice in each.
+    """
     if questions.cell(0).lower() not in _SURVEYMONKEY_IDS or items.cell(0) or items.cell(1):
         return None
     names = []
@@ -68,6 +77,8 @@ def _surveymonkey(questions: Row, items: Row) -> SurveyHeader | None:
         question = questions.cell(j) or question
         if items.cell(j) not in _SURVEYMONKEY_FILLERS:
             names.append(f"{question} - {items.cell(j)}")
+        elif questions.cell(j) or items.cell(j):
+            names.append(question)
         else:
-            names.append(question if questions.cell(j) or items.cell(j) else "")
+            names.append("")
     return SurveyHeader("SurveyMonkey", names, {}, items.last_line)
