@@ -2,6 +2,7 @@
 
 import datetime as dt
 import unicodedata
+from decimal import Decimal
 from pathlib import Path
 
 import exports
@@ -58,6 +59,67 @@ def test_long_identifiers_with_gaps_stay_apart(suffix):
     ids = pd.array([2**53, 2**53 + 1, None] * 4, "Int64")
     getattr(pd.DataFrame({"y": np.arange(12.0), "v": ids}), f"to_{suffix}")(f"a.{suffix}", index=False)
     assert len(li.lm("y ~ factor(v)", f"a.{suffix}").coef) == 2
+
+
+def values_of(column):
+    """Return a column as Python's own values, which compare exactly, with None for a gap."""
+    return [None if pd.isna(value) else value for value in column.tolist()]
+
+
+def saved_column(values, name, dtype=None):
+    table = pd.DataFrame({"y": np.arange(len(values)) % 5 / 2, "v": pd.Series(values, dtype=dtype)})
+    suffix = Path(name).suffix[1:]
+    getattr(table, f"to_{suffix}")(name, **({"index": False} if suffix == "csv" else {}))
+    return name
+
+
+@pytest.mark.parametrize("suffix", ["csv", "parquet", "feather"])
+@pytest.mark.parametrize("dtype", ["int64", "Int64", "int64[pyarrow]", "category"])
+@pytest.mark.parametrize("code", [-99, 10**18 - 1, 10**17, 10**17 + 3, str(10**17 + 3)])
+def test_a_code_for_missing_leaves_long_identifiers_apart(suffix, dtype, code):
+    ids = [10**17 + 1, 10**17 + 2]
+    path = saved_column([*ids, int(code)] * 4, f"a.{suffix}", dtype)
+    assert values_of(li.read(path, na=[code])["v"]) == [*ids, None] * 4
+    fit = li.lm("y ~ factor(v)", li.read(path, na=[code], stream=True))
+    assert (fit.n, len(fit.coef)) == (8, 2)
+
+
+@pytest.mark.parametrize(
+    ("values", "code"),
+    [
+        ([2**64 - 3, 2**64 - 2, 2**64 - 1], 2**64 - 1),
+        ([Decimal(10**20 + 1), Decimal(10**20 + 2), Decimal(10**20)], 10**20),
+        ([1.5, 2.5, 1e18], 10**18 - 1),
+        ([1.5, 2.5, 9.969209968386869e36], 9.969209968386869e36),
+        (["a", "b", "100000"], 100000),
+    ],
+)
+def test_a_code_for_missing_matches_as_closely_as_the_file_allows(values, code):
+    path = saved_column(values, "a.parquet")
+    assert values_of(li.read(path, na=[code, -9])["v"]) == [*values[:2], None]
+
+
+@pytest.mark.parametrize("gaps", [[], [None]])
+@pytest.mark.parametrize(("cell", "code"), [("+99", 99), ("-99", "-99.0"), ("9" * 20, 10**20 - 1)])
+def test_a_code_in_another_spelling_among_long_identifiers(gaps, cell, code):
+    ids = [10**17 + 1, 10**17 + 2]
+    path = beside_numbers([*map(str, ids), cell, *gaps])
+    assert values_of(li.read(path, na=[code])["v"]) == [*ids, None, *gaps] * 3
+
+
+def test_a_long_code_in_a_workbook():
+    ids = [str(10**17 + 1), str(10**17 + 2)]
+    path = beside_numbers([*ids, str(10**18 - 1)], "a.xlsx")
+    assert values_of(li.read(path, na=[10**18 - 1])["v"]) == [*ids, None] * 3
+
+
+@pytest.mark.parametrize("suffix", ["csv", "parquet"])
+@pytest.mark.parametrize("gap", [-99, None])
+def test_long_identifiers_stay_apart_when_the_gap_is_in_another_file(suffix, gap):
+    ids = [2**58 + 1, 2**58 + 2]
+    saved_column(ids, f"0.{suffix}")
+    saved_column([7, gap], f"1.{suffix}", object)
+    assert values_of(li.read(f"*.{suffix}", na=[-99])["v"]) == [*ids, 7, None]
 
 
 def test_two_spellings_of_a_letter_are_one_group():

@@ -7,6 +7,7 @@ import numpy as np
 import pandas as pd
 from pandas.api.extensions import ExtensionArray
 
+from lineal.data.convert import exceeds_floats
 from lineal.errors import LinealError
 from lineal.numerics.arrays import Array
 
@@ -19,7 +20,10 @@ def concatenated(name: str, parts: Sequence[ColumnArray]) -> ColumnArray:
     if all(isinstance(array, np.ndarray) and array.dtype == arrays[0].dtype for array in arrays):
         return np.concatenate(arrays)
 
-    whole = pd.concat([pd.Series(array, dtype=array.dtype) for array in arrays], ignore_index=True)
+    series = [pd.Series(array, dtype=array.dtype) for array in arrays]
+    whole = pd.concat(series, ignore_index=True)
+    if whole.dtype.kind == "f" and any(map(exceeds_floats, series)):
+        whole = _with_every_digit(series, whole)
     categorical_dtypes = [array.dtype for array in arrays if isinstance(array.dtype, pd.CategoricalDtype)]
     if categorical_dtypes and whole.dtype != "category":
         whole = _with_common_categories(name, whole, categorical_dtypes)
@@ -33,6 +37,23 @@ def _unwrapped(array: ColumnArray) -> Any:
     if type(array) is pd.arrays.NumpyExtensionArray:
         return array.to_numpy()
     return array
+
+
+def _with_every_digit(parts: Sequence["pd.Series[Any]"], floats: "pd.Series[Any]") -> "pd.Series[Any]":
+    """Join long integers to parts that are floats, as a part with gaps may be. `floats` is the parts joined as floats.
+
+    The result is integers if one type holds them all, and otherwise Python's own numbers.
+    """
+    present = floats.dropna().to_numpy(float)
+    if np.isfinite(present).all() and (present == np.floor(present)).all():
+        filled = [part for part in parts if part.count()]
+        least = min(int(part.min()) for part in filled)
+        greatest = max(int(part.max()) for part in filled)
+        for dtype in (pd.Int64Dtype(), pd.UInt64Dtype()):
+            limits = np.iinfo(dtype.type)
+            if limits.min <= least and greatest <= limits.max:
+                return pd.concat([part.astype(dtype) for part in parts], ignore_index=True)
+    return pd.concat([part.astype(object) for part in parts], ignore_index=True)
 
 
 def _with_common_categories(

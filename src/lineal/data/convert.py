@@ -50,6 +50,13 @@ def to_column(series: "pd.Series[Any]", name: str, codes: Mapping[str, float] | 
     return _text(series, name, content)
 
 
+def exceeds_floats(series: "pd.Series[Any]") -> bool:
+    """Tell whether a Series is of integers, of which some are too large for floats to tell apart."""
+    if series.dtype.kind not in "iu" or not series.count():
+        return False
+    return max(-int(series.min()), int(series.max())) >= EXACT_INTEGERS
+
+
 def _numbers(series: "pd.Series[Any]", name: str, content: str) -> Numeric | Factor:
     """Return numbers as floats. Identifiers that would merge as floats stay integers if they can, or else are text."""
     floats = series.to_numpy(float, na_value=np.nan)

@@ -118,7 +118,7 @@ class ArrowTable(Table):
                     f"Column '{name}' has {listing(uncoded, 4)}, for which no code was saved. Leave out labels=."
                 )
             return column.astype(object).map(codes).astype(float)
-        missing = self.options.missing_numbers(name)
+        missing = self.options.missing_codes(name)
         dropped = [level for level in column.cat.categories if codes.get(level) in missing]
         return column.cat.remove_categories(dropped) if dropped else column
 

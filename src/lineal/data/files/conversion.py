@@ -1,7 +1,7 @@
 """This module converts each part of a column to the type that was decided for the whole."""
 
 import datetime as dt
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from typing import Any
 
@@ -11,10 +11,12 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from lineal.data.concatenation import ColumnArray
+from lineal.data.convert import exceeds_floats
 from lineal.data.files import strings, values
 from lineal.data.files.column_types import ColumnType
 from lineal.data.files.dates import latest_moment
 from lineal.data.files.labelled import missing_codes
+from lineal.data.files.missing_codes import MissingCodes
 from lineal.data.files.options import Options, as_text
 from lineal.data.files.passes import Piece, Place
 from lineal.data.files.spellings import MISSING_AMONG_VALUES, other_mark
@@ -73,7 +75,7 @@ def _from_cells(name: str, cells: Cells, column_type: ColumnType, options: Optio
     marks = options.missing_marks(name)
     if kind in ("whole", "long", "number"):
         numbers = _read_numbers(cells, column_type, marks)
-        return _numbers(numbers, column_type, options.missing_numbers(name))
+        return _numbers(numbers, column_type, options.missing_codes(name))
     if kind in ("text", "stored", "labelled"):
         if column_type.keeps_na:
             marks.discard("NA")
@@ -126,20 +128,30 @@ def _read_numbers(cells: Cells, column_type: ColumnType, marks: set[str]) -> pa.
     return pc.coalesce(stored, typed)
 
 
-def _numbers(numbers: pa.Array, column_type: ColumnType, missing: Sequence[float]) -> ColumnArray:
+def _numbers(numbers: pa.Array, column_type: ColumnType, missing: MissingCodes) -> ColumnArray:
     """Return Arrow numbers in the dtype of the whole column, with the user's `missing` codes made missing."""
-    if column_type.kind == "long" and column_type.has_missing:
-        return _array_of(numbers.cast(pa.int64()).to_pandas(types_mapper=lambda _: pd.Int64Dtype()))
+    if column_type.kind == "long":
+        return _long_numbers(numbers, column_type, missing)
     array: Array = numbers.to_numpy(zero_copy_only=False)
     if column_type.kind == "number" or column_type.has_missing:
         array = array.astype(float, copy=False)
     elif array.dtype.kind == "f":  # Arrow does not read a plus sign in an integer.
         array = array.astype(np.int64)
     if missing:
-        is_code = np.isin(array, missing)  # The code -8 also stands for -8.0 and -8,00.
+        # The code -8 also stands for -8.0 and -8,00. A workbook's long numbers are floats, so all match as floats.
+        is_code = missing.among_numbers(array.astype(float, copy=False))
         if is_code.any():
             return np.where(is_code, np.nan, array)
     return array
+
+
+def _long_numbers(numbers: pa.Array, column_type: ColumnType, missing: MissingCodes) -> ColumnArray:
+    """Return whole numbers that floats would merge as integers, with room for gaps if there are any."""
+    integers: Array = numbers.cast(pa.int64()).fill_null(0).to_numpy()
+    is_gap = numbers.is_null().to_numpy(zero_copy_only=False) | missing.among_numbers(integers)
+    if column_type.has_missing or is_gap.any():
+        return pd.arrays.IntegerArray(integers, is_gap, copy=True)
+    return integers
 
 
 def _text(text: pa.StringArray, column_type: ColumnType) -> ColumnArray:
@@ -184,14 +196,19 @@ def _without_codes(
     name: str, column: "pd.Series[Any]", options: Options, labels: Mapping[Any, str]
 ) -> "pd.Series[Any]":
     """Make the user's codes missing. A code matches as a number, as text, or by its label."""
-    texts = options.missing_texts(name)
-    if not texts or column.dtype.kind in "bMm":
+    codes = options.missing_codes(name)
+    if not codes or column.dtype.kind in "bMm":
         return column
-    codes = {*texts, *options.missing_numbers(name), *missing_codes(name, labels, options)}
+    labelled = missing_codes(name, labels, options)
     if isinstance(column.dtype, pd.CategoricalDtype):
-        return column.cat.remove_categories([level for level in column.cat.categories if level in codes])
-    if column.dtype.kind in "fiu":
-        found = column.isin([code for code in codes if not isinstance(code, str)])
-    else:
-        found = column.isin([code for code in codes if isinstance(code, str)])
-    return column.mask(found) if found.any() else column
+        dropped = [level for level in column.cat.categories if level in codes or level in labelled]
+        return column.cat.remove_categories(dropped)
+    found = codes.among(column)
+    if labelled:
+        found = found | column.isin(labelled).to_numpy(bool)
+    if not found.any():
+        return column
+    if isinstance(column.dtype, np.dtype) and exceeds_floats(column):
+        # Masking NumPy's integers would make floats of them.
+        return pd.Series(pd.arrays.IntegerArray(column.to_numpy(), found), index=column.index)
+    return column.mask(found)

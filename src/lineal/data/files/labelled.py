@@ -14,9 +14,8 @@ from lineal.data.value_labels import is_non_answer, non_answer_words
 
 def missing_codes(name: str, labels: Mapping[Any, str], options: Options) -> set[Any]:
     """Return the labelled codes that the user has declared missing, by their value or by their label."""
-    texts = options.missing_texts(name)
-    numbers = options.missing_numbers(name)
-    return {code for code, label in labels.items() if label in texts or code in texts or code in numbers}
+    missing = options.missing_codes(name)
+    return {code for code, label in labels.items() if label in missing or code in missing}
 
 
 def type_from_labels(name: str, tables: Sequence[Table], profile: Profile, options: Options) -> ColumnType:

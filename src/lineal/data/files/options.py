@@ -1,13 +1,14 @@
 """This module holds the options of `read`: what the user has settled about a file."""
 
-import math
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, fields
+from numbers import Integral
 from pathlib import Path
 from typing import Any, Literal
 
-from lineal.data.files.spellings import MISSING
-from lineal.data.labels import number_label, parse_number
+from lineal.data.files.missing_codes import MissingCodes
+from lineal.data.files.spellings import EXACT_DIGITS, MISSING
+from lineal.data.labels import number_label
 from lineal.errors import LinealError
 
 Format = Literal["text", "excel", "sav", "por", "dta", "sas7bdat", "xpt", "rds", "rdata", "parquet", "feather"]
@@ -90,12 +91,13 @@ class Options:
     def missing_texts(self, column: str) -> set[str]:
         """Return the user's codes for missing in a column, written as text."""
         codes = self.na.get(column, ()) if isinstance(self.na, Mapping) else self.na
-        return {as_text(code) for code in codes}
+        # R writes 100000 as 1e+05, and other programs write it in full.
+        in_full = {str(int(code)) for code in codes if isinstance(code, Integral)}
+        return {as_text(code) for code in codes} | in_full
 
-    def missing_numbers(self, column: str) -> list[float]:
-        """Return those of the user's codes for missing in a column that are numbers."""
-        numbers = map(parse_number, self.missing_texts(column))
-        return [number for number in numbers if not math.isnan(number)]
+    def missing_codes(self, column: str) -> MissingCodes:
+        """Return the user's codes for missing in a column, to be matched as text or as numbers."""
+        return MissingCodes(self.missing_texts(column))
 
     def missing_marks(self, column: str) -> set[str]:
         """Return the cells that mean missing in a column whatever its type: the usual marks, and the user's codes."""
@@ -113,8 +115,15 @@ class Options:
 
 
 def as_text(code: Any) -> str:
-    """Return a code as text, whether it was given as text or as a number."""
-    return code if isinstance(code, str) else number_label(code)
+    """Return a code as text, whether it was given as text or as a number. A long number keeps all its digits."""
+    if isinstance(code, str):
+        return code
+    if isinstance(code, Integral) and abs(int(code)) >= 10**EXACT_DIGITS:
+        return str(code)
+    label = number_label(code)
+    if abs(code) >= 10**EXACT_DIGITS and float(label) != code:
+        return str(int(code))
+    return label
 
 
 def lines_of(lines: Lines, path: Path) -> frozenset[int]:

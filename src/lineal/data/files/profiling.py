@@ -179,8 +179,8 @@ def _date_form(text: str, options: Options) -> Form:
 def _of_stored(name: str, column: "pd.Series[Any]", file: str, options: Options, *, skim: bool) -> Profile:
     """Return the profile of a column whose type the file declares. Its text is words, whatever it looks like."""
     present = column.dropna()
-    if codes := options.missing_texts(name):
-        present = present[~present.isin([*codes, *options.missing_numbers(name)])]
+    if codes := options.missing_codes(name):
+        present = present[~codes.among(present)]
     profile = Profile(missing=len(column) - len(present))
     if not len(present):
         return profile
