@@ -122,6 +122,32 @@ def test_long_identifiers_stay_apart_when_the_gap_is_in_another_file(suffix, gap
     assert values_of(li.read(f"*.{suffix}", na=[-99])["v"]) == [*ids, 7, None]
 
 
+@pytest.mark.parametrize("spelling", ["{}", "-{}", "${}", "{:,}", "{}.0", "{:,}.25", "{}000000"])
+def test_long_numbers_beside_a_fraction_stay_apart_whichever_comes_first(spelling):
+    cells = [*(spelling.format(10**17 + i) for i in (0, 1, 2)), "1.5"]
+    table = li.read(beside_numbers(cells))
+    assert table["v"].tolist() == cells * 3
+    assert "kept as they were typed" in table.attrs["remarks"]["v"]
+
+
+@pytest.mark.parametrize("suffix", ["csv", "parquet"])
+def test_long_numbers_stay_apart_when_the_fraction_is_in_another_file(suffix):
+    parts = [[10**17, 2 * 10**17], [10**17, 10**17 + 1], [1.5, 2.5]]
+    for number, part in enumerate(parts):
+        saved_column(part, f"{number}.{suffix}")
+    assert li.read(f"*.{suffix}")["v"].tolist() == [str(value) for part in parts for value in part]
+
+
+def test_large_measurements_stay_numbers():
+    cells = ["100000000000000000", "250000000000000000000", "1234567890123456.5", ".12345678901234567891", "1.5"]
+    assert li.read(beside_numbers(cells))["v"].tolist() == list(map(float, cells)) * 3
+
+
+def test_a_large_measurement_does_not_hide_padded_codes():
+    cells = ["100000000000000000", "01", "1", "1.5"]
+    assert li.read(beside_numbers(cells))["v"].tolist() == cells * 3
+
+
 def test_two_spellings_of_a_letter_are_one_group():
     cells = ["café", unicodedata.normalize("NFD", "café"), "thé"]
     assert set(li.read(beside_numbers(cells))["v"]) == {"café", "thé"}

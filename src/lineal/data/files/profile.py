@@ -37,6 +37,7 @@ class Profile:
         missing: The number of cells that are blank, or hold a sure mark of missing.
         groups: The count of each distinct value, or None if there are too many to be groups.
         na: The first cell that reads NA, which may be Namibia.
+        has_inexact: Whether a float would change the whole part of some number.
         is_skimmed: Whether some part was only seen to be plain values, so that `groups` lacks them.
     """
 
@@ -45,6 +46,7 @@ class Profile:
     missing: int = 0
     groups: Counter[Any] | None = field(default_factory=Counter)
     na: Example | None = None
+    has_inexact: bool = False
     is_skimmed: bool = False
 
     def add(self, later: "Profile") -> None:
@@ -54,6 +56,7 @@ class Profile:
         self.counts.update(later.counts)
         self.missing += later.missing
         self.na = self.na or later.na
+        self.has_inexact |= later.has_inexact
         self.is_skimmed |= later.is_skimmed
         if self.groups is None or later.groups is None:
             self.groups = None

@@ -70,7 +70,9 @@ def _of_cells(cells: Cells, marks: set[str], file: str, options: Options) -> Pro
     positions = pc.fill_null(encoded.indices, len(distinct)).to_numpy()
     profile.groups = _groups(distinct, positions)
 
-    forms, codes = _forms_of_rows(cells, _forms_of_distinct(distinct, cells.convention, options), positions)
+    of_distinct = _forms_of_distinct(distinct, cells.convention, options)
+    profile.has_inexact = _has_inexact(distinct, of_distinct)
+    forms, codes = _forms_of_rows(cells, of_distinct, positions)
     counts = np.bincount(codes + 1, minlength=len(forms) + 1)[1:]
     first_rows = _first_rows(codes, len(forms))
     used_codes = np.flatnonzero(counts).tolist()
@@ -87,6 +89,14 @@ def _groups(distinct: pa.StringArray, positions: Array) -> Counter[Any] | None:
         return None
     counts = np.bincount(positions, minlength=len(distinct))[: len(distinct)]
     return Counter(dict(zip(distinct.to_pylist(), counts.tolist(), strict=True)))
+
+
+def _has_inexact(distinct: pa.StringArray, of_distinct: CodedForms) -> bool:
+    """Tell whether a float would change the whole part of any of the distinct cells."""
+    is_long_form = np.array([bool(form.digits) for form in of_distinct.forms])
+    if not is_long_form.any():
+        return False
+    return values.would_floats_round(distinct.filter(is_long_form[of_distinct.codes]))
 
 
 def _first_rows(codes: Array, n_codes: int) -> Array:
@@ -189,6 +199,9 @@ def _of_stored(name: str, column: "pd.Series[Any]", file: str, options: Options,
     first_text = as_text(first) if isinstance(first, float) else str(first)
     profile.forms[form] = Example(first_text, file)
     profile.counts[form] = len(present)
+    if form.digits:
+        integers = present.to_numpy(np.uint64 if present.dtype.kind == "u" else np.int64)
+        profile.has_inexact = values.would_floats_round_integers(integers)
     if form != WORD and skim:
         profile.is_skimmed = True
     elif form == WORD and not isinstance(first, str):

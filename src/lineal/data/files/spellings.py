@@ -40,7 +40,7 @@ class Form(NamedTuple):
             "likely" is either in a file whose mark is proven, and "list" is a comma that may separate choices.
             For a date, whether the "day" or the "month" must come first, or "either".
         whole: Whether it is bare digits.
-        digits: "long" for more digits than a float keeps, and "too long" for more than an integer keeps.
+        digits: "long" if its whole part has more digits than a float keeps, and "too long" if more than an integer.
         padded: Whether it has a leading zero.
         origin: How a workbook holds it: "stored" as a number, or as "text".
         century: For a year of two digits, whether this century would put it "soon" or "far" in the future.
@@ -105,6 +105,11 @@ DURATION = (
     r"(?::(?P<seconds>\d\d(?:\.\d+)?))?(?: ?(?P<half>[ap])m)?$"
 )
 _DURATION = re.compile(DURATION, re.ASCII)
+# This is the whole part of a number, if it has many digits. They may be grouped in thousands, or in the Indian way.
+LONG_WHOLE_PART = (
+    rf"^\D*(?P<digits>\d{{{EXACT_DIGITS + 1},}}"
+    rf"|\d{{1,3}}(?:(?:,\d{{2,3}}){{5,}}|(?:\.\d{{3}}){{5,}}|(?:{THOUSANDS_GAP}\d{{3}}){{5,}}))"
+)
 _CHOICES = re.compile(r"(?P<first>[1-9]\d?),(?P<second>[1-9]\d?)")
 _MOST_CHOICES = 30
 _LONGEST_VALUE = 400
@@ -161,12 +166,17 @@ def _number_form(cell: str, convention: Convention) -> Form | None:
         unit="any" if is_bare_zero else "".join(units),
         reading=_reading(bare, marks, convention),
         whole=is_whole,
-        digits=_length(bare.lstrip("+-")) if is_whole else "",
+        digits=_length(bare),
         padded=bool(re.match(r"0\d", bare)),
     )
 
 
-def _length(digits: str) -> Length:
+def _length(bare: str) -> Length:
+    """Say how long the whole part of a number is."""
+    match = re.match(LONG_WHOLE_PART, bare)
+    if match is None or bare.lstrip("+-").startswith((".", ",")):
+        return ""
+    digits = re.sub(r"\D", "", match["digits"])
     if len(digits) > _INTEGER_DIGITS:
         return "too long"
     return "long" if len(digits) > EXACT_DIGITS else ""

@@ -169,8 +169,8 @@ class TypeChoice:
         if all(form.whole for form in forms):
             if any(form.digits == "too long" for form in forms):
                 return True
-        elif any(form.digits for form in forms):
-            return self._would_floats_lose_digits()
+        elif self.profile.has_inexact:  # Large measurements end in zeros, and a float holds them.
+            return True
 
         if any(form.padded and form.origin == "text" for form in forms):
             return True
@@ -184,11 +184,6 @@ class TypeChoice:
         texts = [text for text in map(as_text, self.profile.groups) if _UNSIGNED_NUMBER.fullmatch(text)]
         numbers = as_numbers(pa.array(texts, pa.string()), ".").to_pylist()
         return len(set(numbers)) < len(set(texts))
-
-    def _would_floats_lose_digits(self) -> bool:
-        """Tell whether a float changes an example of the long whole numbers. Large measurements end in zeros."""
-        examples = [example.text for form, example in self.profile.forms.items() if form.digits]
-        return any(float(text) != int(text) for text in examples if text.lstrip("+-").isdigit())
 
     def _doubt_about_units(self, units: list[str]) -> ColumnType | None:
         """Return a doubtful type if the numbers have two different signs, or if only some are in percent."""

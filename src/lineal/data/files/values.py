@@ -15,6 +15,7 @@ from lineal.data.files.spellings import (
     DURATION,
     EXACT_DIGITS,
     FULL_WIDTH_DIGIT,
+    LONG_WHOLE_PART,
     NEGATIVE,
     PLAIN_NEGATIVE,
     THOUSANDS_GAP,
@@ -31,6 +32,7 @@ _IS_NUMBER_BYTE = np.zeros(256, bool)
 _IS_NUMBER_BYTE[list(b"0123456789+-.,eE")] = True
 _PROBE_CELLS = 20  # This many cells are tried first, so that most columns that would fail do so at once.
 _PROBE_BYTES = 100
+_UNSIGNED_DIGITS = 19  # An unsigned 64-bit integer holds all whole numbers of this many digits.
 _LONGEST_SECONDS = 8e12  # This is about 250,000 years, near the most microseconds that 64 bits hold.
 
 
@@ -94,6 +96,28 @@ def are_exact(numbers: pa.Array) -> bool:
     values = numbers.to_numpy()
     limit = 10**EXACT_DIGITS
     return bool(values.min(initial=0) > -limit and values.max(initial=0) < limit)
+
+
+def would_floats_round(long_numbers: pa.StringArray) -> bool:
+    """Tell whether a float would change the whole part of any of these cells, whose forms all have many digits."""
+    digits = long_numbers
+    if pc.ascii_is_decimal(digits).false_count:
+        whole_parts = pc.extract_regex(pc.utf8_normalize(long_numbers, "NFKC"), LONG_WHOLE_PART).field("digits")
+        digits = pc.replace_substring_regex(whole_parts, r"\D", "")
+    is_short = pc.less_equal(pc.binary_length(digits), _UNSIGNED_DIGITS)
+    if would_floats_round_integers(digits.filter(is_short).cast(pa.uint64()).to_numpy()):
+        return True
+    longer = (cell.as_py() for cell in digits.filter(pc.invert(is_short)))
+    return any(float(text) != int(text) for text in longer)
+
+
+def would_floats_round_integers(integers: Array) -> bool:
+    """Tell whether a float would change any of these 64-bit integers."""
+    floats = integers.astype(float)
+    # The largest integers round up to a float that is beyond their type, and so cannot be converted back.
+    if floats.max(initial=0) >= float(np.iinfo(integers.dtype).max):
+        return True
+    return bool((floats.astype(integers.dtype) != integers).any())
 
 
 def _cast(text: pa.StringArray, data: Array, mark: str) -> pa.Array | None:
