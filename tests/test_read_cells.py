@@ -204,6 +204,14 @@ def test_clock_times_in_a_frame_are_quantities():
         ("dta", "%tq", 241, pd.Timestamp("2020-04-01")),
         ("xpt", "YYMMDD10", 21915, pd.Timestamp("2020-01-01")),
         ("xpt", "TIME8", 49 * 3600, pd.Timedelta(hours=49)),
+        ("xpt", "TIME11.2", 3600, pd.Timedelta(hours=1)),
+        ("xpt", "TIMEAMPM", 3600, pd.Timedelta(hours=1)),
+        ("xpt", "DATE9.", 21915, pd.Timestamp("2020-01-01")),
+        ("xpt", "DDMMYYP10.", 21915, pd.Timestamp("2020-01-01")),
+        ("xpt", "E8601DA", 21915, pd.Timestamp("2020-01-01")),
+        ("xpt", "NLDATEYM", 21915, pd.Timestamp("2020-01-01")),
+        ("xpt", "DTDATE9", 21915 * 86400, pd.Timestamp("2020-01-01")),
+        ("xpt", "EURDFDT20", 21915 * 86400, pd.Timestamp("2020-01-01")),
     ],
 )
 def test_times_by_their_display_formats(suffix, display, number, expected):
@@ -211,6 +219,20 @@ def test_times_by_their_display_formats(suffix, display, number, expected):
     write(pd.DataFrame({"t": [float(number), np.nan, float(number)]}), f"a.{suffix}", variable_format={"t": display})
     column = li.read(f"a.{suffix}")["t"]
     assert (column[0], pd.isna(column[1])) == (expected, True)
+
+
+@pytest.mark.parametrize(
+    ("suffix", "display"),
+    [
+        *(("xpt", name) for name in ["TIMEPT.", "DATEGRP", "DTHCAUS", "TODAY", "HOURS8.", "TIME2F", "YYQUART"]),
+        *(("sav", name) for name in ["DOLLAR8", "DOT8", "WKDAY3", "MONTH3"]),
+        *(("dta", name) for name in ["%9.0gc", "%tg", "%ty", "%tbdays"]),
+    ],
+)
+def test_a_format_that_only_looks_like_a_time_leaves_numbers(suffix, display):
+    write = getattr(pyreadstat, f"write_{suffix.replace('xpt', 'xport')}")
+    write(pd.DataFrame({"t": [1.0, 2.0, 3.0]}), f"a.{suffix}", variable_format={"t": display})
+    assert li.read(f"a.{suffix}")["t"].tolist() == [1, 2, 3]
 
 
 def test_dates_keep_their_day():

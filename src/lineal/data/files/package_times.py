@@ -32,14 +32,20 @@ _DAYS = TimeScale(SECONDS_A_DAY, _STATA_AND_SAS_EPOCH)
 _SECONDS = TimeScale(1.0, _STATA_AND_SAS_EPOCH)
 _MILLISECONDS = TimeScale(0.001, _STATA_AND_SAS_EPOCH)
 
-# Each key is a pattern for the start of a display format in capitals. The first that matches is taken.
+# Each key is a pattern for the whole name of a display format, in capitals.
 _SPSS_SCALES = {"[AEJS]?DATE|DATETIME|YMDHMS|QYR|MOYR|WKYR": _SPSS_SECONDS, "[DM]?TIME": _DURATION}
-_STATA_SCALES = {"%-?T?D": _DAYS, "%-?TC": _MILLISECONDS}
+# In Stata, whatever follows the letter of the unit only says how to show the time.
+_STATA_SCALES = {"%-?T?D.*": _DAYS, "%-?TC.*": _MILLISECONDS}
+# SAS's users name formats of their own, such as TIMEPT or DATEGRP, so only the names that SAS supplies are listed.
 _SAS_SCALES = {
-    "DATETIME|DATEAMPM|MDYAMPM|NLDATM|DT[A-Z]+|[BE]8601D[NTXZ]|IS8601D[NTZ]": _SECONDS,
-    "TIME|TOD|HHMM|MMSS|HOUR|NLTIM|[BE]8601T[MZ]|IS8601TM": _DURATION,
-    "DATE|DDMMYY|MMDDYY|YYMM|MMYY|MONYY|YYMON|YYQ|WEEKDAT|WORDDAT|NLDATE|EURDF|JULIAN|[BE]8601DA|IS8601DA": _DAYS,
+    "DATETIME|DATEAMPM|MDYAMPM|EURDFDT|DT(DATE|MONYY|WEEKV|WKDATX|YEAR|YYQC)|[BE]8601D[NTXZ]|IS8601D[NTZ]": _SECONDS,
+    "NLDATM((MD|YM|YQ)?[LMS]?|AP|DT|MN|TM|TZ|W[NZ]?|Y[RW]|Z)": _SECONDS,
+    "TIME|TIMEAMPM|TOD|HHMM|MMSS|HOUR|NLTIME|NLTIMAP|([BE]|IS)8601T[MZ]": _DURATION,
+    "DATE|MONYY|YYMON|YYQZ|WEEKDAT[EX]|WORDDAT[EX]|JULIAN|([BE]|IS)8601DA": _DAYS,
+    "(DDMMYY|MMDDYY|YYMMDD|YYMM|MMYY|YYQR?)[BCDNPS]?": _DAYS,  # The last letter names the separator.
+    "NLDATE((MD|YM|YQ)?[LMS]?|MN|WN?|Y[RW])|EURDF(DD|DE|DN|DWN|MN|MY|WDX|WKX)": _DAYS,
 }
+_WIDTH_AND_DECIMALS = re.compile(r"\d*(\.\d*)?$")
 _SCALES: dict[Format, dict[str, TimeScale]] = {
     "sav": _SPSS_SCALES,
     "por": _SPSS_SCALES,
@@ -55,8 +61,9 @@ _STATA_WEEKS_A_YEAR = 52
 
 def time_scale(kind: Format, display_format: str) -> TimeScale | None:
     """Return what the numbers with this display format count, or None if they are no dates or times."""
+    name = _WIDTH_AND_DECIMALS.sub("", display_format.strip().upper())
     for pattern, scale in _SCALES[kind].items():
-        if re.match(pattern, display_format.upper()):
+        if re.fullmatch(pattern, name):
             return scale
     return None
 
