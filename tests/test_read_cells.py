@@ -253,6 +253,15 @@ def test_a_sound_r_file_opens_whatever_else_it_holds():
         li.lm("y ~ tags", table)
 
 
+def test_short_years_and_several_zones_are_both_told():
+    year = dt.date.today().year - 60
+    table = li.read(beside_numbers([f"25/03/{year % 100:02} 10:00+01:00", f"26/03/{year % 100:02} 10:00+02:00"]))
+    assert table["v"][:2].tolist() == [pd.Timestamp(year, 3, 25, 9), pd.Timestamp(year, 3, 26, 8)]
+    for told in (table.attrs["remarks"]["v"], " ".join(repr(li.lm("y ~ v", table)).split())):
+        assert "years of two digits" in told
+        assert "several time zones" in told
+
+
 def test_a_year_of_two_digits_puts_no_birth_in_the_future():
     today = dt.date.today()
     births = [today.replace(year=today.year - age, month=1, day=1) for age in (95, 70, 60, 20)]

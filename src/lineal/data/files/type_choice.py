@@ -246,13 +246,13 @@ class TypeChoice:
             dayfirst = False
 
         offsets = {int(form.unit or 0) for form in self.profile.forms if form.kind == "date"}
-        note = ""
+        notes = []
         if example(century="far"):
-            note = f"Column '{self.name}' has years of two digits, of which none is taken to be in the future."
-        elif len(offsets) > 1:
-            note = f"Column '{self.name}' has several time zones, and is in UTC."
+            notes.append(f"Column '{self.name}' has years of two digits, of which none is taken to be in the future.")
+        if len(offsets) > 1:
+            notes.append(f"Column '{self.name}' has several time zones, and is in UTC.")
         offset = offsets.pop() if len(offsets) == 1 else 0
-        return ColumnType("date", dayfirst=dayfirst, offset=offset, note=note)
+        return ColumnType("date", dayfirst=dayfirst, offset=offset, note=" ".join(notes))
 
     def _doubt_about_dates(self) -> ColumnType | None:
         """Return a doubtful type if a date is impossible, or if its order or its century is unclear."""
