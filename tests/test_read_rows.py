@@ -305,5 +305,56 @@ def test_among_several_files_a_remedy_names_the_right_one(names, odd):
         li.read("**/*.csv", drop_lines=[2])
 
 
+@pytest.mark.parametrize("suffix", ["csv", "xlsx"])
+@pytest.mark.parametrize("count", [2, 3, 4, 5, 30])
+@pytest.mark.parametrize(
+    "labels",
+    [
+        ["Average", "Max"],
+        ["Mean"],
+        ["Mean", "SD"],
+        ["Min", "Max", "Average"],
+        ["Median", "Min", "Max", "Range", "N"],
+    ],
+)
+def test_statistics_at_the_foot_are_all_named_however_short_the_table(suffix, count, labels):
+    numbers = np.array([[i + 1, i * 7 % 11 + 2] for i in range(count)])
+    statistics = {"Average": np.mean, "Mean": np.mean, "Median": np.median, "SD": np.std, "Min": np.min, "Max": np.max}
+    statistics |= {"Range": np.ptp, "N": len}
+    foot = [[label, *(round(float(statistics[label](each)), 2) for each in numbers.T)] for label in labels]
+    rows = [["g", "x", "y"], *([f"p{i}", *row] for i, row in enumerate(numbers.tolist())), *foot]
+    path = saved(exports.delimited(rows)) if suffix == "csv" else exports.workbook("a.xlsx", rows)
+    drop, keep = remedies(path)
+    assert drop == {"drop_lines": list(range(count + 2, len(rows) + 1))}
+    assert len(li.read(path, **drop)) == count
+    assert len(li.read(path, **keep)) == count + len(labels)
+
+
+def test_a_maximum_under_the_average_of_a_long_table_is_named_with_it():
+    rows = "".join(f"p{i},{i}\n" for i in range(1001))
+    assert remedies(saved(f"g,y\n{rows}Average,500\nMax,1000\n"))[0] == {"drop_lines": [1003, 1004]}
+    path = saved(f"g,y\n{rows}Mean,500\nMin,0\nMax,1000\nRange,1000\nN,1001\n")
+    assert remedies(path)[0] == {"drop_lines": list(range(1003, 1008))}
+
+
+def test_a_person_called_max_is_not_named_with_the_average():
+    assert remedies(saved("g,x,y\nAnn,1,8\nBen,2,3\nMax,6,4\nAverage,3,5\n"))[0] == {"drop_lines": [5]}
+
+
+@pytest.mark.parametrize(
+    "rows",
+    [
+        "Min,1 Average,2 Max,3",
+        "Low,1 Average,2 Max,3",
+        "Off,0 Low,1 Average,5 Max,9",
+        "Low,1 High,3 Average,2 Max,4",
+        "Poor,1 Good,3 Average,2",
+        "Ann,1 Ben,3 Max,3",
+    ],
+)
+def test_levels_that_are_named_like_statistics_are_data(rows):
+    assert len(li.read(saved("\n".join(["g,y", *rows.split(), ""])))) == len(rows.split())
+
+
 def test_a_chance_sum_in_a_short_table_is_data():
     assert len(li.read(saved("x,y,note\n1,2,\n2,3,late\n3,5,\n"))) == 3

@@ -166,19 +166,31 @@ class CellTable(Table):
 
     def _refuse_labelled_summaries(self, n_rows: int, suspects: Sequence[Suspect]) -> None:
         """Refuse rows with a label such as "Total" or "Mean", but for a lone one that proves to be an observation."""
-        summaries = totals.summary_rows(suspects, n_rows, self.kept)
-        labels: dict[int, str] = {}
-        if len(summaries) == 1 and self._is_observation(summaries[0], n_rows):
+        closing = totals.closing_statistics(self.last_rows, self.first_field, self.kept)
+        summaries = totals.summary_rows(suspects, n_rows, len(closing), self.kept)
+        labels = self._proven_statistics(closing, n_rows, suspects)
+        if not labels and len(summaries) == 1 and self._is_observation(summaries[0], n_rows):
             cleared = summaries[0]
             self.notes.append(
                 f"Line {cleared.line} of {self.path.name} ('{cleared.label}') is read as data, for its numbers do not "
                 "sum up the rest."
             )
         else:
-            labels = {summary.line: summary.label for summary in summaries}
+            labels |= {summary.line: summary.label for summary in summaries}
+        if refused := closing.keys() & labels.keys():
+            # A "Max" under an "Average" is named with it, or the remedy would leave it among the data.
+            labels |= {line: label for line, label in closing.items() if line > min(refused)}
         indented = totals.indented_summaries(self.last_rows, self.layout, self.first_field)
         labels |= {line: label for line, label in indented.items() if line not in self.kept}
         totals.refuse_summaries(labels)
+
+    def _proven_statistics(self, closing: dict[int, str], n_rows: int, suspects: Sequence[Suspect]) -> dict[int, str]:
+        """Return those `closing` labels whose rows are shown by their numbers to be summaries, in a short table."""
+        rows = self.layout.sample[:n_rows]
+        groups = {suspect.label for suspect in suspects if suspect.line not in closing}
+        if len(rows) < n_rows or not groups.isdisjoint(closing.values()):
+            return {}
+        return totals.proven_statistics(closing, rows, self.layout, self.convention)
 
     def _refuse_last_row_of_sums(self) -> None:
         """Refuse a last row that holds the sums of the others, whatever its label. This may take a second pass."""

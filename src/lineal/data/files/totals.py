@@ -2,8 +2,9 @@
 
 import math
 import re
+import statistics
 from collections import Counter
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from itertools import takewhile
 from typing import NamedTuple
 
@@ -21,6 +22,16 @@ from lineal.errors import LinealError
 _TOTAL = r"(grand |sub-?)?totals?|sum|summe|gesamt|insgesamt|totaal|totale|suma|итого|合计|合計"
 _AVERAGE = r"mean|average|avg|median|sd|std\.? ?dev\.?|overall|mittelwert|moyenne"
 _SUMMARY = re.compile(rf"({_TOTAL}|{_AVERAGE}):?", re.IGNORECASE)
+# These labels mark a summary only beside a total or an average, since "Max" is a name and "N" an answer.
+_COMPANION = r"min(imum)?\.?|max(imum)?\.?|range|count|n|mode|var(iance)?|sem?|st\.? ?dev\.?|std\.?"
+_STATISTIC = re.compile(rf"({_TOTAL}|{_AVERAGE}|{_COMPANION}):?", re.IGNORECASE)
+# Each key is a pattern for the start of a statistic's label.
+_CHECKED_STATISTICS: dict[str, Callable[[list[float]], float]] = {
+    "mean|average|avg|mittelwert|moyenne": lambda numbers: sum(numbers) / len(numbers),
+    "median": statistics.median,
+    "min": min,
+    "max": max,
+}
 _TELLING_ROWS = 4  # Among fewer rows, a sum or a rounded mean is easily matched by chance.
 _NEAR = 0.05  # Rounding to two significant digits changes a number by at most this share.
 _SUM_TOLERANCE = 1e-6
@@ -71,15 +82,68 @@ def refuse_repeated_header(suspects: Sequence[Suspect], kept: frozenset[int]) ->
         raise _not_data("the header again", lines)
 
 
-def summary_rows(suspects: Sequence[Suspect], n_rows: int, kept: frozenset[int]) -> list[Suspect]:
-    """Return the suspects whose label is no group, as "total" surgery or "average" health is if many rows share it."""
+def summary_rows(suspects: Sequence[Suspect], n_rows: int, n_closing: int, kept: frozenset[int]) -> list[Suspect]:
+    """Return the suspects whose label is no group, as "total" surgery or "average" health is if many rows share it.
+
+    `n_closing` counts the rows at the foot that name statistics.
+    """
     counts = Counter(each.label for each in suspects)
     groups = {each.label for each in suspects if each.kind == "group" or each.line in kept}
     groups |= {label for label, count in counts.items() if count > 1 and count >= _GROUP_SHARE * n_rows}
     # Averages come last, so one that comes earlier is an answer.
-    first_closing_row = max(n_rows - _CLOSING_ROWS, n_rows * _SHARE_BEFORE_CLOSING)
+    first_closing_row = max(n_rows - max(_CLOSING_ROWS, n_closing), n_rows * _SHARE_BEFORE_CLOSING)
     groups |= {each.label for each in suspects if each.kind == "average" and each.row < first_closing_row}
     return [each for each in suspects if each.kind != "header" and each.label not in groups]
+
+
+def closing_statistics(last_rows: Sequence[Row], first_field: int, kept: frozenset[int]) -> dict[int, str]:
+    """Return, by line and in order, the labels of the rows at the foot that all name a statistic, such as "Max"."""
+    closing = takewhile(lambda row: _STATISTIC.fullmatch(row.cell(first_field)), reversed(last_rows))
+    labels = {row.line: row.cell(first_field) for row in closing if row.line not in kept}
+    return dict(sorted(labels.items()))
+
+
+def proven_statistics(
+    closing: Mapping[int, str], rows: Sequence[Row], layout: Layout, convention: Convention
+) -> dict[int, str]:
+    """Return the most `closing` labels that include a total or an average, and whose rows sum up all those above.
+
+    `rows` is the whole table. In a short one, a row's place says little, so its numbers must show what it is.
+    """
+    for start in closing:
+        labels = {line: label for line, label in closing.items() if line >= start}
+        if not any(map(_SUMMARY.fullmatch, labels.values())):
+            break
+        above = [row for row in rows if row.line < start]
+        is_lone = len(labels) == 1
+        agreements = []
+        for row in rows:
+            if row.line in labels:
+                comparisons = _comparisons(_numbers(row, layout, convention), above, layout, convention)
+                agreements += _agreements(labels[row.line], comparisons, is_lone=is_lone)
+        fewest_numbers = 2 if is_lone else 1
+        if len(agreements) >= fewest_numbers and all(agreements):
+            return labels
+    return {}
+
+
+def _agreements(label: str, comparisons: Sequence[_Comparison], *, is_lone: bool) -> list[bool]:
+    """Tell of each number whether it is the statistic that the label names. The list is empty if that is not checked.
+
+    A lone row must also be near, since a small number that is rounded to a whole one matches by chance.
+    """
+    checked = (function for start, function in _CHECKED_STATISTICS.items() if re.match(start, label, re.IGNORECASE))
+    statistic = next(checked, None)
+    if statistic is None:
+        return []
+    agreements = []
+    for number, others in comparisons:
+        expected = statistic(others)
+        error = abs(number - expected)
+        is_rounded = error <= _half_last_place(number) + _SUM_TOLERANCE * abs(expected)
+        is_near = error <= _NEAR * abs(expected)
+        agreements.append(is_rounded and (is_near or not is_lone))
+    return agreements
 
 
 def indented_summaries(last_rows: Sequence[Row], layout: Layout, first_field: int) -> dict[int, str]:
