@@ -122,7 +122,7 @@ def test_long_identifiers_stay_apart_when_the_gap_is_in_another_file(suffix, gap
     assert values_of(li.read(f"*.{suffix}", na=[-99])["v"]) == [*ids, 7, None]
 
 
-@pytest.mark.parametrize("spelling", ["{}", "-{}", "${}", "{:,}", "{}.0", "{:,}.25", "{}000000"])
+@pytest.mark.parametrize("spelling", ["{}", "-{}", "${}", "{:,}", "{}.0", "{:,}.25", "{}000000", "1${}"])
 def test_long_numbers_beside_a_fraction_stay_apart_whichever_comes_first(spelling):
     cells = [*(spelling.format(10**17 + i) for i in (0, 1, 2)), "1.5"]
     table = li.read(beside_numbers(cells))

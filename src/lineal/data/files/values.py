@@ -102,7 +102,8 @@ def would_floats_round(long_numbers: pa.StringArray) -> bool:
     """Tell whether a float would change the whole part of any of these cells, whose forms all have many digits."""
     digits = long_numbers
     if pc.ascii_is_decimal(digits).false_count:
-        whole_parts = pc.extract_regex(pc.utf8_normalize(long_numbers, "NFKC"), LONG_WHOLE_PART).field("digits")
+        bare = pc.replace_substring_regex(pc.utf8_normalize(long_numbers, "NFKC"), UNIT, "")
+        whole_parts = pc.extract_regex(bare, LONG_WHOLE_PART).field("digits")
         digits = pc.replace_substring_regex(whole_parts, r"\D", "")
     is_short = pc.less_equal(pc.binary_length(digits), _UNSIGNED_DIGITS)
     if would_floats_round_integers(digits.filter(is_short).cast(pa.uint64()).to_numpy()):
