@@ -18,6 +18,7 @@ th, td { padding: .2em .5em }
 pre { background: #f4f4f4; padding: .8em; overflow-x: auto; font-size: .8em }
 """
 _TAGS = {"italic": "i", "bold": "b", "subscript": "sub", "superscript": "sup"}
+_MOST_UNWRAPPED = 30  # A column of words is wrapped only if one has more characters than this.
 _RULE = "1px solid"
 
 
@@ -111,8 +112,10 @@ def _header(grid: Grid) -> str:
 def _cells(column: GridColumn, indented: frozenset[int]) -> list[str]:
     if column.align == "left":
         indent = f";padding-left:{page.INDENT_EMS + 0.5}em"
+        is_narrow = max(map(len, column.cells), default=0) <= _MOST_UNWRAPPED
+        style = "text-align:left;white-space:nowrap" if is_narrow else "text-align:left"
         return [
-            f'<td style="text-align:left{indent if i in indented else ""}">{inline(cell)}</td>'
+            f'<td style="{style}{indent if i in indented else ""}">{inline(cell)}</td>'
             for i, cell in enumerate(column.cells)
         ]
     contents = [inline(cell) for cell in column.cells]

@@ -15,6 +15,7 @@ _PREAMBLE = r"""\documentclass[11pt]{article}
 \ifPDFTeX\usepackage[T1]{fontenc}\usepackage{mathptmx}\else\usepackage{fontspec}\fi
 \usepackage{booktabs,graphicx,longtable,pdflscape}
 \begin{document}
+\raggedright\setlength{\parindent}{0.5in}
 """
 _GREEK = {
     letter: "\\" + unicodedata.name(letter).split()[-1].lower().replace("lamda", "lambda")

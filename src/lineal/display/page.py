@@ -4,6 +4,7 @@ import re
 import unicodedata
 from dataclasses import dataclass, replace
 
+from lineal.display.apa import MISSING
 from lineal.display.grid import Grid, GridColumn
 from lineal.prose import Run, runs_of, say
 
@@ -70,6 +71,8 @@ def point_padding(column: GridColumn) -> list[float]:
     """Return the ems to leave on the right of each cell, so that right-aligned numbers line up on the point."""
     tails = [ems(_after_point(cell)) for cell in column.cells]
     longest = max(tails, default=0)
+    # A dash stands under the point and the digit after it.
+    tails = [min(longest, 0.75) if cell == MISSING else tail for cell, tail in zip(column.cells, tails, strict=True)]
     return [longest - tail for tail in tails]
 
 

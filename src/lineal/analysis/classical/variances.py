@@ -1,6 +1,7 @@
 """Tests of equal variances."""
 
 import math
+from dataclasses import replace
 from typing import Literal, get_args
 
 import numpy as np
@@ -119,4 +120,5 @@ def levene_test(
         raise LinealError("The distances from the centre are constant in each group: there are too few rows. Add rows.")
 
     title = f"Levene's test (about the {center})"
-    return f_test_result(title, samples, classical_f(distances), compared="variances", level=level)
+    test = f_test_result(title, samples, classical_f(distances), compared="variances", level=level)
+    return replace(test, usual_plot="dot")

@@ -215,7 +215,7 @@ def _arc_outside(own_boxes: Array, side: int) -> Array:
     start, stop = own_boxes[:, :2].copy()
     span = stop[1] - start[1]
     start[0] = stop[0] = start[0] + side * (own_boxes[0, 2] + 0.015)
-    bulge = 4 * _FRACTIONS * (1 - _FRACTIONS) * np.array([side * (0.16 + 0.16 * abs(span)), 0])
+    bulge = 4 * _FRACTIONS * (1 - _FRACTIONS) * np.array([side * (0.1 + 0.27 * abs(span)), 0])
     return np.asarray((1 - _FRACTIONS) * start + _FRACTIONS * stop + bulge)
 
 

@@ -108,11 +108,11 @@ def label_extremes(axes: Axes, x: Array, y: Array, size: Array, index: "pd.Index
         # Positions are fractions of the width and height of the axes.
         across = (x[row] - left) / (right - left)
         up = (y[row] - bottom) / (top - bottom)
-        for other_across, other_up in placed:
-            if abs(across - other_across) < name_width:
-                up = min(up, other_up - line_height)
-        if up < line_height / 2 and placed:  # There is no room below, so the name goes above all the others.
-            up = max(other_up for _, other_up in placed) + line_height
+        neighbours = [other_up for other_across, other_up in placed if abs(across - other_across) < name_width]
+        if any(other_up - line_height < up for other_up in neighbours):
+            up = min(neighbours) - line_height
+            if up < line_height / 2:  # There is no room below them.
+                up = max(other_up for other_up in neighbours if other_up < 4 * line_height) + line_height
         placed.append((across, up))
         if across > 0.5:  # The name goes on the side of the point that has more room.
             alignment = "right"
