@@ -157,3 +157,20 @@ def test_a_histogram_of_whole_numbers_has_equally_many_in_each_bar():
     edges = bars[0].get_data().edges
     assert (set(edges % 1), len(set(np.diff(edges)))) == ({0.5}, 1)
     assert len(li.describe(li.dataset("mtcars"), "wt").plot(bins=7).axes[0].patches[0].get_data().values) == 7
+
+
+def test_a_factor_that_stands_for_the_intercept_is_tested_for_differences():
+    cars = li.dataset("mpg")
+    assert li.anova(li.lm("cty ~ drv", cars), type=2).apa("drv") in results_section(li.lm("cty ~ 0 + drv", cars))
+
+
+def test_means_that_an_empty_cell_leaves_unknown_are_not_told():
+    text = results_section(gallery.made(lambda: li.lm("hwy ~ drv * factor(cyl > 4)", li.dataset("mpg"))))
+    assert "cannot all be estimated" in text
+    assert re.findall("—|NaN|see below", text) == []
+
+
+def test_counts_of_successes_are_told_as_odds():
+    fit = li.glm("cbind(q7, 6 - q7) ~ q6", gallery.births(), family="binomial")
+    assert "predicted the probability of a success (Visits)" in results_section(fit)
+    assert "in the odds of a success" in results_section(fit)

@@ -152,7 +152,7 @@ class Findings:
         figures = estimate_words(self._fit, row, _LEVEL)
         label = coefficient_stubs(self._fit)[term.columns[0]].in_full
         if not row["p_value"] < 1 - _LEVEL:
-            claim = say("{} was not significantly associated with {}", label, self._fit.problem.response_label)
+            claim = say("{} was not significantly associated with {}", label, self._response.name)
         elif self._is_indicator(index):
             claim = say(
                 "{} = 1, compared with 0, was associated with {}", label, self._response.change(row["estimate"])
@@ -219,7 +219,9 @@ class Findings:
         figures = self._tests.test_words(index)
         verdict = apa.significantly(self._p_values[index], _LEVEL, "differed", "did not differ")
         sentences: list[str] = [say("The {} {} significantly by {}, {}.", self._response.mean, verdict, name, figures)]
-        if self._grid.outcome is None:
+        if np.isnan(made.means.columns["estimate"]).any():
+            sentences.append("Its adjusted means cannot all be estimated, as some combination of levels has no rows.")
+        elif self._grid.outcome is None:
             sentences.append(self._means_sentence(index, made.means, made.key))
             if self._is_significant(index):
                 sentences.append(self._which_differ(made.pairs, made.key))
@@ -261,8 +263,9 @@ class Findings:
         return coefficient_stubs(self._fit)[first_column].reference
 
     def _which_differ(self, pairs: Comparisons, key: str) -> Text:
-        rows = records(pairs.columns)
-        clear = [(name, row) for name, row in zip(pairs.names, rows, strict=True) if row["p_value"] < 1 - _LEVEL]
+        named = zip(pairs.names, records(pairs.columns), strict=True)
+        rows = [(name, row) for name, row in named if not math.isnan(row["p_value"])]
+        clear = [(name, row) for name, row in rows if row["p_value"] < 1 - _LEVEL]
         count = {0: "none", len(rows): "all"}.get(len(clear), f"{len(clear)}")
         verb = "was" if len(clear) <= 1 else "were"
         is_adjusted = len(rows) > len(set(zip(*pairs.settings.values(), strict=True)) or [()])

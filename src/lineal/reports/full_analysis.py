@@ -25,7 +25,7 @@ from lineal.models.core.capabilities import BinaryOutcome
 from lineal.models.core.model import Model
 from lineal.models.core.wording import overall_words, terms_in_words
 from lineal.models.marginal.grid import Grid
-from lineal.prose import capitalised, either, join, of_runs, paper_only, runs_of, say, series
+from lineal.prose import capitalised, either, join, of_runs, paper_only, reference_to, runs_of, say, series
 from lineal.reports.findings import Finding, Findings, see, significance
 from lineal.reports.follow_ups import main_effects_figure
 from lineal.reports.response_words import ResponseWords
@@ -42,10 +42,11 @@ def full_analysis(fit: Model, file_name: str | None) -> tuple[list[Block], list[
     tests: Anova | None = None
     findings: list[Finding] | None = None
     said: list[Block] = []
+    tested = _with_intercept(fit)
     if has_terms and fit.estimates.converged:
-        tests, said = attempted(lambda: anova(fit, type=2))
+        tests, said = attempted(lambda: anova(tested, type=2))
     if tests is not None:
-        findings, about_findings = attempted(Findings(fit, tests).all)
+        findings, about_findings = attempted(Findings(tested, tests).all)
         said += about_findings
     findings = findings or []
     checks, about_checks = attempted(lambda: check(fit))
@@ -59,13 +60,27 @@ def full_analysis(fit: Model, file_name: str | None) -> tuple[list[Block], list[
     if fit.estimates.converged:
         displays.append(partial(main_effects_figure, grid, follow_ups))
 
-    blocks = section("Results", lambda: [*map(Paragraph, paragraphs), *said])
+    # Warnings go to the appendix, unless they are the reason that there are no findings.
+    in_results, in_appendix = ([], said) if findings else (said, [])
+    blocks = section("Results", lambda: [*map(Paragraph, paragraphs), *in_results])
     blocks += _without_repeats(section(say("Tables and figures"), *displays), fit.notes)
-    blocks += section(say("Appendix: Checks"), lambda: _checks(checks) + about_checks, starts_appendix=True)
+    blocks += section(
+        say("Appendix: Checks"), lambda: in_appendix + _checks(checks) + about_checks, starts_appendix=True
+    )
     if has_terms and fit.capability(BinaryOutcome) is not None:
         blocks += section("Classification", partial(_classification, fit))
     blocks += section(say("Reproducing this report"), partial(_reproduction, fit, checks, file_name))
     return blocks, [opening, *(finding.statement for finding in findings)]
+
+
+def _with_intercept(fit: Model) -> Model:
+    """Return the same model with an intercept, if a factor stands in for one.
+
+    Without it, that factor's test is of whether all its means are zero, and not of whether they differ.
+    """
+    design = fit.problem.design
+    has_factor = any(all(node in design.codings for node in term) for term in design.terms.terms)
+    return fit.update(". ~ . + 1") if has_factor and not design.terms.intercept else fit
 
 
 def _opening(fit: Model) -> Statement:
@@ -82,7 +97,9 @@ def _opening(fit: Model) -> Statement:
         return Statement(say("{}. {}", sentence, fit.estimates.failure))
     p_value = fit.overall_test.p_value
     if math.isnan(p_value):
-        return Statement(sentence + see("coefficients") + ".")
+        return Statement(
+            say("{}.", sentence) + paper_only(say(" {} gives its estimates.", reference_to("coefficients")))
+        )
     figures = overall_words(fit)
     verdict = say("The model was {}, {}{}.", significance(p_value), figures, see("coefficients"))
     return Statement(say("{}. {}", sentence, verdict), figures, ["(Model)"])

@@ -4,6 +4,7 @@ import math
 from dataclasses import dataclass
 
 from lineal.display import apa
+from lineal.formula.labels import named_variable
 from lineal.models.core.capabilities import BinaryOutcome
 from lineal.models.core.model import Model
 from lineal.prose import Text, say
@@ -26,11 +27,25 @@ class ResponseWords:
         return say("{} was {}", self.fit.problem.response_label, outcome.levels[1])
 
     @property
+    def _successes(self) -> str | None:
+        """The name of the first column of a binomial response that is written as cbind(successes, failures)."""
+        response = self.fit.problem.terms.formula.response
+        if self.fit.capability(BinaryOutcome) is None or response is None or not response.calls("cbind"):
+            return None
+        return named_variable(response.children[0], self.fit.problem.frame.labels)
+
+    @property
+    def name(self) -> str:
+        if self._successes is not None:
+            return say("the probability of a success ({})", self._successes)
+        return self.fit.problem.response_label
+
+    @property
     def predicted(self) -> str:
         """What the model predicts."""
         outcome = self.fit.capability(BinaryOutcome)
         if outcome is None or self._event is None:
-            return self.fit.problem.response_label
+            return self.name
         return say("the probability that {} (rather than {})", self._event, outcome.levels[0])
 
     @property
@@ -38,6 +53,8 @@ class ResponseWords:
         """What an adjusted mean is of."""
         if self._event is not None:
             return say("probability that {}", self._event)
+        if self._successes is not None:
+            return say("probability of a success")
         return say("mean {}", self.fit.predictors[0].mean_label)
 
     def change(self, estimate: float) -> Text:
@@ -56,6 +73,8 @@ class ResponseWords:
         what = say("the {}", self.mean)
         if ratio_name in ("odds ratio", "hazard ratio"):
             of = say("that {}", self._event) if self._event else say("of {}", self.fit.problem.response_label)
+            if self._successes is not None:
+                of = say("of a success")
             what = say("the {} {}", ratio_name.removesuffix(" ratio"), of)
         change = math.expm1(min(estimate, 700))
         if change >= 1:
