@@ -32,7 +32,8 @@ def catalogue() -> dict[str, CatalogueEntry]:
 def dataset(name: str) -> pd.DataFrame:
     """Load a teaching data set. Its `attrs` hold its title, source, licence and the meaning of each column.
 
-    The sets are anscombe, bfi, birthwt, epi_bfi, insect_sprays, iris, mpg, mroz, mtcars, nlschools and states.
+    The sets are anscombe, bfi, birthwt, cbpp, epi_bfi, insect_sprays, iris, mpg, mroz, mtcars, nlschools, sleepstudy
+    and states.
 
     >>> cars = li.dataset("mtcars")
     >>> cars.shape, cars.attrs["columns"]["wt"]
