@@ -55,7 +55,7 @@ def test_a_long_sum_is_not_deep(rng):
         ("~ x", "no response"),
         ("y ~ __import__('os')", "not a function"),
         ("y ~ np.log(x)", "Did you mean 'log'"),
-        ("y ~ x + (1 | site)", "mixed models"),
+        ("y ~ x + (1 | site)", "li.lmer"),
         ("y ~ 2 * x", r"I\(2 \* x\)"),
         ("y ~ log(k)", r"'log\(k\)' is infinite"),
         ("y ~ log(a)", "needs numbers"),

@@ -4,6 +4,7 @@ from typing import TypeAlias
 
 from lineal.errors import LinealError
 from lineal.formula import syntax
+from lineal.formula.random_terms import has_bar, is_random
 from lineal.formula.syntax import Node
 
 MOST_INTERACTIONS = 50_000
@@ -33,6 +34,8 @@ class TermAlgebra:
 
     def expand(self, node: Node, adding: bool = True) -> TermSet:
         """Return the terms of an expression. `adding` is false if it stands under an odd number of minus signs."""
+        if is_random(node):
+            return self._main_effects([node])
         if node.kind == "group":
             return self.expand(node.children[0], adding)
         if node.kind == "number" and float(node.value) in (0, 1):
@@ -49,10 +52,10 @@ class TermAlgebra:
             # There are no terms to take these from, but they may name variables or take away the intercept.
             self.expand(node.children[0], not adding)
             return {}
-        if node.kind == "chain" and node.marks[0] == "|":
+        if has_bar(node):
             raise LinealError(
-                f"'{node.text}' looks like a random effect, and mixed models are not supported. "
-                "Use cluster= or a factor for the groups, or I(a | b) for a logical or."
+                f"'{node.text}' looks like a random effect, which li.lmer and li.glmer take in brackets, as in "
+                "y ~ x + (1 | g). For a logical or, write I(a | b)."
             )
         if node.kind == "chain" and node.marks[0] == "^":
             return self._power(node, adding)

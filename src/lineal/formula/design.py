@@ -39,12 +39,14 @@ class Design:
         memory: What the formula's expressions learnt from the fitted data.
         codings: The levels and contrasts of each variable that is a factor.
         basis_names: The suffixes of the columns of each variable that has several, such as poly(x, 2).
+        random: The design of the effects of each random term.
     """
 
     terms: Terms
     memory: Memory
     codings: Mapping[Node, Coding]
     basis_names: Mapping[Node, tuple[str, ...]]
+    random: tuple["Design", ...] = ()
 
     @cached_property
     def uses_contrasts(self) -> list[tuple[bool, ...]]:
@@ -236,7 +238,7 @@ def build_design(
     """
     factors: dict[Node, Factor] = {}
     basis_names = {}
-    for node in model.terms.predictors:
+    for node in model.terms.coded_variables:
         column = model.variables[node]
         if isinstance(column, Matrix):
             basis_names[node] = column.names
@@ -251,9 +253,16 @@ def build_design(
         levels = factor.used_levels(model.rows)
         _check_levels(node, levels, model, saturated)
         codings[node] = make_coding(node.label, levels, requests.get(node, _default_contrasts(factor)))
-    design = Design(model.terms, model.memory, codings, basis_names)
-    _check_size(design, most_columns)
-    return design
+
+    def design_of(terms: Terms) -> Design:
+        own_codings = {node: codings[node] for node in terms.predictors if node in codings}
+        own_bases = {node: basis_names[node] for node in terms.predictors if node in basis_names}
+        random = tuple(design_of(term.effects) for term in terms.random)
+        design = Design(terms, model.memory, own_codings, own_bases, random)
+        _check_size(design, most_columns)
+        return design
+
+    return design_of(model.terms)
 
 
 def _default_contrasts(factor: Factor) -> str:

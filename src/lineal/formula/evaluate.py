@@ -85,6 +85,7 @@ class Scope:
             case "chain":
                 result = self._operand(node.children[0])
                 for operator, operand in zip(node.marks, node.children[1:], strict=True):
+                    operator = "|" if operator == "||" else operator  # The two differ only in a random term.
                     result = apply_binary(operator, result, self._operand(operand), node.text)
                 return result
             case "call":

@@ -118,19 +118,24 @@ def load_frame(formulas: list[Formula], data: Data, extras: Iterable[object] = (
 
 
 def model_frame(
-    formula: str, data: Data, extras: Mapping[str, object] | None = None, within: Array | None = None
+    formula: str,
+    data: Data,
+    extras: Mapping[str, object] | None = None,
+    within: Array | None = None,
+    *,
+    mixed: bool = False,
 ) -> ModelFrame:
     """Evaluate a formula's variables, and the per-row options in `extras`, on the data.
 
     As in R, transforms see every row. Incomplete rows, and rows whose positions are not `within` those given, are
-    dropped afterwards, and so are those outside the option "subset".
+    dropped afterwards, and so are those outside the option "subset". Only a `mixed` model may have random terms.
     """
     parsed = parse_formula(formula)
     options = {role: value for role, value in (extras or {}).items() if value is not None}
     frame = load_frame([parsed], data, options.values())
     scope = Scope(frame)
     with warnings_noted() as doubts:
-        terms = expand(parsed, frame.names)
+        terms = expand(parsed, frame.names, mixed=mixed)
         if not frame.n_rows:
             raise LinealError("The data has no rows. Check the filter or the file that it came from.")
         nodes = [parsed.response, *terms.variables] if parsed.response else terms.variables

@@ -51,7 +51,7 @@ STRING: /"([^"\\]|\\.)*"|'([^'\\]|\\.)*'/
 %ignore /\s+|#[^\n]*/
 """
 
-_OPERATOR_SYNONYMS = {"**": "^", "&&": "&", "||": "|"}
+_OPERATOR_SYNONYMS = {"**": "^", "&&": "&"}
 
 # A syntax error gives advice that depends on the unexpected character.
 _GENERAL_HINT = "Put an operator such as + between terms, and names with spaces or signs in `backticks`."

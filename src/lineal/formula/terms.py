@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from functools import cached_property, lru_cache
 
 from lineal.errors import LinealError, warn
-from lineal.formula import syntax
+from lineal.formula import random_terms, syntax
 from lineal.formula.algebra import TermAlgebra
 from lineal.formula.parse import parse_formula
 from lineal.formula.syntax import Formula, Node
@@ -13,6 +13,42 @@ from lineal.formula.syntax import Formula, Node
 OFFSET_COLUMN = ".offset"  # An offset that is given as an array is kept in a column of this name.
 
 Term = tuple[Node, ...]  # A main effect has one variable, and an interaction has several.
+
+
+@dataclass(frozen=True)
+class RandomTerm:
+    """A random term has effects that vary over one set of groups.
+
+    Attributes:
+        effects: The terms on the left of the bar.
+        factors: The variables whose combinations are the groups.
+        is_correlated: Whether the effects may be correlated. With a double bar, every column is independent.
+    """
+
+    effects: "Terms"
+    factors: Term
+    is_correlated: bool
+
+    @property
+    def group(self) -> str:
+        """Return the name of the grouping, such as "cask:batch"."""
+        return ":".join(factor.label for factor in self.factors)
+
+    @property
+    def text(self) -> str:
+        """Return the term as a formula has it."""
+        bar = "|" if self.is_correlated else "||"
+        return f"({self.effects.formula.right.text} {bar} {_term_label(self.factors)})"
+
+    def written(self, terms: Sequence[Term], *, intercept: bool) -> str:
+        """Return the text of the term with other effects, which is empty if there are none."""
+        if not terms and not intercept:
+            return ""
+        pieces = [":".join(map(_operand_text, term)) for term in terms]
+        if not pieces or not intercept:
+            pieces.insert(0, "1" if intercept else "0")
+        bar = "|" if self.is_correlated or not terms else "||"
+        return f"({' + '.join(pieces)} {bar} {_term_label(self.factors)})"
 
 
 @dataclass(frozen=True)
@@ -27,6 +63,7 @@ class Terms:
         variables: Every variable that the right side mentions. As in R, a row is dropped if it lacks one of them,
             even one whose term is taken away.
         warnings: Messages about parts of the formula that are probably mistakes.
+        random: The random terms, with one for each level of a nesting.
     """
 
     formula: Formula
@@ -35,6 +72,7 @@ class Terms:
     offsets: tuple[Node, ...]
     variables: tuple[Node, ...]
     warnings: tuple[str, ...] = ()
+    random: tuple[RandomTerm, ...] = ()
 
     @cached_property
     def labels(self) -> list[str]:
@@ -46,6 +84,12 @@ class Terms:
         """Return the variables that some term uses."""
         used = {variable for term in self.terms for variable in term}
         return [variable for variable in self.variables if variable in used]
+
+    @cached_property
+    def coded_variables(self) -> list[Node]:
+        """Return the variables that make columns, of fixed effects or of random ones."""
+        slopes = [variable for term in self.random for variable in term.effects.predictors]
+        return list(dict.fromkeys([*self.predictors, *slopes]))
 
     @cached_property
     def margins_present(self) -> list[tuple[bool, ...]]:
@@ -87,13 +131,15 @@ class Terms:
         """Return each interaction with its index among the terms."""
         return [(index, term) for index, term in enumerate(self.terms) if len(term) > 1]
 
-    def written(self, terms: Iterable[Term] | None = None) -> str:
+    def written(self, terms: Iterable[Term] | None = None, random: Iterable[str] | None = None) -> str:
         """Return the text of the formula with its terms spelt out, or with the given terms in their place."""
+        if random is None:
+            random = [term.text for term in self.random]
         if terms is None:
             terms = self.terms
         pieces = [":".join(map(_operand_text, term)) for term in terms]
         pieces += [offset.text for offset in self.offsets]
-        right = " + ".join(pieces) or "1"
+        right = " + ".join([*(pieces or ["1"]), *filter(None, random)])
         if not self.intercept:
             right += " - 1"
         if self.formula.response is None:
@@ -112,10 +158,15 @@ def _operand_text(variable: Node) -> str:
     return variable.text
 
 
-def expand(formula: Formula, columns: Sequence[str] = ()) -> Terms:
-    """Expand a formula into its terms. A dot stands for those of the `columns` that are not in the response."""
+def expand(formula: Formula, columns: Sequence[str] = (), *, mixed: bool = False) -> Terms:
+    """Expand a formula into its terms. A dot stands for those of the `columns` that are not in the response.
+
+    Only the formula of a `mixed` model may have random terms.
+    """
     # Without a dot the columns do not matter, and leaving them out lets all data share one entry in the cache.
     terms = _expand(formula, tuple(columns) if has_dot(formula) else ())
+    if terms.random and not mixed:
+        raise random_terms.refusal(terms.random[0].text)
     for message in terms.warnings:
         warn(message)
     return terms
@@ -135,7 +186,7 @@ def updated(old: Terms, change: str) -> str:
     if new.response and before.response:
         response = syntax.substituted(new.response, ".", before.response)
     right = syntax.substituted(new.right, ".", before.right)
-    return expand(Formula(response, right)).written()
+    return expand(Formula(response, right), mixed=True).written()
 
 
 @lru_cache(maxsize=256)
@@ -144,6 +195,8 @@ def _expand(formula: Formula, columns: tuple[str, ...]) -> Terms:
     outside_dot = {OFFSET_COLUMN}
     if formula.response:
         outside_dot.update(formula.response.names())
+    for node in filter(random_terms.is_random, formula.right.walk()):
+        outside_dot.update(node.children[0].children[-1].names())  # Groups are not fixed effects as well.
     algebra = TermAlgebra([column for column in columns if column not in outside_dot])
     numbered_terms = sorted(algebra.expand(formula.right), key=len)
     variables = tuple(algebra.variable_numbers)
@@ -155,8 +208,32 @@ def _expand(formula: Formula, columns: tuple[str, ...]) -> Terms:
         warnings.append("The response is also on the right of the formula, and was dropped from there.")
 
     offsets = _offsets(variables, terms)
-    ordinary_terms = tuple(term for term in terms if term[0] not in offsets)
-    return Terms(formula, ordinary_terms, algebra.intercept, offsets, variables, tuple(warnings))
+    random = _random_terms(terms)
+    ordinary_terms = tuple(term for term in terms if term[0] not in offsets and not random_terms.is_random(term[0]))
+    mentioned = [variable for variable in variables if not random_terms.is_random(variable)]
+    for term in random:
+        mentioned += [*term.effects.variables, *term.factors]
+        warnings += term.effects.warnings
+    variables = tuple(dict.fromkeys(mentioned))
+    return Terms(formula, ordinary_terms, algebra.intercept, offsets, variables, tuple(warnings), random)
+
+
+def _random_terms(terms: Sequence[Term]) -> tuple[RandomTerm, ...]:
+    """Return the random terms that are among the terms, and refuse one that is in an interaction."""
+    found = []
+    for term in terms:
+        for node in filter(random_terms.is_random, term):
+            if len(term) > 1:
+                raise LinealError(
+                    f"The random effect {node.text} cannot be part of an interaction. Add it alone to a formula for "
+                    "li.lmer or li.glmer. For a logical or, write I(a | b)."
+                )
+            left, right, is_correlated = random_terms.sides(node)
+            effects = _expand(Formula(None, left), ())
+            if effects.random or effects.offsets or not (effects.terms or effects.intercept):
+                raise LinealError(f"{node.text} must have an intercept or predictors before its bar, and nothing else.")
+            found += [RandomTerm(effects, factors, is_correlated) for factors in random_terms.grouping_factors(right)]
+    return tuple(found)
 
 
 def _offsets(variables: Sequence[Node], terms: Sequence[Term]) -> tuple[Node, ...]:

@@ -30,18 +30,23 @@ def build_problem(
     contrasts: Contrasts = None,
     most_columns: int = MOST_COLUMNS,
     saturated: bool = False,
+    mixed: bool = False,
 ) -> Problem:
-    """Evaluate a formula and its per-row options. Only a `saturated` model may have a level for each row."""
+    """Evaluate a formula and its per-row options.
+
+    Only a `saturated` model may have a level for each row, and only a `mixed` one may have random terms.
+    """
     if source := as_source(data):
         from lineal.models.streamed.problem import build_streamed_problem
 
         if isinstance(offset, str):
             formula = f"{parse_formula(formula).text} + offset({offset})"
             offset = None
-        return build_streamed_problem(formula, source, {**options, "offset": offset}, contrasts, saturated=saturated)
+        options = {**options, "offset": offset}
+        return build_streamed_problem(formula, source, options, contrasts, saturated=saturated, mixed=mixed)
     if offset is not None:
         formula, data = _with_offset(formula, data, offset)
-    model = model_frame(formula, data, options)
+    model = model_frame(formula, data, options, mixed=mixed)
     design = build_design(model, contrasts, most_columns=most_columns, saturated=saturated)
     kept_options: dict[str, str | Column] = {}
     for role, values in model.extras.items():
@@ -58,8 +63,9 @@ def on_other_data(problem: Problem, change: str, data: Data) -> Problem:
         if not isinstance(value, str):
             raise LinealError(f"{role} was given as an array, which belongs to the old data. Fit the model anew.")
     formula = updated(problem.terms, change)
-    contrasts = kept_contrasts(problem.contrasts, expand(parse_formula(formula)))
-    return build_problem(formula, data, problem.options, contrasts=contrasts, saturated=True)
+    mixed = bool(problem.terms.random)
+    contrasts = kept_contrasts(problem.contrasts, expand(parse_formula(formula), mixed=mixed))
+    return build_problem(formula, data, problem.options, contrasts=contrasts, saturated=True, mixed=mixed)
 
 
 def _with_offset(formula: str, data: Data, offset: PerRow) -> tuple[str, Data]:

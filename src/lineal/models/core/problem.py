@@ -193,7 +193,8 @@ class LoadedProblem(Problem):
     def updated(self, change: str, *, rows_of: Sequence[Problem] = ()) -> "LoadedProblem":
         restrictions = [rows for other in rows_of if (rows := other.loaded().model.rows) is not None]
         within = reduce(np.intersect1d, restrictions) if restrictions else None
-        model = model_frame(updated(self.terms, change), self.model.frame, self.options, within)
+        mixed = bool(self.terms.random)
+        model = model_frame(updated(self.terms, change), self.model.frame, self.options, within, mixed=mixed)
         contrasts = kept_contrasts(self.contrasts, model.terms)
         design = build_design(model, contrasts, saturated=True)
         return LoadedProblem(
@@ -286,4 +287,4 @@ def kept_contrasts(contrasts: Contrasts, terms: Terms) -> Contrasts:
     """Return the contrasts without those of factors that are no longer in the model."""
     if not isinstance(contrasts, Mapping):
         return contrasts
-    return {key: value for key, value in contrasts.items() if factors_named(key, terms.predictors)}
+    return {key: value for key, value in contrasts.items() if factors_named(key, terms.coded_variables)}

@@ -92,9 +92,12 @@ class StreamedProblem(Problem):
 
     def updated(self, change: str, *, rows_of: Sequence[Problem] = ()) -> "StreamedProblem":
         formula = updated(self.terms, change)
-        contrasts = kept_contrasts(self.contrasts, expand(parse_formula(formula)))
+        mixed = bool(self.terms.random)
+        contrasts = kept_contrasts(self.contrasts, expand(parse_formula(formula), mixed=mixed))
         required = tuple(node for other in rows_of for node in other.head.model.variables)
-        problem = build_streamed_problem(formula, self.rows.source, self.options, contrasts, required=required)
+        problem = build_streamed_problem(
+            formula, self.rows.source, self.options, contrasts, required=required, mixed=mixed
+        )
         return replace(problem, caveats=self.caveats)
 
     @property
@@ -157,6 +160,7 @@ def build_streamed_problem(
     *,
     required: tuple[Node, ...] = (),
     saturated: bool = True,
+    mixed: bool = False,
 ) -> StreamedProblem:
     """Learn what the formula needs from the whole source. A row must also be complete in the `required` variables."""
     named_options = _named_options(options)
@@ -166,7 +170,7 @@ def build_streamed_problem(
         columns |= {name for node in required for name in node.names()}
     head = source.head(columns)
     with warnings_noted() as doubts:
-        terms = expand(parsed, head.names)
+        terms = expand(parsed, head.names, mixed=mixed)
     responses = [parsed.response] if parsed.response else []
     nodes = tuple(dict.fromkeys([*responses, *terms.variables, *required]))
     _require_usable(nodes, head, source)
@@ -175,13 +179,13 @@ def build_streamed_problem(
     with warnings_held():  # The first rows need not show every level.
         expressions = [parse_expression(text) for text in named_options.values() if text not in head]
         memory = numeric_memory(source, head, [*nodes, *expressions])
-        coded = [node for node in nodes if node in terms.predictors or node in responses]
+        coded = [node for node in nodes if node in terms.coded_variables or node in responses]
         frame = with_every_level(source, head, [level_sources(node, head, memory) for node in coded], memory)
     first = Recipe(terms, memory, named_options, nodes).rows_of(frame, learning=True)
     design = build_design(replace(first, rows=None), contrasts, saturated=True)
     rows = StreamedRows(source, frame, Recipe(terms, first.memory, named_options, nodes))
 
-    if design.codings:  # A level may be left with no complete row.
+    if design.codings or any(each.codings for each in design.random):  # A level may be left with no complete row.
         exemplars = frame.with_table(stacked(list(rows.each(design, _exemplars_of_levels))))
         design = build_design(rows.recipe.rows_of(exemplars), contrasts, saturated=True)
     if not saturated:

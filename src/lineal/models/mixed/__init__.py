@@ -1,0 +1,1 @@
+"""Mixed models: regressions with random effects for groups of rows."""
