@@ -1,0 +1,386 @@
+"""Each row's loss, which is minus its log-likelihood, with three derivatives in the linear predictor η.
+
+Laplace's approximation holds the second derivative, so its gradient needs the third. The links of `links.py` clip the
+mean, which would make these derivatives disagree in the tails, so they are worked out here from log μ and log(1 − μ).
+"""
+
+import math
+from abc import ABC, abstractmethod
+from collections.abc import Callable
+from dataclasses import dataclass, field, replace
+from functools import cached_property
+from typing import Any, NamedTuple, Self
+
+import numpy as np
+from scipy import special
+
+from lineal.numerics.arrays import Array, weighted_sum
+from lineal.numerics.glm.families import Binomial, Family, Gamma, NegativeBinomial, Poisson
+from lineal.numerics.glm.links import Link
+
+_POWER_LINKS = {"identity": 1, "inverse": -1, "sqrt": 2}  # μ is η to this power.
+_SATURATED = 40.0  # Beyond this η, log(1 + exp(η)) is η to the last digit.
+_STIRLING_ALPHA = 0.02  # Below this 1/θ, three terms of Stirling's series are exact to rounding.
+
+
+class Derivatives(NamedTuple):
+    """A function's value in each row, and its first three derivatives."""
+
+    value: Any
+    first: Any
+    second: Any
+    third: Any
+
+    def times(self, factor: Array | float) -> "Derivatives":
+        return Derivatives(*(factor * part for part in self))
+
+    def through(self, inner: "Derivatives") -> "Derivatives":
+        """Apply the chain rule, where these derivatives are in the value of `inner`."""
+        square = inner.first * inner.first
+        return Derivatives(
+            self.value,
+            self.first * inner.first,
+            self.second * square + self.first * inner.second,
+            (self.third * square + 3 * self.second * inner.second) * inner.first + self.first * inner.third,
+        )
+
+
+class DispersionSlopes(NamedTuple):
+    """The derivatives in a dispersion parameter of each row's loss, and of its first two derivatives in η."""
+
+    value: Array
+    first: Array
+    second: Array
+
+
+def _logarithm(x: Array, slope: float = 1.0) -> Derivatives:
+    """Return log x, where x has a constant slope in η."""
+    ratio = slope / x
+    return Derivatives(np.log(x), ratio, -ratio * ratio, 2 * ratio * ratio * ratio)
+
+
+def _log_normal_cdf(eta: Array, sign: float) -> Derivatives:
+    """Return log Φ(sign × η)."""
+    x = sign * eta
+    mills = math.sqrt(2 / math.pi) / special.erfcx(-x / math.sqrt(2))
+    second = -mills * (x + mills)
+    return Derivatives(special.log_ndtr(x), sign * mills, second, -sign * (second * (x + 2 * mills) + mills))
+
+
+def _log_complement(log_p: Derivatives) -> Derivatives:
+    """Return log(1 − p), given log p."""
+    complement = -np.expm1(log_p.value)
+    odds = np.exp(log_p.value) / complement
+    second = -odds / complement
+    return Derivatives(np.log(complement), -odds, second, second * (1 + 2 * odds)).through(log_p)
+
+
+def _probit(eta: Array) -> tuple[Derivatives, Derivatives]:
+    return _log_normal_cdf(eta, 1), _log_normal_cdf(eta, -1)
+
+
+def _cloglog(eta: Array) -> tuple[Derivatives, Derivatives]:
+    hazard = np.exp(np.clip(eta, -200, 200))  # Its cube must neither overflow nor vanish.
+    log_survival = Derivatives(-hazard, -hazard, -hazard, -hazard)
+    return _log_complement(log_survival), log_survival
+
+
+def _log_risk(eta: Array) -> tuple[Derivatives, Derivatives]:
+    log_p = Derivatives(eta, 1.0, 0.0, 0.0)
+    return log_p, _log_complement(log_p)
+
+
+def _plain_risk(eta: Array) -> tuple[Derivatives, Derivatives]:
+    return _logarithm(eta), _logarithm(1 - eta, -1)
+
+
+_LOG_PROBABILITIES: dict[str, Callable[[Array], tuple[Derivatives, Derivatives]]] = {
+    "probit": _probit,
+    "cloglog": _cloglog,
+    "log": _log_risk,
+    "identity": _plain_risk,
+}
+
+
+@dataclass(frozen=True, eq=False)
+class Losses(ABC):
+    """The losses of a response's rows. A loss is not finite where η gives an impossible mean.
+
+    Attributes:
+        y: The response.
+        weights: What each row's log-likelihood is multiplied by, which for a binomial includes the trials.
+        link: The link.
+        parameters: The family's own parameters that are estimated, on a scale that has no bounds.
+    """
+
+    y: Array
+    weights: Array | None
+    link: Link
+    parameters: Array = field(default_factory=lambda: np.zeros(0))
+
+    def at(self, parameters: Array) -> Self:
+        return replace(self, parameters=parameters) if len(parameters) else self
+
+    @np.errstate(all="ignore")
+    def derivatives(self, eta: Array) -> Derivatives:
+        rows = self._unweighted(eta)
+        return rows if self.weights is None else rows.times(self.weights)
+
+    @abstractmethod
+    def _unweighted(self, eta: Array) -> Derivatives:
+        """Return the losses at weight 1."""
+
+    def dispersion_slopes(self, eta: Array) -> list[DispersionSlopes]:
+        """Return the derivatives in each of the `parameters`."""
+        return []
+
+    @property
+    @abstractmethod
+    def constant(self) -> float:
+        """The part of the total loss that depends on no parameter, and that the rows' losses leave out."""
+
+    @property
+    @abstractmethod
+    def family(self) -> Family:
+        """The distribution at these parameters."""
+
+    @property
+    def dispersion(self) -> float:
+        """The factor by which the response's variance exceeds the family's variance function."""
+        return 1.0
+
+    @abstractmethod
+    def draw(self, mu: Array, rng: np.random.Generator) -> Array:
+        """Return a random response with these means."""
+
+    def _total(self, values: Array) -> float:
+        return float(values.sum()) if self.weights is None else weighted_sum(self.weights, values)
+
+
+@dataclass(frozen=True, eq=False)
+class BinomialLosses(Losses):
+    """`trials` are the numbers of trials behind the shares `y`. Without them, each row is one trial."""
+
+    trials: Array | None = None
+
+    def _unweighted(self, eta: Array) -> Derivatives:
+        if self.link.name == "logit":
+            return self._logistic(eta)
+        log_p, log_q = _LOG_PROBABILITIES[self.link.name](eta)
+        return Derivatives(*(-self.y * event - (1 - self.y) * other for event, other in zip(log_p, log_q, strict=True)))
+
+    def _logistic(self, eta: Array) -> Derivatives:
+        capped = np.minimum(eta, _SATURATED)
+        odds = np.exp(capped)
+        total = 1 + odds
+        q = 1 / total
+        p = odds * q
+        variance = p * q
+        return Derivatives(np.log(total) - capped + (1 - self.y) * eta, p - self.y, variance, variance * (q - p))
+
+    @property
+    def constant(self) -> float:
+        weights = np.ones(len(self.y)) if self.weights is None else self.weights
+        half = np.full(len(self.y), 0.5)
+        family = Binomial()
+        return family.trials_log_lik(self.y, half, weights) - family.log_lik(self.y, half, weights, self.trials, 1)
+
+    @property
+    def family(self) -> Family:
+        return Binomial()
+
+    def draw(self, mu: Array, rng: np.random.Generator) -> Array:
+        trials = 1 if self.trials is None else np.round(self.trials).astype(int)
+        return np.asarray(rng.binomial(trials, mu) / np.maximum(trials, 1))
+
+
+class _PositiveMeanLosses(Losses):
+    """These losses are written in log μ, of which each link is a simple function."""
+
+    @abstractmethod
+    def _in_log_mean(self, log_mu: Array) -> Derivatives:
+        """Return the losses at weight 1, with their derivatives in log μ."""
+
+    def _slopes_in_log_mean(self, log_mu: Array) -> DispersionSlopes:
+        """Return the derivatives in the family's parameter, of a family that has one."""
+        raise NotImplementedError
+
+    def _log_mean(self, eta: Array) -> Derivatives:
+        if self.link.name == "log":
+            return Derivatives(eta, 1.0, 0.0, 0.0)
+        return _logarithm(eta).times(_POWER_LINKS[self.link.name])
+
+    def _unweighted(self, eta: Array) -> Derivatives:
+        if self.link.name == "log":
+            return self._in_log_mean(eta)
+        log_mu = self._log_mean(eta)
+        return self._in_log_mean(log_mu.value).through(log_mu)
+
+    @np.errstate(all="ignore")
+    def dispersion_slopes(self, eta: Array) -> list[DispersionSlopes]:
+        if not len(self.parameters):
+            return []
+        log_mu = self._log_mean(eta)
+        slopes = Derivatives(*self._slopes_in_log_mean(log_mu.value), 0.0).through(log_mu)
+        if self.weights is not None:
+            slopes = slopes.times(self.weights)
+        return [DispersionSlopes(slopes.value, slopes.first, slopes.second)]
+
+
+class PoissonLosses(_PositiveMeanLosses):
+    @cached_property
+    def _log_y(self) -> Array:
+        return np.asarray(np.log(np.maximum(self.y, 1)))
+
+    def _in_log_mean(self, log_mu: Array) -> Derivatives:
+        # Measured from its least value, the loss keeps its digits however large the counts are.
+        mu = np.exp(log_mu)
+        gap = log_mu - self._log_y
+        return Derivatives(np.where(self.y > 0, self.y * (np.expm1(gap) - gap), mu), mu - self.y, mu, mu)
+
+    @property
+    def constant(self) -> float:
+        return self._total(special.gammaln(self.y + 1) + self.y * (1 - self._log_y))
+
+    @property
+    def family(self) -> Family:
+        return Poisson()
+
+    def draw(self, mu: Array, rng: np.random.Generator) -> Array:
+        return np.asarray(rng.poisson(mu), float)
+
+
+def _log1p_ratio(x: Array) -> Any:
+    """Return log(1 + x) / x, which is 1 at x = 0."""
+    return np.where(x > 0, np.log1p(x) / np.where(x > 0, x, 1), 1)
+
+
+def _log1p_ratio_slope(x: Array) -> Any:
+    """Return the derivative of log(1 + x) / x, by its series where the closed form would cancel."""
+    is_small = x < 1e-3
+    series = -1 / 2 + x * (2 / 3 + x * (-3 / 4 + x * (4 / 5 - x * 5 / 6)))
+    large = np.where(is_small, 1, x)
+    return np.where(is_small, series, (large / (1 + large) - np.log1p(large)) / (large * large))
+
+
+def _stirling_remainder(v: Any) -> tuple[Any, Any]:
+    """Return what Stirling's formula omits from log Γ(1 / v), and its derivative in v."""
+    square = v * v
+    return v * (1 / 12 - square * (1 / 360 - square / 1260)), 1 / 12 - square * (1 / 120 - square / 252)
+
+
+def _log_rising(y: Array, alpha: float) -> tuple[Array, Array]:
+    """Return the sum of log(1 + jα) for j from 0 to y − 1, and its derivative in α. Both are smooth at α = 0."""
+    if alpha > _STIRLING_ALPHA:
+        theta = 1 / alpha
+        value = special.gammaln(y + theta) - special.gammaln(theta) + y * math.log(alpha)
+        return value, theta * (y - theta * (special.digamma(y + theta) - special.digamma(theta)))
+    x = alpha * y
+    upper, upper_slope = _stirling_remainder(alpha / (1 + x))
+    lower, lower_slope = _stirling_remainder(alpha)
+    value = y * (_log1p_ratio(x) - 1) + (y - 0.5) * np.log1p(x) + upper - lower
+    slope = y * y * _log1p_ratio_slope(x) + (y - 0.5) * y / (1 + x) + upper_slope / (1 + x) ** 2 - lower_slope
+    return value, slope
+
+
+@dataclass(frozen=True, eq=False)
+class NegativeBinomialLosses(_PositiveMeanLosses):
+    """The variance is μ + αμ², where α = 1/θ. Unless `theta` is given, the parameter is the root of α.
+
+    The Poisson distribution is then the ordinary point 0, as a variance of zero is for a random effect.
+    """
+
+    theta: float | None = None
+
+    @property
+    def alpha(self) -> float:
+        return float(self.parameters[0] ** 2) if self.theta is None else 1 / self.theta
+
+    @cached_property
+    def _rising(self) -> tuple[Array, Array]:
+        largest = int(self.y.max())
+        if largest >= len(self.y):
+            return _log_rising(self.y, self.alpha)
+        counts = np.round(self.y).astype(np.intp)
+        value, slope = _log_rising(np.arange(largest + 1.0), self.alpha)
+        return value[counts], slope[counts]
+
+    def _in_log_mean(self, log_mu: Array) -> Derivatives:
+        mu = np.exp(log_mu)
+        excess = self.alpha * mu
+        shrink = 1 / (1 + excess)
+        value = self.y * (np.log1p(excess) - log_mu) + mu * _log1p_ratio(excess) - self._rising[0]
+        second = mu * (1 + self.alpha * self.y) * shrink * shrink
+        return Derivatives(value, (mu - self.y) * shrink, second, second * (1 - excess) * shrink)
+
+    def _slopes_in_log_mean(self, log_mu: Array) -> DispersionSlopes:
+        mu = np.exp(log_mu)
+        rows = self._in_log_mean(log_mu)
+        shrunk = mu / (1 + self.alpha * mu)
+        alpha_slope = 2 * self.parameters[0]
+        return DispersionSlopes(
+            alpha_slope * (self.y * shrunk + mu * mu * _log1p_ratio_slope(self.alpha * mu) - self._rising[1]),
+            alpha_slope * -shrunk * rows.first,
+            alpha_slope * rows.second * (self.y / (1 + self.alpha * self.y) - 2 * shrunk),
+        )
+
+    @property
+    def constant(self) -> float:
+        return self._total(special.gammaln(self.y + 1))
+
+    @property
+    def family(self) -> Family:
+        return NegativeBinomial(theta=self.theta or 1 / self.alpha) if self.alpha else Poisson()
+
+    def draw(self, mu: Array, rng: np.random.Generator) -> Array:
+        rates = rng.gamma(1 / self.alpha, self.alpha * mu) if self.alpha else mu
+        return np.asarray(rng.poisson(rates), float)
+
+
+class GammaLosses(_PositiveMeanLosses):
+    """The parameter is the logarithm of the dispersion, which is the reciprocal of the shape."""
+
+    @property
+    def dispersion(self) -> float:
+        return float(np.exp(self.parameters[0]))
+
+    @cached_property
+    def _log_y(self) -> Array:
+        return np.asarray(np.log(self.y))
+
+    @property
+    def _shape(self) -> Any:
+        return np.exp(-self.parameters[0])
+
+    def _in_log_mean(self, log_mu: Array) -> Derivatives:
+        shape = self._shape
+        gap = self._log_y - log_mu
+        excess = np.expm1(gap)
+        second = shape * np.exp(gap)
+        return Derivatives(shape * (excess - gap) + self._normaliser[0], -shape * excess, second, -second)
+
+    @property
+    def _normaliser(self) -> tuple[float, float]:
+        """The part of a row's loss that depends only on the shape ν, and its derivative in the parameter."""
+        shape = self._shape
+        if shape * _STIRLING_ALPHA < 1:
+            value = special.gammaln(shape) + shape * (1 - np.log(shape))
+            return value, shape * (np.log(shape) - special.digamma(shape))
+        remainder, slope = _stirling_remainder(1 / shape)
+        return np.log(2 * np.pi / shape) / 2 + remainder, 0.5 + slope / shape
+
+    def _slopes_in_log_mean(self, log_mu: Array) -> DispersionSlopes:
+        rows = self._in_log_mean(log_mu)
+        normaliser, slope = self._normaliser
+        return DispersionSlopes(normaliser + slope - rows.value, -rows.first, -rows.second)
+
+    @property
+    def constant(self) -> float:
+        return self._total(self._log_y)
+
+    @property
+    def family(self) -> Family:
+        return Gamma()
+
+    def draw(self, mu: Array, rng: np.random.Generator) -> Array:
+        return np.asarray(rng.gamma(self._shape, mu / self._shape))

@@ -1,0 +1,82 @@
+"""This module takes a generalised linear mixed model from the fit without random effects to its own maximum."""
+
+import math
+from collections.abc import Sequence
+from dataclasses import replace
+
+import numpy as np
+
+from lineal.numerics.arrays import Array
+from lineal.numerics.mixed.laplace import LaplacePoint, MarginalDeviance
+from lineal.numerics.mixed.laplace_modes import Conditional, Expansion
+from lineal.numerics.mixed.optimiser import Optimum, minimise
+
+_MOST_SHRINKINGS = 12
+_ERRORS_PER_UNIT = 10  # Like a variance's, a coefficient's unit in the search is several standard errors.
+_FLAT = 1e-6  # A variance parameter with less curvature than this has no bearing on the coefficients.
+
+
+def maximised(deviance: MarginalDeviance, most_starting_sd: float) -> Optimum[LaplacePoint] | None:
+    """Minimise a deviance whose coordinates of zero are the fit without random effects.
+
+    The optimum's objective has rescaled coordinates. There is none if no start has possible means.
+    """
+    structure = deviance.layout.structure
+    zeros = [np.zeros((grouping.width, grouping.width)) for grouping in structure.groupings]
+    pooled = Conditional(deviance.layout, zeros, deviance.losses, deviance.fixed.start).at(np.zeros(structure.size))
+    roots = _starting_roots(pooled, most_starting_sd)
+    extras = np.concatenate([np.zeros(deviance.fixed.size), deviance.losses.parameters])
+    for _ in range(_MOST_SHRINKINGS):
+        try:
+            start = deviance(roots, extras)
+        except np.linalg.LinAlgError:
+            roots = [root / 3 for root in roots]
+            continue
+        resolutions = [min(each, most_starting_sd) for each in start.mode.products.resolutions()]
+        return minimise(_rescaled(deviance, start), structure, resolutions, roots, extras)
+    return None
+
+
+def _starting_roots(pooled: Expansion, most_sd: float) -> list[Array]:
+    """Estimate each covariance by moments. A group's score has the variance I + IGI, where I is its information."""
+    scores = pooled.conditional.layout.structure.split(pooled.score)
+    roots = []
+    for score, own, resolution in zip(scores, pooled.products.blocks, pooled.products.resolutions(), strict=False):
+        sizes = np.einsum("jrr->j", own) / own.shape[1]
+        excess = np.einsum("jr,jr->r", score, score) - np.einsum("jrr->r", own)
+        variances = np.maximum(excess / (sizes @ sizes), resolution**2 / 4)
+        roots.append(np.diag(np.minimum(np.sqrt(variances), most_sd)))
+    return roots
+
+
+def _rescaled(deviance: MarginalDeviance, start: LaplacePoint) -> MarginalDeviance:
+    """Return the same deviance in coordinates that are about uncorrelated, and have equal errors."""
+    steps = deviance.fixed.steps
+    values, vectors = np.linalg.eigh(steps.T @ start.basis_information @ steps)
+    sizes = np.maximum(np.abs(values), 1e-14 * np.abs(values).max(initial=0))
+    return replace(deviance, fixed=replace(deviance.fixed, steps=steps @ vectors * (_ERRORS_PER_UNIT / np.sqrt(sizes))))
+
+
+def at_point(optimum: Optimum[LaplacePoint], roots: Sequence[Array], extras: Array) -> Optimum[LaplacePoint]:
+    """Return an optimum at a point that is as good, with its mode found afresh."""
+    chart = optimum.chart.at(roots, extras)
+    return replace(optimum, chart=chart, point=optimum.objective(chart.roots, extras))
+
+
+def coordinate_covariance_root(optimum: Optimum[LaplacePoint], size: int) -> Array | None:
+    """Return a root of the covariance of the fixed part's `size` coordinates, from the Hessian in all the parameters.
+
+    There is none if the deviance does not rise in every direction that moves them.
+    """
+    try:
+        information = optimum.hessian / 2
+    except np.linalg.LinAlgError:
+        return None
+    first = optimum.chart.structure.n_parameters
+    own = np.arange(first, first + size)
+    others = np.delete(np.arange(len(information)), own)
+    values, vectors = np.linalg.eigh(information[np.ix_(others, others)])
+    is_curved = values > _FLAT
+    shared = information[np.ix_(own, others)] @ (vectors[:, is_curved] / np.sqrt(values[is_curved]))
+    values, vectors = np.linalg.eigh(information[np.ix_(own, own)] - shared @ shared.T)
+    return np.asarray(vectors / np.sqrt(values)) if values.min(initial=math.inf) > 0 else None
