@@ -5,8 +5,9 @@ from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
+import pandas as pd
 
-from lineal.data.columns import Column, Factor, as_factor
+from lineal.data.columns import Column, Factor, Numeric, as_factor
 from lineal.formula.design import Design
 from lineal.formula.syntax import Node
 from lineal.formula.terms import RandomTerm, Term
@@ -97,10 +98,18 @@ class GroupingDesign:
             parts.append(block if design.terms.intercept else block[1:])
         return parts[0] if len(parts) == 1 else np.concatenate(parts)
 
-    def groups(self, variables: Mapping[Node, Column], rows: Array | None) -> Groups:
-        """Return the groups of the complete rows at the positions `rows`, or at all positions if that is None."""
+    def factor_values(self, variables: Mapping[Node, Column], rows: Array | None) -> list[Factor]:
+        """Return the factors on the complete rows at the positions `rows`, or at all positions if that is None."""
         columns = [variables[node] if rows is None else variables[node].take(rows) for node in self.factors]
-        return groups_of([as_factor(column) for column in columns])
+        return [_as_groups(column) for column in columns]
+
+
+def _as_groups(column: Column) -> Factor:
+    """Return a factor in which a whole number has one label, with all its digits, whatever type it is stored in."""
+    if not isinstance(column, Numeric) or column.kind != "number" or column.values.dtype.kind != "f":
+        return as_factor(column)
+    codes, distinct = pd.factorize(column.values, sort=True)
+    return Factor(codes, tuple(str(int(value)) if value.is_integer() else repr(value) for value in distinct.tolist()))
 
 
 def groups_of(factors: Sequence[Factor]) -> Groups:

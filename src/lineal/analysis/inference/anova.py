@@ -36,7 +36,7 @@ from lineal.analysis.inference.term_tests import (
 from lineal.analysis.requirements import require_fit, require_model
 from lineal.errors import LinealError
 from lineal.models.core.anova_table import DENOMINATOR_DF, Anova, EffectColumn
-from lineal.models.core.capabilities import LeastSquares, LikelihoodRatios, OwnComparison
+from lineal.models.core.capabilities import LeastSquares, LikelihoodRatios, OwnComparison, UsualTestType
 from lineal.models.core.fit import Fit
 from lineal.models.core.information import Information
 from lineal.models.core.joint_test import JointTest
@@ -50,11 +50,14 @@ from lineal.prose import either, paper_only, say
 _RESIDUALS = either("Residuals", "Residual")
 
 
-def anova(fit: Fit, *others: Fit, type: TestType = 1, coding: Coding = "sum", test: TestName | None = None) -> Anova:
+def anova(
+    fit: Fit, *others: Fit, type: TestType | None = None, coding: Coding = "sum", test: TestName | None = None
+) -> Anova:
     """Test each term of a model, or each of several nested models against the one before.
 
     Type 1 is sequential, type 2 adjusts a term for all that do not contain it, and type 3 for all others. Type 3
     uses sum-to-zero contrasts whatever the model's are; `coding="model"` keeps the model's, as R's car does.
+    The default is type 1, or type 3 for a mixed model.
     A glm's `test` is "LR", "F" or "Wald". The default is "F" if its dispersion is estimated, and otherwise "LR". That
     of a robust or clustered fit is always Wald's.
 
@@ -62,8 +65,11 @@ def anova(fit: Fit, *others: Fit, type: TestType = 1, coding: Coding = "sum", te
     >>> li.anova(fit, type=2).apa("factor(cyl)")
     'F(2, 26) = 24.82, p < .001, partial η² = .66'
     """
-    kind = checked_type(type, coding)
     fits = [require_fit(each, "anova") for each in (fit, *others)]
+    if type is None:
+        usual = None if others else fit.capability(UsualTestType)
+        type = 1 if usual is None else usual.kind
+    kind = checked_type(type, coding)
     if not others and isinstance(fit, Model):
         return TermTests.of(fit, kind, coding, test).table()
     if others and kind != 1:

@@ -6,7 +6,7 @@
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, Literal
 
 import numpy as np
 import pandas as pd
@@ -131,6 +131,13 @@ class OwnComparison:
     """The model's own tests between nested fits, for a model that is more than its coefficients."""
 
     compare: Callable[[Sequence[Fit]], Anova]
+
+
+@dataclass(frozen=True)
+class UsualTestType:
+    """The type of test that `anova` gives by default, where that is not the sequential one."""
+
+    kind: Literal[2, 3]
 
 
 class CoefficientList(ABC):

@@ -118,12 +118,13 @@ class LinearPrediction:
         if self.level is not None:
             if self.new_variance is not None:
                 error = np.sqrt(error**2 + self.new_variance(rows, eta))
-            margin = t_critical(self.level, self._df(matrix, rows)) * error
+            margin = t_critical(self.level, self.df(matrix, rows)) * error
             columns["conf_low"] = eta - margin
             columns["conf_high"] = eta + margin
         return self.predictor.scale.back(columns) if self.back_transformed else columns
 
-    def _df(self, matrix: ImplicitMatrix, rows: Rows) -> Array | float:
+    def df(self, matrix: ImplicitMatrix, rows: Rows) -> Array | float:
+        """Return the degrees of freedom of each row's prediction."""
         if self.estimates.common_df is not None:
             return self.estimates.common_df
         df = np.empty(matrix.n_rows)

@@ -36,7 +36,11 @@ class Units:
             raise LinealError(
                 f"The fit's {self.name} cross each other, so none can be resampled or held out alone. Refit with one."
             )
-        return np.unique(problem.groups(self.option).codes[rows], return_inverse=True)[1]
+        return np.unique(self._groups(problem)[rows], return_inverse=True)[1]
+
+    def _groups(self, problem: LoadedProblem) -> Array:
+        assert self.option is not None
+        return problem.groups(self.option).codes
 
     def ways(self, problem: LoadedProblem) -> list[Array]:
         """Return each row's group in each way in which the rows are grouped."""

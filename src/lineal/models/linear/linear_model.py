@@ -106,10 +106,7 @@ class LinearModel(NormalModel):
         return LinearScorer(largest, solution.summary, has_intercept=self.problem.design.terms.intercept)
 
     def _new_variance(self, weights: PerRow) -> NewVariance:
-        own = self.problem.options.get("weights")
-        if weights is None and isinstance(own, str):
-            weights = own
-        return _WeightedVariance(self._working.dispersion, weights, own is not None, self.problem.design.memory)
+        return WeightedVariance.of(self.problem, self._working.dispersion, weights)
 
     def blocks(self) -> list[Block]:
         """Return the summary as headings, paragraphs and tables."""
@@ -167,7 +164,7 @@ def _doubts(fit: LinearWorkingModel) -> list[str]:
 
 
 @dataclass(frozen=True)
-class _WeightedVariance:
+class WeightedVariance:
     """The variance of a new response, which is the dispersion over its weight.
 
     Attributes:
@@ -181,6 +178,14 @@ class _WeightedVariance:
     weights: PerRow
     is_weighted: bool
     memory: Memory
+
+    @classmethod
+    def of(cls, problem: Problem, dispersion: float, weights: PerRow) -> "WeightedVariance":
+        """Take the new rows' weights from the fit's own column, unless others are given."""
+        own = problem.options.get("weights")
+        if weights is None and isinstance(own, str):
+            weights = own
+        return cls(dispersion, weights, own is not None, problem.design.memory)
 
     def __call__(self, rows: Rows, _: Array) -> Array | float:
         if self.weights is None and not self.is_weighted:

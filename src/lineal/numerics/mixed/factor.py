@@ -14,6 +14,9 @@ from scipy.linalg import blas, lapack
 from lineal.numerics.arrays import Array
 from lineal.numerics.mixed import factor_kernels as kernels
 from lineal.numerics.mixed.factor_layout import Layout
+from lineal.numerics.runtime.parallel import spans
+
+_SOLVED_CELLS = 4_000_000
 
 
 @dataclass(frozen=True, eq=False)
@@ -35,6 +38,19 @@ class CrossProducts:
             kernels.add_products(pair.cells, first.effects, second.effects, weights, sums)
             blocks.append(sums)
         return cls(layout, blocks)
+
+    @cached_property
+    def group_sizes(self) -> list[Array]:
+        """For each grouping, each group's weight on an average effect."""
+        own_blocks = self.blocks[: len(self.layout.structure.groupings)]
+        return [np.abs(np.einsum("jrr->j", own)) / own.shape[1] for own in own_blocks]
+
+    def groups_with_weight(self) -> list[int]:
+        return [int(np.count_nonzero(sizes)) for sizes in self.group_sizes]
+
+    def resolutions(self) -> list[float]:
+        """Return, for each grouping, about the error of an effect from the rows of a typical row's group."""
+        return [float(np.sqrt(size.sum() / np.square(size).sum())) for size in self.group_sizes]
 
     def times(self, effects: Array) -> Array:
         """Return Z'WZ times a vector of effects, or times columns of them."""
@@ -147,6 +163,33 @@ class Factorisation:
             if pair.first != pair.second:
                 gradients[pair.second] += np.einsum("rstu,rt->su", sums, self.roots[pair.first])
         return gradients
+
+    def covariances_of(self, position: int, first_groups: Array, second_groups: Array) -> Array:
+        """Return the blocks of ΛΩ⁻¹Λ' between any groups of the pair of groupings at a position.
+
+        Groups that never meet in the data lie outside the selected inverse, and their blocks are solved for.
+        """
+        structure = self._structure
+        pair = structure.pairs[position]
+        second = structure.groupings[pair.second]
+        cells = pair.first_groups * second.n_groups + pair.second_groups
+        wanted = first_groups * second.n_groups + second_groups
+        found = np.minimum(cells.searchsorted(wanted), len(cells) - 1)
+        blocks: Array = self._covariance_blocks[position][found]
+        unmet = np.flatnonzero(cells[found] != wanted)
+        groups, columns = np.unique(second_groups[unmet], return_inverse=True)
+        for span in spans(len(groups), max(_SOLVED_CELLS // (structure.size * second.width), 1)):
+            count = span.stop - span.start
+            right = np.zeros((structure.size, count, second.width))
+            structure.split(right)[pair.second][groups[span], :, np.arange(count)] = self.roots[pair.second].T
+            solved = structure.split(structure.scaled(self.roots, self.solve(right)))[pair.first]
+            here = (columns >= span.start) & (columns < span.stop)
+            blocks[unmet[here]] = solved[first_groups[unmet[here]], :, columns[here] - span.start]
+        return blocks
+
+    @cached_property
+    def _covariance_blocks(self) -> list[Array]:
+        return self.covariance_blocks()
 
     def covariance_blocks(self) -> list[Array]:
         """Return the blocks of ΛΩ⁻¹Λ', the covariance of the effects given the data, in the order of the pairs."""

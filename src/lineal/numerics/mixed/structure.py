@@ -6,6 +6,7 @@ The effects of one group are b = Λu, where u is spherical. Every group of a gro
 import itertools
 import math
 from collections.abc import Sequence
+from contextlib import AbstractContextManager, nullcontext
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -13,8 +14,11 @@ import numpy as np
 import pandas as pd
 
 from lineal.numerics.arrays import Array, weighted_sum
+from lineal.numerics.mixed.factor_kernels import add_effects, add_products, multiply_groups
+from lineal.numerics.runtime.parallel import one_blas_thread
 
 _DEPENDENT = 1e-11  # A column this near the span of earlier ones, for its length, is aliased.
+_FEWEST_THREADED_EFFECTS = 2_000
 _MOST_TABLE_CELLS_PER_ROW = 8
 
 
@@ -149,6 +153,11 @@ class Structure:
             pairs.append(Pair(first, second, cells, first_groups, second_groups))
         return pairs
 
+    @property
+    def blas_threads(self) -> AbstractContextManager[None]:
+        """The context to fit in. NumPy's and SciPy's pools of threads slow each other unless the matrices are large."""
+        return nullcontext() if self.n_crossed >= _FEWEST_THREADED_EFFECTS else one_blas_thread
+
     def split(self, effects: Array) -> list[Array]:
         """Return views, groups × k × any further axes, of each grouping's part of an array with a row per effect."""
         return [
@@ -158,32 +167,34 @@ class Structure:
 
     def scaled(self, matrices: Sequence[Array], effects: Array) -> Array:
         """Multiply each group's effects by its grouping's k × k matrix. With the roots, this turns u into Λu."""
-        from lineal.numerics.mixed.factor_kernels import multiply_groups
-
         columns = np.ascontiguousarray(effects).reshape(self.size, -1)
         result = np.empty(columns.shape)
         for matrix, part, out in zip(matrices, self.split(columns), self.split(result), strict=True):
             multiply_groups(np.ascontiguousarray(matrix), part, out)
         return result.reshape(effects.shape)
 
+    def along(self, directions: Sequence[Array], effects: Array) -> Array:
+        """Return a column for each parameter: the effects times its k × k direction in its grouping, and 0 elsewhere."""
+        result = np.zeros((self.size, self.n_parameters))
+        parts = zip(directions, self.parameter_spans, self.split(effects), self.split(result), strict=True)
+        for stack, span, part, out in parts:
+            out[:, :, span] = np.dot(part, stack.transpose(2, 1, 0).reshape(part.shape[1], -1)).reshape(*part.shape, -1)
+        return result
+
     def times(self, effects: Array) -> Array:
         """Return Zb, which is n or m × n, for a vector of internal effects or m columns of them."""
-        from lineal.numerics.mixed.factor_kernels import add_effects
-
         columns = np.ascontiguousarray(effects).reshape(self.size, -1)
         result = np.zeros((columns.shape[1], len(self.groupings[0].codes)))
         for grouping, part in zip(self.groupings, self.split(columns), strict=True):
             add_effects(grouping.codes, grouping.effects, part, result)
         return result[0] if effects.ndim == 1 else result
 
-    def transposed_times(self, values: Array, weights: Array | None = None, span: slice = slice(None)) -> Array:
-        """Return Z'Wv, which is q or q × m, for n or m × n values. The values and weights are of a `span` of rows."""
-        from lineal.numerics.mixed.factor_kernels import add_products
-
+    def transposed_times(self, values: Array, weights: Array | None = None) -> Array:
+        """Return Z'Wv, which is q or q × m, for n or m × n values."""
         rows = np.atleast_2d(values)
         result = np.zeros((self.size, len(rows)))
         for grouping, out in zip(self.groupings, self.split(result), strict=True):
-            add_products(grouping.codes[span], grouping.effects[:, span], rows, weights, out)
+            add_products(grouping.codes, grouping.effects, rows, weights, out)
         return result[:, 0] if values.ndim == 1 else result
 
     @cached_property

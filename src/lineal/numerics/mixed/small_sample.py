@@ -1,0 +1,139 @@
+"""This module gives Satterthwaite's and Kenward and Roger's corrections for the uncertainty of the variances.
+
+Both work in coordinates in which the coefficients' estimated covariance is the identity. Both describe its error by a
+stack of matrices T, as the sum of each T times an independent standard variable. Nothing here is n × n.
+"""
+
+import math
+from collections.abc import Sequence
+
+import numpy as np
+
+from lineal.numerics.arrays import Array
+from lineal.numerics.mixed.deviance import Deviance
+from lineal.numerics.mixed.optimiser import Chart, Optimum
+
+_FLAT = 1e-8
+
+
+def contrast_df(errors: Array, contrasts: Array) -> Array:
+    """Return the degrees of freedom of each contrast, which are 2 over the relative variance of its variance."""
+    units = contrasts / np.linalg.norm(contrasts, axis=1, keepdims=True)
+    variance = np.zeros(len(units))
+    for error in errors:
+        variance += np.einsum("ij,ij->i", units @ error, units) ** 2
+    return np.asarray(2 / variance)
+
+
+def satterthwaite_errors(optimum: Optimum[Deviance]) -> Array:
+    """Return the stack of errors from the observed information, as lmerTest takes it.
+
+    Given the roots, log σ² has the variance 2/df. Its estimate moves with the roots as the sum of squares does.
+    """
+    point = optimum.point
+    slopes = _covariance_slopes(point, optimum.chart.directions)
+    unit = np.eye(len(slopes[0]) - 1)
+    total = slopes[:, :-1, :-1] - slopes[:, -1:, -1:] * unit
+    of_roots = np.tensordot(_root_of_twice_inverse(optimum.hessian).T, total, 1)
+    return np.concatenate([[math.sqrt(2 / point.criterion.df) * unit], of_roots])
+
+
+def kenward_roger(optimum: Optimum[Deviance]) -> tuple[Array, Array]:
+    """Return the stack of errors from the expected information, and the adjusted covariance (Kenward and Roger, 1997).
+
+    V is linear in its parameters, and the method does not depend on their basis. The first is taken as V itself.
+    """
+    point = optimum.point
+    structure = point.criterion.structure
+    vectors = _spanning_vectors(optimum.chart)
+    directions = [each[:, :, None] * each[:, None, :] for each in vectors]
+    root = _root_of_twice_inverse(_expected_information(optimum, vectors))
+    slopes = _covariance_slopes(point, directions)[:, :-1, :-1]
+    unit = np.eye(len(slopes[0]))
+    errors = np.tensordot(root.T, np.concatenate([[unit], slopes]), 1)
+
+    adjusted = unit.copy()
+    for weights in root[1:].T if len(unit) else ():
+        parts = zip(structure.parameter_spans, directions, strict=True)
+        change = [np.tensordot(weights[span], stack, 1) for span, stack in parts]
+        adjusted += 2 * point.projected_products(structure.scaled(change, point.scores[:, :-1]))
+    return errors, adjusted
+
+
+def kenward_roger_reference(errors: Array, contrasts: Array) -> tuple[float, float]:
+    """Return the multiplier of an F statistic and its denominator df, for orthonormal contrasts.
+
+    Both are NaN if no F distribution has the two moments that the method asks for.
+    """
+    count = len(contrasts)
+    restricted = contrasts @ errors @ contrasts.T
+    a1 = float(np.sum(np.einsum("cii->c", restricted) ** 2))
+    a2 = float(np.sum(restricted**2))
+    if math.isclose(a1, count * a2, rel_tol=1e-8):  # The contrasts share one error stratum, and the F test is exact.
+        return 1.0, 2 * count / a2
+    b = (a1 + 6 * a2) / (2 * count)
+    g = ((count + 1) * a1 - (count + 4) * a2) / ((count + 2) * a2)
+    c1, c2, c3 = np.array([g, count - g, count + 2 - g]) / (3 * count + 2 * (1 - g))
+    inverse_mean = 1 - a2 / count
+    rho = (1 + c1 * b) / (1 - c3 * b) * (inverse_mean / (1 - c2 * b)) ** 2 / count
+    df = 4 + (count + 2) / (count * rho - 1)
+    multiplier = df * inverse_mean / (df - 2)
+    if min(df, multiplier) <= 0:
+        return math.nan, math.nan
+    return float(multiplier), float(df)
+
+
+def _covariance_slopes(point: Deviance, directions: Sequence[Array]) -> Array:
+    """Return, for each direction E, minus the derivative of the orthonormal columns' cross-products under V⁻¹."""
+    slopes = []
+    for stack, scores in zip(directions, point.criterion.structure.split(point.scores), strict=True):
+        n_groups, width, count = scores.shape
+        flat = scores.reshape(n_groups, -1)
+        products = np.dot(flat.T, flat).reshape(width, count, width, count)
+        slopes.append(np.tensordot(stack, products, ((1, 2), (0, 2))))
+    return np.concatenate(slopes)
+
+
+def _root_of_twice_inverse(information: Array) -> Array:
+    """Return a root of twice the inverse, leaving out any direction in which the likelihood is flat."""
+    values, vectors = np.linalg.eigh(information)
+    curved = values > _FLAT
+    return np.asarray(vectors[:, curved] * np.sqrt(2 / values[curved]))
+
+
+def _spanning_vectors(chart: Chart) -> list[Array]:
+    """Return, for each grouping, vectors v whose squares vv' span its covariances. Adding one keeps G a covariance."""
+    vectors = []
+    for grouping, axes in zip(chart.structure.groupings, chart.scaled_axes, strict=True):
+        rows, columns = grouping.free
+        vectors.append((axes.T[rows] + axes.T[columns]) / 2)
+    return vectors
+
+
+def _expected_information(optimum: Optimum[Deviance], vectors: Sequence[Array]) -> Array:
+    """Return tr(PVᵢPVⱼ), which is minus the derivative along Vⱼ of the exact tr(PVᵢ).
+
+    The differences are one-sided, so that they serve at a variance of zero, and of the second order.
+    """
+    criterion = optimum.point.criterion
+    step = optimum.point.precision ** (1 / 3)
+
+    def traces(chart: Chart, point: Deviance) -> Array:
+        gradients = chart.covariance_gradients(point.log_det_gradients)
+        return np.concatenate([np.sum(v @ each * v, axis=1) for v, each in zip(vectors, gradients, strict=True)])
+
+    def traces_with(index: int, vector: Array) -> Array:
+        roots = list(optimum.chart.roots)
+        roots[index] = np.column_stack([roots[index], vector])
+        chart = optimum.chart.at(roots, negligible=1e-12)
+        return traces(chart, criterion(chart.roots))
+
+    here = traces(optimum.chart, optimum.point)
+    rows = []
+    for index, stack in enumerate(vectors):
+        for vector in stack:
+            near = traces_with(index, math.sqrt(step) * vector)
+            far = traces_with(index, math.sqrt(2 * step) * vector)
+            rows.append((3 * here - 4 * near + far) / (2 * step))
+    inner = np.array(rows)
+    return np.block([[criterion.df, here], [here[:, None], (inner + inner.T) / 2]])
