@@ -62,6 +62,7 @@ if TYPE_CHECKING:
     from lineal.models.linear.variance_functions import var_ident as var_ident
     from lineal.models.linear.variance_functions import var_power as var_power
     from lineal.models.mediation.mediate import mediate as mediate
+    from lineal.models.mixed.glmer import glmer as glmer
     from lineal.models.mixed.lmer import lmer as lmer
     from lineal.models.penalised.elastic_net import elastic_net as elastic_net
     from lineal.models.penalised.elastic_net import lasso as lasso
@@ -97,6 +98,7 @@ _HOMES = {
     "glm": "models.glm.glm",
     "gls": "models.linear.gls",
     "lmer": "models.mixed.lmer",
+    "glmer": "models.mixed.glmer",
     "hierarchical": "analysis.inference.hierarchical",
     "hypothesis": "analysis.inference.hypothesis",
     "influence": "analysis.diagnostics.influence",

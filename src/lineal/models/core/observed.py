@@ -1,5 +1,6 @@
 """A model's response and weights as numbers, on rows that are at hand."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 
 import numpy as np
@@ -30,8 +31,17 @@ class ObservedResponse:
         return np.ones(self.n_rows) if self.weights is None else self.weights
 
 
+@dataclass(frozen=True)
+class ResponseReader:
+    """The capability of a model that has no working model, and whose response may be two levels or two columns."""
+
+    read: Callable[[LoadedProblem], ObservedResponse]
+
+
 def observed_response(fit: ModelProtocol, problem: LoadedProblem) -> ObservedResponse:
     """Return the response on the fit's own rows, or on a part or sample of them."""
+    if reader := fit.capability(ResponseReader):
+        return reader.read(problem)
     working = fit.capability(WorkingModel)
     if working is not None:
         rows = working.on(problem)

@@ -208,7 +208,8 @@ def _separation_message(likelihood: Likelihood, problem: Problem, free: Array, d
         fault = "predicts the outcome perfectly in some or all rows"
     else:
         fault = "singles out rows that are all zero"
-    remedy = "Use method='firth', or merge" if supports_firth(likelihood.family, likelihood.link) else "Merge"
+    has_firth = supports_firth(likelihood.family, likelihood.link) and not problem.terms.random
+    remedy = "Use method='firth', or merge" if has_firth else "Merge"
     return say(
         "Separation: {} {}, so the fit has not converged. The coefficients involved are really infinite, and their "
         "errors and Wald tests mean nothing. {} rare levels or drop the term.",

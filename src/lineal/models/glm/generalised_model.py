@@ -16,7 +16,7 @@ from lineal.models.core.capabilities import BinaryOutcome, HeldOutPredictions, L
 from lineal.models.core.estimates import Estimates
 from lineal.models.core.independent_rows import IndependentRowsModel
 from lineal.models.core.joint_test import JointTest
-from lineal.models.core.linear_predictor import Centred, LinearPredictor, response_transform
+from lineal.models.core.linear_predictor import Centred, LinearPredictor
 from lineal.models.core.predicting import LinearPrediction, interval_level, table_of_rows
 from lineal.models.core.problem import Problem
 from lineal.models.core.protocol import information_criteria
@@ -25,6 +25,7 @@ from lineal.models.core.term_search import Scorer, TermSearch
 from lineal.models.core.vcov_options import Vcov
 from lineal.models.core.wording import null_model_line, summary_blocks, written_call
 from lineal.models.glm.fitting import LikelihoodRule, Maximum, fit_design, likelihood_of, optimum_of
+from lineal.models.glm.link_scales import as_ratios, linked_predictor, outcome_of, response_note
 from lineal.models.glm.null_model import null_fit, pseudo_r_squared
 from lineal.models.glm.profile import profile_limits
 from lineal.models.glm.residuals import GeneralisedWorkingModel, held_out_predictions
@@ -33,9 +34,8 @@ from lineal.models.glm.settings import Settings
 from lineal.models.marginal.predicted_grid import ScaleName
 from lineal.numerics.arrays import Array
 from lineal.numerics.distributions.tails import t_critical
-from lineal.numerics.glm.families import Binomial, Family, NegativeBinomial
+from lineal.numerics.glm.families import Family, NegativeBinomial
 from lineal.numerics.glm.likelihood import GoodnessOfFit
-from lineal.prose import of_runs, runs_of, say
 
 CoefficientInterval: TypeAlias = Literal["wald", "profile"]
 
@@ -68,10 +68,7 @@ class GeneralisedModel(IndependentRowsModel):
             rule=LikelihoodRule(family, settings.link, likelihood.shift, response.levels),
             point=maximum.optimum.point,
         )
-        outcome = None
-        if isinstance(family, Binomial):
-            outcome = BinaryOutcome(response.event, response.trials is not None, response.values)
-        fit = cls(problem, working, vcov, settings, maximum, outcome)
+        fit = cls(problem, working, vcov, settings, maximum, outcome_of(response, family))
         _ = fit.estimates  # Robust errors fail here, if they are going to.
         return fit
 
@@ -105,14 +102,9 @@ class GeneralisedModel(IndependentRowsModel):
 
     @cached_property
     def predictors(self) -> tuple[LinearPredictor, ...]:
-        design = self.problem.design
-        transform, label = response_transform(self.problem)
-        if self._outcome is not None and self._outcome.is_level:
-            label = say("probability of {}", of_runs(runs_of(self._outcome.event)))
         scale = link_scale(self._settings.link, self._family)
         centred = Centred(self._maximum.optimum.point.shifted, self._maximum.likelihood.shift)
-        columns = np.arange(len(design.columns))
-        return (LinearPredictor(design, columns, scale, label, centred=centred, transform=transform),)
+        return (linked_predictor(self.problem, scale, self._outcome, centred),)
 
     def _restricted_objective(self, coefficients: Array) -> float:
         """Return the least objective with only these coefficients, none of which may be aliased."""
@@ -168,10 +160,7 @@ class GeneralisedModel(IndependentRowsModel):
 
     @property
     def notes(self) -> list[str]:
-        about_response = (
-            [say("The event is {}.", self._outcome.event)] if self._outcome else self.problem.scoring_note()
-        )
-        return [*self._maximum.doubts, *about_response, *super().notes]
+        return [*self._maximum.doubts, *response_note(self.problem, self._outcome), *super().notes]
 
     def _offer(self, kind: object) -> object:
         if kind is Family:
@@ -221,14 +210,7 @@ class GeneralisedModel(IndependentRowsModel):
         table = super().tidy(level=level)
         if interval == "profile":
             table[["conf_low", "conf_high"]] = self._profile_limits(level)
-        if exponentiate:
-            link = self._settings.link
-            if not link.ratio:
-                raise LinealError(f"Under the {link.name} link, exp(estimate) is no ratio. Leave it out.")
-            with np.errstate(over="ignore"):
-                for column in ("estimate", "conf_low", "conf_high"):
-                    table[column] = np.exp(table[column])
-        return table
+        return as_ratios(table, self._settings.link) if exponentiate else table
 
     def _profile_limits(self, level: float) -> Array:
         if self.estimates.is_robust:

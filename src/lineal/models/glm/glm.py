@@ -15,9 +15,9 @@ from lineal.models.glm.settings import (
     Settings,
     VarianceName,
     family_and_link,
+    require_theta,
     supports_firth,
 )
-from lineal.numerics.glm.families import NegativeBinomial
 from lineal.options import chosen
 
 __all__ = ["FamilyName", "LinkName", "glm"]
@@ -53,8 +53,7 @@ def glm(
     """
     distribution, link_function = family_and_link(family, link, variance)
     firth = chosen("method", method, get_args(Method)) == "firth"
-    if theta is not None and not (isinstance(distribution, NegativeBinomial) and theta > 0):
-        raise LinealError("theta= is a positive number for family='negative_binomial'. Leave it out otherwise.")
+    require_theta(distribution, theta)
     vcov = checked_vcov(vcov, cluster is not None)
     if firth and (not supports_firth(distribution, link_function) or vcov != "classical"):
         raise LinealError("method='firth' is for the binomial logit and Poisson log models, without robust errors.")

@@ -67,10 +67,7 @@ class GeneralisedResiduals(Residuals):
 
     @cached_property
     def deviance(self) -> Array:
-        deviances = np.maximum(self._likelihood.family.deviances(self.response, self.means), 0)
-        if self.prior_weights is not None:
-            deviances *= self.prior_weights
-        return np.asarray(np.sign(self.response - self.means) * np.sqrt(deviances))
+        return self._likelihood.family.deviance_residuals(self.response, self.means, self.prior_weights)
 
     @property
     def usual(self) -> Array:

@@ -59,6 +59,11 @@ def family_and_link(family: str, link: str | None, variance: str | None = None) 
     return distribution, LINKS[link]
 
 
+def require_theta(family: Family, theta: float | None) -> None:
+    if theta is not None and not (isinstance(family, NegativeBinomial) and theta > 0):
+        raise LinealError("theta= is a positive number for family='negative_binomial'. Leave it out otherwise.")
+
+
 @dataclass(frozen=True)
 class Settings:
     """`theta` is a negative binomial's θ, if it is given rather than estimated."""

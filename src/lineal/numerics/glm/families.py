@@ -59,6 +59,12 @@ class Family(ABC):
     def deviances(self, y: Array, mu: Array) -> Any:
         """Return each row's deviance at weight 1."""
 
+    def deviance_residuals(self, y: Array, mu: Array, weights: Array | None) -> Array:
+        deviances = np.maximum(self.deviances(y, mu), 0)
+        if weights is not None:
+            deviances *= weights
+        return np.asarray(np.sign(y - mu) * np.sqrt(deviances))
+
     @abstractmethod
     def log_lik(self, y: Array, mu: Array, weights: Array, trials: Array | None, scale: float) -> float:
         """Return the log-likelihood of all the rows, at the dispersion `scale` if the family has one."""

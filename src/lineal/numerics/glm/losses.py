@@ -170,13 +170,24 @@ class BinomialLosses(Losses):
         return Derivatives(*(-self.y * event - (1 - self.y) * other for event, other in zip(log_p, log_q, strict=True)))
 
     def _logistic(self, eta: Array) -> Derivatives:
+        """This is most of a large fit's time, so it reuses its arrays."""
         capped = np.minimum(eta, _SATURATED)
-        odds = np.exp(capped)
-        total = 1 + odds
-        q = 1 / total
-        p = odds * q
-        variance = p * q
-        return Derivatives(np.log(total) - capped + (1 - self.y) * eta, p - self.y, variance, variance * (q - p))
+        p = np.exp(capped)
+        q = p + 1
+        value = np.log(q)
+        value -= capped
+        value += np.multiply(self._other_shares, eta, out=capped)
+        np.reciprocal(q, out=q)
+        p *= q
+        variance = np.multiply(p, q, out=capped)
+        q -= p
+        q *= variance
+        p -= self.y
+        return Derivatives(value, p, variance, q)
+
+    @cached_property
+    def _other_shares(self) -> Array:
+        return np.asarray(1 - self.y)
 
     @property
     def constant(self) -> float:

@@ -50,7 +50,7 @@ class Conditional:
 
     def mode(self, near: "Expansion | None" = None) -> "Expansion | None":
         """Return the expansion at the mode, or None if no mode has possible means. `near` is that of a nearby model."""
-        current = self._start(near)
+        current: Expansion | None = self._start(near)
         last_decrement = math.inf
         for _ in range(_MOST_STEPS):
             if current is None or not math.isfinite(current.penalised_loss):

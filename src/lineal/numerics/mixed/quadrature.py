@@ -1,7 +1,7 @@
 """Adaptive Gauss-Hermite quadrature for one scalar random effect, with its exact gradient.
 
-Each group's nodes are û + sz, where s is the conditional SD that Laplace's method takes. The deviance is Laplace's, less
-twice the logarithm of each group's mean ratio of the true density to that normal one. The gradient allows for the
+Each group's nodes are û + sz, where s is the conditional SD that Laplace's method takes. The deviance is Laplace's,
+less twice the logarithm of each group's mean ratio of the true density to that normal one. The gradient allows for the
 nodes' moving with û and s, so it is exact for the rule as well as for the integral.
 """
 

@@ -1,0 +1,77 @@
+"""How a generalised linear mixed model's responses vary about their means, given the random effects."""
+
+import math
+from dataclasses import replace
+
+import numpy as np
+from scipy import special
+
+from lineal.models.core.conditional_residuals import ConditionalResiduals, Overdispersion
+from lineal.models.core.problem import LoadedProblem
+from lineal.models.glm.response import Response
+from lineal.models.mixed.glmer_fitting import MixedMaximum
+from lineal.numerics.arrays import TINY, Array, weighted_sum
+from lineal.numerics.glm.families import Binomial, Gamma
+from lineal.numerics.mixed.laplace import FixedPart
+from lineal.numerics.mixed.laplace_search import maximised
+
+# A binary outcome is a threshold on a latent variable, whose error is logistic, normal or Gumbel.
+_LATENT_VARIANCES = {"logit": math.pi**2 / 3, "probit": 1.0, "cloglog": math.pi**2 / 6}
+
+
+def overdispersion(maximum: MixedMaximum, rows: ConditionalResiduals, response: Response) -> Overdispersion | None:
+    """Return Pearson's test. There is none for single trials, or if the family's own dispersion was estimated."""
+    if len(maximum.losses.parameters):
+        return None
+    cases = rows.case_weights
+    if isinstance(rows.family, Binomial):
+        if np.isin(rows.response, (0, 1)).all():
+            return None
+        cases = cases / np.maximum(cases if response.trials is None else response.trials, TINY)
+    df = float(cases.sum()) - _effective_parameters(maximum)
+    return Overdispersion(float(np.sum(rows.pearson**2)), df) if df >= 1 else None
+
+
+def _effective_parameters(maximum: MixedMaximum) -> float:
+    """Return the trace of the hat matrix of the working model, with both kinds of effect."""
+    point = maximum.optimum.point
+    weights = point.mode.rows.second
+    steps = point.deviance.fixed.steps
+    adjusted = steps.T @ maximum.basis
+    if len(adjusted):
+        adjusted -= maximum.effects.part.structure.times(point.coupling @ steps)
+    of_fixed = np.linalg.solve(steps.T @ point.basis_information @ steps, np.dot(adjusted * weights, adjusted.T))
+    return weighted_sum(weights, point.factor.row_variances()) + float(of_fixed.trace())
+
+
+def link_variance(maximum: MixedMaximum, problem: LoadedProblem) -> float:
+    """Return the variance of one response or trial on the link's scale (Nakagawa, Johnson and Schielzeth, 2017).
+
+    Under a log link it is that of the lognormal with the same coefficient of variation. Where there is neither that
+    nor a latent variable, it is by the delta method at the mean response.
+    """
+    losses = maximum.losses
+    family = losses.family
+    link = losses.link
+    if link.name in _LATENT_VARIANCES:
+        return _LATENT_VARIANCES[link.name]
+    mean = np.asarray(np.average(losses.y, weights=losses.weights))
+    if link.name == "log" and not isinstance(family, Binomial | Gamma):
+        mean = _null_mean(maximum, problem.used_offset, mean)
+    variance = losses.dispersion * family.variance(mean) / link.slope(link.forward(mean), mean) ** 2
+    return float(np.log1p(variance) if link.name == "log" else variance)
+
+
+def _null_mean(maximum: MixedMaximum, offset: Array | None, observed_mean: Array) -> Array:
+    """Return the mean count over all groups, at a typical exposure, under the model with only an intercept."""
+    deviance = maximum.optimum.point.deviance
+    n_rows = len(deviance.losses.y)
+    centred = np.zeros(n_rows) if offset is None else offset - offset.mean()
+    start = centred + np.log(observed_mean) - special.logsumexp(centred, b=1 / n_rows)
+    intercept = FixedPart(start, np.full((1, n_rows), 1 / math.sqrt(n_rows)), np.eye(1))
+    with deviance.layout.structure.blas_threads:
+        null = maximised(replace(deviance, fixed=intercept, last_mode=None), 1.0)
+    if null is None:
+        return observed_mean
+    variance = sum(np.sum(root**2) for root in null.roots)
+    return np.asarray(np.exp(null.point.mode.conditional.fixed.mean() + variance / 2))

@@ -1,0 +1,281 @@
+"""The result of `glmer`."""
+
+from dataclasses import dataclass, replace
+from functools import cached_property, partial
+from typing import Any, Literal, Self, get_args
+
+import numpy as np
+import pandas as pd
+
+from lineal.data.inputs import Data
+from lineal.display import numbers
+from lineal.display.blocks import Block
+from lineal.errors import LinealError, require_choice, warn, warnings_held, warnings_noted
+from lineal.models.core.capabilities import BinaryOutcome
+from lineal.models.core.conditional_residuals import ConditionalResiduals, Overdispersion
+from lineal.models.core.estimates import Estimates
+from lineal.models.core.fit import Fit, augmented
+from lineal.models.core.linear_predictor import LinearPredictor
+from lineal.models.core.observed import ObservedResponse, ResponseReader
+from lineal.models.core.predicting import LinearPrediction, interval_level, table_of_rows
+from lineal.models.core.problem import LoadedProblem, Problem
+from lineal.models.core.protocol import information_criteria
+from lineal.models.core.scales import Scale, link_scale
+from lineal.models.core.wording import summary_blocks, written_call
+from lineal.models.glm.link_scales import as_ratios, linked_predictor, outcome_of, response_note
+from lineal.models.glm.response import BinaryLevels, Response, response_for
+from lineal.models.marginal.predicted_grid import ScaleName
+from lineal.models.mixed.glmer_dispersion import link_variance, overdispersion
+from lineal.models.mixed.glmer_fitting import MixedMaximum, fit_mixed, log_lik_without_effects
+from lineal.models.mixed.glmer_settings import MixedSettings
+from lineal.models.mixed.group_prediction import GroupPrediction
+from lineal.models.mixed.mixed_model import MixedModel
+from lineal.models.mixed.random_part import RandomPart
+from lineal.models.mixed.variance_parts import VarianceParts
+from lineal.numerics.arrays import Array
+from lineal.numerics.glm.families import Binomial, Family, NegativeBinomial
+from lineal.numerics.mixed.profile import Likelihood
+from lineal.prose import paper_only
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class GeneralisedMixedModel(MixedModel):
+    """The result of `glmer`. Its coefficients are effects within a group, and not averages over groups."""
+
+    _settings: MixedSettings
+    _response: Response
+    _maximum: MixedMaximum
+
+    @classmethod
+    def fitted_to(cls, problem: Problem, settings: MixedSettings) -> Self:
+        problem = problem.loaded("glmer")
+        part = RandomPart.of(problem)
+        with warnings_noted() as about_response:
+            response = response_for(problem, settings.conditional.family)
+        maximum = fit_mixed(problem, part, response, settings)
+        for doubt in maximum.doubts:
+            warn(doubt)
+        maximum = replace(maximum, doubts=(*about_response, *maximum.doubts))
+        return cls(problem, maximum.effects, settings, response, maximum)
+
+    def refit(self, problem: Problem) -> Self:
+        return self.fitted_to(problem, self._settings)
+
+    def _refit_to(self, response: Array) -> Self:
+        changed = replace(self._response, y=response)
+        maximum = fit_mixed(self.problem.loaded(), self._effects.part, changed, self._settings)
+        return replace(self, _effects=maximum.effects, _response=changed, _maximum=maximum)
+
+    @property
+    def title(self) -> str:
+        return f"mixed-effects {self._settings.conditional.title}"
+
+    @property
+    def call(self) -> str:
+        """The code that gives this fit."""
+        return written_call("li.glmer", self.problem, self._settings.arguments)
+
+    @property
+    def converged(self) -> bool:
+        """Whether the gradient shows that the likelihood is at a maximum. Under separation it has none."""
+        return self.estimates.converged
+
+    @property
+    def n(self) -> int:
+        """The number of rows used, less any of zero weight or with no trials."""
+        weights = self._response.weights
+        return len(self._response.y) if weights is None else int(np.count_nonzero(weights))
+
+    @property
+    def estimates(self) -> Estimates:
+        return self._maximum.estimates
+
+    @property
+    def _family(self) -> Family:
+        return self._maximum.losses.family
+
+    @property
+    def _outcome(self) -> BinaryOutcome | None:
+        return outcome_of(self._response, self._family)
+
+    @cached_property
+    def predictors(self) -> tuple[LinearPredictor, ...]:
+        scale = link_scale(self._settings.conditional.link, self._family)
+        return (linked_predictor(self.problem, scale, self._outcome, self._maximum.centred),)
+
+    @cached_property
+    def log_lik(self) -> float:
+        """The log-likelihood with all its constants, so that it compares with that of `glm`."""
+        return -self._maximum.optimum.point.value / 2 - self._maximum.losses.constant
+
+    @property
+    def n_parameters(self) -> int:
+        """The number of coefficients, variances and correlations, with any θ or dispersion that is estimated."""
+        return self.estimates.rank + self._effects.part.structure.n_parameters + len(self._maximum.losses.parameters)
+
+    def _log_lik_without_effects(self) -> float:
+        return log_lik_without_effects(self.problem.loaded(), self._response, self._settings.conditional)
+
+    def _profile_likelihood(self) -> Likelihood:
+        optimum = self._maximum.optimum
+        return Likelihood(replace(optimum.point.deviance), optimum.chart.roots, optimum.extras)
+
+    def _is_comparable(self, other: Fit) -> bool:
+        """A glm's Gamma likelihood is not at its best dispersion, which would inflate the ratio."""
+        if isinstance(other, GeneralisedMixedModel):
+            return other._settings == self._settings
+        return other.title == self._settings.conditional.title and not self._family.has_scale
+
+    def _draw(self, eta: Array, generator: np.random.Generator) -> Array:
+        """A binomial response is drawn as the share of each row's trials."""
+        are_trials = isinstance(self._family, Binomial) and self._response.trials is None
+        weights = self.problem.loaded().weights
+        if weights is not None and ((weights % 1).any() if are_trials else not np.isin(weights, (0, 1)).all()):
+            raise LinealError(
+                "Responses cannot be drawn for rows with these weights, which are not numbers of trials. Repeat each "
+                "row as often as its weight, or use profile intervals."
+            )
+        with np.errstate(divide="ignore"):
+            means = self._settings.conditional.link.inverse(eta)
+        low, high = self._family.bounds
+        if not low <= means.min() <= means.max() <= high:
+            raise LinealError(
+                f"Under the {self._settings.conditional.link.name} link, some new groups would have impossible means. "
+                "Use another link, or keep the fitted groups with new_groups=False."
+            )
+        return self._maximum.losses.draw(means, generator)
+
+    @cached_property
+    def _row_effect_variance(self) -> float:
+        """The variance of any effects that have a group for each row, which are part of the residual."""
+        parts = zip(self._effects.part.structure.groupings, self._effects.internal_roots, strict=True)
+        return float(sum(np.sum(root**2) for grouping, root in parts if grouping.n_groups == len(grouping.codes)))
+
+    @cached_property
+    def _variance_parts(self) -> VarianceParts:
+        parts = super()._variance_parts
+        return replace(parts, random=max(parts.random - self._row_effect_variance, 0))
+
+    @cached_property
+    def _residual_variance(self) -> float:
+        return link_variance(self._maximum, self.problem.loaded()) + self._row_effect_variance
+
+    def _variance_shares(self) -> dict[str, float]:
+        """Under separation, the variance of the fixed part is infinite."""
+        shares = super()._variance_shares()
+        if self.estimates.divergence is None:
+            return shares
+        return {**shares, "r2_marginal": np.nan, "r2_conditional": np.nan}
+
+    @cached_property
+    def _conditional_residuals(self) -> ConditionalResiduals:
+        y = self._response.y
+        weights = np.ones(len(y)) if self._response.weights is None else self._response.weights
+        eta = self._maximum.optimum.point.mode.eta
+        return ConditionalResiduals(self._family, y, weights, eta, self._settings.conditional.link.inverse(eta))
+
+    @cached_property
+    def _overdispersion(self) -> Overdispersion | None:
+        return overdispersion(self._maximum, self._conditional_residuals, self._response)
+
+    def _fitted_and_residuals(self) -> tuple[Array, Array]:
+        return self._conditional_residuals.means.copy(), self._conditional_residuals.deviance.copy()
+
+    def augment(self) -> pd.DataFrame:
+        """Return the rows used, with the means of their own groups, and deviance and Pearson residuals."""
+        rows = self._conditional_residuals
+        columns = {"fitted": rows.means, "resid": rows.deviance, "pearson_resid": rows.pearson}
+        return augmented(self.problem.loaded(), columns)
+
+    @property
+    def statistics(self) -> dict[str, Any]:
+        test = self.overall_test
+        figures = {
+            **information_criteria(self.log_lik, self.n_parameters, self.n),
+            "deviance": float(np.sum(self._conditional_residuals.deviance**2)),
+            "df_residual": self.n - self.n_parameters,
+            "statistic": test.statistic,
+            "df": test.df,
+            "p_value": test.p_value,
+            **self._variance_shares(),
+        }
+        if self._family.has_scale:
+            figures["dispersion"] = self._maximum.losses.dispersion
+        if isinstance(self._settings.conditional.family, NegativeBinomial):
+            figures["theta"] = self._family.theta if isinstance(self._family, NegativeBinomial) else np.inf
+        if self._overdispersion is not None:
+            figures["overdispersion"] = self._overdispersion.ratio
+        return {**figures, "converged": self.converged, "n": self.n}
+
+    @property
+    def notes(self) -> list[str]:
+        method = paper_only(f"Fitted by maximum likelihood, using {self._settings.method}.")
+        return [*self._maximum.doubts, *response_note(self.problem, self._outcome), *super().notes, method]
+
+    def _offer(self, kind: object) -> object:
+        if kind is Family:
+            return self._family
+        if kind is BinaryOutcome:
+            return self._outcome
+        if kind is ResponseReader:
+            return ResponseReader(partial(_observed, self._family, self._response.levels))
+        if kind is ConditionalResiduals:
+            return self._conditional_residuals
+        if kind is Overdispersion:
+            return self._overdispersion
+        return super()._offer(kind)
+
+    def tidy(self, *, level: float = 0.95, exponentiate: bool = False) -> pd.DataFrame:
+        """Return the coefficients, with Wald's tests and intervals.
+
+        `exponentiate` turns estimates and limits into odds or rate ratios; `std_error` stays on the link's scale.
+        """
+        table = super().tidy(level=level)
+        return as_ratios(table, self._settings.conditional.link) if exponentiate else table
+
+    def predict(
+        self,
+        new: Data = None,
+        *,
+        random: bool = True,
+        scale: ScaleName = "response",
+        interval: Literal["confidence"] | None = None,
+        level: float = 0.95,
+    ) -> pd.DataFrame:
+        """Predict on the "response" or "link" scale. A "confidence" interval stays in the response's range.
+
+        The mean is that of the row's own groups. With `random=False`, or in a new group, the random effects are zero,
+        which gives the mean of a typical group and not the mean over all groups.
+        """
+        require_choice("scale", scale, get_args(ScaleName))
+        if scale == "response":
+            return super().predict(new, random=random, interval=interval, level=level)
+        require_choice("random", random, (True, False))
+        require_choice("interval", interval, (None, "confidence"))
+        on_link = replace(self.predictors[0], scale=Scale())
+        fixed = LinearPrediction(self.estimates, on_link, interval_level(interval, level))
+        prediction = GroupPrediction(fixed, self._effects) if random else fixed
+        table: pd.DataFrame = table_of_rows(self.problem, new, prediction)
+        return table
+
+    def blocks(self) -> list[Block]:
+        """Return the summary as headings, paragraphs and tables."""
+        conditional = self._settings.conditional
+        state = "" if self.converged else ", NOT CONVERGED"
+        heading = f"Generalised linear mixed model ({conditional.family.name}, {conditional.link.name} link){state}"
+        return summary_blocks(self, heading, self._lines_of_fit(), *self._random_blocks())
+
+    def _lines_of_fit(self) -> list[str]:
+        figures = self.statistics
+        log_lik = numbers.number(self.log_lik, 5)
+        lines = [f"Log-likelihood: {log_lik}, by {self._settings.method}; AIC: {numbers.number(figures['aic'], 5)}"]
+        for key, name in {"dispersion": "Dispersion", "theta": "Theta", "overdispersion": "Pearson χ² / df"}.items():
+            if key in figures:
+                lines.append(f"{name}: {numbers.number(figures[key])}")
+        return [*lines, self._shares_line()]
+
+
+def _observed(family: Family, levels: BinaryLevels, problem: LoadedProblem) -> ObservedResponse:
+    with warnings_held():  # The fit has given any warning about its response.
+        response = response_for(replace(problem, is_part=True), family, levels)
+    return ObservedResponse(response.y, response.weights, problem.n_rows)
