@@ -67,6 +67,27 @@ def steps():
     return li.hierarchical("q1", ["q3 + q4", "q5 + q6"], births())
 
 
+@cache
+def nights():
+    labels = {"Reaction": "Reaction time (ms)", "Days": "Days without sleep", "Subject": "Participant"}
+    return labelled(li.dataset("sleepstudy"), labels)
+
+
+@cache
+def herds():
+    return labelled(
+        li.dataset("cbpp"), {"incidence": "New cases", "size": "Cattle", "period": "Period", "herd": "Herd"}
+    )
+
+
+def growth():
+    return li.lmer("q1 ~ q2 + (q2 | q3)", nights())
+
+
+def incidence():
+    return li.glmer("cbind(q1, q2 - q1) ~ q3 + (1 | q4)", herds(), family="binomial")
+
+
 def path_model():
     return li.sem("q2 ~ a*q3; q1 ~ b*q2 + q3; indirect := a*b", cars())
 
@@ -81,6 +102,15 @@ RESULTS = {
     "poisson": lambda: li.glm("q7 ~ q3 + I(q5 * 1000) + q6", births(), family="poisson"),
     "gls": lambda: li.gls("q1 ~ q3 + q5", births(), variance=li.var_ident("q4")),
     "rlm": lambda: li.rlm("q1 ~ q2 + q3", cars()),
+    "lmer": growth,
+    "lmer singular": lambda: li.lmer("q1 ~ q5 + (1 | q7)", births()),
+    "glmer": incidence,
+    "anova of a mixed model": lambda: li.anova(growth()),
+    "mixed models compared": lambda: li.anova(li.lmer("q1 ~ q2 + (1 | q3)", nights()), growth()),
+    "random terms": lambda: growth().random_tests(),
+    "table of mixed models": lambda: li.table(li.lmer("q1 ~ q2 + (1 | q3)", nights()), growth()),
+    "check of a mixed model": lambda: li.check(li.lmer("q1 ~ q2 + (1 | q3)", nights())),
+    "effect sizes of a mixed model": lambda: li.effect_sizes(growth()),
     "multivariate": lambda: li.lm("cbind(q1, q6) ~ q2", cars()),
     "lasso": lambda: li.lasso("q1 ~ q2 + q3 + factor(q4) + q5 + q6", cars(), seed=1),
     "ridge": lambda: li.ridge("q1 ~ q2 + q3", cars(), seed=1),
@@ -152,6 +182,11 @@ OTHER_PLOTS = {
     "all diagnostics": lambda: moderated().plot("all"),
     "added variables": lambda: weight().plot("added_variable"),
     "components": lambda: weight().plot("component_residual"),
+    "caterpillar": lambda: growth().plot("caterpillar"),
+    "groups": lambda: growth().plot("groups"),
+    "groups by category": lambda: incidence().plot("groups"),
+    "many groups": lambda: li.lmer("lang ~ IQ + SES + (IQ | class)", li.dataset("nlschools")).plot("groups"),
+    "long caterpillar": lambda: li.lmer("lang ~ IQ + (1 | class)", li.dataset("nlschools")).plot("caterpillar"),
     "surface": lambda: li.effects(moderated(), "q2", by="q3").plot("surface"),
     "no bands": lambda: li.effects(moderated(), "q2", by="q3").plot(bands=False),
     "pairs": lambda: li.describe(births(), ["q1", "q5", "q6"], by="q3").plot("pairs"),
@@ -167,6 +202,8 @@ ANALYSED = {
     "logistic": logistic,
     "factorial": lambda: li.lm("cty ~ drv * factor(year) + poly(displ, 2)", li.dataset("mpg")),
     "groups by slope": lambda: li.lm("log(q1) ~ q2 * factor(q5)", cars()),
+    "growth": growth,
+    "incidence": incidence,
     "counts": lambda: li.glm("count ~ spray", li.dataset("insect_sprays"), family="poisson"),
 }
 

@@ -23,7 +23,7 @@ class Form(StrEnum):
 
 
 Data = Annotated[str, typer.Argument(metavar="DATA", help="A data file, a glob in quotes, or a bundled data set.")]
-Formula = Annotated[str, typer.Argument(help='An R formula in quotes, such as "y ~ x * group".')]
+Formula = Annotated[str, typer.Argument(help='An R formula in quotes, such as "y ~ x * group + (1 | id)".')]
 Read = Annotated[
     list[str] | None,
     typer.Option(
@@ -50,8 +50,11 @@ Contrasts = Annotated[str | None, typer.Option(help="treatment, sum, helmert or 
 Subset = Annotated[str | None, typer.Option(help='A condition that chooses the rows, such as "age > 30".')]
 Variance = Annotated[str | None, typer.Option(help="The quasi family's variance function, such as mu^2.")]
 Method = Annotated[
-    str | None, typer.Option(help="firth, for a glm whose outcome is separated; huber or bisquare, to resist outliers.")
+    str | None,
+    typer.Option(help="firth, for a separated outcome; huber or bisquare, to resist outliers; ML, for a mixed model."),
 ]
+Df = Annotated[str | None, typer.Option(help="Of a linear mixed model: satterthwaite (the default) or kenward-roger.")]
+Quadrature = Annotated[int | None, typer.Option(help="Of a generalised mixed model: the number of nodes.")]
 Theta = Annotated[float | None, typer.Option(help="The negative binomial's theta, if it is not to be estimated.")]
 
 
@@ -68,8 +71,21 @@ def called(function: Callable[..., Any], subject: str, *arguments: Any, **option
 
 
 def fitted(formula: str, data: Any, **all_options: Any) -> Any:
-    """A robust method makes the model an rlm, and any option that only a glm has makes it a glm."""
+    """Random terms make the model mixed, a robust method an rlm, and any option that only a glm has a glm."""
+    from lineal.formula.terms import has_random_terms
+
     options = given(**all_options)
+    if has_random_terms(formula):
+        if options.get("family", "gaussian") == "gaussian" and options.get("link", "identity") == "identity":
+            options = {name: value for name, value in options.items() if name not in ("family", "link")}
+            return called(li.lmer, "a linear mixed model", formula, data, **options)
+        if "family" not in options:
+            raise li.LinealError("A mixed model with --link needs --family too. Add it.")
+        return called(li.glmer, "a generalised mixed model", formula, data, **options)
+    if mixed_only := options.keys() & {"df", "quadrature"}:
+        raise li.LinealError(
+            f"--{min(mixed_only)} is for a formula with a random term, such as (1 | id). Leave it out."
+        )
     if options.get("method") in ("huber", "bisquare"):
         return called(li.rlm, "a robust regression", formula, data, psi=options.pop("method"), **options)
     if options.keys().isdisjoint(["family", "link", "variance", "method", "theta"]):

@@ -178,6 +178,11 @@ def has_dot(formula: Formula) -> bool:
     return "." in formula.right.names()
 
 
+def has_random_terms(formula: str) -> bool:
+    """Tell whether a formula is that of a mixed model."""
+    return any(map(random_terms.is_random, parse_formula(formula).right.walk()))
+
+
 def updated(old: Terms, change: str) -> str:
     """Apply R's update(): a dot on either side of `change` stands for that side of the old formula."""
     new = parse_formula(change)

@@ -17,12 +17,14 @@ from lineal.analysis.requirements import described, on_sample
 from lineal.analysis.validation.confusion import confusion
 from lineal.analysis.validation.roc import roc
 from lineal.data.frame import Frame
+from lineal.display import apa
 from lineal.display.blocks import Block, Code, Paragraph, Picture, Table
 from lineal.display.statements import Statement
 from lineal.formula.design import response_column
 from lineal.models.core.anova_table import Anova
 from lineal.models.core.capabilities import BinaryOutcome
 from lineal.models.core.model import Model
+from lineal.models.core.random_effects import RandomEffects
 from lineal.models.core.wording import overall_words, terms_in_words
 from lineal.models.marginal.grid import Grid
 from lineal.prose import capitalised, either, join, of_runs, paper_only, reference_to, runs_of, say, series
@@ -53,12 +55,17 @@ def full_analysis(fit: Model, file_name: str | None) -> tuple[list[Block], list[
     grid = Grid(fit)
 
     opening = _opening(fit)
-    paragraphs = [opening.sentence, *_paragraphs(findings), join(" ", [*fit.problem.caveats, _checks_sentence(checks)])]
+    paragraphs = [
+        join(" ", [opening.sentence, *_variation_sentences(fit)]),
+        *_paragraphs(findings),
+        join(" ", [*fit.problem.caveats, _checks_sentence(checks)]),
+    ]
     follow_ups = [finding.follow_up for finding in findings if finding.follow_up is not None]
     displays: list[Part] = [partial(_data, fit, grid), partial(_coefficients, fit), partial(_term_tests, fit, tests)]
     displays += [each.blocks for each in follow_ups]
     if fit.estimates.converged:
         displays.append(partial(main_effects_figure, grid, follow_ups))
+        displays.append(partial(_random_effects_figure, fit))
 
     # Warnings go to the appendix, unless they are the reason that there are no findings.
     in_results, in_appendix = ([], said) if findings else (said, [])
@@ -91,6 +98,9 @@ def _opening(fit: Model) -> Statement:
     if dropped:
         sentence += say("; {} more had missing values", dropped)
     sentence += ")"
+    random = fit.capability(RandomEffects)
+    if random is not None:
+        sentence += say(", with {}", random.in_words)
     if fit.estimates.is_robust:
         sentence += say(", with {}", fit.estimates.robust_method)
     if not fit.estimates.converged:
@@ -103,6 +113,26 @@ def _opening(fit: Model) -> Statement:
     figures = overall_words(fit)
     verdict = say("The model was {}, {}{}.", significance(p_value), figures, see("coefficients"))
     return Statement(say("{}. {}", sentence, verdict), figures, ["(Model)"])
+
+
+def _variation_sentences(fit: Model) -> list[str]:
+    """Say how much the groups of a mixed model differ."""
+    random = fit.capability(RandomEffects)
+    if random is None or not fit.estimates.converged:
+        return []
+    icc = fit.statistics["icc"]
+    share = say("Differences between groups made up {} of the variance that the predictors left", apa.percent(icc))
+    return [share + say(" (ICC = {}).", apa.bounded(icc)), random.singularity]
+
+
+def _random_effects_figure(fit: Model) -> list[Block]:
+    from lineal.models.core.fit_plots import caterpillar_plot
+
+    random = fit.capability(RandomEffects)
+    if random is None or not any(grouping.sds.any() for grouping in random.groupings):
+        return []
+    note = "Points are conditional modes, and bars are 95% intervals given the estimates."
+    return [Picture(caterpillar_plot(random.groupings), say("Each group's departure from the average"), [note])]
 
 
 def _paragraphs(findings: list[Finding]) -> list[str]:
@@ -177,7 +207,8 @@ def _data(fit: Model, grid: Grid) -> list[Block]:
     others = [str(name) for name in used if name not in correlated and used[name].dtype.kind not in "mM"]
     tables = []
     if correlated:
-        tables.append(correlate(Frame(used), correlated).matrix_table())
+        # The tests of correlations take the rows to be independent.
+        tables.append(correlate(Frame(used), correlated).matrix_table(has_stars=fit.units.are_rows))
     if others:
         tables += [block for block in table_one(Frame(used), others).blocks() if isinstance(block, Table)]
     return [replace(each, notes=[*each.notes, *notes]) for each in tables]

@@ -142,7 +142,7 @@ class Correlations(Result):
             stars=True,
         )
 
-    def matrix_table(self) -> Table:
+    def matrix_table(self, *, has_stars: bool = True) -> Table:
         """Lay out the lower triangle of the matrix with stars, after each variable's mean and SD."""
         size = len(self.names)
         estimates = self._as_square("estimate")
@@ -160,7 +160,7 @@ class Correlations(Result):
         for j in range(size - 1):
             below = np.where(np.arange(size) > j, estimates[:, j], np.nan).tolist()
             has_dash = (np.arange(size) >= j).tolist()
-            stars = p_values[:, j].tolist()
+            stars = p_values[:, j].tolist() if has_stars else None
             columns.append(Numbers(str(j + 1), below, "bounded", p_values=stars, marks_missing=has_dash))
         return Table(columns, paper_only(title), self._notes, is_rounded=True)
 

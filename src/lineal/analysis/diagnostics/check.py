@@ -11,6 +11,7 @@ from lineal.analysis.diagnostics.check_design import collinearity, influential_r
 from lineal.analysis.diagnostics.check_independence import independence
 from lineal.analysis.diagnostics.check_linearity import linearity
 from lineal.analysis.diagnostics.check_mean import binned_residuals
+from lineal.analysis.diagnostics.check_mixed import mixed_findings
 from lineal.analysis.diagnostics.check_spread import constant_variance, normality, overdispersion
 from lineal.analysis.diagnostics.finding import Finding, panel
 from lineal.analysis.requirements import on_sample, require_model, require_residuals
@@ -22,6 +23,7 @@ from lineal.display.tidy import tidy_frame
 from lineal.errors import warnings_noted
 from lineal.models.core.capabilities import BinaryOutcome
 from lineal.models.core.model import Model
+from lineal.models.core.random_effects import RandomEffects
 from lineal.models.core.residuals import Residuals
 from lineal.prose import Text, console_only, either, paper_only, say
 
@@ -117,6 +119,9 @@ def check(fit: Model) -> Checks:
 
 
 def _findings(model: Model) -> list[Finding]:
+    random = model.capability(RandomEffects)
+    if random is not None:
+        return mixed_findings(model, random)
     residuals = require_residuals(model, "check", least_df=3)
     if not model.estimates.converged:
         return [_separation(model, residuals)]
@@ -157,5 +162,5 @@ def _distribution_findings(model: Model, residuals: Residuals) -> list[Finding]:
     if family.has_scale:
         findings.append(constant_variance(residuals, is_robust))
     elif not is_binary:
-        findings.append(overdispersion(residuals, family, is_robust))
+        findings.append(overdispersion(residuals, family, is_robust, residuals.fit.df_residual))
     return findings

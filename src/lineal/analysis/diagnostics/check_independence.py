@@ -64,7 +64,8 @@ def _grouped_finding(model: Model, residuals: Residuals, columns: list[DataColum
         apa.bounded(test.correlation),
     )
     cluster = string_literal(test.name)
-    remedy = f"refit with cluster={cluster}, or a mixed model (lmer) with (1 | {quoted(test.name)})"
+    mixed = "glmer" if residuals.fit.is_generalised else "lmer"
+    remedy = f"refit with cluster={cluster}, or add (1 | {quoted(test.name)}) to the formula of li.{mixed}"
     if not model.units.are_rows:
         message += " The fit's own clusters do not allow for that."
     column = next(column for column in columns if column.name == test.name)

@@ -1,6 +1,7 @@
 """The check that the residuals do not curve along a predictor or the fitted values."""
 
 import math
+from collections.abc import Callable
 from dataclasses import dataclass
 
 import numpy as np
@@ -12,9 +13,10 @@ from lineal.display import apa
 from lineal.formula.labels import Labels, named_term
 from lineal.formula.syntax import Node
 from lineal.models.core.model import Model
+from lineal.models.core.random_effects import GroupedResiduals
 from lineal.models.core.residuals import Residuals
 from lineal.numerics.arrays import Array
-from lineal.numerics.distributions.tails import f_p_value
+from lineal.numerics.distributions.tails import chisq_p_value, f_p_value
 from lineal.numerics.linalg.least_squares import Solution, alias_floors, solve
 from lineal.numerics.linalg.row_summary import summarise
 from lineal.numerics.linalg.triangular import independent_columns
@@ -34,6 +36,7 @@ _SPLINE_DF = 4
 _NEARLY_AS_MUCH = 0.8
 _ALIAS_MARGIN = 10
 _LEAST_UNEXPLAINED = 1e-20
+_LEAST_NEW = 1e-9
 _RIDGE = 1e-24
 
 
@@ -160,15 +163,39 @@ class AugmentedRegression:
 def linearity(model: Model, residuals: Residuals) -> Finding:
     """Try a bend along each numeric predictor, and along the fitted values, on the residuals."""
     rows = checked_rows(residuals)
-    regression = AugmentedRegression(residuals, rows, _candidates(residuals, rows))
-    tests = regression.tests()
+    regression = AugmentedRegression(residuals, rows, _candidates(residuals, rows, residuals.eta))
+    return _finding(model, residuals, regression.tests(), regression.sandwich_p_value)
+
+
+def grouped_linearity(model: Model, residuals: GroupedResiduals) -> Finding:
+    """Try the same bends in a mixed model's fixed part, by score tests under the fitted covariance."""
+    basis, weighted = residuals.basis
+    unfitted = basis @ residuals.scores  # This is zero for a linear model, but not at Laplace's estimates.
+    tests = []
+    for candidate in _candidates(residuals, np.arange(residuals.problem.n_rows), residuals.fixed_eta):
+        columns = np.array(candidate.columns)
+        overlap = columns @ weighted.T
+        whole = columns @ residuals.precision_times(columns).T
+        sizes, directions = np.linalg.eigh(whole - overlap @ overlap.T)
+        is_new = sizes > _LEAST_NEW * whole.trace()
+        if is_new.any():
+            scores = (columns @ residuals.scores - overlap @ unfitted) @ directions[:, is_new]
+            statistic = float(np.sum(scores**2 / sizes[is_new])) / residuals.fit.dispersion
+            p_value = float(chisq_p_value(statistic, is_new.sum()))
+            tests.append(CurveTest(candidate, p_value, min(statistic / residuals.fit.n, 1), np.flatnonzero(is_new)))
+    return _finding(model, residuals, tests, lambda test: test.p_value)
+
+
+def _finding(
+    model: Model, residuals: Residuals, tests: list[CurveTest], second_test: Callable[[CurveTest], float]
+) -> Finding:
     draw = panel(residuals, "residuals")
     if not tests:
         return Finding("linearity", "ok", _MEASURE, math.nan, math.nan, "There is no curve to miss.", "", draw)
 
     test = _clearest(tests)
-    # Unequal variances make a false curve look significant, so a sandwich test must agree.
-    p_value = max(test.p_value, regression.sandwich_p_value(test))
+    # Unequal variances make a false curve look significant, so any sandwich test must agree.
+    p_value = max(test.p_value, second_test(test))
     p_value = min(p_value * len(tests), 1)
     limits = _LIMITS_AT_KNOWN_DISPERSION if residuals.fit.df_dispersion == math.inf else _LIMITS
     verdict = limits.verdict(p_value, test.share)
@@ -181,7 +208,7 @@ def linearity(model: Model, residuals: Residuals) -> Finding:
     return Finding("linearity", verdict, _MEASURE, test.share, p_value, message, remedy, draw)
 
 
-def _candidates(residuals: Residuals, rows: Array) -> list[Candidate]:
+def _candidates(residuals: Residuals, rows: Array, eta: Array) -> list[Candidate]:
     model = residuals.problem.model
     design = residuals.problem.design
     positions = model.positions[rows]
@@ -195,8 +222,7 @@ def _candidates(residuals: Residuals, rows: Array) -> list[Candidate]:
         if len(candidates) == _MOST_PREDICTORS:
             break
     if len(design.terms.predictors) > 1:
-        eta = residuals.eta[rows]
-        candidates.append(Candidate(None, _square_and_cube(eta), eta))
+        candidates.append(Candidate(None, _square_and_cube(eta[rows]), eta[rows]))
     return candidates
 
 

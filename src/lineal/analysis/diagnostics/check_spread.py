@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from lineal.analysis.classical.shapiro import MOST_SHAPIRO_ROWS
-from lineal.analysis.diagnostics.finding import Finding, Limits, checked_rows, panel
+from lineal.analysis.diagnostics.finding import Finding, Limits, Verdict, checked_rows, panel
 from lineal.analysis.diagnostics.ncv import auxiliary_regression
 from lineal.analysis.diagnostics.remedies import ROBUST_REGRESSION, suits_box_cox
 from lineal.display import apa
@@ -107,27 +107,49 @@ def _ratio_of_thirds(sizes: Array, trend: Array) -> float:
     return float(sizes[is_top].mean() / max(sizes[is_bottom].mean(), _LEAST_SPREAD))
 
 
+@dataclass(frozen=True)
+class Shape:
+    """The skew and excess kurtosis of some values, with the p-value of Shapiro and Wilk's test."""
+
+    skew: float
+    kurtosis: float
+    p_value: float
+
+    @classmethod
+    def of(cls, values: Array) -> "Shape":
+        skew, kurtosis = Moments.of(values).shape
+        return cls(skew, kurtosis, math.nan if math.isnan(skew) else _shapiro_p_value(values))
+
+    @property
+    def size(self) -> float:
+        return max(abs(self.skew), abs(self.kurtosis) / 2)
+
+    @property
+    def in_words(self) -> str:
+        return say("skew {}, excess kurtosis {}", apa.fixed(self.skew, 1), apa.fixed(self.kurtosis, 1))
+
+    def verdict(self, p_value: float) -> Verdict:
+        """Grade the departure from normal, at a p-value that allows for any other tests."""
+        return _SHAPE_LIMITS.verdict(p_value, self.size)
+
+
 def normality(model: Model, residuals: Residuals) -> Finding:
     """Test the standardised residuals by Shapiro and Wilk's test, and measure their skew and kurtosis."""
     values = residuals.standardised[residuals.counted]
-    values = values[np.isfinite(values)]
-    skew, kurtosis = Moments.of(values).shape
-    p_value = math.nan if math.isnan(skew) else _shapiro_p_value(values)
-    size = max(abs(skew), abs(kurtosis) / 2)
-    verdict = _SHAPE_LIMITS.verdict(p_value, size)
+    shape = Shape.of(values[np.isfinite(values)])
+    verdict = shape.verdict(shape.p_value)
 
-    shape = say("skew {}, excess kurtosis {}", apa.fixed(skew, 1), apa.fixed(kurtosis, 1))
-    message = say("The residuals are not normal ({}).", shape)
+    message = say("The residuals are not normal ({}).", shape.in_words)
     if verdict == "ok":
-        message = say("The residuals show no clear and large departure from normal ({}).", shape)
-    elif residuals.fit.df_residual > _CENTRAL_LIMIT_DF * (1 + skew**2 + abs(kurtosis) / 4):
+        message = say("The residuals show no clear and large departure from normal ({}).", shape.in_words)
+    elif residuals.fit.df_residual > _CENTRAL_LIMIT_DF * (1 + shape.skew**2 + abs(shape.kurtosis) / 4):
         verdict = "caution"
         message += " With so many rows the tests hold, but prediction intervals do not."
     else:
         message += " Tests and intervals may be off."
-    remedy = _normality_remedy(model, residuals, has_heavy_tails=kurtosis > 0)
+    remedy = _normality_remedy(model, residuals, has_heavy_tails=shape.kurtosis > 0)
     draw = panel(residuals, "qq")
-    return Finding("normality", verdict, "|skew|, or half |kurtosis|", size, p_value, message, remedy, draw)
+    return Finding("normality", verdict, "|skew|, or half |kurtosis|", shape.size, shape.p_value, message, remedy, draw)
 
 
 def _normality_remedy(model: Model, residuals: Residuals, has_heavy_tails: bool) -> str:
@@ -150,12 +172,12 @@ def _shapiro_p_value(values: Array) -> float:
     return float(stats.shapiro(values).pvalue)
 
 
-def overdispersion(residuals: Residuals, family: Family, is_robust: bool) -> Finding:
+def overdispersion(residuals: Residuals, family: Family, is_robust: bool, df: float) -> Finding:
     """Compare Pearson's statistic with its degrees of freedom."""
     pearson = residuals.pearson
     statistic = float(pearson @ pearson)
-    ratio = statistic / residuals.fit.df_residual
-    p_value = float(chisq_p_value(statistic, residuals.fit.df_residual))
+    ratio = statistic / df
+    p_value = float(chisq_p_value(statistic, df))
     verdict = _DISPERSION_LIMITS.verdict(p_value, ratio)
 
     message = f"The variance is {ratio:.2f} times what its family assumes"

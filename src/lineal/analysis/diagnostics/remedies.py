@@ -27,9 +27,9 @@ def term_text(term: Term) -> str:
 
 def interactions_call(terms: Terms) -> str:
     """Return the call that adds the interactions of pairs of terms."""
-    if not terms.offsets:
+    if not terms.offsets and not terms.random:
         return 'fit.update(". ~ .^2")'
-    # A dot would bring the offset into the interactions.
+    # A dot would bring the offset or the random terms into the interactions.
     return update_call(f"+ ({' + '.join(map(term_text, terms.terms))})^2")
 
 

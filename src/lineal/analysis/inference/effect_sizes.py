@@ -19,7 +19,10 @@ from lineal.display.tidy import Columns, tidy_frame
 from lineal.errors import require_choice, require_proportion
 from lineal.models.core.anova_table import Anova
 from lineal.models.core.model import Model
+from lineal.models.core.random_effects import RandomEffects
+from lineal.numerics.arrays import Array
 from lineal.numerics.distributions.noncentral import f_noncentrality
+from lineal.numerics.glm.families import Family
 from lineal.prose import capitalised, either, paper_only, say
 
 if TYPE_CHECKING:
@@ -57,13 +60,14 @@ class EffectSizes(Result):
         return tidy_frame(self.columns)
 
     def _with_limits(self, measure: Measure) -> list[list[float]]:
-        require_choice("measure", measure, MEASURES)
+        require_choice("measure", measure, [each for each in MEASURES if each in self.columns])
         return [self.columns[key].tolist() for key in (measure, f"{measure}_low", f"{measure}_high")]
 
     def blocks(self) -> list[Block]:
         columns: list[Column] = [Words(paper_only("Source"), self.columns["term"])]
         for measure, symbol in MEASURES.items():
-            if measure != "partial_omega_squared":
+            # Partial ω² is shown only in place of ω², for want of room.
+            if measure in self.columns and (measure != "partial_omega_squared" or "omega_squared" not in self.columns):
                 write = partial(apa.fixed if measure == "cohens_f_squared" else apa.bounded, decimals=2)
                 rows = zip(*self._with_limits(measure), strict=True)
                 cells = [say("{} {}", write(x), apa.limits(write(low), write(high))) for x, low, high in rows]
@@ -106,6 +110,7 @@ def effect_sizes(fit: Model, *, type: TestType = 2, coding: Coding = "sum", leve
     """Give each term's η², ω², their partial forms, squared semipartial correlation and Cohen's f², with intervals.
 
     η² and ω² are shares of the ANOVA table's total, as in R's effectsize; the semipartial is a share of the response's.
+    A linear mixed model has only the partial measures, which follow from each term's F and its degrees of freedom.
 
     >>> sizes = li.effect_sizes(li.lm("mpg ~ wt + hp", li.dataset("mtcars")))
     >>> sizes.tidy()["partial_eta_squared"].round(3).tolist()
@@ -113,6 +118,8 @@ def effect_sizes(fit: Model, *, type: TestType = 2, coding: Coding = "sum", leve
     """
     require_proportion("level", level)
     fit = require_model(fit, "effect_sizes")
+    if fit.capability(RandomEffects) is not None and fit.capability(Family) is None:
+        return _from_f_tests(fit, TermTests.of(fit, checked_type(type, coding), coding), level)
     instead = "Other fits have no sums of squares to share out; use standardize."
     squares = require_least_squares(fit, "effect_sizes", instead)
     terms = TermTests.of(fit, checked_type(type, coding), coding)
@@ -136,15 +143,39 @@ def effect_sizes(fit: Model, *, type: TestType = 2, coding: Coding = "sum", leve
 
     columns: dict[str, Any] = {"term": terms.names, "df": df}
     for name, share in shares.items():
-        implied_f = share / (1 - share) * squares.df_residual / df / design_effects
-        limits = [
-            f_noncentrality(f, test.df, test.df_residual, level) for f, test in zip(implied_f, terms.tests, strict=True)
-        ]
-        low, high = np.array(limits).reshape(-1, 2).T * design_effects
-        columns[name] = share
-        columns[f"{name}_low"] = low / (low + squares.df_residual)
-        columns[f"{name}_high"] = high / (high + squares.df_residual)
-    for suffix in ("", "_low", "_high"):
-        partial_share = columns[f"partial_eta_squared{suffix}"]
-        columns[f"cohens_f_squared{suffix}"] = partial_share / (1 - partial_share)
-    return EffectSizes(columns, terms.table(), fit.problem.response_label, level)
+        columns |= _with_interval(name, share, terms, squares.df_residual, design_effects, level)
+    return EffectSizes(columns | _cohens_f_squared(columns), terms.table(), fit.problem.response_label, level)
+
+
+def _cohens_f_squared(columns: Columns) -> dict[str, Any]:
+    shares = {suffix: columns[f"partial_eta_squared{suffix}"] for suffix in ("", "_low", "_high")}
+    return {f"cohens_f_squared{suffix}": share / (1 - share) for suffix, share in shares.items()}
+
+
+def _from_f_tests(fit: Model, terms: TermTests, level: float) -> EffectSizes:
+    """Return the sizes that a least-squares fit would have, if it had the same tests."""
+    f, df, df_residual = (
+        np.array([[test.statistic, test.df, test.df_residual] for test in terms.tests]).reshape(-1, 3).T
+    )
+    excess = np.maximum(f - 1, 0) * df
+    shares = {
+        "partial_eta_squared": f * df / (f * df + df_residual),
+        "partial_omega_squared": excess / (f * df + df_residual + 1),
+    }
+    columns: dict[str, Any] = {"term": terms.names, "df": df.astype(int)}
+    for name, share in shares.items():
+        columns |= _with_interval(name, share, terms, df_residual, 1, level)
+    return EffectSizes(columns | _cohens_f_squared(columns), terms.table(), fit.problem.response_label, level)
+
+
+def _with_interval(
+    name: str, share: Array, terms: TermTests, df_residual: Array | int, design_effects: Array | int, level: float
+) -> dict[str, Array]:
+    """Return a share and its limits, from the noncentrality of the F that the share implies."""
+    df = np.array([test.df for test in terms.tests])
+    implied_f = share / (1 - share) * df_residual / df / design_effects
+    limits = [
+        f_noncentrality(f, test.df, test.df_residual, level) for f, test in zip(implied_f, terms.tests, strict=True)
+    ]
+    low, high = np.array(limits).reshape(-1, 2).T * design_effects
+    return {name: share, f"{name}_low": low / (low + df_residual), f"{name}_high": high / (high + df_residual)}

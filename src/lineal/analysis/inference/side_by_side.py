@@ -15,6 +15,7 @@ from lineal.display.blocks import FooterRow, Table
 from lineal.display.columns import Column, Meaning, Numbers, Precision, Stub, Stubs, intervals
 from lineal.models.core.capabilities import CoefficientList
 from lineal.models.core.model import Model
+from lineal.models.core.random_effects import RandomEffects
 from lineal.models.core.wording import coefficient_stubs, exponentiated, ratio_heading
 from lineal.prose import paper_only, paper_string, say, series
 
@@ -27,6 +28,9 @@ _FIT_ROWS: dict[str, tuple[str, Callable[[float], str]]] = {
     "r_squared": (say("R²"), _INDEX),
     "adj_r_squared": (say("Adjusted R²"), _INDEX),
     "r2_nagelkerke": (say("Nagelkerke R²"), _INDEX),
+    "r2_marginal": (say("Marginal R²"), _INDEX),
+    "r2_conditional": (say("Conditional R²"), _INDEX),
+    "icc": ("ICC", _INDEX),
     "chisq": ("χ²", apa.value),
     "df_model": (say("df"), "{:,}".format),
     "cfi": ("CFI", _INDEX),
@@ -62,6 +66,11 @@ class ModelCoefficients(CoefficientList):
     @property
     def notes(self) -> list[str]:
         return self._fit.notes
+
+    @property
+    def random_figures(self) -> Sequence[tuple[str, str]]:
+        random = self._fit.capability(RandomEffects)
+        return () if random is None else random.figures
 
     @property
     def standardised_note(self) -> str:
@@ -208,7 +217,11 @@ def _has_beta(fit: CoefficientList, layout: Layout) -> bool:
 
 def _figures_of_fit(fits: Sequence[CoefficientList], starts: list[int]) -> list[FooterRow]:
     statistics = [fit.statistics for fit in fits]
-    rows = []
+    random: dict[str, dict[int, str]] = {}
+    for start, fit in zip(starts, fits, strict=True):
+        for label, cell in fit.random_figures:
+            random.setdefault(label, {})[start] = cell
+    rows = [FooterRow(label, cells) for label, cells in random.items()]
     for key, (label, write) in _FIT_ROWS.items():
         values = {start: figures.get(key, math.nan) for start, figures in zip(starts, statistics, strict=True)}
         if cells := {start: write(value) for start, value in values.items() if not math.isnan(value)}:

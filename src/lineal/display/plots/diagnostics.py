@@ -92,13 +92,19 @@ def scale_location(axes: Axes, rows: ResidualDiagnostics) -> None:
 
 
 def cooks(axes: Axes, rows: ResidualDiagnostics) -> None:
-    """Draw each row's Cook's distance as a spike. Of very many rows, only the largest are drawn."""
-    n = len(rows.cooks)
+    """Draw each row's Cook's distance."""
+    spikes(axes, rows.cooks, rows.index)
+    axes.set(title="Cook's distance", xlabel="Row", ylabel="Cook's distance")
+
+
+def spikes(axes: Axes, sizes: Array, index: "pd.Index[Any]") -> None:
+    """Draw each size as a spike, and name the largest. Of very many, only the largest are drawn."""
+    n = len(sizes)
     n_shown = min(n, MOST_POINTS)
-    shown = np.argpartition(np.nan_to_num(rows.cooks), -n_shown)[-n_shown:]
-    axes.vlines(shown + 1, 0, rows.cooks[shown], color=style.BLUE, lw=1, rasterized=n > 1000)
-    axes.set(title="Cook's distance", xlabel="Row", ylabel="Cook's distance", ylim=(0, None))
-    label_extremes(axes, np.arange(1, n + 1), rows.cooks, rows.cooks, rows.index)
+    shown = np.argpartition(np.nan_to_num(sizes), -n_shown)[-n_shown:]
+    axes.vlines(shown + 1, 0, sizes[shown], color=style.BLUE, lw=1, rasterized=n > 1000)
+    axes.set(ylim=(0, None))
+    label_extremes(axes, np.arange(1, n + 1), sizes, sizes, index)
 
 
 def leverage(axes: Axes, rows: ResidualDiagnostics) -> None:

@@ -169,6 +169,11 @@ class CoefficientList(ABC):
         """The notes to go under the table."""
 
     @property
+    def random_figures(self) -> Sequence[tuple[str, str]]:
+        """The rows on any random effects, each with its label."""
+        return ()
+
+    @property
     def standardised_note(self) -> str:
         """What β means for this fit."""
         return "β is the estimate with every variable standardised."

@@ -9,10 +9,12 @@ from lineal.data.columns import Factor, Numeric, as_factor
 from lineal.display import numbers
 from lineal.display.plots import diagnostics, distributions, scatter, style
 from lineal.display.plots.forest import Series, forest
+from lineal.display.plots.groups import Caterpillar, caterpillars
 from lineal.errors import LinealError, require_choice
 from lineal.formula.labels import variable_label
 from lineal.formula.syntax import Node
 from lineal.models.core.protocol import ModelProtocol
+from lineal.models.core.random_effects import GroupEffects, RandomEffects
 from lineal.models.core.residuals import Residuals
 from lineal.models.core.stubs import design_stubs
 from lineal.models.core.wording import coefficient_stubs, exponentiated, intercept_names
@@ -36,6 +38,11 @@ def plot_of(fit: ModelProtocol, which: str | int | Sequence[str | int] | None, x
         refuse_unused("a forest plot shows every coefficient", x=x is not None, by=by is not None)
         return forest_plot(fit, 0.95, "Estimate")
     rows = fit.capability(Residuals)
+    random = fit.capability(RandomEffects)
+    if random is not None and which in ("added_variable", "component_residual"):
+        raise LinealError(f"'{which}' is for independent rows. Use plot('residuals', x=...), or plot('groups').")
+    if random is not None:
+        rows = random.residuals()
     if rows is None:
         if which is None:
             return _curve(fit, x, by)
@@ -68,6 +75,27 @@ def forest_plot(fit: ModelProtocol, level: float, quantity: str) -> style.Plot:
     series = Series("", dict(zip(fit.estimates.names, rows.tolist(), strict=True)))
     label = f"{ratio.capitalize() or quantity}, with {numbers.percent(level)} CI"
     return forest(stubs, [series], label, is_ratio=bool(ratio))
+
+
+def caterpillar_plot(groupings: Sequence[GroupEffects]) -> style.Plot:
+    """Draw each effect that varies. A grouping's groups are in the order of its first such effect."""
+    effects = []
+    for grouping in groupings:
+        varying = np.flatnonzero(grouping.sds)
+        if not len(varying):
+            continue
+        order = np.argsort(grouping.modes[varying[0]], kind="stable")
+        levels = [grouping.levels[group] for group in order]
+        for j in varying:
+            label = grouping.effect_labels[j]
+            effects.append(
+                Caterpillar(grouping.label, label, levels, grouping.modes[j, order], grouping.errors[j, order])
+            )
+    if not effects:
+        raise LinealError(
+            "No random effect varies between the groups, so there is nothing to draw. Use li.lm or li.glm."
+        )
+    return caterpillars(effects)
 
 
 def _curve(fit: ModelProtocol, x: Names, by: str | None) -> style.Plot:

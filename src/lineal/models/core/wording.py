@@ -21,7 +21,12 @@ from lineal.models.core.vcov_options import cluster_roles
 from lineal.numerics.arrays import Array
 from lineal.prose import Text, capitalised, console_only, either, join, paper_only, say, series
 
-_SHARES_OF_FIT = {"r_squared": "R² = {}", "adj_r_squared": "adjusted R² = {}"}
+_SHARES_OF_FIT = {
+    "r_squared": "R² = {}",
+    "adj_r_squared": "adjusted R² = {}",
+    "r2_marginal": "marginal R² = {}",
+    "r2_conditional": "conditional R² = {}",
+}
 _RATIO_SYMBOLS = {"odds ratio": "OR"}
 _LARGEST_EXPONENT = 700
 _MOST_TERMS_NAMED = 12
@@ -30,7 +35,8 @@ _MOST_TERMS_NAMED = 12
 def overall_words(fit: ModelProtocol) -> Text:
     """Return the test of the whole model in APA style, with its R² if it has one."""
     figures = fit.statistics
-    parts = [say(template, apa.bounded(figures[key])) for key, template in _SHARES_OF_FIT.items() if key in figures]
+    shares = {template: figures.get(key, math.nan) for key, template in _SHARES_OF_FIT.items()}
+    parts = [say(template, apa.bounded(share)) for template, share in shares.items() if not math.isnan(share)]
     parts.append(fit.overall_test.apa())
     nagelkerke = figures.get("r2_nagelkerke", math.nan)
     if not math.isnan(nagelkerke):

@@ -1,6 +1,7 @@
 """The random effects of a fit, on the user's own scales."""
 
-from dataclasses import dataclass
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any, NamedTuple
 
@@ -112,6 +113,14 @@ class FittedEffects:
             variances = diagonals(transform @ self.covariance_blocks[index] @ transform.T)
             errors.append(np.sqrt(np.maximum(variances, 0)).T.ravel())
         return {**names, "estimate": np.concatenate(estimates), "std_error": np.concatenate(errors)}
+
+    def only(self, is_kept: Sequence[bool]) -> "FittedEffects":
+        """Return the effects with the modes at zero in each grouping that is not kept."""
+        modes = self.modes.copy()
+        for part, keeps in zip(self.part.structure.split(modes), is_kept, strict=True):
+            if not keeps:
+                part[:] = 0
+        return replace(self, modes=modes)
 
     def drawn(self, generator: np.random.Generator) -> Array:
         """Return Zb on the fitted rows for new effects from their fitted distribution."""

@@ -32,6 +32,7 @@ from lineal.models.mixed.group_prediction import GroupPrediction
 from lineal.models.mixed.mixed_model import MixedModel
 from lineal.models.mixed.random_part import RandomPart
 from lineal.models.mixed.variance_parts import VarianceParts
+from lineal.models.mixed.working_model import ConditionalRows
 from lineal.numerics.arrays import Array
 from lineal.numerics.glm.families import Binomial, Family, NegativeBinomial
 from lineal.numerics.mixed.profile import Likelihood
@@ -178,6 +179,12 @@ class GeneralisedMixedModel(MixedModel):
     def _overdispersion(self) -> Overdispersion | None:
         return overdispersion(self._maximum, self._conditional_residuals, self._response)
 
+    def _conditional_rows(self) -> ConditionalRows:
+        losses = self._maximum.losses
+        means = self._conditional_residuals.means
+        slopes = losses.link.slope(self._maximum.optimum.point.mode.eta, means)
+        return ConditionalRows(losses.y, means, losses.weights, losses.dispersion, losses.family, slopes)
+
     def _fitted_and_residuals(self) -> tuple[Array, Array]:
         return self._conditional_residuals.means.copy(), self._conditional_residuals.deviance.copy()
 
@@ -219,8 +226,6 @@ class GeneralisedMixedModel(MixedModel):
             return self._outcome
         if kind is ResponseReader:
             return ResponseReader(partial(_observed, self._family, self._response.levels))
-        if kind is ConditionalResiduals:
-            return self._conditional_residuals
         if kind is Overdispersion:
             return self._overdispersion
         return super()._offer(kind)

@@ -38,6 +38,7 @@ from lineal.models.mixed.lmer_estimates import (
 )
 from lineal.models.mixed.lmer_summary import GroupSummary
 from lineal.models.mixed.mixed_model import MixedModel
+from lineal.models.mixed.working_model import ConditionalRows
 from lineal.numerics.arrays import Array
 from lineal.numerics.mixed.deviance import Deviance, DevianceAtSigma, log_sigma_unit
 from lineal.numerics.mixed.optimiser import Optimum
@@ -252,6 +253,10 @@ class LinearMixedModel(MixedModel):
     def _log_lik_without_effects(self) -> float:
         criterion = self._optimum.point.criterion
         return self._summary.log_lik(criterion, criterion([0 * root for root in self._optimum.roots]).value)
+
+    def _conditional_rows(self) -> ConditionalRows:
+        fitted, residuals = self._fitted_and_residuals()
+        return ConditionalRows(fitted + residuals, fitted, self.problem.loaded().weights, self.sigma**2)
 
     def _draw(self, eta: Array, generator: np.random.Generator) -> Array:
         """A row of no weight tells nothing of its response's spread, and is left at its mean."""

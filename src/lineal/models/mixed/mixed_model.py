@@ -2,9 +2,9 @@
 
 from abc import abstractmethod
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property, partial
-from typing import Literal, Self, TypeAlias, get_args
+from typing import TYPE_CHECKING, Literal, Self, TypeAlias, get_args
 
 import numpy as np
 import pandas as pd
@@ -23,19 +23,25 @@ from lineal.models.core.fit import Fit
 from lineal.models.core.model import Model
 from lineal.models.core.observed import observed_response
 from lineal.models.core.predicting import LinearPrediction, interval_level, table_of_rows
+from lineal.models.core.random_effects import GroupedResiduals, RandomEffects
 from lineal.models.core.stubs import design_stubs
 from lineal.models.core.units import Units
 from lineal.models.linear.normal_model import NewVariance
 from lineal.models.mixed.comparison import Candidate, compare_likelihoods, reduction_table, reductions
 from lineal.models.mixed.fitted_effects import Component, FittedEffects
 from lineal.models.mixed.group_prediction import GroupPrediction, NewGroupVariance
+from lineal.models.mixed.random_summary import RandomSummary
 from lineal.models.mixed.singular import singular_note
 from lineal.models.mixed.variance_parts import VarianceParts
+from lineal.models.mixed.working_model import ConditionalModel, ConditionalRows
 from lineal.numerics.arrays import Array
 from lineal.numerics.distributions.resampling import checked_replicates, chosen_seed, in_batches, without_failures
 from lineal.numerics.mixed.profile import Likelihood, Profiler
 from lineal.options import chosen, refuse_unused
 from lineal.prose import either, paper_only, say, series
+
+if TYPE_CHECKING:
+    from matplotlib.figure import Figure
 
 IntervalMethod: TypeAlias = Literal["profile", "bootstrap"]
 _RESIDUAL = "Residual"
@@ -62,6 +68,10 @@ class MixedModel(Model):
     @abstractmethod
     def _residual_variance(self) -> float:
         """The variance of an average row about its group's linear predictor."""
+
+    @abstractmethod
+    def _conditional_rows(self) -> ConditionalRows:
+        """Return each row's distribution given the random effects."""
 
     @abstractmethod
     def _draw(self, eta: Array, generator: np.random.Generator) -> Array:
@@ -312,9 +322,51 @@ class MixedModel(Model):
             return OwnComparison(self._compare)
         if kind is UsualTestType:
             return UsualTestType(3)
-        if kind is FittedEffects:
-            return self._effects
+        if kind is RandomEffects:
+            return self._random_summary
         return super()._offer(kind)
+
+    @cached_property
+    def _random_summary(self) -> RandomSummary:
+        parts = self._effects, self.n_groups, self._residual_sd
+        return RandomSummary(self.problem, *parts, self._random_blocks, self._working_residuals)
+
+    def _working_residuals(self) -> GroupedResiduals:
+        problem = self.problem.loaded("Plotting residuals")
+        return ConditionalModel.of(problem, self._conditional_rows(), self._effects, self._fixed_eta).on(problem)
+
+    def plot(
+        self,
+        which: str | int | Sequence[str | int] | None = None,
+        *,
+        x: str | Sequence[str] | None = None,
+        by: str | None = None,
+    ) -> "Figure":
+        """Draw the "caterpillar" plot of the random effects, or the "groups" with each one's line over its data.
+
+        `by` names the grouping, and `x` the variable that the lines run along. The other plots are those of `lm`,
+        of the residuals about each group's own fit.
+        """
+        from lineal.models.core.fit_plots import caterpillar_plot
+        from lineal.models.mixed.plots import group_lines, grouping_position
+
+        if which not in ("caterpillar", "groups"):
+            return super().plot(which, x=x, by=by)
+        groupings = self._random_summary.groupings
+        position = 0 if by is None else grouping_position(groupings, by)
+        if which == "caterpillar":
+            refuse_unused("a caterpillar plot shows every effect", x=x is not None)
+            return caterpillar_plot(groupings if by is None else [groupings[position]])
+        if x is not None and not isinstance(x, str):
+            raise LinealError("The groups' lines run along one variable. Give x= its name.")
+        return group_lines(self, self._random_summary, position, x, partial(self._means_in_groups, position))
+
+    def _means_in_groups(self, position: int, new: pd.DataFrame, has_own_effects: bool) -> Array:
+        """Predict with the effects of one grouping and of those that hold it, but of no others."""
+        groupings = self._effects.part.structure.groupings
+        is_kept = [groupings[position].is_nested_in(each) for each in groupings]
+        fit = replace(self, _effects=self._effects.only(is_kept))
+        return fit.predict(new, random=has_own_effects)["estimate"].to_numpy()
 
     def _compare(self, fits: Sequence[Fit]) -> Anova:
         candidates = []

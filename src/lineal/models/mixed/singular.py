@@ -4,13 +4,22 @@ from lineal.formula.design import Design
 from lineal.formula.terms import RandomTerm, Terms
 from lineal.models.mixed.fitted_effects import FittedEffects
 from lineal.numerics.arrays import Array
-from lineal.prose import console_only, say, series
+from lineal.prose import Text, console_only, say, series
 
 
 def singular_note(effects: FittedEffects, terms: Terms) -> list[str]:
     """Name what is on the boundary, and the simpler model to fit. The list is empty if nothing is."""
     if not effects.is_singular:
         return []
+    note, random = singularity(effects, terms)
+    if random is None:
+        return [note]
+    without_any = "" if any(random) else ", which has no random term"
+    return [note + console_only(f" A simpler model is {terms.written(random=random)}{without_any}.")]
+
+
+def singularity(effects: FittedEffects, terms: Terms) -> tuple[Text, list[str] | None]:
+    """Say what is singular, and give each random term without it, unless the formula has no way to say that."""
     findings = []
     simpler = {}
     for index, grouping in enumerate(effects.part.designs):
@@ -27,10 +36,7 @@ def singular_note(effects: FittedEffects, terms: Terms) -> list[str]:
                 simpler[term] = term.written(term.effects.terms[:-1], intercept=term.effects.intercept)
     random = [simpler.get(term, term.text) for term in terms.random]
     note = say("The fit is singular: {}.", series(findings))
-    if random == [term.text for term in terms.random]:
-        return [note]
-    without_any = "" if any(random) else ", which has no random term"
-    return [note + console_only(f" A simpler model is {terms.written(random=random)}{without_any}.")]
+    return note, None if random == [term.text for term in terms.random] else random
 
 
 def _without(term: RandomTerm, design: Design, varies: Array) -> str:
