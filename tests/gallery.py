@@ -103,7 +103,7 @@ RESULTS = {
     "gls": lambda: li.gls("q1 ~ q3 + q5", births(), variance=li.var_ident("q4")),
     "rlm": lambda: li.rlm("q1 ~ q2 + q3", cars()),
     "lmer": growth,
-    "lmer singular": lambda: li.lmer("q1 ~ q5 + (1 | q7)", births()),
+    "lmer singular": lambda: li.lmer("q1 ~ q5 + (q5 | q7)", births()),
     "glmer": incidence,
     "anova of a mixed model": lambda: li.anova(growth()),
     "mixed models compared": lambda: li.anova(li.lmer("q1 ~ q2 + (1 | q3)", nights()), growth()),

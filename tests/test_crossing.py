@@ -21,10 +21,14 @@ MODELS = {
     "glm": lambda d: li.glm(f"event ~ {RIGHT_SIDE}", d, family="binomial"),
     "gls": lambda d: li.gls(Y, d, variance=li.var_ident("a")),
     "rlm": lambda d: li.rlm(Y, d),
+    "lmer": lambda d: li.lmer(f"{Y} + (1 | round(y2))", d),
+    "lmer, streamed": lambda d: li.lmer(f"{Y} + (1 | round(y2))", d),
+    "glmer": lambda d: li.glmer(f"event ~ {RIGHT_SIDE} + (1 | many)", d, family="binomial"),
     "elastic_net": lambda d: li.lasso("y ~ x + z + a", d, lambdas=0.3, folds=None),
     "sem": lambda d: li.sem("y ~ p*x + q*z", d),
 }
-TOLERANCES = {"gls": 2e-4, "rlm": 2e-4}  # R's gls searches without derivatives, and rlm stops at 1e-6 of an SD.
+# R's gls searches without derivatives, and rlm stops at 1e-6 of an SD.
+TOLERANCES = {"gls": 2e-4, "rlm": 2e-4}
 
 
 def tables_of_the_manual():
@@ -56,12 +60,14 @@ AS_IN_R = {
     "simple_slopes": lambda fit: li.simple_slopes(fit, "x", by="z", at=[3]).tidy(),
     "turning_points": lambda fit: li.turning_points(fit, "z", at={"x": 10}).tidy(),
     "best_subsets": lambda fit: li.best_subsets(fit).tidy().tail(1),
+    # Unlike car, lmerTest does not take a numeric x to lie within x:z, so its first two tests are of other hypotheses.
+    "effect_sizes": lambda fit: li.effect_sizes(fit).tidy()[2 if "|" in fit.formula else 0 :],
     "step": lambda fit: li.step(fit).model.glance(),
     "roc": lambda fit: li.roc(fit).glance(),
     "confusion": lambda fit: li.confusion(fit).glance(),
     **{
         name: lambda fit, name=name: getattr(li, name)(fit).tidy()
-        for name in ("vif", "influence", "durbin_watson", "ncv_test", "effect_sizes", "box_cox", "manova", "table")
+        for name in ("vif", "influence", "durbin_watson", "ncv_test", "box_cox", "manova", "table")
     },
 }
 
@@ -96,10 +102,17 @@ def check_relative_importance(fit, make, d):
     assert shares["last"].iloc[-1] == pytest.approx(fit.r_squared - fit.update(". ~ . - x:z").r_squared)
 
 
+def remade(fit, make, rows):
+    """In a mixed model, each copy of a group is a group of its own."""
+    if "|" not in fit.formula:
+        return make(rows)
+    return fit.update(fit.formula.removesuffix(")") + ":copy)", rows.assign(copy=rows.groupby(["x", "y"]).cumcount()))
+
+
 def check_bootstrap(fit, make, d):
     refits = []
     found = li.bootstrap(fit, n=3, seed=1, statistic=lambda each: refits.append(each.augment()) or each.coef)
-    expected = [make(rows).coef for rows in refits[1:]]
+    expected = [remade(fit, make, rows).coef for rows in refits[1:]]
     np.testing.assert_allclose(found.replicates, expected, rtol=1e-5)
     np.testing.assert_allclose(li.bootstrap(fit, n=3, seed=1).replicates, expected, rtol=1e-5)
     if "clustered" in " ".join(fit.notes):
@@ -107,8 +120,11 @@ def check_bootstrap(fit, make, d):
 
 
 def check_cross_validate(fit, make, d):
-    folds = d["site"].rank(method="dense") % 3
-    expected = pd.concat(make(d[folds != k]).predict(d[folds == k]) for k in range(3))["estimate"].sort_index()
+    groups = d["y2"].round() if "y2" in fit.formula else d["many" if "many" in fit.formula else "site"]
+    folds = groups.rank(method="dense") % 3
+    options = {"random": False} if "|" in fit.formula else {}
+    held_out = [make(d[folds != k]).predict(d[folds == k], **options) for k in range(3)]
+    expected = pd.concat(held_out)["estimate"].sort_index()
     np.testing.assert_allclose(li.cross_validate(fit, folds=folds).predictions.iloc[:, 0], expected, rtol=1e-4)
 
 

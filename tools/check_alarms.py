@@ -11,11 +11,12 @@ import pandas as pd
 
 import lineal as li
 
-FAMILIES = ("normal", "binomial", "poisson", "gamma")
+FAMILIES = ("normal", "binomial", "poisson", "gamma", "lmer", "mixed binomial", "mixed poisson")
 FORMULAS = {"normal": "y ~ x + z", "skewed": "y ~ x + z", "factor": "y ~ x + g"}
 SIZES = (20, 50, 200, 2000)
 GAMMA_SHAPE = 3
 ROWS_PER_ID = 4
+ID_SD = 0.7
 
 
 @dataclass(frozen=True)
@@ -59,6 +60,8 @@ def draw_fit(rng: np.random.Generator, family: str, design: str, n: int):
     """Draw a data set, and fit the model that it was drawn from."""
     data, eta = draw_predictors(rng, design, n)
     formula = FORMULAS[design]
+    if family.startswith(("lmer", "mixed")):
+        return draw_mixed_fit(rng, family.removeprefix("mixed "), formula, data, eta)
     if family == "normal":
         return li.lm(formula, data.assign(y=rng.normal(eta)))
     if family == "binomial":
@@ -67,6 +70,16 @@ def draw_fit(rng: np.random.Generator, family: str, design: str, n: int):
     if family == "poisson":
         return li.glm(formula, data.assign(y=rng.poisson(means)), family="poisson")
     return li.glm(formula, data.assign(y=rng.gamma(GAMMA_SHAPE, means / GAMMA_SHAPE)), family="gamma", link="log")
+
+
+def draw_mixed_fit(rng: np.random.Generator, family: str, formula: str, data: pd.DataFrame, eta: np.ndarray):
+    """Give each id a random intercept."""
+    eta = eta + rng.normal(scale=ID_SD, size=len(data))[data["id"]]
+    formula += " + (1 | id)"
+    if family == "lmer":
+        return li.lmer(formula, data.assign(y=rng.normal(eta)))
+    y = rng.logistic(size=len(data)) < eta if family == "binomial" else rng.poisson(np.exp(1 + eta))
+    return li.glmer(formula, data.assign(y=y), family=family)
 
 
 def count_alarms(family: str, design: str, n: int, count: int, seed: int) -> Alarms:
@@ -97,13 +110,13 @@ def main() -> None:
     parser.add_argument("--seed", type=int, default=1)
     options = parser.parse_args()
 
-    print(f"{'family':9} {'design':7} {'rows':>5} {'problem':>8} {'unfitted':>9}  causes")
+    print(f"{'family':14} {'design':7} {'rows':>5} {'problem':>8} {'unfitted':>9}  causes")
     for family in options.only:
         for design in FORMULAS:
             for n in options.rows:
                 alarms = count_alarms(family, design, n, options.count, options.seed)
                 causes = ", ".join(f"{check} {times}" for check, times in alarms.causes.most_common())
-                print(f"{family:9} {design:7} {n:5} {alarms.share:8.1%} {alarms.unfitted:9}  {causes}", flush=True)
+                print(f"{family:14} {design:7} {n:5} {alarms.share:8.1%} {alarms.unfitted:9}  {causes}", flush=True)
 
 
 if __name__ == "__main__":

@@ -3,12 +3,22 @@ d <<- survey
 right <- "x * z + a + I(z^2)"
 of <- function(response) as.formula(paste(response, "~", right), env = globalenv())
 plain <- lm(y ~ x * z + a + I(z^2), d, weights = w)
+# glmmTMB takes its Hessian by differences, which is accurate only on orthonormal columns.
+back <- solve(qr.R(qr(model.matrix(plain))))
 fits <- list(
   lm = plain, `lm, robust` = plain, `lm, clustered` = plain,
   glm = glm(event ~ x * z + a + I(z^2), binomial, d, control = list(epsilon = 1e-14)),
   gls = eval(bquote(nlme::gls(.(of("y")), d, weights = nlme::varIdent(form = ~ 1 | a), control = list(opt = "optim", msTol = 1e-15)))),
-  rlm = MASS::rlm(of("y"), d, acc = 1e-13, maxit = 1000)
+  rlm = MASS::rlm(of("y"), d, acc = 1e-13, maxit = 1000),
+  lmer = lmerTest::lmer(y ~ x * z + a + I(z^2) + (1 | team), transform(d, team = round(y2)),
+                        control = lme4::lmerControl("bobyqa", optCtrl = list(rhoend = 1e-11))),
+  glmer = glmmTMB::glmmTMB(event ~ 0 + Q + (1 | many), cbind(d, Q = I(model.matrix(plain) %*% back)), binomial,
+                           control = glmmTMB::glmmTMBControl(optCtrl = list(rel.tol = 1e-14, iter.max = 1000, eval.max = 1000)))
 )
+# glmmTMB stops short of the maximum, which one step of Newton's method reaches.
+polished <- function(m) m$fit$par - drop(m$sdr$cov.fixed %*% c(m$obj$gr(m$fit$par)))
+coef <- function(m) if (inherits(m, "glmmTMB")) drop(back %*% head(polished(m), -1)) else if (inherits(m, "merMod")) lme4::fixef(m) else stats::coef(m)
+vcov <- function(m) if (inherits(m, "glmmTMB")) back %*% stats::vcov(m)$cond %*% t(back) else as.matrix(stats::vcov(m))
 root <- sqrt(d$w)
 clustered <- estimatr::lm_robust(y ~ 0 + X, list(y = d$y * root, X = model.matrix(plain) * root, g = d$site), clusters = g)
 covariances <- lapply(fits, vcov)
@@ -37,7 +47,8 @@ for (name in names(fits)) {
   # The variance of each coefficient over what it would be were the others known, under the model's own covariance.
   own <- cov2cor(vcov(m)[-1, -1])
   keep_as("vif", list(vif = sapply(list(1, 2, 3:4, 5, 6), function(j) det(own[j, j, drop = FALSE]) * det(own[-j, -j]) / det(own))))
-  if (name == "rlm") next
+  if (name == "lmer") keep_as("effect_sizes", list(partial_eta_squared = effectsize::eta_squared(anova(m, type = 2))$Eta2_partial[3:5]))
+  if (name %in% c("rlm", "lmer", "glmer")) next
   if (name == "gls") {
     d$precision <<- 1 / attr(m$residuals, "std")^2
     m <- lm(y ~ x * z + a + I(z^2), d, weights = precision)
@@ -55,9 +66,11 @@ for (name in names(fits)) {
   rss <- function(power) deviance(lm(car::bcPower(y, power, jacobian.adjusted = TRUE) ~ x * z + a + I(z^2), d, weights = w))
   keep_as("box_cox", list(estimate = optimize(rss, c(0.1, 2), tol = 1e-10)$minimum))
 }
-scores <- fitted(fits$glm)
-keep("glm roc", list(auc = mean(outer(scores[d$event == 1], scores[d$event == 0], ">"))))
-keep("glm confusion", list(accuracy = mean((scores > 0.5) == d$event)))
+for (name in c("glm", "glmer")) {
+  scores <- plogis(model.matrix(plain) %*% coef(fits[[name]]))
+  keep(paste(name, "roc"), list(auc = mean(outer(scores[d$event == 1], scores[d$event == 0], ">"))))
+  keep(paste(name, "confusion"), list(accuracy = mean((scores > 0.5) == d$event)))
+}
 
 several <- lm(of("cbind(y, y2)"), d)
 keep("lm, several responses manova", list(value = head(summary(manova(several))$stats[, 2], -1)))

@@ -30,7 +30,16 @@ def variable_label(node: Node, labels: Labels) -> str:
         return variable_label(inner, labels)
     if node.calls("scale") and len(node.children) == 1:
         return f"{variable_label(node.children[0], labels)} (standardised)"
+    if node.calls("cbind") and len(node.children) == 2:
+        return _pair_label(*node.children, labels)
     return _spelt_out(node, labels)
+
+
+def _pair_label(first: Node, second: Node, labels: Labels) -> str:
+    """Word cbind(a, n - a) as "a out of n", and any other two columns as "a and b"."""
+    if second.marks == ("-",) and second.children[1] == first:
+        return f"{variable_label(first, labels)} out of {variable_label(second.children[0], labels)}"
+    return f"{variable_label(first, labels)} and {variable_label(second, labels)}"
 
 
 def _spelt_out(node: Node, labels: Labels) -> str:

@@ -6,6 +6,7 @@ from functools import partial
 from typing import TYPE_CHECKING
 
 import numpy as np
+import pandas as pd
 from scipy import special
 
 from lineal.analysis.diagnostics.check_spread import Shape
@@ -42,8 +43,8 @@ def random_effects(random: RandomEffects, residuals: GroupedResiduals) -> Findin
     """
     groupings = random.groupings
     scores = [each for grouping in groupings for each in _scores(grouping, residuals.fit.is_generalised)]
-    shapes = [Shape.of(each.values) for each in scores if each.is_testable]
-    worst = min(zip(shapes, (each for each in scores if each.is_testable), strict=True), key=_p_of_shape, default=None)
+    shapes = [(Shape.of(each.values), each) for each in scores if each.is_testable]
+    worst = min(shapes, key=lambda tested: tested[0].p_value, default=None)
     size = p_value = math.nan
     verdict: Verdict = "ok"
     message = "The groups' effects show no clear departure from normal."
@@ -84,14 +85,10 @@ class _Scores:
     is_testable: bool
 
 
-def _p_of_shape(tested: tuple[Shape, _Scores]) -> float:
-    return tested[0].p_value
-
-
 def _scores(grouping: GroupEffects, is_generalised: bool) -> list[_Scores]:
     """A prediction's variance is the effect's, less what is still uncertain given the data."""
     found = []
-    for j in np.flatnonzero(grouping.sds):
+    for j in np.flatnonzero(grouping.sds).tolist():
         reliability = 1 - (grouping.errors[j] / grouping.sds[j]) ** 2
         is_known = reliability > _SINGULAR
         values = grouping.modes[j, is_known] / (grouping.sds[j] * np.sqrt(reliability[is_known]))
@@ -114,7 +111,7 @@ def _draw_scores(scores: _Scores | None, axes: "Axes") -> None:
 
 @dataclass(frozen=True, eq=False)
 class _SlopeTest:
-    """Whether the residuals' slopes on a predictor differ between groups. `scores` has each group's slope over its SE."""
+    """Whether the residuals' slopes differ between groups. `scores` has each group's slope over its SE."""
 
     grouping: GroupEffects
     predictor: Node
@@ -130,10 +127,11 @@ class _SlopeTest:
         return float(chisq_p_value(self.ratio * len(self.scores), len(self.scores)))
 
 
-def random_slopes(random: RandomEffects, residuals: GroupedResiduals) -> Finding | None:
+def random_slopes(random: RandomEffects, residuals: GroupedResiduals, overdispersion: float) -> Finding | None:
     """Test each predictor that varies within groups, and has no random slope there, for a slope that differs.
 
     Such a slope inflates the variance of the predictor's coefficient by about the ratio that is given as the size.
+    Any `overdispersion` would inflate every score alike, and is divided out.
     """
     tests = []
     for position, grouping in enumerate(random.groupings):
@@ -145,7 +143,7 @@ def random_slopes(random: RandomEffects, residuals: GroupedResiduals) -> Finding
             for values in _columns_of(residuals, predictor):
                 scores = _slope_scores(residuals, residuals.codes(position), values)
                 if len(scores) >= _FEWEST_GROUPS:
-                    tests.append(_SlopeTest(grouping, predictor, label, scores))
+                    tests.append(_SlopeTest(grouping, predictor, label, scores / math.sqrt(overdispersion)))
     if not tests:
         return None
     test = min(tests, key=lambda test: (test.p_value, -test.ratio))
@@ -236,7 +234,7 @@ def influential_groups(random: RandomEffects, residuals: GroupedResiduals) -> Fi
         )
     if largest == math.inf:
         verdict = "problem"
-        essential = [grouping.levels[group] for group in np.flatnonzero(distances == math.inf)]
+        essential = [grouping.levels[group] for group in np.flatnonzero(distances == math.inf).tolist()]
         message = say(
             "A coefficient rests wholly on {} {}.", grouping.label, named_listing(essential, most=_MOST_NAMED)
         )
@@ -246,8 +244,6 @@ def influential_groups(random: RandomEffects, residuals: GroupedResiduals) -> Fi
 
 
 def _draw_distances(grouping: GroupEffects, distances: Array, axes: "Axes") -> None:
-    import pandas as pd
-
     from lineal.display.plots import diagnostics, style
 
     diagnostics.spikes(axes, np.where(np.isfinite(distances), distances, np.nan), pd.Index(grouping.levels))

@@ -24,11 +24,12 @@ def mixed_findings(model: Model, random: RandomEffects) -> list[Finding]:
         remedy = "merge rare levels, drop a term, or simplify the random terms"
         draw = panel(residuals, "residuals")
         return [Finding("convergence", "problem", "", math.nan, math.nan, message, remedy, draw)]
+    excess = model.capability(Overdispersion)
     findings = [
         grouped_linearity(model, residuals),
         *_distribution_findings(model, residuals),
         random_effects(random, residuals),
-        random_slopes(random, residuals),
+        random_slopes(random, residuals, 1 if excess is None else max(excess.ratio, 1)),
         collinearity(residuals, model.estimates.aliased_names),
         influential_groups(random, residuals),
     ]

@@ -217,9 +217,10 @@ def _has_beta(fit: CoefficientList, layout: Layout) -> bool:
 
 def _figures_of_fit(fits: Sequence[CoefficientList], starts: list[int]) -> list[FooterRow]:
     statistics = [fit.statistics for fit in fits]
-    random: dict[str, dict[int, str]] = {}
-    for start, fit in zip(starts, fits, strict=True):
-        for label, cell in fit.random_figures:
+    by_fit = [fit.random_figures for fit in fits]
+    random: dict[str, dict[int, str]] = {label: {} for label, _ in max(by_fit, key=len)}  # The fullest gives the order.
+    for start, figures_of_fit in zip(starts, by_fit, strict=True):
+        for label, cell in figures_of_fit:
             random.setdefault(label, {})[start] = cell
     rows = [FooterRow(label, cells) for label, cells in random.items()]
     for key, (label, write) in _FIT_ROWS.items():

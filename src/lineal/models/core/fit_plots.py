@@ -86,7 +86,7 @@ def caterpillar_plot(groupings: Sequence[GroupEffects]) -> style.Plot:
             continue
         order = np.argsort(grouping.modes[varying[0]], kind="stable")
         levels = [grouping.levels[group] for group in order]
-        for j in varying:
+        for j in varying.tolist():
             label = grouping.effect_labels[j]
             effects.append(
                 Caterpillar(grouping.label, label, levels, grouping.modes[j, order], grouping.errors[j, order])

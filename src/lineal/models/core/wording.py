@@ -167,7 +167,7 @@ def coefficient_table(fit: ModelProtocol) -> Table:
 def _fit_note(fit: ModelProtocol) -> Text:
     note = say("N = {}.", fit.n)
     if not math.isnan(fit.overall_test.p_value):
-        note += say(" {}.", overall_words(fit))
+        note += say(" {}.", capitalised(overall_words(fit)))
     return note
 
 

@@ -11,7 +11,7 @@ from lineal.models.core.scales import Scale
 from lineal.models.glm.response import Response
 from lineal.numerics.glm.families import Binomial, Family
 from lineal.numerics.glm.links import Link
-from lineal.prose import of_runs, runs_of, say
+from lineal.prose import either, of_runs, runs_of, say
 
 
 def outcome_of(response: Response, family: Family) -> BinaryOutcome | None:
@@ -31,6 +31,8 @@ def linked_predictor(
     transform, label = response_transform(problem)
     if outcome is not None and outcome.is_level:
         label = say("probability of {}", of_runs(runs_of(outcome.event)))
+    elif outcome is not None and outcome.has_trials:
+        label = either(label, say("probability of a success"))
     columns = np.arange(len(problem.design.columns))
     return LinearPredictor(problem.design, columns, scale, label, centred=centred, transform=transform)
 

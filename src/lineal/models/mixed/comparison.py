@@ -8,16 +8,18 @@ import numpy as np
 
 from lineal.errors import LinealError
 from lineal.formula.design import INTERCEPT
+from lineal.formula.labels import Labels, named_term
 from lineal.formula.terms import Terms
 from lineal.models.core.anova_table import EACH_AGAINST_THE_LAST, Anova
 from lineal.models.core.model import Model
 from lineal.models.core.nesting import require_same_rows, restriction
 from lineal.models.core.protocol import information_criteria
+from lineal.models.core.random_effects import RandomEffects
 from lineal.models.core.wording import model_names
 from lineal.models.mixed.random_part import RandomPart
 from lineal.numerics.distributions.tails import chisq_p_value
 from lineal.numerics.mixed.structure import Grouping
-from lineal.prose import paper_only, say
+from lineal.prose import either, paper_only, say
 
 _HEADINGS = {"n_parameters": "Parameters"}
 _ON_BOUNDARY = "A variance cannot be below zero, so the test of one is conservative."
@@ -55,8 +57,8 @@ def compare_likelihoods(candidates: Sequence[Candidate], notes: Sequence[str]) -
     statistic = np.maximum(2 * np.diff(figures["log_lik"], prepend=np.nan) * direction, 0)
     names, descriptions = model_names(fits)
     for position, fit in enumerate(fits):
-        if random := " + ".join(term.text for term in fit.problem.terms.random):
-            descriptions[position] += paper_only(say(" Its random terms are {}.", random))
+        if random := fit.capability(RandomEffects):
+            descriptions[position] += paper_only(say(" It has {}.", random.in_words))
     if len({candidate.n_random for candidate in candidates}) > 1:
         notes = [*notes, _ON_BOUNDARY]
     columns = {
@@ -94,7 +96,7 @@ def _includes(outer: Grouping, inner: Grouping, block: slice) -> bool:
     return any(np.allclose(np.sum(cosines[span] ** 2, axis=0), 1, rtol=0, atol=1e-9) for span in outer.blocks)
 
 
-def reductions(terms: Terms, has_factors: Sequence[bool]) -> Iterator[tuple[str, list[str]]]:
+def reductions(terms: Terms, has_factors: Sequence[bool], labels: Labels) -> Iterator[tuple[str, list[str]]]:
     """Yield the name of each random effect that can be taken out alone, and the random terms that are then left.
 
     A slope goes if no interaction in its term contains it. An intercept goes if it is independent of any slopes.
@@ -102,15 +104,18 @@ def reductions(terms: Terms, has_factors: Sequence[bool]) -> Iterator[tuple[str,
     texts = [term.text for term in terms.random]
     for position, term in enumerate(terms.random):
         effects = term.effects
+        group = named_term(term.factors, labels)
+        intercept = say("Intercept by {}", group)
         smaller = {}
         if not effects.terms:
-            smaller[term.text] = ""
+            smaller[either(term.text, intercept)] = ""
         elif effects.intercept and not term.is_correlated and not has_factors[position]:
-            smaller[f"{INTERCEPT} in {term.text}"] = term.written(effects.terms, intercept=False)
+            smaller[either(f"{INTERCEPT} in {term.text}", intercept)] = term.written(effects.terms, intercept=False)
         for index, label in enumerate(effects.labels):
             if not effects.containing(index):
                 others = effects.terms[:index] + effects.terms[index + 1 :]
-                smaller[f"{label} in {term.text}"] = term.written(others, intercept=effects.intercept)
+                slope = say("Slope of {} by {}", named_term(effects.terms[index], labels), group)
+                smaller[either(f"{label} in {term.text}", slope)] = term.written(others, intercept=effects.intercept)
         for name, text in smaller.items():
             yield name, [*texts[:position], text, *texts[position + 1 :]]
 

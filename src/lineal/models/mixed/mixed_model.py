@@ -159,9 +159,11 @@ class MixedModel(Model):
     @property
     def notes(self) -> list[str]:
         labels = self.problem.frame.labels
-        counts = [say("{} of {}", count, named_expression(name, labels)) for name, count in self.n_groups.items()]
-        groups = say("Groups: {}.", series(counts))
-        return [*super().notes, groups, *singular_note(self._effects, self.problem.terms)]
+        counts = [
+            say("{} groups of {}", count, named_expression(name, labels)) for name, count in self.n_groups.items()
+        ]
+        groups = say("There are {}.", series(counts))
+        return [*super().notes, groups, *singular_note(self._effects, self.problem)]
 
     @cached_property
     def _variance_parts(self) -> VarianceParts:
@@ -307,8 +309,9 @@ class MixedModel(Model):
     def random_tests(self) -> Anova:
         """Test each random effect by the likelihood ratio of the model without it, as lmerTest's ranova does."""
         problem = self.problem
+        has_factors = [bool(design.codings) for design in problem.design.random]
         rows = [("(Whole model)", self.n_parameters, self.log_lik)]
-        for name, left in reductions(problem.terms, [bool(design.codings) for design in problem.design.random]):
+        for name, left in reductions(problem.terms, has_factors, problem.frame.labels):
             if any(left):
                 reduced = self.refit(problem.updated(problem.terms.written(random=left), rows_of=[problem]))
                 rows.append((name, reduced.n_parameters, reduced.log_lik))
@@ -404,7 +407,7 @@ class MixedModel(Model):
                 readable(self.variances),
                 {**headings, "sd": either("Std. Dev.", say("SD"))},
                 title=either("Random effects:", say("variances of the random effects")),
-                notes=list(map(paper_only, singular_note(self._effects, self.problem.terms))),
+                notes=list(map(paper_only, singular_note(self._effects, self.problem))),
             )
         ]
         correlations = self.correlations

@@ -54,7 +54,8 @@ def group_lines(
             across = settings = np.linspace(across[0], across[-1], _LINE_POINTS)
         typical = own.iloc[[0] * len(across)].reset_index(drop=True)
         for name in grid.variables:
-            typical[name] = own[name].mean() if name in averaged else own[name].value_counts().idxmax()
+            value: Any = own[name].mean() if name in averaged else own[name].value_counts().idxmax()
+            typical[name] = value
         typical[variable.name] = settings
         heights = predict(typical, True), predict(typical, False)
         lines.append(groups.GroupLine(grouping.levels[group], positions, residuals.response[rows], across, *heights))

@@ -100,9 +100,9 @@ class RandomSummary(RandomEffects):
 
     @property
     def singularity(self) -> str:
-        return singularity(self.effects, self.problem.terms)[0] if self.effects.is_singular else ""
+        return singularity(self.effects, self.problem)[0] if self.effects.is_singular else ""
 
     @property
     def simpler_formula(self) -> str:
-        _, random = singularity(self.effects, self.problem.terms)
+        _, random = singularity(self.effects, self.problem)
         return self.problem.terms.written(random=random) if random and any(random) else ""

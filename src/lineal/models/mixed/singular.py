@@ -1,38 +1,43 @@
 """What to say of a fit that has a variance of zero, or effects that are perfectly correlated."""
 
 from lineal.formula.design import Design
-from lineal.formula.terms import RandomTerm, Terms
+from lineal.formula.labels import named_expression
+from lineal.formula.terms import RandomTerm
+from lineal.models.core.problem import Problem
+from lineal.models.core.stubs import design_stubs
 from lineal.models.mixed.fitted_effects import FittedEffects
 from lineal.numerics.arrays import Array
-from lineal.prose import Text, console_only, say, series
+from lineal.prose import Text, console_only, either, say, series
 
 
-def singular_note(effects: FittedEffects, terms: Terms) -> list[str]:
+def singular_note(effects: FittedEffects, problem: Problem) -> list[str]:
     """Name what is on the boundary, and the simpler model to fit. The list is empty if nothing is."""
     if not effects.is_singular:
         return []
-    note, random = singularity(effects, terms)
+    note, random = singularity(effects, problem)
     if random is None:
         return [note]
     without_any = "" if any(random) else ", which has no random term"
-    return [note + console_only(f" A simpler model is {terms.written(random=random)}{without_any}.")]
+    return [note + console_only(f" A simpler model is {problem.terms.written(random=random)}{without_any}.")]
 
 
-def singularity(effects: FittedEffects, terms: Terms) -> tuple[Text, list[str] | None]:
+def singularity(effects: FittedEffects, problem: Problem) -> tuple[Text, list[str] | None]:
     """Say what is singular, and give each random term without it, unless the formula has no way to say that."""
+    terms = problem.terms
     findings = []
     simpler = {}
     for index, grouping in enumerate(effects.part.designs):
+        group = named_expression(grouping.name, problem.frame.labels)
         for term, design, span in zip(grouping.terms, grouping.designs, grouping.term_spans, strict=True):
-            names = grouping.effect_names[span]
+            names = [either(stub.name, stub.in_full) for stub in design_stubs(problem, design)]
             varies = effects.roots[index][span].any(axis=1)
             if not varies.all():
                 constant = [name for name, does in zip(names, varies, strict=True) if not does]
-                findings.append(say("the variance of {} between groups of {} is zero", series(constant), grouping.name))
+                findings.append(say("the variance of {} between groups of {} is zero", series(constant), group))
                 simpler[term] = _without(term, design, varies)
             elif effects.rank(index, span) < len(names):
                 how = "perfectly correlated" if effects.rank(index, span) == 1 else "linearly dependent"
-                findings.append(say("{} are {} between groups of {}", series(names), how, grouping.name))
+                findings.append(say("{} are {} between groups of {}", series(names), how, group))
                 simpler[term] = term.written(term.effects.terms[:-1], intercept=term.effects.intercept)
     random = [simpler.get(term, term.text) for term in terms.random]
     note = say("The fit is singular: {}.", series(findings))
