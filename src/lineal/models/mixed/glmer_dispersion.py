@@ -1,6 +1,7 @@
 """How a generalised linear mixed model's responses vary about their means, given the random effects."""
 
 import math
+from collections.abc import Sequence
 from dataclasses import replace
 
 import numpy as np
@@ -14,6 +15,7 @@ from lineal.numerics.arrays import TINY, Array, weighted_sum
 from lineal.numerics.glm.families import Binomial, Gamma
 from lineal.numerics.mixed.laplace import FixedPart
 from lineal.numerics.mixed.laplace_search import maximised
+from lineal.numerics.mixed.structure import Structure
 
 # A binary outcome is a threshold on a latent variable, whose error is logistic, normal or Gumbel.
 _LATENT_VARIANCES = {"logit": math.pi**2 / 3, "probit": 1.0, "cloglog": math.pi**2 / 6}
@@ -42,6 +44,13 @@ def _effective_parameters(maximum: MixedMaximum) -> float:
         adjusted -= maximum.effects.part.structure.times(point.coupling @ steps)
     of_fixed = np.linalg.solve(steps.T @ point.basis_information @ steps, np.dot(adjusted * weights, adjusted.T))
     return weighted_sum(weights, point.factor.row_variances()) + float(of_fixed.trace())
+
+
+def group_and_row_variances(structure: Structure, roots: Sequence[Array]) -> tuple[float, float]:
+    """Return the mean variance of the groups' effects, and that of any effects that have a group for each row."""
+    variances = np.array([np.sum(root**2) for root in roots])
+    is_of_rows = np.array([grouping.n_groups == len(grouping.codes) for grouping in structure.groupings])
+    return float(variances[~is_of_rows].sum()), float(variances[is_of_rows].sum())
 
 
 def link_variance(maximum: MixedMaximum, problem: LoadedProblem) -> float:
@@ -73,5 +82,5 @@ def _null_mean(maximum: MixedMaximum, offset: Array | None, observed_mean: Array
         null = maximised(replace(deviance, fixed=intercept, last_mode=None), 1.0)
     if null is None:
         return observed_mean
-    variance = sum(np.sum(root**2) for root in null.roots)
+    variance, _ = group_and_row_variances(deviance.layout.structure, null.roots)
     return np.asarray(np.exp(null.point.mode.conditional.fixed.mean() + variance / 2))

@@ -25,7 +25,7 @@ from lineal.models.core.wording import summary_blocks, written_call
 from lineal.models.glm.link_scales import as_ratios, linked_predictor, outcome_of, response_note
 from lineal.models.glm.response import BinaryLevels, Response, response_for
 from lineal.models.marginal.predicted_grid import ScaleName
-from lineal.models.mixed.glmer_dispersion import link_variance, overdispersion
+from lineal.models.mixed.glmer_dispersion import group_and_row_variances, link_variance, overdispersion
 from lineal.models.mixed.glmer_fitting import MixedMaximum, fit_mixed, log_lik_without_effects
 from lineal.models.mixed.glmer_settings import MixedSettings
 from lineal.models.mixed.group_prediction import GroupPrediction
@@ -149,8 +149,7 @@ class GeneralisedMixedModel(MixedModel):
     @cached_property
     def _row_effect_variance(self) -> float:
         """The variance of any effects that have a group for each row, which are part of the residual."""
-        parts = zip(self._effects.part.structure.groupings, self._effects.internal_roots, strict=True)
-        return float(sum(np.sum(root**2) for grouping, root in parts if grouping.n_groups == len(grouping.codes)))
+        return group_and_row_variances(self._effects.part.structure, self._effects.internal_roots)[1]
 
     @cached_property
     def _variance_parts(self) -> VarianceParts:
@@ -216,8 +215,10 @@ class GeneralisedMixedModel(MixedModel):
 
     @property
     def notes(self) -> list[str]:
-        method = paper_only(f"Fitted by maximum likelihood, using {self._settings.method}.")
-        return [*self._maximum.doubts, *response_note(self.problem, self._outcome), *super().notes, method]
+        notes = [*self._maximum.doubts, *response_note(self.problem, self._outcome), *super().notes]
+        if self._family.has_scale and self._response.weights is not None:
+            notes.append("Each row counts as many times as its weight, so the weights' scale matters.")
+        return [*notes, paper_only(f"Fitted by maximum likelihood, using {self._settings.method}.")]
 
     def _offer(self, kind: object) -> object:
         if kind is Family:

@@ -19,7 +19,7 @@ _FLAT = 1e-6  # A variance parameter with less curvature than this has no bearin
 def maximised(deviance: MarginalDeviance, most_starting_sd: float) -> Optimum[LaplacePoint] | None:
     """Minimise a deviance whose coordinates of zero are the fit without random effects.
 
-    The optimum's objective has rescaled coordinates. There is none if no start has possible means.
+    The optimum's objective has rescaled coordinates. There is none if impossible means bar the way.
     """
     structure = deviance.layout.structure
     zeros = [np.zeros((grouping.width, grouping.width)) for grouping in structure.groupings]
@@ -33,7 +33,10 @@ def maximised(deviance: MarginalDeviance, most_starting_sd: float) -> Optimum[La
             roots = [root / 3 for root in roots]
             continue
         resolutions = [min(each, most_starting_sd) for each in start.mode.products.resolutions()]
-        return minimise(_rescaled(deviance, start), structure, resolutions, roots, extras)
+        try:
+            return minimise(_rescaled(deviance, start), structure, resolutions, roots, extras)
+        except np.linalg.LinAlgError:  # The search has run so close to an impossible mean that it has no Hessian.
+            return None
     return None
 
 
