@@ -280,7 +280,9 @@ def test_overdispersion_is_near_one_in_small_groups_and_is_found():
     rng = np.random.default_rng(6)
     g = np.repeat(np.arange(600), 2)
     data = pd.DataFrame({"g": g, "k": rng.poisson(30 * np.exp(rng.normal(0, 0.7, 600))[g])})
-    assert li.glmer("k ~ 1 + (1 | g)", data, family="poisson").statistics["overdispersion"] == pytest.approx(1, abs=0.15)
+    assert li.glmer("k ~ 1 + (1 | g)", data, family="poisson").statistics["overdispersion"] == pytest.approx(
+        1, abs=0.15
+    )
     assert fitted("counts").capability(Overdispersion).p_value < 1e-6
 
 

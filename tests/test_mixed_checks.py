@@ -115,3 +115,15 @@ def test_the_command_picks_the_model_from_the_formula():
     counts = li.glmer("incidence ~ period + (1 | herd)", li.dataset("cbpp"), family="poisson")
     assert lineal("fit", "cbpp", counts.formula, "--family", "poisson").stdout == f"{counts}\n"
     assert "--vcov is not for" in lineal("fit", "sleepstudy", formula, "--vcov", "HC3").stderr
+
+
+def test_a_table_of_several_fits_compares_them_by_ml(sleep):
+    formulas = ["Reaction ~ 1 + (1 | Subject)", "Reaction ~ Days + (1 | Subject)"]
+    by_ml = [li.lmer(formula, sleep, method="ML").aic for formula in formulas]
+    assert "AIC,{:.1f},,{:.1f}".format(*by_ml) in li.table([li.lmer(formula, sleep) for formula in formulas]).to_csv()
+
+
+def test_error_in_sample_is_of_the_fixed_part_as_it_is_out_of_sample(weighted, sleep):
+    fit = li.lmer(weighted.formula, sleep)
+    errors = sleep["Reaction"] - fit.predict(random=False)["estimate"]
+    assert li.cross_validate(fit, seed=1).glance()["mse_in"].item() == pytest.approx(np.mean(errors**2))

@@ -121,7 +121,7 @@ def _variation_sentences(fit: Model) -> list[str]:
     if random is None or not fit.estimates.converged:
         return []
     icc = fit.statistics["icc"]
-    share = say("Differences between groups made up {} of the variance that the predictors left", apa.percent(icc))
+    share = say("Differences between groups made up {} of the unexplained variance", apa.percent(icc))
     return [share + say(" (ICC = {}).", apa.bounded(icc)), random.singularity]
 
 

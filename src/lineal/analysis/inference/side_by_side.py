@@ -3,7 +3,7 @@
 import math
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
-from functools import partial
+from functools import cached_property, partial
 from typing import Any, Literal, NamedTuple, TypeAlias
 
 import pandas as pd
@@ -13,7 +13,7 @@ from lineal.analysis.requirements import require_fit, require_model
 from lineal.display import apa
 from lineal.display.blocks import FooterRow, Table
 from lineal.display.columns import Column, Meaning, Numbers, Precision, Stub, Stubs, intervals
-from lineal.models.core.capabilities import CoefficientList
+from lineal.models.core.capabilities import CoefficientList, RefitByML
 from lineal.models.core.model import Model
 from lineal.models.core.random_effects import RandomEffects
 from lineal.models.core.wording import coefficient_stubs, exponentiated, ratio_heading
@@ -66,6 +66,14 @@ class ModelCoefficients(CoefficientList):
     @property
     def notes(self) -> list[str]:
         return self._fit.notes
+
+    @cached_property
+    def criteria_by_ml(self) -> Mapping[str, float]:
+        by_ml = self._fit.capability(RefitByML)
+        if by_ml is None:
+            return {}
+        figures = by_ml.refit().statistics
+        return {key: figures[key] for key in ("aic", "bic")}
 
     @property
     def random_figures(self) -> Sequence[tuple[str, str]]:
@@ -217,6 +225,8 @@ def _has_beta(fit: CoefficientList, layout: Layout) -> bool:
 
 def _figures_of_fit(fits: Sequence[CoefficientList], starts: list[int]) -> list[FooterRow]:
     statistics = [fit.statistics for fit in fits]
+    if len(fits) > 1:  # Restricted likelihoods of different fixed effects are of different data.
+        statistics = [{**fit.statistics, **fit.criteria_by_ml} for fit in fits]
     by_fit = [fit.random_figures for fit in fits]
     random: dict[str, dict[int, str]] = {label: {} for label, _ in max(by_fit, key=len)}  # The fullest gives the order.
     for start, figures_of_fit in zip(starts, by_fit, strict=True):
@@ -246,6 +256,8 @@ def _notes(fits: Sequence[CoefficientList], names: Sequence[str], layout: Layout
             holders.setdefault((note, paper_string(note)), (note, []))[1].append(name)
 
     notes = [note if len(held) == len(fits) else say("{}: {}", series(held), note) for note, held in holders.values()]
+    if len(fits) > 1 and any(fit.criteria_by_ml for fit in fits):
+        notes.append("AIC and BIC are those of fits by ML, so that they can be compared.")
     if len({fit.statistics["n"] for fit in fits}) > 1:
         notes.append("The models use different rows, so their AIC and BIC cannot be compared.")
     return notes

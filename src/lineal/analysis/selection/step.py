@@ -33,7 +33,9 @@ if TYPE_CHECKING:
 Criterion = Literal["aic", "bic"]
 
 SEARCHED = say("The terms were chosen by a search, which these p-values and intervals ignore: they are too optimistic.")
-_NO_LIKELIHOOD = "It needs the plain likelihood of lm or glm, which gls, quasi and Firth fits lack. Search with those."
+_NO_LIKELIHOOD = (
+    "It needs the plain likelihood of lm or glm, which mixed, gls, quasi and Firth fits lack. Search with those."
+)
 _MOST_STEPS = 1000
 _LEAST_IMPROVEMENT = 1e-9  # A smaller fall in the criterion may be rounding error.
 _RELATIVE_LIKELIHOOD_TOLERANCE = 1e-5

@@ -218,7 +218,9 @@ class _JudgedRows:
         summary: dict[str, Any] = {"term": fit.formula}
         for key in by_repeat[0]:
             summary[key] = np.mean([figures[key] for figures in by_repeat])
-        for key, value in self._measures(fit, fit.fitted.to_numpy()[self.known]).items():
+        # Like the held-out predictions, these leave out any random effects.
+        in_sample = mean_prediction(fit, None)(fit.problem.loaded())["estimate"].to_numpy()
+        for key, value in self._measures(fit, in_sample[self.known]).items():
             summary[f"{key}_in"] = value
         return summary, by_fold
 

@@ -127,6 +127,13 @@ class RescaledRefit:
 
 
 @dataclass(frozen=True)
+class RefitByML:
+    """For a fit by REML, the way to one whose likelihood can be compared with that of other fixed effects."""
+
+    refit: Callable[[], Model]
+
+
+@dataclass(frozen=True)
 class OwnComparison:
     """The model's own tests between nested fits, for a model that is more than its coefficients."""
 
@@ -167,6 +174,11 @@ class CoefficientList(ABC):
     @abstractmethod
     def notes(self) -> list[str]:
         """The notes to go under the table."""
+
+    @property
+    def criteria_by_ml(self) -> Mapping[str, float]:
+        """For a fit by REML, the AIC and BIC of its refit by ML."""
+        return {}
 
     @property
     def random_figures(self) -> Sequence[tuple[str, str]]:

@@ -39,9 +39,9 @@ def plot_of(fit: ModelProtocol, which: str | int | Sequence[str | int] | None, x
         return forest_plot(fit, 0.95, "Estimate")
     rows = fit.capability(Residuals)
     random = fit.capability(RandomEffects)
-    if random is not None and which in ("added_variable", "component_residual"):
-        raise LinealError(f"'{which}' is for independent rows. Use plot('residuals', x=...), or plot('groups').")
     if random is not None:
+        if isinstance(which, str):
+            require_choice("which", which, ("caterpillar", "groups", "curve", "forest", "all", *diagnostics.PANELS))
         rows = random.residuals()
     if rows is None:
         if which is None:

@@ -1,6 +1,7 @@
 """`glmer`: the generalised linear mixed model."""
 
 from lineal.data.inputs import Data
+from lineal.errors import LinealError
 from lineal.formula.contrasts import Contrasts
 from lineal.models.core.building import PerRow, build_problem
 from lineal.models.glm.settings import LinkName
@@ -12,7 +13,7 @@ def glmer(
     formula: str,
     data: Data,
     *,
-    family: MixedFamilyName,
+    family: MixedFamilyName | None = None,
     link: LinkName | None = None,
     weights: PerRow = None,
     offset: PerRow = None,
@@ -33,6 +34,10 @@ def glmer(
     >>> fit.tidy(exponentiate=True)["estimate"].round(3).tolist()
     [0.247, 0.371, 0.323, 0.206]
     """
+    if family is None:
+        raise LinealError(
+            "glmer needs a family, such as family='binomial' or 'poisson'. For a normal one, use li.lmer."
+        )
     settings = MixedSettings.checked(family, link, quadrature, theta)
     options = {"weights": weights, "subset": subset}
     problem = build_problem(formula, data, options, offset=offset, contrasts=contrasts, mixed=True)

@@ -18,7 +18,7 @@ from lineal.display.tidy import tidy_frame
 from lineal.errors import LinealError, require_choice, require_proportion, warnings_held
 from lineal.formula.labels import named_expression
 from lineal.models.core.anova_table import Anova
-from lineal.models.core.capabilities import OwnComparison, UsualTestType
+from lineal.models.core.capabilities import OwnComparison, RefitByML, UsualTestType
 from lineal.models.core.fit import Fit
 from lineal.models.core.model import Model
 from lineal.models.core.observed import observed_response
@@ -110,6 +110,16 @@ class MixedModel(Model):
     def _is_comparable(self, other: Fit) -> bool:
         """Say whether another fit's likelihood is of the same kind as this one's by ML."""
         return other.title == self.title
+
+    @property
+    def aic(self) -> float:
+        """Akaike's information criterion. Under REML it compares only fits with the same fixed effects."""
+        return float(self.statistics["aic"])
+
+    @property
+    def bic(self) -> float:
+        """Schwarz's Bayesian information criterion."""
+        return float(self.statistics["bic"])
 
     @property
     def units(self) -> Units:
@@ -325,6 +335,8 @@ class MixedModel(Model):
             return OwnComparison(self._compare)
         if kind is UsualTestType:
             return UsualTestType(3)
+        if kind is RefitByML and self._likelihood_name != "ML":
+            return RefitByML(lambda: self._by_ml)
         if kind is RandomEffects:
             return self._random_summary
         return super()._offer(kind)
