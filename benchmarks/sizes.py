@@ -37,6 +37,11 @@ CALLS = {
     "fisher_test": (lambda s: li.fisher_test(s.d.event, s.d.two), "fisher.test(d$event, d$two)", NARROW),
     "lm": (lambda s: li.lm(s.formula, s.d), "summary(lm(f, d))", SHAPES),
     "glm": (lambda s: li.glm(s.binary, s.d, family="binomial"), "summary(glm(fb, binomial, d))", SHAPES),
+    "glmer": (
+        lambda s: li.glmer("event ~ x1 + x2 + (1 | g)", s.d, family="binomial"),
+        "summary(suppressMessages(lme4::glmer(event ~ x1 + x2 + (1 | g), d, binomial)))",
+        SMALL,
+    ),
     "rlm": (lambda s: li.rlm(s.formula, s.d), "summary(MASS::rlm(f, d))", SHAPES),
     "gls": (
         lambda s: li.gls(s.formula, s.d, variance=li.var_ident("two")),

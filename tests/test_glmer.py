@@ -220,6 +220,33 @@ def test_separation_is_named_and_spares_the_other_coefficients():
     pd.testing.assert_frame_equal(table.drop(2).reset_index(drop=True), others.tidy(), rtol=1e-4)
 
 
+def test_effects_that_nearly_separate_the_outcome_need_quadrature():
+    data = grouped(7, n_groups=100, size=4).assign(y=lambda d: (d.g % 5 == 0) | (d.index % 13 == 1))
+    with pytest.warns(li.LinealWarning, match="nearly separate.*quadrature=100"):
+        rough = li.glmer("y ~ 1 + (1 | g)", data, family="binomial")
+    exact = li.glmer("y ~ 1 + (1 | g)", data, family="binomial", quadrature=100)
+    assert exact.variances["sd"][0] < rough.variances["sd"][0]
+    assert "separate" not in " ".join(exact.notes)
+
+
+def test_huge_counts_keep_their_digits():
+    data = grouped(8)
+    data["k"] = np.random.default_rng(8).poisson(1e9 * (1 + data.g / 10) * stats.gamma.rvs(4, size=240, random_state=8))
+    counts = li.glmer("k ~ x + (1 | g)", data, family="negative_binomial")
+    limit = li.glmer("k ~ x + (1 | g)", data, family="gamma", link="log")
+    assert counts.log_lik == pytest.approx(limit.log_lik, abs=1e-6)
+    pd.testing.assert_frame_equal(counts.tidy(), limit.tidy(), rtol=1e-4)
+
+
+def test_errors_survive_huge_counts_that_fit_badly():
+    rng = np.random.default_rng(9)
+    g = np.repeat(np.arange(20), 6)
+    data = pd.DataFrame({"g": g, "k": rng.poisson(1e10 * np.exp(rng.normal(size=20)[g] + rng.normal(0, 0.3, 120)))})
+    fit = li.glmer("k ~ 1 + (1 | g)", data, family="poisson")
+    log_means = np.log(data.groupby("g")["k"].mean())  # Each group's effect is known exactly.
+    assert fit.tidy()["std_error"][0] == pytest.approx(log_means.std(ddof=0) / np.sqrt(20), rel=1e-3)
+
+
 def test_an_aliased_column_is_left_out():
     fit = li.glmer("event ~ x + I(2 * x) + arm + (1 | patient)", visits(), family="binomial")
     assert np.isnan(fit.coef["I(2 * x)"])

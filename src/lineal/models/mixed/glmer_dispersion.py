@@ -10,15 +10,12 @@ from scipy import special
 from lineal.models.core.conditional_residuals import ConditionalResiduals, Overdispersion
 from lineal.models.core.problem import LoadedProblem
 from lineal.models.glm.response import Response
-from lineal.models.mixed.glmer_fitting import MixedMaximum
+from lineal.models.mixed.glmer_fitting import LATENT_VARIANCES, MixedMaximum
 from lineal.numerics.arrays import TINY, Array, weighted_sum
 from lineal.numerics.glm.families import Binomial, Gamma
 from lineal.numerics.mixed.laplace import FixedPart
 from lineal.numerics.mixed.laplace_search import maximised
 from lineal.numerics.mixed.structure import Structure
-
-# A binary outcome is a threshold on a latent variable, whose error is logistic, normal or Gumbel.
-_LATENT_VARIANCES = {"logit": math.pi**2 / 3, "probit": 1.0, "cloglog": math.pi**2 / 6}
 
 
 def overdispersion(maximum: MixedMaximum, rows: ConditionalResiduals, response: Response) -> Overdispersion | None:
@@ -62,8 +59,8 @@ def link_variance(maximum: MixedMaximum, problem: LoadedProblem) -> float:
     losses = maximum.losses
     family = losses.family
     link = losses.link
-    if link.name in _LATENT_VARIANCES:
-        return _LATENT_VARIANCES[link.name]
+    if link.name in LATENT_VARIANCES:
+        return LATENT_VARIANCES[link.name]
     mean = np.asarray(np.average(losses.y, weights=losses.weights))
     if link.name == "log" and not isinstance(family, Binomial | Gamma):
         mean = _null_mean(maximum, problem.used_offset, mean)

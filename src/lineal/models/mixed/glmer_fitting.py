@@ -14,7 +14,7 @@ from lineal.models.glm.fitting import LikelihoodRule, Maximum, design_summary, f
 from lineal.models.glm.response import Response
 from lineal.models.glm.settings import Settings
 from lineal.models.mixed.fitted_effects import FittedEffects
-from lineal.models.mixed.glmer_settings import MixedSettings
+from lineal.models.mixed.glmer_settings import MOST_NODES, MixedSettings
 from lineal.models.mixed.random_part import RandomPart
 from lineal.numerics.arrays import Array, column_norms, weighted_sum
 from lineal.numerics.curves.roots import monotone_root
@@ -32,6 +32,10 @@ from lineal.numerics.mixed.quadrature import Quadrature
 _SEPARATED = 1e-7  # Along a direction whose rows have a mean working weight below this, the likelihood has no maximum.
 _AS_GOOD = 1e-8  # A rise in deviance that is as good as none.
 _LINKS_WITHOUT_UNITS = ("logit", "probit", "cloglog", "log")
+_NEARLY_SEPARATED = 2.5  # Random effects this many times as wide as the latent error leave few outcomes in doubt.
+_CLOSE_ENOUGH = 0.1  # An approximation that is this near the true deviance is not warned of.
+# A binary outcome is a threshold on a latent variable, whose error is logistic, normal or Gumbel.
+LATENT_VARIANCES = {"logit": math.pi**2 / 3, "probit": 1.0, "cloglog": math.pi**2 / 6}
 
 
 @dataclass(frozen=True, eq=False)
@@ -113,6 +117,7 @@ def fit_mixed(problem: LoadedProblem, part: RandomPart, response: Response, sett
         if settings.n_nodes > 1:
             deviance.approximation = Quadrature(settings.n_nodes)
         optimum, doubts = _optimum(deviance, conditional)
+        doubts += _approximation_doubt(optimum, settings)
         return _maximum_at(optimum, problem, part, pooled, basis, held, doubts)
 
 
@@ -233,6 +238,27 @@ def _optimum(deviance: MarginalDeviance, settings: Settings) -> tuple[Optimum[La
             ]
     # Differences of the gradient magnify any error in the mode, which one more step takes to rounding.
     return at_point(optimum, optimum.chart.roots, optimum.extras), []
+
+
+def _approximation_doubt(optimum: Optimum[LaplacePoint], settings: MixedSettings) -> list[str]:
+    """Effects that nearly decide binary outcomes are far from normal given the data, which Laplace's method assumes."""
+    link = settings.conditional.link.name
+    variance = float(sum(np.sum(root**2) for root in optimum.roots))
+    if variance <= _NEARLY_SEPARATED**2 * LATENT_VARIANCES.get(link, math.inf):
+        return []
+    deviance = optimum.point.deviance
+    if np.isin(deviance.losses.y, (0, 1)).mean() < 0.5:
+        return []
+    remedy = "Simplify the random terms."
+    if optimum.chart.structure.n_parameters == 1:
+        finer = Quadrature(2 * MOST_NODES)(deviance, optimum.extras, optimum.point.mode)
+        if abs(finer.value - optimum.point.value) < _CLOSE_ENOUGH:
+            return []
+        remedy = f"Use quadrature={MOST_NODES}." if settings.n_nodes < MOST_NODES else "Use li.glm with cluster=."
+    return [
+        f"The random effects nearly separate the outcome: their SD is {math.sqrt(variance):.3g} on the {link} scale. "
+        f"There, {settings.method} is poor, and the estimates may be far out. {remedy}"
+    ]
 
 
 def _maximum_at(

@@ -20,7 +20,7 @@ from lineal.numerics.glm.links import Link
 
 _POWER_LINKS = {"identity": 1, "inverse": -1, "sqrt": 2}  # μ is η to this power.
 _SATURATED = 40.0  # Beyond this η, log(1 + exp(η)) is η to the last digit.
-_STIRLING_ALPHA = 0.02  # Below this 1/θ, three terms of Stirling's series are exact to rounding.
+_STIRLING_SERIES = 0.02  # Below this 1/z, three terms of Stirling's series for log Γ(z) are exact to rounding.
 
 
 class Derivatives(NamedTuple):
@@ -251,7 +251,8 @@ class PoissonLosses(_PositiveMeanLosses):
 
     @property
     def constant(self) -> float:
-        return self._total(special.gammaln(self.y + 1) + self.y * (1 - self._log_y))
+        remainder, _ = _stirling_remainder(1 / np.maximum(self.y, 1))
+        return self._total(np.where(self.y > 0, (math.log(2 * math.pi) + self._log_y) / 2 + remainder, 0))
 
     @property
     def family(self) -> Family:
@@ -261,41 +262,28 @@ class PoissonLosses(_PositiveMeanLosses):
         return np.asarray(rng.poisson(mu), float)
 
 
-def _log1p_ratio(x: Array) -> Any:
-    """Return log(1 + x) / x, which is 1 at x = 0."""
-    return np.where(x > 0, np.log1p(x) / np.where(x > 0, x, 1), 1)
-
-
-def _log1p_ratio_slope(x: Array) -> Any:
-    """Return the derivative of log(1 + x) / x, by its series where the closed form would cancel."""
-    is_small = x < 1e-3
-    series = -1 / 2 + x * (2 / 3 + x * (-3 / 4 + x * (4 / 5 - x * 5 / 6)))
-    large = np.where(is_small, 1, x)
-    return np.where(is_small, series, (large / (1 + large) - np.log1p(large)) / (large * large))
-
-
-def _stirling_remainder(v: Any) -> tuple[Any, Any]:
-    """Return what Stirling's formula omits from log Γ(1 / v), and its derivative in v."""
+def _stirling_remainder(v: Array) -> tuple[Array, Array]:
+    """Return what Stirling's formula omits from log Γ(1 / v), and its derivative in v. Both are smooth at v = 0."""
     square = v * v
-    return v * (1 / 12 - square * (1 / 360 - square / 1260)), 1 / 12 - square * (1 / 120 - square / 252)
-
-
-def _log_rising(y: Array, alpha: float) -> tuple[Array, Array]:
-    """Return the sum of log(1 + jα) for j from 0 to y − 1, and its derivative in α. Both are smooth at α = 0."""
-    if alpha > _STIRLING_ALPHA:
-        theta = 1 / alpha
-        value = special.gammaln(y + theta) - special.gammaln(theta) + y * math.log(alpha)
-        return value, theta * (y - theta * (special.digamma(y + theta) - special.digamma(theta)))
-    x = alpha * y
-    upper, upper_slope = _stirling_remainder(alpha / (1 + x))
-    lower, lower_slope = _stirling_remainder(alpha)
-    value = y * (_log1p_ratio(x) - 1) + (y - 0.5) * np.log1p(x) + upper - lower
-    slope = y * y * _log1p_ratio_slope(x) + (y - 0.5) * y / (1 + x) + upper_slope / (1 + x) ** 2 - lower_slope
+    value = v * (1 / 12 - square * (1 / 360 - square / 1260))
+    slope = 1 / 12 - square * (1 / 120 - square / 252)
+    is_far = v > _STIRLING_SERIES
+    z = 1 / v[is_far]
+    value[is_far] = special.gammaln(z) - (z - 0.5) * np.log(z) + z - math.log(2 * math.pi) / 2
+    slope[is_far] = z * z * (np.log(z) - special.digamma(z)) - z / 2
     return value, slope
 
 
+def _least_excess_loss(y: Array, alpha: float) -> tuple[Array, Array]:
+    """Return a negative binomial's loss at μ = y, less the Poisson's, and its derivative in α."""
+    spread = 1 + alpha * y
+    upper, upper_slope = _stirling_remainder(alpha / spread)
+    lower, lower_slope = _stirling_remainder(np.array([alpha]))
+    return np.log(spread) / 2 + lower - upper, y / spread / 2 + lower_slope - upper_slope / spread**2
+
+
 @dataclass(frozen=True, eq=False)
-class NegativeBinomialLosses(_PositiveMeanLosses):
+class NegativeBinomialLosses(PoissonLosses):
     """The variance is μ + αμ², where α = 1/θ. Unless `theta` is given, the parameter is the root of α.
 
     The Poisson distribution is then the ordinary point 0, as a variance of zero is for a random effect.
@@ -308,36 +296,43 @@ class NegativeBinomialLosses(_PositiveMeanLosses):
         return float(self.parameters[0] ** 2) if self.theta is None else 1 / self.theta
 
     @cached_property
-    def _rising(self) -> tuple[Array, Array]:
-        largest = int(self.y.max())
+    def _least(self) -> tuple[Array, Array]:
+        largest = round(self.y.max())
         if largest >= len(self.y):
-            return _log_rising(self.y, self.alpha)
+            return _least_excess_loss(self.y, self.alpha)
         counts = np.round(self.y).astype(np.intp)
-        value, slope = _log_rising(np.arange(largest + 1.0), self.alpha)
+        value, slope = _least_excess_loss(np.arange(largest + 1.0), self.alpha)
         return value[counts], slope[counts]
+
+    def _log_spread_ratio(self, mu: Array, first: Array) -> tuple[Array, Array]:
+        """Return x = (1 + αy) / (1 + αμ) − 1, and log(1 + x) with all its digits."""
+        x = -self.alpha * first
+        return x, np.where(x > -0.5, np.log1p(x), np.log((1 + self.alpha * self.y) / (1 + self.alpha * mu)))
 
     def _in_log_mean(self, log_mu: Array) -> Derivatives:
         mu = np.exp(log_mu)
-        excess = self.alpha * mu
-        shrink = 1 / (1 + excess)
-        value = self.y * (np.log1p(excess) - log_mu) + mu * _log1p_ratio(excess) - self._rising[0]
-        second = mu * (1 + self.alpha * self.y) * shrink * shrink
-        return Derivatives(value, (mu - self.y) * shrink, second, second * (1 - excess) * shrink)
+        shrink = 1 / (1 + self.alpha * mu)
+        spread = 1 + self.alpha * self.y
+        first = (mu - self.y) * shrink
+        x, log_ratio = self._log_spread_ratio(mu, first)
+        half_deviance = first * np.where(x == 0, 1, log_ratio / x)
+        half_deviance += np.where(self.y > 0, self.y * np.log1p((self.y - mu) / (mu * spread)), 0)
+        second = mu * spread * shrink * shrink
+        return Derivatives(half_deviance + self._least[0], first, second, second * (2 * shrink - 1))
 
     def _slopes_in_log_mean(self, log_mu: Array) -> DispersionSlopes:
         mu = np.exp(log_mu)
         rows = self._in_log_mean(log_mu)
+        x, log_ratio = self._log_spread_ratio(mu, rows.first)
+        series = 1 / 2 - x * (1 / 3 - x * (1 / 4 - x * (1 / 5 - x / 6)))
+        bend = np.where(np.abs(x) < 1e-3, series, (x - log_ratio) / (x * x))
         shrunk = mu / (1 + self.alpha * mu)
         alpha_slope = 2 * self.parameters[0]
         return DispersionSlopes(
-            alpha_slope * (self.y * shrunk + mu * mu * _log1p_ratio_slope(self.alpha * mu) - self._rising[1]),
+            alpha_slope * (self._least[1] - rows.first**2 * bend),
             alpha_slope * -shrunk * rows.first,
             alpha_slope * rows.second * (self.y / (1 + self.alpha * self.y) - 2 * shrunk),
         )
-
-    @property
-    def constant(self) -> float:
-        return self._total(special.gammaln(self.y + 1))
 
     @property
     def family(self) -> Family:
@@ -373,12 +368,9 @@ class GammaLosses(_PositiveMeanLosses):
     @property
     def _normaliser(self) -> tuple[float, float]:
         """The part of a row's loss that depends only on the shape ν, and its derivative in the parameter."""
-        shape = self._shape
-        if shape * _STIRLING_ALPHA < 1:
-            value = special.gammaln(shape) + shape * (1 - np.log(shape))
-            return value, shape * (np.log(shape) - special.digamma(shape))
-        remainder, slope = _stirling_remainder(1 / shape)
-        return np.log(2 * np.pi / shape) / 2 + remainder, 0.5 + slope / shape
+        dispersion = np.exp(self.parameters)
+        remainder, slope = _stirling_remainder(dispersion)
+        return (math.log(2 * math.pi) + self.parameters[0]) / 2 + remainder[0], 0.5 + slope[0] * dispersion[0]
 
     def _slopes_in_log_mean(self, log_mu: Array) -> DispersionSlopes:
         rows = self._in_log_mean(log_mu)

@@ -13,7 +13,7 @@ from functools import cached_property
 
 import numpy as np
 
-from lineal.numerics.arrays import Array, weighted_sum
+from lineal.numerics.arrays import EPSILON, Array, weighted_sum
 from lineal.numerics.glm.losses import Losses
 from lineal.numerics.mixed.factor import Factorisation
 from lineal.numerics.mixed.factor_layout import Layout
@@ -56,6 +56,9 @@ class LaplacePoint(Point):
         self.mode = mode
         self.factor: Factorisation = mode.factor
         self.value = 2 * mode.penalised_loss + self.factor.log_det
+        # Huge counts far from their means have huge derivatives, which all but cancel in the gradient.
+        largest = max(mode.rows.first.max(), -mode.rows.first.min())
+        self.precision = EPSILON * max(largest * max(np.abs(root).max() for root in self.factor.roots), 1)
 
     @cached_property
     def _weight_slopes(self) -> Array:

@@ -136,6 +136,6 @@ def _factorised(products: CrossProducts, roots: Sequence[Array]) -> Factorisatio
     try:
         with np.errstate(all="ignore"):
             factor = Factorisation(products, roots)
-    except np.linalg.LinAlgError:
+    except (np.linalg.LinAlgError, ZeroDivisionError):
         return None
     return factor if math.isfinite(factor.log_det) else None

@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import replace
 
 import numpy as np
@@ -9,9 +10,11 @@ import numpy as np
 from lineal.numerics.arrays import Array
 from lineal.numerics.mixed.laplace import LaplacePoint, MarginalDeviance
 from lineal.numerics.mixed.laplace_modes import Conditional, Expansion
-from lineal.numerics.mixed.optimiser import Optimum, minimise
+from lineal.numerics.mixed.optimiser import Optimum, descend, minimise, tried
 
 _MOST_SHRINKINGS = 12
+_FEW_ROWS = 5_000
+_BETTER = 1e-7
 _ERRORS_PER_UNIT = 10  # Like a variance's, a coefficient's unit in the search is several standard errors.
 _FLAT = 1e-6  # A variance parameter with less curvature than this has no bearing on the coefficients.
 
@@ -34,19 +37,41 @@ def maximised(deviance: MarginalDeviance, most_starting_sd: float) -> Optimum[La
             continue
         resolutions = [min(each, most_starting_sd) for each in start.mode.products.resolutions()]
         try:
-            return minimise(_rescaled(deviance, start), structure, resolutions, roots, extras)
+            found = minimise(_rescaled(deviance, start), structure, resolutions, roots, extras)
         except np.linalg.LinAlgError:  # The search has run so close to an impossible mean that it has no Hessian.
             return None
+        return _best_of_other_starts(found, most_starting_sd)
     return None
+
+
+def _best_of_other_starts(best: Optimum[LaplacePoint], most_sd: float) -> Optimum[LaplacePoint]:
+    """Search again from small and from large variances if the first search failed, or few rows led it to a boundary.
+
+    No start is huge, for there the approximation has minima that the true deviance of binary outcomes has not.
+    """
+    chart = best.chart
+    if best.converged and not (chart.is_singular and len(best.point.mode.eta) <= _FEW_ROWS):
+        return best
+    for size in (0.1, 10):
+        sds = [min(size * resolution, most_sd) for resolution in chart.resolutions]
+        start = tried(best, chart.at([sd * np.eye(len(root)) for sd, root in zip(sds, chart.roots, strict=True)]))
+        if start is None:
+            continue
+        with suppress(np.linalg.LinAlgError):
+            found = descend(start, rival=best if best.converged else None)
+            margin = _BETTER if best.converged else -_BETTER
+            if found.converged and found.point.value < best.point.value - margin:
+                best = found
+    return best
 
 
 def _starting_roots(pooled: Expansion, most_sd: float) -> list[Array]:
     """Estimate each covariance by moments. A group's score has the variance I + IGI, where I is its information."""
     scores = pooled.conditional.layout.structure.split(pooled.score)
+    products = pooled.products
     roots = []
-    for score, own, resolution in zip(scores, pooled.products.blocks, pooled.products.resolutions(), strict=False):
-        sizes = np.einsum("jrr->j", own) / own.shape[1]
-        excess = np.einsum("jr,jr->r", score, score) - np.einsum("jrr->r", own)
+    for index, (sizes, resolution) in enumerate(zip(products.group_sizes, products.resolutions(), strict=True)):
+        excess = np.einsum("jr,jr->r", scores[index], scores[index]) - np.einsum("jrr->r", products.blocks[index])
         variances = np.maximum(excess / (sizes @ sizes), resolution**2 / 4)
         roots.append(np.diag(np.minimum(np.sqrt(variances), most_sd)))
     return roots

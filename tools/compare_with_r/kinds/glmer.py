@@ -1,0 +1,75 @@
+"""Generalised linear mixed models, against glmmTMB."""
+
+from functools import partial
+
+from cases import Analysis, Draw, kind
+from fits import Model
+from scipy.special import expit
+
+import lineal as li
+
+# Response, family, link, and R's family.
+FAMILIES = (
+    ("event", "binomial", "logit", "binomial()"),
+    ("cbind(hits, trials - hits)", "binomial", "logit", "binomial()"),
+    ("cbind(hits, trials - hits)", "binomial", "probit", "binomial('probit')"),
+    ("cbind(hits, trials - hits)", "binomial", "cloglog", "binomial('cloglog')"),
+    ("count", "poisson", "log", "poisson()"),
+    ("count", "negative_binomial", "log", "glmmTMB::nbinom2()"),
+    ("positive", "gamma", "log", "Gamma('log')"),
+)
+# glmmTMB takes predictors in their own units, so x, whose units are awkward, is left to tools/glmer_designs.py.
+FIXED = ("z + a", "a * b", "log(z) + a + k", "poly(z, 2) + a", "0 + a + z", "a + offset(z / 9)")
+RANDOM = ("(1 | site)", "(1 | site)", "(1 | site) + (1 | c)", "(1 | site/b)", "(z | site)", "(z || site)")
+# glmmTMB stops on the deviance, and differences its gradient by a coarse step.
+TOLERANCE = 3e-4
+
+
+def _mixed(draw: Draw) -> Model:
+    data = draw.data
+    rng = draw.rng
+    shift = rng.normal(0, 0.9, 14)[data["site"]]
+    data["event"] = rng.binomial(1, expit(2 * data["event"].fillna(0) - 1 + shift))
+    data["hits"] = rng.binomial(data["trials"], expit(2 * data["hits"] / data["trials"] - 1 + shift))
+    data["count"] = (data["count"] * 2**shift).round()
+    data["positive"] *= 1.5**shift
+
+    response, family, link, r_family = draw.pick(*FAMILIES)
+    formula = f"{response} ~ {draw.pick(*FIXED)} + {draw.pick(*RANDOM)}"
+    weight = draw.pick(None, None, "k")
+    r = f"""tight <- list(rel.tol = 1e-14, x.tol = 1e-12, sing.tol = 1e-20, iter.max = 1000, eval.max = 1000)
+    m <- glmmTMB::glmmTMB({formula}, d, {r_family}, weights = {weight or "NULL"},
+                          control = glmmTMB::glmmTMBControl(optCtrl = tight))
+    beta <- glmmTMB::fixef(m)$cond
+    excuse_if(anyNA(beta), "glmmTMB chooses other columns to be aliased")
+    excuse_if(!m$sdr$pdHess, "glmmTMB did not converge")
+    V <- vcov(m)$cond
+    excuse_if(max(abs(beta)) > 12 || max(diag(V)) > 400, "separation: no finite estimate")
+    excuse_if(max(abs(m$sdr$gradient.fixed)) > 1e-4, "glmmTMB did not converge")"""
+    return Model(partial(li.glmer, formula, data, family=family, link=link, weights=weight), r, TOLERANCE)
+
+
+@kind
+def glmer(draw: Draw) -> Analysis:
+    return _mixed(draw).then(lambda fit: fit, "c(list(term = names(beta)), wald_table(beta, sqrt(diag(V)), Inf))")
+
+
+@kind
+def glmer_glance(draw: Draw) -> Analysis:
+    return _mixed(draw).then(lambda fit: fit.glance(), "list(log_lik = logLik(m), aic = AIC(m))")
+
+
+@kind
+def glmer_predict(draw: Draw) -> Analysis:
+    """In a row's own groups, glmmTMB's error also allows for the estimation of the variances."""
+    model = _mixed(draw)
+    if draw.chance(0.5):
+        return model.then(lambda fit: fit.predict(), "list(estimate = fitted(m))")
+    r = "p <- predict(m, type = 'link', re.form = NA, se.fit = TRUE); list(estimate = p$fit, std_error = p$se.fit)"
+    return model.then(lambda fit: fit.predict(scale="link", random=False), r)
+
+
+@kind
+def glmer_emmeans(draw: Draw) -> Analysis:
+    r = "grid_table(emmeans::emmeans(m, 'a', type = 'response', nesting = NULL, cov.keep = character()))"
+    return _mixed(draw).then(lambda fit: li.emmeans(fit, "a"), r)
