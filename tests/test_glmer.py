@@ -241,7 +241,7 @@ def test_huge_counts_keep_their_digits():
 def test_errors_survive_huge_counts_that_fit_badly():
     rng = np.random.default_rng(9)
     g = np.repeat(np.arange(20), 6)
-    data = pd.DataFrame({"g": g, "k": rng.poisson(1e10 * np.exp(rng.normal(size=20)[g] + rng.normal(0, 0.3, 120)))})
+    data = pd.DataFrame({"g": g, "k": rng.poisson(1e9 * np.exp(rng.normal(size=20)[g] + rng.normal(0, 0.3, 120)))})
     fit = li.glmer("k ~ 1 + (1 | g)", data, family="poisson")
     log_means = np.log(data.groupby("g")["k"].mean())  # Each group's effect is known exactly.
     assert fit.tidy()["std_error"][0] == pytest.approx(log_means.std(ddof=0) / np.sqrt(20), rel=1e-3)

@@ -44,7 +44,10 @@ def _mixed(draw: Draw) -> Model:
     excuse_if(anyNA(beta), "glmmTMB chooses other columns to be aliased")
     excuse_if(!m$sdr$pdHess, "glmmTMB did not converge")
     V <- vcov(m)$cond
+    excuse_if(anyNA(V), "glmmTMB has no standard errors")
     excuse_if(max(abs(beta)) > 12 || max(diag(V)) > 400, "separation: no finite estimate")
+    correlations <- unlist(lapply(glmmTMB::VarCorr(m)$cond, function(G) cov2cor(G)[lower.tri(G)]))
+    excuse_if(any(abs(c(0, correlations)) > .9999), "at a correlation of 1, glmmTMB's parameters are infinite")
     excuse_if(max(abs(m$sdr$gradient.fixed)) > 1e-4, "glmmTMB did not converge")"""
     return Model(partial(li.glmer, formula, data, family=family, link=link, weights=weight), r, TOLERANCE)
 
