@@ -7,7 +7,7 @@ from harness import run
 
 SUBJECTS = [
     "lm", "files", "describe", "inference", "glm", "effects", "selection", "mediation", "streaming", "reports",
-    "commands",
+    "commands", "lmer", "glmer",
 ]  # fmt: skip
 
 words = sys.argv[1:]

@@ -22,6 +22,7 @@ from lineal.analysis.inference.term_tests import (
     Coding,
     TermColumns,
     TestType,
+    against_first_levels,
     checked_type,
     columns_of,
     left_out_terms,
@@ -128,6 +129,8 @@ class TermTests:
         else:
             robust_root = estimates.root if estimates.is_robust else None
             hypotheses = term_contrasts(estimates.information, terms, kind, robust_root)
+            if kind == 3 and estimates.common_df is None and len(coded.predictors) == 1:
+                hypotheses = against_first_levels(coded.problem.design, hypotheses)
             tests = [method.referred(estimates.joint(contrasts)) for contrasts in hypotheses]
         return cls(fit, kind, coding, method, [term.label for term in terms], tests, reductions)
 

@@ -115,6 +115,27 @@ def term_contrasts(
     return hypotheses
 
 
+def against_first_levels(design: Design, hypotheses: Sequence[Array]) -> list[Array]:
+    """Restate each term's Type III hypothesis by differences from its factors' first levels.
+
+    The hypothesis is the same. But Satterthwaite's joint df depend a little on how it is written, and this way, which
+    is lmerTest's, does not change with the contrasts.
+    """
+    restated = []
+    for term, flags, suffixes, contrasts in zip(
+        design.terms.terms, design.uses_contrasts, design.suffixes, hypotheses, strict=True
+    ):
+        change = np.ones((1, 1))
+        for variable, has_contrasts, columns in zip(term, flags, suffixes, strict=True):
+            differences = np.eye(len(columns))
+            coding = design.codings.get(variable)
+            if coding is not None and has_contrasts and len(columns) == len(coding.levels) - 1:
+                differences = (coding.matrix[:, 1:] - coding.matrix[:, :1]).T
+            change = np.kron(differences, change)
+        restated.append(change @ contrasts if len(change) == len(contrasts) else contrasts)
+    return restated
+
+
 def _sequential(information: Information, terms: Sequence[TermColumns]) -> list[Array]:
     """With the coefficients in the order of the terms, each term's hypothesis is its rows of the information's root."""
     in_terms = columns_of(terms, range(len(terms)))

@@ -41,7 +41,7 @@ from lineal.models.mixed.mixed_model import MixedModel
 from lineal.models.mixed.working_model import ConditionalRows
 from lineal.numerics.arrays import Array
 from lineal.numerics.mixed.deviance import Deviance, DevianceAtSigma, log_sigma_unit
-from lineal.numerics.mixed.optimiser import Optimum
+from lineal.numerics.mixed.optimiser import LEAST_PRECISION, Optimum
 from lineal.numerics.mixed.profile import Likelihood, Profiler
 from lineal.numerics.mixed.search import least_deviance
 from lineal.numerics.mixed.small_sample import kenward_roger
@@ -50,7 +50,6 @@ from lineal.prose import say
 
 Method: TypeAlias = Literal["REML", "ML"]
 _DF_NAMES = {"satterthwaite": "Satterthwaite’s", "kenward-roger": "Kenward and Roger’s"}
-_LEAST_PRECISION = 1e-5
 
 
 def lmer(
@@ -110,7 +109,7 @@ class LinearMixedModel(MixedModel):
         with structure.blas_threads:
             optimum = least_deviance(summary.criterion(is_restricted=method == "REML"))
             point = optimum.point
-            if point.precision > _LEAST_PRECISION:
+            if point.precision > LEAST_PRECISION:
                 raise LinealError(
                     "The random effects fit the response exactly, or almost, so no residual variance is left. If the "
                     "response is constant within groups, use li.lm on one row for each group."

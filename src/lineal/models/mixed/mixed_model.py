@@ -238,7 +238,7 @@ class MixedModel(Model):
         return fitted, response - fitted
 
     def simulate(self, n: int = 1, *, new_groups: bool = True, seed: int | None = None) -> pd.DataFrame:
-        """Draw `n` responses for the fitted rows, one to a column. Without `new_groups`, the fitted effects are kept."""
+        """Draw `n` responses for the fitted rows, one to a column. Only `new_groups` get new effects."""
         if not isinstance(n, int | np.integer) or n < 1:
             raise LinealError(f"n is the number of responses to draw, a whole number from 1, and not {n!r}.")
         index = self.problem.loaded("Simulation").model.index

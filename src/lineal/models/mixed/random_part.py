@@ -66,9 +66,9 @@ class RandomPart:
         if structure.n_crossed > MOST_CROSSED_EFFECTS:
             raise LinealError(
                 f"Too many crossed random effects: {listing(self.designs[j].name for j in structure.crossed)} make "
-                f"{structure.n_crossed:,} (groups × effects), and the limit is {MOST_CROSSED_EFFECTS:,} beyond those of "
-                f"{listing(self.designs[j].name for j in structure.nested)}. Drop a slope or a grouping, or merge rare "
-                "groups."
+                f"{structure.n_crossed:,} (groups × effects), and the limit is {MOST_CROSSED_EFFECTS:,} beyond "
+                f"those of {listing(self.designs[j].name for j in structure.nested)}. Drop a slope or a grouping, or "
+                "merge rare groups."
             )
 
     def refuse_unidentified(self, products: CrossProducts, on_fixed: Array, on_residuals: Array | None = None) -> None:

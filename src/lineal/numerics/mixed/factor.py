@@ -113,7 +113,7 @@ class Factorisation:
 
     @cached_property
     def _coupling(self) -> Array | None:
-        """The part of L whose rows are crossed effects and whose columns are nested ones, if it is worth writing out."""
+        """The crossed rows of the nested columns of L, if they are worth writing out."""
         if self._layout.coupling is None:
             return None
         places, dense_places = self._layout.coupling

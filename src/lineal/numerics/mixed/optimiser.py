@@ -20,6 +20,7 @@ from lineal.numerics.arrays import EPSILON, Array
 from lineal.numerics.mixed.structure import Structure
 
 ZERO = 1e-30  # An SD that stands for zero. A gradient in Λ can be divided by it to give the gradient in G.
+LEAST_PRECISION = 1e-5  # A search ends where rounding leaves the gradient a larger relative error than this.
 NO_EXTRAS = np.zeros(0)
 _MOST_STEPS = 200
 _MOST_HALVINGS = 25
@@ -219,7 +220,7 @@ class Optimum(Generic[AnyPoint]):
         if precision <= _FINE:
             slopes = (gradients_at(_DIFFERENCE) - gradient) / _DIFFERENCE
         else:
-            length = precision ** (1 / 3)
+            length = precision ** (1 / 3) / 4
             slopes = (gradients_at(length) - gradients_at(-length)) / (2 * length)
         return np.asarray((slopes + slopes.T) / 2)
 
@@ -250,7 +251,7 @@ def descend(start: Optimum[AnyPoint], rival: Optimum[AnyPoint] | None = None) ->
         is_exact = count >= patience
         hessian = current.hessian if is_exact else secant.hessian(current)
         step, shortfall = _newton_step(gradient, hessian)
-        if shortfall <= _SETTLED:
+        if shortfall <= _SETTLED or current.point.precision > LEAST_PRECISION:
             break
         if rival is not None and shortfall < 1e-4 and current.point.value - 20 * shortfall >= rival.point.value - 1e-9:
             break
@@ -352,7 +353,7 @@ def _linear_coordinates(at: Optimum[AnyPoint]) -> tuple[Array, Array]:
 
 
 def _newton_step(gradient: Array, hessian: Array) -> tuple[Array, float]:
-    """Return a step, and the fall that it promises. Where the curvature is negative it goes downhill, at a saddle too."""
+    """Return a step, and the fall that it promises. It goes down any negative curvature, even from a saddle."""
     values, vectors = np.linalg.eigh(hessian)
     slopes = gradient @ vectors
     flat = 1e-9 * max(abs(values[-1]), 1)

@@ -116,7 +116,7 @@ def _expected_information(optimum: Optimum[Deviance], vectors: Sequence[Array]) 
     The differences are one-sided, so that they serve at a variance of zero, and of the second order.
     """
     criterion = optimum.point.criterion
-    step = optimum.point.precision ** (1 / 3)
+    step = optimum.point.precision ** (1 / 3) / 4
 
     def traces(chart: Chart, point: Deviance) -> Array:
         gradients = chart.covariance_gradients(point.log_det_gradients)

@@ -174,7 +174,7 @@ class Structure:
         return result.reshape(effects.shape)
 
     def along(self, directions: Sequence[Array], effects: Array) -> Array:
-        """Return a column for each parameter: the effects times its k × k direction in its grouping, and 0 elsewhere."""
+        """Return a column for each parameter: its k × k direction times its grouping's effects, and 0 elsewhere."""
         result = np.zeros((self.size, self.n_parameters))
         parts = zip(directions, self.parameter_spans, self.split(effects), self.split(result), strict=True)
         for stack, span, part, out in parts:
