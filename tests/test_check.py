@@ -203,7 +203,7 @@ def test_repeated_ids_are_noticed(formula, order):
     found = finding(fit, "independence")
     assert found.verdict == "problem"
     assert "'id'" in found.message
-    assert found.remedy == 'refit with cluster="id", or a mixed model (lmer) with (1 | id)'
+    assert found.remedy == 'refit with cluster="id", or add (1 | id) to the formula of li.lmer'
     assert finding(li.lm(formula, data, cluster="id"), "independence").verdict == "ok"
 
 

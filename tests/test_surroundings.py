@@ -82,6 +82,8 @@ RESULTS = {
     "augment": lambda d: logistic(d).augment(),
     "predict": lambda d: linear(d).predict(interval="prediction"),
     "gls": lambda d: li.gls("y ~ x", d, variance=li.var_ident("a")),
+    "lmer": lambda d: li.lmer("y ~ x + (1 | e)", d),
+    "glmer": lambda d: li.glmer("event ~ x + (1 | many)", d, family="binomial"),
     "manova": lambda d: li.manova(li.lm("cbind(y, x) ~ a", d)),
     "hierarchical": lambda d: li.hierarchical("y", ["x", "a"], d),
     "hypothesis": lambda d: li.hypothesis(linear(d), "x = z"),
