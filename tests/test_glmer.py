@@ -247,6 +247,16 @@ def test_errors_survive_huge_counts_that_fit_badly():
     assert fit.tidy()["std_error"][0] == pytest.approx(log_means.std(ddof=0) / np.sqrt(20), rel=1e-3)
 
 
+def test_gamma_groups_may_differ_by_orders_of_magnitude():
+    rng = np.random.default_rng(2)
+    g = np.repeat(np.arange(30), 8)
+    x = rng.normal(size=240)
+    data = pd.DataFrame({"g": g, "x": x, "y": rng.gamma(3, np.exp(x + rng.normal(0, 5, 30)[g]))})
+    fit = li.glmer("y ~ x + (1 | g)", data, family="gamma", link="log")
+    assert fit.coef["x"] == pytest.approx(1, abs=0.1)
+    assert fit.statistics["dispersion"] == pytest.approx(1 / 3, abs=0.06)
+
+
 def test_an_aliased_column_is_left_out():
     fit = li.glmer("event ~ x + I(2 * x) + arm + (1 | patient)", visits(), family="binomial")
     assert np.isnan(fit.coef["I(2 * x)"])

@@ -17,6 +17,8 @@ from lineal.numerics.mixed.laplace import FixedPart
 from lineal.numerics.mixed.laplace_search import maximised
 from lineal.numerics.mixed.structure import Structure
 
+_LARGEST_LOG_MEAN = 300  # The square of the mean must not overflow.
+
 
 def overdispersion(maximum: MixedMaximum, rows: ConditionalResiduals, response: Response) -> Overdispersion | None:
     """Return Pearson's test. There is none for single trials, or if the family's own dispersion was estimated."""
@@ -77,7 +79,7 @@ def _null_mean(maximum: MixedMaximum, offset: Array | None, observed_mean: Array
     intercept = FixedPart(start, np.full((1, n_rows), 1 / math.sqrt(n_rows)), np.eye(1))
     with deviance.layout.structure.blas_threads:
         null = maximised(replace(deviance, fixed=intercept, last_mode=None), 1.0)
-    if null is None:
+    if null is None or not null.converged:
         return observed_mean
     variance, _ = group_and_row_variances(deviance.layout.structure, null.roots)
-    return np.asarray(np.exp(null.point.mode.conditional.fixed.mean() + variance / 2))
+    return np.asarray(np.exp(min(null.point.mode.conditional.fixed.mean() + variance / 2, _LARGEST_LOG_MEAN)))

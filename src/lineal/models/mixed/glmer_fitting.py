@@ -18,8 +18,9 @@ from lineal.models.mixed.glmer_settings import MOST_NODES, MixedSettings
 from lineal.models.mixed.random_part import RandomPart
 from lineal.numerics.arrays import Array, column_norms, weighted_sum
 from lineal.numerics.curves.roots import monotone_root
-from lineal.numerics.glm.families import Binomial, Gamma, NegativeBinomial, Poisson
+from lineal.numerics.glm.families import Binomial, Gamma, Gaussian, NegativeBinomial, Poisson
 from lineal.numerics.glm.likelihood import LoadedLikelihood
+from lineal.numerics.glm.links import LINKS
 from lineal.numerics.glm.losses import BinomialLosses, GammaLosses, Losses, NegativeBinomialLosses, PoissonLosses
 from lineal.numerics.linalg.least_squares import Solution, solve
 from lineal.numerics.linalg.row_summary import choose_shift
@@ -107,7 +108,7 @@ def fit_mixed(problem: LoadedProblem, part: RandomPart, response: Response, sett
     _refuse_separating_groups(problem, part, response, conditional)
     likelihood = _likelihood(problem, response, conditional)
     with part.structure.blas_threads:
-        pooled = fit_design(likelihood, problem, Settings(likelihood.family, likelihood.link, theta=conditional.theta))
+        pooled = _pooled_fit(likelihood, problem, conditional.theta)
         basis = _Basis.of(likelihood, pooled.solution)
         _refuse_unidentified(part, likelihood, basis.columns)
         eta = likelihood.eta(pooled.optimum.point)
@@ -124,6 +125,17 @@ def fit_mixed(problem: LoadedProblem, part: RandomPart, response: Response, sett
 def _likelihood(problem: LoadedProblem, response: Response, settings: Settings) -> LoadedLikelihood:
     shift = choose_shift(problem.matrix, response.weights)
     return LikelihoodRule(settings.starting_family, settings.link, shift, ()).on(problem, response)
+
+
+def _pooled_fit(likelihood: LoadedLikelihood, problem: LoadedProblem, theta: float | None) -> Maximum:
+    try:
+        return fit_design(likelihood, problem, Settings(likelihood.family, likelihood.link, theta=theta))
+    except LinealError:
+        if not isinstance(likelihood.family, Gamma) or likelihood.link.name != "log":
+            raise
+    # Groups whose means differ by orders of magnitude defeat scoring. Least squares on the logarithms serves as a start.
+    of_logs = replace(likelihood, family=Gaussian(), link=LINKS["identity"], y=np.log(likelihood.y))
+    return fit_design(of_logs, problem, Settings(of_logs.family, of_logs.link))
 
 
 def log_lik_without_effects(problem: LoadedProblem, response: Response, settings: Settings) -> float:
