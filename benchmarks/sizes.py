@@ -37,6 +37,11 @@ CALLS = {
     "fisher_test": (lambda s: li.fisher_test(s.d.event, s.d.two), "fisher.test(d$event, d$two)", NARROW),
     "lm": (lambda s: li.lm(s.formula, s.d), "summary(lm(f, d))", SHAPES),
     "glm": (lambda s: li.glm(s.binary, s.d, family="binomial"), "summary(glm(fb, binomial, d))", SHAPES),
+    "lmer": (
+        lambda s: li.lmer("y ~ x1 + x2 + (1 | g)", s.d),
+        "summary(suppressMessages(lmerTest::lmer(y ~ x1 + x2 + (1 | g), d)))",
+        SMALL,
+    ),
     "glmer": (
         lambda s: li.glmer("event ~ x1 + x2 + (1 | g)", s.d, family="binomial"),
         "summary(suppressMessages(lme4::glmer(event ~ x1 + x2 + (1 | g), d, binomial)))",

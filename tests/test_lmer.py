@@ -92,7 +92,7 @@ def test_predictions(fit):
     assert_as_r(fit.predict(NEW[["x", "a", "arm"]], random=False), "lmer", "predict fixed", rtol=1e-5)
     np.testing.assert_allclose(fit.predict()["estimate"], fit.fitted)
     assert fit.predict(NEW.head(1).assign(rater=None)).isna().all(axis=None)
-    with pytest.raises(li.LinealError, match="'rater'.*random=False"):
+    with pytest.raises(li.LinealError, match=r"'rater'.*random=False"):
         fit.predict(NEW.head(1).drop(columns="rater"))
 
 
@@ -178,7 +178,7 @@ def test_a_variance_at_zero_is_exact_and_named(d):
     fit = li.lmer("y ~ x + (1 | class) + (1 | rater)", flat)
     assert fit.is_singular
     assert fit.variances["sd"][1] == 0
-    assert "between groups of rater is zero. A simpler model is y ~ x + (1 | class)." in str(fit)
+    assert "between groups of rater is zero. A simpler model is y ~ x + (1 | class)." in " ".join(fit.notes)
     pd.testing.assert_frame_equal(fit.tidy(), li.lmer("y ~ x + (1 | class)", flat).tidy(), rtol=1e-5)
     assert fit.variance_intervals()["conf_low"][1] == 0
 
@@ -187,7 +187,8 @@ def test_a_perfect_correlation_is_exact_and_named(d):
     noise = li.lm("y ~ x * school", d).residuals
     fit = li.lmer("y ~ x + (x | school)", d.assign(y=noise + (d["class"] % 9) * (1 + d["x"])))
     assert abs(fit.correlations["correlation"].item()) == 1
-    assert "perfectly correlated between groups of school. A simpler model is y ~ x + (1 | school)." in str(fit)
+    notes = " ".join(fit.notes)
+    assert "perfectly correlated between groups of school. A simpler model is y ~ x + (1 | school)." in notes
 
 
 def test_degenerate_fixed_parts(d):
@@ -208,7 +209,8 @@ def test_update_adds_and_removes_random_terms(d):
     fit = li.lmer("y ~ x + (1 | class)", d)
     assert fit.update(". ~ . - (1 | class) + (x || rater)").formula == "y ~ x + (x || rater)"
     assert li.lmer("y ~ . + (1 | class)", d[["y", "x", "class"]]).log_lik == fit.log_lik
-    with pytest.raises(li.LinealError, match="li.lmer"):
+    assert "z" in li.lm("y ~ . + I((x > 1 | z > 1) & x < 3)", d[["y", "x", "z"]]).coef
+    with pytest.raises(li.LinealError, match=r"li\.lmer"):
         li.lm("y ~ x", d).update(". ~ . + (1 | class)")
 
 
@@ -250,6 +252,15 @@ def test_too_many_crossed_groups_are_refused():
     data = pd.DataFrame({"y": rng.normal(size=50_000), "s": rng.integers(0, 9000, 50_000), "i": np.arange(50_000) // 5})
     with pytest.raises(li.LinealError, match="limit is 8,000"):
         li.lmer("y ~ (1 | s) + (1 | i)", data)
+
+
+def test_held_out_groups_are_predicted_as_new(d):
+    fit = li.lmer("y ~ x + (1 | school)", d)
+    errors = [
+        np.mean((rows["y"] - fit.update(data=d.drop(rows.index)).predict(rows, random=False)["estimate"]) ** 2)
+        for _, rows in d.groupby("school")
+    ]
+    np.testing.assert_allclose(np.sort(li.cross_validate(fit, folds="school").tidy()["mse"]), np.sort(errors))
 
 
 def test_groups_are_resampled_whole(d, fit):

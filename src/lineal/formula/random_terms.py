@@ -46,6 +46,15 @@ def grouping_factors(node: Node) -> list[tuple[Node, ...]]:
     return [tuple(dict.fromkeys(variables)) for variables in found]
 
 
+def grouping_columns(node: Node) -> list[str]:
+    """Return the columns that name groups on the right of a formula. A bar inside a call is a logical or."""
+    if is_random(node):
+        return node.children[0].children[-1].names()
+    if node.kind == "call":
+        return []
+    return [name for child in node.children for name in grouping_columns(child)]
+
+
 def refusal(term: str) -> LinealError:
     """Return the error for a random term in the formula of a model that has none."""
     return LinealError(

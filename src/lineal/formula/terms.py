@@ -200,8 +200,7 @@ def _expand(formula: Formula, columns: tuple[str, ...]) -> Terms:
     outside_dot = {OFFSET_COLUMN}
     if formula.response:
         outside_dot.update(formula.response.names())
-    for node in filter(random_terms.is_random, formula.right.walk()):
-        outside_dot.update(node.children[0].children[-1].names())  # Groups are not fixed effects as well.
+    outside_dot.update(random_terms.grouping_columns(formula.right))
     algebra = TermAlgebra([column for column in columns if column not in outside_dot])
     numbered_terms = sorted(algebra.expand(formula.right), key=len)
     variables = tuple(algebra.variable_numbers)

@@ -1,5 +1,16 @@
 """The kinds of analysis, a file for each area."""
 
-from kinds import classical, describe, diagnostics, effects, glmer, inference, models, selection, structural
+from kinds import classical, describe, diagnostics, effects, glmer, inference, lmer, models, selection, structural
 
-__all__ = ["classical", "describe", "diagnostics", "effects", "glmer", "inference", "models", "selection", "structural"]
+__all__ = [
+    "classical",
+    "describe",
+    "diagnostics",
+    "effects",
+    "glmer",
+    "inference",
+    "lmer",
+    "models",
+    "selection",
+    "structural",
+]

@@ -125,7 +125,7 @@ def against_first_levels(design: Design, hypotheses: Sequence[Array]) -> list[Ar
     for term, flags, suffixes, contrasts in zip(
         design.terms.terms, design.uses_contrasts, design.suffixes, hypotheses, strict=True
     ):
-        change = np.ones((1, 1))
+        change: Array = np.ones((1, 1))
         for variable, has_contrasts, columns in zip(term, flags, suffixes, strict=True):
             differences = np.eye(len(columns))
             coding = design.codings.get(variable)

@@ -81,7 +81,9 @@ class GroupPrediction:
         if self.fixed.level is not None:
             if self.fixed.new_variance is not None:
                 variance += self.fixed.new_variance(rows, eta)
-            margin = t_critical(self.fixed.level, self.fixed.df(matrix, rows)) * np.sqrt(variance)
+            df = self.fixed.df(matrix, rows)
+            df = np.where(np.isnan(df), np.inf, df)  # A row whose fixed columns are all zero has no df.
+            margin = t_critical(self.fixed.level, df) * np.sqrt(variance)
             columns["conf_low"] = eta - margin
             columns["conf_high"] = eta + margin
         if predictor.scale.is_link:

@@ -71,6 +71,8 @@ def eliminate(values: Array, starts: Array, split: Array, rows: Array, n_dense: 
     n_sparse = len(split)
     for j in range(n_sparse):
         stop = starts[j + 1]
+        if values[starts[j]] <= 0:  # The caller finds this pivot, and refuses.
+            return
         reciprocal = 1 / values[starts[j]]
         for e in range(starts[j] + 1, split[j]):
             multiplier = values[e] * reciprocal

@@ -8,6 +8,7 @@ import numpy as np
 from scipy import optimize
 
 from lineal.numerics.arrays import Array, row_norms
+from lineal.numerics.linalg.triangular import triangular_factor
 from lineal.numerics.mixed.optimiser import Point
 from lineal.numerics.mixed.structure import Structure
 
@@ -185,7 +186,7 @@ class _Coordinates:
             turned = np.linalg.solve(basis, root)
             triangle = np.zeros(basis.shape)
             for span in each.blocks:
-                upper = np.linalg.qr(turned[span].T, mode="r")
+                upper = triangular_factor(turned[span].T)
                 triangle[span, span] = upper.T * np.where(upper.diagonal() < 0, -1, 1)
             triangles.append(triangle)
         self.start = np.concatenate([structure.packed(triangles), likelihood.extras])
@@ -194,7 +195,7 @@ class _Coordinates:
         """Return the position among the coordinates of an element of the turned block."""
         rows, columns = self._structure.groupings[self._index].free
         found = (rows == self._block.start + row) & (columns == self._block.start + column)
-        return self._structure.parameter_spans[self._index].start + int(found.argmax())
+        return int(self._structure.parameter_spans[self._index].start + found.argmax())
 
     def at(self, coordinates: Array) -> tuple[list[Array], Array]:
         triangles = self._structure.roots(coordinates)

@@ -113,10 +113,10 @@ def _spanning_vectors(chart: Chart) -> list[Array]:
 def _expected_information(optimum: Optimum[Deviance], vectors: Sequence[Array]) -> Array:
     """Return tr(PVᵢPVⱼ), which is minus the derivative along Vⱼ of the exact tr(PVᵢ).
 
-    The differences are one-sided, so that they serve at a variance of zero, and of the second order.
+    The differences are one-sided, so that they serve at a variance of zero, and of the third order.
     """
     criterion = optimum.point.criterion
-    step = optimum.point.precision ** (1 / 3) / 4
+    step = optimum.point.precision**0.25 / 2
 
     def traces(chart: Chart, point: Deviance) -> Array:
         gradients = chart.covariance_gradients(point.log_det_gradients)
@@ -132,8 +132,7 @@ def _expected_information(optimum: Optimum[Deviance], vectors: Sequence[Array]) 
     rows = []
     for index, stack in enumerate(vectors):
         for vector in stack:
-            near = traces_with(index, math.sqrt(step) * vector)
-            far = traces_with(index, math.sqrt(2 * step) * vector)
-            rows.append((3 * here - 4 * near + far) / (2 * step))
+            near, middle, far = (traces_with(index, math.sqrt(count * step) * vector) for count in (1, 2, 3))
+            rows.append((11 * here - 18 * near + 9 * middle - 2 * far) / (6 * step))
     inner = np.array(rows)
     return np.block([[criterion.df, here], [here[:, None], (inner + inner.T) / 2]])

@@ -64,12 +64,12 @@ class Grouping:
                     transform[:, j] *= scale
         return cls(codes.astype(np.intp, copy=False), n_groups, columns, transform, tuple(blocks))
 
-    @property
+    @cached_property
     def width(self) -> int:
         """The number of effects that each group has."""
         return len(self.transform)
 
-    @property
+    @cached_property
     def size(self) -> int:
         """The number of effects in all the groups."""
         return self.n_groups * self.width
@@ -203,7 +203,7 @@ class Structure:
         stops = itertools.accumulate((len(grouping.free[0]) for grouping in self.groupings), initial=0)
         return [slice(start, stop) for start, stop in itertools.pairwise(stops)]
 
-    @property
+    @cached_property
     def n_parameters(self) -> int:
         return self.parameter_spans[-1].stop
 
