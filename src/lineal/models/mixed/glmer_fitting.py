@@ -133,7 +133,7 @@ def _pooled_fit(likelihood: LoadedLikelihood, problem: LoadedProblem, theta: flo
     except LinealError:
         if not isinstance(likelihood.family, Gamma) or likelihood.link.name != "log":
             raise
-    # Groups whose means differ by orders of magnitude defeat scoring. Least squares on the logarithms serves as a start.
+    # Groups whose means differ by orders of magnitude defeat scoring, so the start is least squares on the logarithms.
     of_logs = replace(likelihood, family=Gaussian(), link=LINKS["identity"], y=np.log(likelihood.y))
     return fit_design(of_logs, problem, Settings(of_logs.family, of_logs.link))
 
