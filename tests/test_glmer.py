@@ -8,7 +8,7 @@ from oracle import REFERENCE, answers, assert_as_r
 from scipy import integrate, special, stats
 
 import lineal as li
-from lineal.models.core.conditional_residuals import ConditionalResiduals, Overdispersion
+from lineal.models.core.random_effects import Overdispersion, RandomEffects
 
 HITS = "cbind(hits, trials - hits)"
 BOTH = "(1 | patient) + (1 | rater)"
@@ -139,7 +139,7 @@ def test_modes_residuals_and_tests_agree_with_r():
     assert_as_r(li.anova(binary.update(". ~ . - arm"), binary).tidy()[1:], "glmer", "nested fits", rtol=1e-7)
     limits = binary.variance_intervals()[["conf_low", "conf_high"]]
     assert_as_r({"sd": limits}, "glmer", "profile", rtol=1e-4)
-    rows = fitted("counts").capability(ConditionalResiduals)
+    rows = fitted("counts").capability(RandomEffects).residuals()
     residuals = {"deviance": fitted("counts").residuals[:8], "pearson": rows.pearson[:8]}
     assert_as_r(residuals, "glmer", "residuals", rtol=1e-5, atol=1e-6)
     assert_as_r({"statistic": fitted("counts").capability(Overdispersion).statistic}, "glmer", "pearson", rtol=1e-6)
@@ -305,9 +305,9 @@ def test_predictions_on_both_scales_and_in_new_groups():
 @pytest.mark.parametrize("name", ["crossed", "shares", "counts", "negbin", "gamma"])
 def test_draws_have_the_fitted_means_and_variances(name):
     fit = fitted(name)
-    rows = fit.capability(ConditionalResiduals)
+    rows = fit.capability(RandomEffects).residuals()
     draws = fit.simulate(100, new_groups=False, seed=1).to_numpy().T
-    variances = rows.family.variance(rows.means) * fit.statistics.get("dispersion", 1) / rows.case_weights
+    variances = rows.fit.family.variance(rows.means) * fit.statistics.get("dispersion", 1) / rows.case_weights
     standardised = (draws - rows.means) / np.sqrt(variances)
     assert standardised.mean() == pytest.approx(0, abs=0.02)
     assert standardised.var() == pytest.approx(1, abs=0.05)

@@ -9,9 +9,8 @@ from lineal.analysis.diagnostics.check_linearity import grouped_linearity
 from lineal.analysis.diagnostics.check_spread import constant_variance, normality, overdispersion
 from lineal.analysis.diagnostics.finding import Finding, panel
 from lineal.errors import LinealError
-from lineal.models.core.conditional_residuals import Overdispersion
 from lineal.models.core.model import Model
-from lineal.models.core.random_effects import GroupedResiduals, RandomEffects
+from lineal.models.core.random_effects import GroupedResiduals, Overdispersion, RandomEffects
 from lineal.numerics.glm.families import Binomial
 
 

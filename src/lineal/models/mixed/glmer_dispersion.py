@@ -7,10 +7,11 @@ from dataclasses import replace
 import numpy as np
 from scipy import special
 
-from lineal.models.core.conditional_residuals import ConditionalResiduals, Overdispersion
 from lineal.models.core.problem import LoadedProblem
+from lineal.models.core.random_effects import Overdispersion
 from lineal.models.glm.response import Response
 from lineal.models.mixed.glmer_fitting import LATENT_VARIANCES, MixedMaximum
+from lineal.models.mixed.working_model import ConditionalRows
 from lineal.numerics.arrays import TINY, Array, weighted_sum
 from lineal.numerics.glm.families import Binomial, Gamma
 from lineal.numerics.mixed.laplace import FixedPart
@@ -20,7 +21,7 @@ from lineal.numerics.mixed.structure import Structure
 _LARGEST_LOG_MEAN = 300  # The square of the mean must not overflow.
 
 
-def overdispersion(maximum: MixedMaximum, rows: ConditionalResiduals, response: Response) -> Overdispersion | None:
+def overdispersion(maximum: MixedMaximum, rows: ConditionalRows, response: Response) -> Overdispersion | None:
     """Return Pearson's test. There is none for single trials, or if the family's own dispersion was estimated."""
     if len(maximum.losses.parameters):
         return None

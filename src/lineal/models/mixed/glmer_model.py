@@ -12,7 +12,6 @@ from lineal.display import numbers
 from lineal.display.blocks import Block
 from lineal.errors import LinealError, require_choice, warn, warnings_held, warnings_noted
 from lineal.models.core.capabilities import BinaryOutcome
-from lineal.models.core.conditional_residuals import ConditionalResiduals, Overdispersion
 from lineal.models.core.estimates import Estimates
 from lineal.models.core.fit import Fit, augmented
 from lineal.models.core.linear_predictor import LinearPredictor
@@ -20,6 +19,7 @@ from lineal.models.core.observed import ObservedResponse, ResponseReader
 from lineal.models.core.predicting import LinearPrediction, interval_level, table_of_rows
 from lineal.models.core.problem import LoadedProblem, Problem
 from lineal.models.core.protocol import information_criteria
+from lineal.models.core.random_effects import Overdispersion
 from lineal.models.core.scales import Scale, link_scale
 from lineal.models.core.wording import summary_blocks, written_call
 from lineal.models.glm.link_scales import as_ratios, linked_predictor, outcome_of, response_note
@@ -168,28 +168,23 @@ class GeneralisedMixedModel(MixedModel):
         return {**shares, "r2_marginal": np.nan, "r2_conditional": np.nan}
 
     @cached_property
-    def _conditional_residuals(self) -> ConditionalResiduals:
-        y = self._response.y
-        weights = np.ones(len(y)) if self._response.weights is None else self._response.weights
-        eta = self._maximum.optimum.point.mode.eta
-        return ConditionalResiduals(self._family, y, weights, eta, self._settings.conditional.link.inverse(eta))
+    def _overdispersion(self) -> Overdispersion | None:
+        return overdispersion(self._maximum, self._conditional_rows, self._response)
 
     @cached_property
-    def _overdispersion(self) -> Overdispersion | None:
-        return overdispersion(self._maximum, self._conditional_residuals, self._response)
-
     def _conditional_rows(self) -> ConditionalRows:
         losses = self._maximum.losses
-        means = self._conditional_residuals.means
-        slopes = losses.link.slope(self._maximum.optimum.point.mode.eta, means)
+        eta = self._maximum.optimum.point.mode.eta
+        means = losses.link.inverse(eta)
+        slopes = losses.link.slope(eta, means)
         return ConditionalRows(losses.y, means, losses.weights, losses.dispersion, losses.family, slopes)
 
     def _fitted_and_residuals(self) -> tuple[Array, Array]:
-        return self._conditional_residuals.means.copy(), self._conditional_residuals.deviance.copy()
+        return self._conditional_rows.means.copy(), self._conditional_rows.deviance.copy()
 
     def augment(self) -> pd.DataFrame:
         """Return the rows used, with the means of their own groups, and deviance and Pearson residuals."""
-        rows = self._conditional_residuals
+        rows = self._conditional_rows
         columns = {"fitted": rows.means, "resid": rows.deviance, "pearson_resid": rows.pearson}
         return augmented(self.problem.loaded(), columns)
 
@@ -198,7 +193,7 @@ class GeneralisedMixedModel(MixedModel):
         test = self.overall_test
         figures = {
             **information_criteria(self.log_lik, self.n_parameters, self.n),
-            "deviance": float(np.sum(self._conditional_residuals.deviance**2)),
+            "deviance": float(np.sum(self._conditional_rows.deviance**2)),
             "df_residual": self.n - self.n_parameters,
             "statistic": test.statistic,
             "df": test.df,

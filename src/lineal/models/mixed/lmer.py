@@ -253,6 +253,7 @@ class LinearMixedModel(MixedModel):
         criterion = self._optimum.point.criterion
         return self._summary.log_lik(criterion, criterion([0 * root for root in self._optimum.roots]).value)
 
+    @property
     def _conditional_rows(self) -> ConditionalRows:
         fitted, residuals = self._fitted_and_residuals()
         return ConditionalRows(fitted + residuals, fitted, self.problem.loaded().weights, self.sigma**2)

@@ -69,9 +69,10 @@ class MixedModel(Model):
     def _residual_variance(self) -> float:
         """The variance of an average row about its group's linear predictor."""
 
+    @property
     @abstractmethod
     def _conditional_rows(self) -> ConditionalRows:
-        """Return each row's distribution given the random effects."""
+        """Each row's distribution given the random effects."""
 
     @abstractmethod
     def _draw(self, eta: Array, generator: np.random.Generator) -> Array:
@@ -348,7 +349,7 @@ class MixedModel(Model):
 
     def _working_residuals(self) -> GroupedResiduals:
         problem = self.problem.loaded("Plotting residuals")
-        return ConditionalModel.of(problem, self._conditional_rows(), self._effects, self._fixed_eta).on(problem)
+        return ConditionalModel.of(problem, self._conditional_rows, self._effects, self._fixed_eta).on(problem)
 
     def plot(
         self,

@@ -41,11 +41,27 @@ class ConditionalRows:
         return np.asarray((self.response - self.means) / self.slopes)
 
     @cached_property
+    def case_weights(self) -> Array:
+        return np.ones(len(self.means)) if self.prior_weights is None else self.prior_weights
+
+    @cached_property
+    def _precisions(self) -> Array:
+        """The inverse of each response's variance, at a dispersion of 1."""
+        return self.case_weights if self.family is None else self.case_weights / self.family.variance(self.means)
+
+    @cached_property
     def working_weights(self) -> Array:
-        weights = np.ones(len(self.means)) if self.prior_weights is None else self.prior_weights
+        return np.asarray(self._precisions * self.slopes**2)
+
+    @property
+    def pearson(self) -> Array:
+        return np.asarray((self.response - self.means) * np.sqrt(self._precisions))
+
+    @cached_property
+    def deviance(self) -> Array:
         if self.family is None:
-            return weights
-        return np.asarray(weights * self.slopes**2 / self.family.variance(self.means))
+            return self.pearson
+        return self.family.deviance_residuals(self.response, self.means, self.case_weights)
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
@@ -115,6 +131,14 @@ class WorkingResiduals(GroupedResiduals):
     @property
     def working_weights(self) -> Array:
         return self._rows.working_weights
+
+    @property
+    def pearson(self) -> Array:
+        return self._rows.pearson
+
+    @property
+    def deviance(self) -> Array:
+        return self._rows.deviance
 
     @cached_property
     def _factor(self) -> Factorisation:
