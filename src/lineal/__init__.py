@@ -65,6 +65,7 @@ if TYPE_CHECKING:
     from lineal.models.penalised.elastic_net import elastic_net as elastic_net
     from lineal.models.penalised.elastic_net import lasso as lasso
     from lineal.models.penalised.elastic_net import ridge as ridge
+    from lineal.models.repeated.repeated_anova import repeated_anova as repeated_anova
     from lineal.models.sem.sem import sem as sem
     from lineal.reports.report import report as report
     from lineal.reports.table import table as table
@@ -113,6 +114,7 @@ _HOMES = {
     "partial_cor": "analysis.describe.partial_cor",
     "read": "data.read",
     "relative_importance": "analysis.selection.relative_importance",
+    "repeated_anova": "models.repeated.repeated_anova",
     "report": "reports.report",
     "ridge": "models.penalised.elastic_net",
     "rlm": "models.linear.rlm",

@@ -30,6 +30,10 @@ _MEMBERS = {
 _FUNCTIONS = {
     "summary": "print(fit), or li.describe(data)",
     "aov": "li.anova(li.lm(...))",
+    "aov_car": "li.repeated_anova",
+    "aov_ez": "li.repeated_anova",
+    "ezANOVA": "li.repeated_anova",
+    "joint_tests": "li.emmeans(fit, term, by=).joint_tests()",
     "Anova": "li.anova(fit, type=2)",
     "drop1": "li.anova(fit, type=2)",
     "TukeyHSD": "li.tukey_hsd",
@@ -60,6 +64,7 @@ _OPTIONS = {  # A dot is read as an underscore.
     "se_type": "vcov",
     "use": "rows",
     "R": "n",
+    "id": "subject",
     "specs": "term",
     "type": "scale",
 }

@@ -3,7 +3,7 @@
 from collections.abc import Callable
 
 from lineal.errors import LinealError
-from lineal.models.core.capabilities import LeastSquares, SeveralResponses
+from lineal.models.core.capabilities import LeastSquares, RepeatedMeasures, SeveralResponses
 from lineal.models.core.fit import Capability, Fit
 from lineal.models.core.linear_predictor import LinearPredictor
 from lineal.models.core.model import Model
@@ -31,7 +31,18 @@ def require_model(given: object, analysis: str) -> Model:
         return fit
     if fit.capability(SeveralResponses):
         raise LinealError(f"{analysis} takes one response. Use manova, or give it one of fit.models.")
+    if fit.capability(RepeatedMeasures):
+        raise LinealError(
+            f"{analysis} is not for {described(fit)}. Its own table has the tests, the effect sizes and sphericity, "
+            "and emmeans follows it up. For anything else, fit its mixed_formula with lmer."
+        )
     raise LinealError(f"{analysis} takes a fit from lm, glm or another regression, not {described(fit)}.")
+
+
+def require_means(given: object, analysis: str) -> Model:
+    """Return the model that gives a fit's means and slopes, which is the fit itself if it is a regression."""
+    measures = require_fit(given, analysis).capability(RepeatedMeasures)
+    return require_model(given, analysis) if measures is None else measures.model
 
 
 def require(fit: Fit, kind: Callable[..., Capability], analysis: str, reason: str) -> Capability:

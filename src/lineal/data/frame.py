@@ -14,6 +14,7 @@ from lineal.data.columns import Factor, Numeric
 from lineal.data.convert import to_column
 from lineal.data.doubts import Doubt, has_doubted_codes, standing_doubt
 from lineal.errors import LinealError, no_such_column
+from lineal.numerics.arrays import Array
 
 _MANY_COLUMNS = 50  # Once this many columns have been asked for, the rest are likely to be wanted too.
 _MOST_SHORT_TABLE_ROWS = 2_000
@@ -54,6 +55,14 @@ class Frame:
         frame.n_rows = n_rows
         frame._set_names(list(columns))
         frame._columns = dict(columns)
+        return frame
+
+    def of_rows(self, columns: Mapping[str, Numeric | Factor], rows: Array) -> "Frame":
+        """Make a frame of typed columns whose rows stand for some of this one's, under the same labels and index."""
+        frame = Frame.of_columns(columns, len(rows))
+        frame.index = self.index[rows]
+        frame.labels = self.labels
+        frame.attrs = {"call": self.source_code}
         return frame
 
     def _set_names(self, keys: Sequence[Any]) -> None:

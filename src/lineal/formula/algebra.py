@@ -54,6 +54,8 @@ class TermAlgebra:
                 f"'{node.text}' looks like a random effect, and mixed models are not supported. "
                 "Use cluster= or a factor for the groups, or I(a | b) for a logical or."
             )
+        if node.calls("Error"):
+            raise LinealError(f"{node.text} is for repeated measures. Give the same formula to repeated_anova.")
         if node.kind == "chain" and node.marks[0] == "^":
             return self._power(node, adding)
         if node.kind == "chain" and node.marks[0] in _TERM_OPERATORS:

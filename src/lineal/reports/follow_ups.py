@@ -1,11 +1,13 @@
 """The means, comparisons, slopes and figures that follow a term up. A figure shows the numbers of its table."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 from lineal.analysis.effects.johnson_neyman import JohnsonNeyman, johnson_neyman
 from lineal.analysis.effects.simple_slopes import SimpleSlopes, simple_slopes
 from lineal.analysis.inference.comparisons import Comparisons
 from lineal.analysis.inference.emmeans import MarginalMeans, emmeans
+from lineal.analysis.inference.joint_tests import JointTests
 from lineal.display.blocks import Block, Heading, Picture, Table
 from lineal.display.result import Result
 from lineal.errors import LinealError
@@ -30,6 +32,8 @@ class FollowUp:
     pairs: Comparisons | None = None
     slopes: SimpleSlopes | None = None
     regions: JohnsonNeyman | None = None
+    simple_effects: Sequence[JointTests] = ()
+    figure: Picture | None = None  # It takes the place of the usual figure of the predictions.
 
     @property
     def is_one_panel(self) -> bool:
@@ -45,7 +49,11 @@ class FollowUp:
             blocks += keyed_table(self.pairs, f"{self.key} pairs")
         if self.slopes is not None:
             blocks += keyed_table(self.slopes, f"{self.key} slopes")
-        if not self.is_one_panel:
+        for number, tests in enumerate(self.simple_effects):
+            blocks += keyed_table(tests, f"{self.key} effects {number}")
+        if self.figure is not None:
+            blocks.append(self.figure)
+        elif not self.is_one_panel:
             grid = self.predictions.grid
             names = list(self.predictions.values)
             title = say("Predicted {} by {}", self.predictions.label, grid.named(names))

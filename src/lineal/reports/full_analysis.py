@@ -21,13 +21,14 @@ from lineal.display.blocks import Block, Code, Paragraph, Picture, Table
 from lineal.display.statements import Statement
 from lineal.formula.design import response_column
 from lineal.models.core.anova_table import Anova
-from lineal.models.core.capabilities import BinaryOutcome
+from lineal.models.core.capabilities import BinaryOutcome, RepeatedMeasures
 from lineal.models.core.model import Model
 from lineal.models.core.wording import overall_words, terms_in_words
 from lineal.models.marginal.grid import Grid
-from lineal.prose import capitalised, either, join, of_runs, paper_only, runs_of, say, series
+from lineal.prose import capitalised, either, join, of_runs, paper_only, reference_to, runs_of, say, series
 from lineal.reports.findings import Finding, Findings, see, significance
 from lineal.reports.follow_ups import main_effects_figure
+from lineal.reports.repeated_findings import RepeatedFindings, cell_descriptives, overall_figure, residuals_figure
 from lineal.reports.response_words import ResponseWords
 from lineal.reports.sections import Part, attempted, section
 from lineal.reports.table import table
@@ -66,6 +67,26 @@ def full_analysis(fit: Model, file_name: str | None) -> tuple[list[Block], list[
         blocks += section("Classification", partial(_classification, fit))
     blocks += section(say("Reproducing this report"), partial(_reproduction, fit, checks, file_name))
     return blocks, [opening, *(finding.statement for finding in findings)]
+
+
+def repeated_analysis(measures: RepeatedMeasures, file_name: str | None) -> tuple[list[Block], list[Statement]]:
+    """Return the same for a repeated-measures ANOVA, whose table of tests stands where the coefficients would."""
+    findings, said = attempted(RepeatedFindings(measures).all)
+    findings = findings or []
+    heading, tests = measures.table
+    assert isinstance(tests, Table)
+    opening = [statement.sentence for statement in measures.introduction]
+    opening.append(paper_only(say("The tests of all effects are in {}.", reference_to("coefficients"))))
+    follow_ups = [finding.follow_up for finding in findings if finding.follow_up is not None]
+    displays: list[Part] = [partial(cell_descriptives, measures), lambda: [heading, replace(tests, key="coefficients")]]
+    displays += [*(each.blocks for each in follow_ups), partial(overall_figure, measures, follow_ups)]
+
+    blocks = section("Results", lambda: [*map(Paragraph, [join(" ", opening), *_paragraphs(findings)]), *said])
+    blocks += _without_repeats(section(say("Tables and figures"), *displays), measures.model.notes)
+    checks: list[Part] = [lambda: list(measures.checks), partial(residuals_figure, measures)]
+    blocks += section(say("Appendix: Checks"), *checks, starts_appendix=True)
+    blocks += section(say("Reproducing this report"), partial(_reproduction, measures.model, None, file_name))
+    return blocks, [*measures.introduction, *(finding.statement for finding in findings)]
 
 
 def _opening(fit: Model) -> Statement:

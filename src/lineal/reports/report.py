@@ -15,6 +15,8 @@ from lineal.display.result import Result, checked_target
 from lineal.display.statements import Statement
 from lineal.display.tabulate import frame_table
 from lineal.errors import LinealError
+from lineal.models.core.capabilities import RepeatedMeasures
+from lineal.models.core.fit import Fit
 from lineal.models.core.model import Model
 from lineal.prose import say
 from lineal.reports.user_text import text_blocks
@@ -81,6 +83,12 @@ def report(*items: object, to: str | os.PathLike[str] | None = None, title: str 
 
         parts, findings = full_analysis(items[0], None if target is None else target.name)
         heading = title or say("Analysis of {}", items[0].problem.response_label)
+        document = Report([Heading(heading, 1), *parts], findings)
+    elif len(items) == 1 and isinstance(items[0], Fit) and (measures := items[0].capability(RepeatedMeasures)):
+        from lineal.reports.full_analysis import repeated_analysis
+
+        parts, findings = repeated_analysis(measures, None if target is None else target.name)
+        heading = title or say("Analysis of {}", measures.model.problem.response_label)
         document = Report([Heading(heading, 1), *parts], findings)
     else:
         parts = [block for item in items for block in _blocks(item)]

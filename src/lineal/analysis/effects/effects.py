@@ -4,8 +4,8 @@ from collections.abc import Mapping, Sequence
 from typing import Any
 
 from lineal.analysis.inference.emmeans import variable_names
-from lineal.analysis.requirements import require_model
-from lineal.models.core.model import Model
+from lineal.analysis.requirements import require_means
+from lineal.models.core.fit import Fit
 from lineal.models.marginal.grid import Averaging, Grid
 from lineal.models.marginal.predicted_grid import ScaleName, chosen_scale
 from lineal.models.marginal.predictions import Predictions
@@ -13,7 +13,7 @@ from lineal.options import Names
 
 
 def effects(
-    fit: Model,
+    fit: Fit,
     x: str | Sequence[str],
     *,
     by: Names = None,
@@ -30,6 +30,6 @@ def effects(
     >>> li.effects(fit, "wt", by="am", at={"wt": [2, 3]}).tidy()["estimate"].round(1).tolist()
     [23.8, 20.1, 28.1, 19.0]
     """
-    grid = Grid(require_model(fit, "effects"), at, weights)
+    grid = Grid(require_means(fit, "effects"), at, weights)
     names = [*variable_names(grid, x), *variable_names(grid, by)]
     return Predictions.along(grid, names, chosen_scale(grid, scale), level)

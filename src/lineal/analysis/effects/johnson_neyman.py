@@ -11,7 +11,7 @@ import pandas as pd
 from lineal.analysis.effects.conditional import ConditionalEffect
 from lineal.analysis.effects.curves import as_polynomial
 from lineal.analysis.effects.significance_curve import Region, SignificanceCurve
-from lineal.analysis.requirements import require_model, require_one_predictor
+from lineal.analysis.requirements import require_means, require_one_predictor
 from lineal.display import apa
 from lineal.display.blocks import Block, Heading, Paragraph
 from lineal.display.result import Result
@@ -19,7 +19,7 @@ from lineal.display.statements import Statement
 from lineal.display.tabulate import tabulate
 from lineal.display.tidy import tidy_frame
 from lineal.errors import LinealError, require_choice, require_proportion
-from lineal.models.core.model import Model
+from lineal.models.core.fit import Fit
 from lineal.models.marginal.grid import Grid
 from lineal.models.marginal.variable import Variable
 from lineal.prose import Text, capitalised, either, join, paper_only, paper_string, say, series
@@ -186,7 +186,7 @@ def _draw_curve(axes: Any, curve: SignificanceCurve, has_band: bool) -> None:
 
 
 def johnson_neyman(
-    fit: Model,
+    fit: Fit,
     x: str,
     *,
     by: str,
@@ -207,7 +207,7 @@ def johnson_neyman(
     """
     require_choice("adjust", adjust, ("none", "fdr"))
     require_proportion("level", level)
-    fit = require_model(fit, "johnson_neyman")
+    fit = require_means(fit, "johnson_neyman")
     require_one_predictor(fit, "johnson_neyman")
     grid = Grid(fit, at)
     effect = ConditionalEffect(grid, grid.variable(x))

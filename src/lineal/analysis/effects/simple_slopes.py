@@ -10,7 +10,7 @@ import pandas as pd
 from lineal.analysis.effects.conditional import ConditionalEffect
 from lineal.analysis.inference.comparisons import Comparisons, FamilyAdjustment, compared
 from lineal.analysis.inference.emmeans import cell_names, variable_names
-from lineal.analysis.requirements import require_model, require_one_predictor
+from lineal.analysis.requirements import require_means, require_one_predictor
 from lineal.display import apa, numbers
 from lineal.display.blocks import Block, Heading
 from lineal.display.result import Result
@@ -18,7 +18,7 @@ from lineal.display.statements import Statement
 from lineal.display.tabulate import tabulate
 from lineal.display.tidy import Columns, records
 from lineal.errors import LinealError, listing, require_choice
-from lineal.models.core.model import Model
+from lineal.models.core.fit import Fit
 from lineal.models.core.scales import Scale
 from lineal.models.core.wording import estimate_words, level_note
 from lineal.models.marginal.grid import Grid, Settings, crossed
@@ -157,7 +157,7 @@ class SimpleSlopes(Result):
 
 
 def simple_slopes(
-    fit: Model,
+    fit: Fit,
     x: str,
     *,
     by: str | Sequence[str],
@@ -174,7 +174,7 @@ def simple_slopes(
     >>> li.simple_slopes(fit, "epiNeur", by="stateanx").tidy()["estimate"].round(2).tolist()
     [0.29, 0.46, 0.64]
     """
-    fit = require_model(fit, "simple_slopes")
+    fit = require_means(fit, "simple_slopes")
     require_one_predictor(fit, "simple_slopes")
     if isinstance(at, str) and at == "percentiles":
         at = None

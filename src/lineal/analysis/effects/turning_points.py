@@ -10,7 +10,7 @@ from numpy.polynomial import polynomial
 
 from lineal.analysis.effects.conditional import ConditionalEffect
 from lineal.analysis.effects.curves import as_polynomial, crossings, from_unit, real_roots
-from lineal.analysis.requirements import require_model, require_one_predictor
+from lineal.analysis.requirements import require_means, require_one_predictor
 from lineal.display import apa, numbers
 from lineal.display.blocks import Block, Heading, Paragraph
 from lineal.display.result import Result
@@ -18,7 +18,7 @@ from lineal.display.statements import Statement
 from lineal.display.tabulate import tabulate
 from lineal.display.tidy import Columns, only_rows, records
 from lineal.errors import LinealError, require_proportion
-from lineal.models.core.model import Model
+from lineal.models.core.fit import Fit
 from lineal.models.marginal.grid import Grid, Settings
 from lineal.models.marginal.predicted_grid import keyed, keyed_table, places
 from lineal.models.marginal.predictions import Predictions
@@ -106,7 +106,7 @@ class _Turns(NamedTuple):
 
 
 def turning_points(
-    fit: Model, x: str, *, by: str | None = None, at: Mapping[str, Any] | None = None, level: float = 0.95
+    fit: Fit, x: str, *, by: str | None = None, at: Mapping[str, Any] | None = None, level: float = 0.95
 ) -> TurningPoints:
     """Find where the fitted curve along `x` turns, in the units of `x`; for each value of `by` if that is given.
 
@@ -116,7 +116,7 @@ def turning_points(
     253.4
     """
     require_proportion("level", level)
-    fit = require_model(fit, "turning_points")
+    fit = require_means(fit, "turning_points")
     require_one_predictor(fit, "turning_points")
     grid = Grid(fit, at, "proportional")
     variable = grid.variable(x)

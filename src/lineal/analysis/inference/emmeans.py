@@ -8,7 +8,8 @@ import pandas as pd
 
 from lineal.analysis.inference.comparisons import Comparisons, FamilyAdjustment, compared
 from lineal.analysis.inference.contrast_weights import ContrastMethod
-from lineal.analysis.requirements import require_model
+from lineal.analysis.inference.joint_tests import JointTests, joint_tests
+from lineal.analysis.requirements import require_means
 from lineal.display.blocks import Block, Heading
 from lineal.display.tabulate import tabulate
 from lineal.errors import LinealError
@@ -16,11 +17,12 @@ from lineal.formula.labels import named_listing
 from lineal.formula.parse import parse_formula
 from lineal.formula.terms import expand
 from lineal.models.core.capabilities import ResponseSpread
-from lineal.models.core.model import Model
+from lineal.models.core.fit import Fit
 from lineal.models.core.wording import level_note
 from lineal.models.marginal.grid import Averaging, Grid, Settings, crossed
 from lineal.models.marginal.predicted_grid import ScaleName, chosen_scale, keyed, keyed_table, with_df_if_varying
 from lineal.models.marginal.predictions import PredictionPlot, Predictions
+from lineal.numerics.distributions.multiplicity import Adjustment
 from lineal.options import Names, as_list
 from lineal.prose import console_only, either, join, say
 
@@ -131,9 +133,16 @@ class MarginalMeans(Predictions):
         """Compare each mean with each other in its `by` group."""
         return self.contrast("pairwise", adjust=adjust)
 
+    def joint_tests(self, *, adjust: Adjustment = "none") -> JointTests:
+        """Test the term's main effects and interactions in each `by` group, which are its simple effects.
+
+        `adjust` is "none", "holm", "bonferroni" or "fdr", over all the tests.
+        """
+        return joint_tests(self, self.by, adjust, self.notes)
+
 
 def emmeans(
-    fit: Model,
+    fit: Fit,
     term: str | Sequence[str],
     *,
     by: Names = None,
@@ -151,7 +160,7 @@ def emmeans(
     >>> means.pairs().tidy()["contrast"].tolist()
     ['f - 4', 'r - 4', 'r - f']
     """
-    grid = Grid(require_model(fit, "emmeans"), at, weights)
+    grid = Grid(require_means(fit, "emmeans"), at, weights)
     groups = variable_names(grid, by)
     names = [name for name in variable_names(grid, term) if name not in groups]
     if not names:

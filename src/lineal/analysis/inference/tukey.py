@@ -8,9 +8,10 @@ from lineal.analysis.describe.groups import Cells
 from lineal.analysis.inference.comparisons import Comparisons, adjustment_note, family_columns
 from lineal.analysis.inference.contrast_weights import contrast_weights
 from lineal.analysis.inference.emmeans import emmeans, variable_names
-from lineal.analysis.requirements import require_least_squares, require_model, require_one_predictor
+from lineal.analysis.requirements import require_least_squares, require_means, require_one_predictor
 from lineal.data.columns import as_factor
 from lineal.errors import LinealError, listing, require_choice
+from lineal.models.core.fit import Fit
 from lineal.models.core.model import Model
 from lineal.models.marginal.grid import Grid
 from lineal.prose import say
@@ -18,7 +19,7 @@ from lineal.prose import say
 Means: TypeAlias = Literal["adjusted", "sequential"]
 
 
-def tukey_hsd(fit: Model, term: str | None = None, *, means: Means = "adjusted", level: float = 0.95) -> Comparisons:
+def tukey_hsd(fit: Fit, term: str | None = None, *, means: Means = "adjusted", level: float = 0.95) -> Comparisons:
     """Compare all pairs of a factor's levels, or of an interaction's cells, on the model's own scale.
 
     The means are "adjusted" for the other terms. "sequential" gives those of R's TukeyHSD, which depend on the order
@@ -28,7 +29,7 @@ def tukey_hsd(fit: Model, term: str | None = None, *, means: Means = "adjusted",
     [1.08, 1.78, 0.7]
     """
     require_choice("means", means, get_args(Means))
-    fit = require_model(fit, "tukey_hsd")
+    fit = require_means(fit, "tukey_hsd")
     require_one_predictor(fit, "tukey_hsd")
     grid = Grid(fit)
     factors = [name for name, variable in grid.variables.items() if variable.levels is not None]

@@ -11,9 +11,12 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from lineal.display.blocks import Block
 from lineal.display.columns import Stub
+from lineal.display.statements import Statement
 from lineal.models.core.anova_table import Anova
 from lineal.models.core.fit import Fit
+from lineal.models.core.joint_test import JointTest
 from lineal.models.core.model import Model
 from lineal.models.core.problem import Problem
 from lineal.numerics.arrays import Array
@@ -131,6 +134,35 @@ class OwnComparison:
     """The model's own tests between nested fits, for a model that is more than its coefficients."""
 
     compare: Callable[[Sequence[Fit]], Anova]
+
+
+@dataclass(frozen=True)
+class OwnJointTests:
+    """The model's own F test of some contrasts, from sums of squares, and the notes on a table of such tests."""
+
+    test: Callable[[Array], JointTest]
+    notes: Callable[[Sequence[JointTest]], list[str]]
+
+
+@dataclass(frozen=True, eq=False)
+class RepeatedMeasures:
+    """An analysis of variance with within-subject factors.
+
+    Attributes:
+        model: The model from which its means, slopes and their contrasts come.
+        within: The columns that vary within subjects.
+        tests: Its tests, in the order of that model's terms.
+        introduction: What a Results section says of the design, the subjects and sphericity.
+        table: Its table of tests.
+        checks: Its tables on the assumptions.
+    """
+
+    model: Model
+    within: Sequence[str]
+    tests: Anova
+    introduction: Sequence[Statement]
+    table: Sequence[Block]
+    checks: Sequence[Block]
 
 
 class CoefficientList(ABC):

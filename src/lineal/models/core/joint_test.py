@@ -15,13 +15,13 @@ class JointTest:
 
     Attributes:
         chi_squared: The statistic on the chi-squared scale, which is F times `df`. It is NaN if there is no test.
-        df: The number of independent restrictions.
+        df: The number of independent restrictions, which a correction for sphericity makes fractional.
         df_residual: The denominator's degrees of freedom.
         method: A word that goes before the symbol, such as "Wald".
     """
 
     chi_squared: float
-    df: int
+    df: float
     df_residual: float
     method: str = ""
 

@@ -94,6 +94,15 @@ def lines(predictions: PredictedGrid, *, points: bool, bands: bool = True) -> st
     return figure
 
 
+def captioned(figure: style.Plot, caption: str) -> style.Plot:
+    """Put a line of small type under a figure, for what its reader could not guess."""
+    first = figure.axes[0].xaxis.label
+    font = first.get_fontproperties().copy()
+    font.set_size(font.get_size_in_points() - 1.5)
+    figure.supxlabel(style.wrapped(caption, 95), fontproperties=font)
+    return figure
+
+
 def one_panel_each(effects: Sequence[PredictedGrid]) -> style.Plot:
     """Draw the predictions along each of several variables, over the data."""
     with style.panels(len(effects), size=(4.6, 3.1) if len(effects) == 1 else (3.2, 2.2)) as (figure, panels):
