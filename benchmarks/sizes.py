@@ -62,6 +62,11 @@ CALLS = {
         "summary(manova(cbind(y, x1) ~ g + x2, d))",
         NARROW,
     ),
+    "repeated_anova": (
+        lambda s: li.repeated_anova("cbind(x1, x2, x3) ~ g", s.d, within="time"),
+        "summary(car::Anova(lm(cbind(x1, x2, x3) ~ g, d), idata = data.frame(time = gl(3, 1)), idesign = ~time))",
+        NARROW,
+    ),
     "hierarchical": (
         lambda s: li.hierarchical("y", ["x1", "x2 + g"], s.d),
         "anova(lm(y ~ x1, d), lm(y ~ x1 + x2 + g, d))",

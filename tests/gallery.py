@@ -6,6 +6,7 @@ To look at them all, run `python tests/gallery.py gallery.docx`, or name an .htm
 import sys
 import warnings
 from functools import cache
+from pathlib import Path
 
 import numpy as np
 import pandas as pd
@@ -45,6 +46,17 @@ def traits():
     return labelled(li.dataset("bfi"), {item: f"Item {item}" for item in items})
 
 
+@cache
+def trial():
+    source = pd.read_csv(Path(__file__).parent / "reference" / "trial.csv").drop(5)
+    labels = ["Anxiety", "Treatment", "Week", "Hand", "Age", "Patient"]
+    return labelled(source, dict(zip(["y", "arm", "week", "hand", "age", "id"], labels, strict=True)))
+
+
+def repeated():
+    return li.repeated_anova("q1 ~ q2 * q3 * q4", trial(), subject="q6")
+
+
 def five_factors():
     factors = ["Agreeable", "Conscientious", "Extraverted", "Neurotic", "Open"]
     lines = [f"{name} =~ " + " + ".join(f"q{5 * j + i}" for i in range(1, 6)) for j, name in enumerate(factors)]
@@ -81,6 +93,9 @@ RESULTS = {
     "poisson": lambda: li.glm("q7 ~ q3 + I(q5 * 1000) + q6", births(), family="poisson"),
     "gls": lambda: li.gls("q1 ~ q3 + q5", births(), variance=li.var_ident("q4")),
     "rlm": lambda: li.rlm("q1 ~ q2 + q3", cars()),
+    "repeated_anova": repeated,
+    "repeated_anova of wide data": lambda: li.repeated_anova("cbind(q1, q2, q3) ~ 1", traits()[:60], within="item"),
+    "simple effects": lambda: li.emmeans(repeated(), "q3", by="q2").joint_tests(),
     "multivariate": lambda: li.lm("cbind(q1, q6) ~ q2", cars()),
     "lasso": lambda: li.lasso("q1 ~ q2 + q3 + factor(q4) + q5 + q6", cars(), seed=1),
     "ridge": lambda: li.ridge("q1 ~ q2 + q3", cars(), seed=1),
@@ -165,6 +180,8 @@ ANALYSED = {
     "moderation": moderated,
     "null interaction": lambda: li.lm("q1 ~ q2 * q6", cars()),
     "logistic": logistic,
+    "repeated measures": repeated,
+    "repeated measures with a covariate": lambda: li.repeated_anova("q1 ~ q5 + Error(q6/q3)", trial()),
     "factorial": lambda: li.lm("cty ~ drv * factor(year) + poly(displ, 2)", li.dataset("mpg")),
     "groups by slope": lambda: li.lm("log(q1) ~ q2 * factor(q5)", cars()),
     "counts": lambda: li.glm("count ~ spray", li.dataset("insect_sprays"), family="poisson"),

@@ -21,6 +21,7 @@ MODELS = {
     "glm": lambda d: li.glm(f"event ~ {RIGHT_SIDE}", d, family="binomial"),
     "gls": lambda d: li.gls(Y, d, variance=li.var_ident("a")),
     "rlm": lambda d: li.rlm(Y, d),
+    "repeated_anova": lambda d: li.repeated_anova(f"cbind(y, y2) ~ {RIGHT_SIDE}", d, within="time"),
     "elastic_net": lambda d: li.lasso("y ~ x + z + a", d, lambdas=0.3, folds=None),
     "sem": lambda d: li.sem("y ~ p*x + q*z", d),
 }
@@ -114,6 +115,9 @@ def check_cross_validate(fit, make, d):
 
 def check_report(fit, make, d):
     report = " ".join(li.report(fit).to_text().split())
+    if hasattr(fit, "sphericity"):
+        assert fit.apa("x:z:time").partition(", generalised")[0] in report
+        return
     is_analysed = hasattr(fit, "predictors")
     assert (li.anova(fit, type=2).apa("x:z") if is_analysed else " ".join(fit.to_text().split())) in report
 

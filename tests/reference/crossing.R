@@ -66,3 +66,14 @@ keep("sem hypothesis", list(statistic = lavaan::lavTestWald(paths, "p == q")$sta
 keep("sem table", list(estimate = lavaan::coef(paths)[1:2], std_error = sqrt(diag(lavaan::vcov(paths)))[1:2]))
 net <- as.numeric(coef(glmnet::glmnet(model.matrix(~ x + z + a, d)[, -1], d$y, lambda = 0.3, thresh = 1e-20)))
 keep("elastic_net table", list(estimate = net[net != 0]))
+
+# A repeated-measures ANOVA's means and slopes, over its two times, are those of each subject's mean.
+m <- lm(I((y + y2) / 2) ~ x * z + a + I(z^2), d)
+V <- vcov(m)
+b[] <- coef(m)
+name <- "repeated_anova"
+keep_as("emmeans", with(summary(emmeans::emmeans(grid(), "a")), list(estimate = emmean, std_error = SE)))
+keep_as("tukey_hsd", with(summary(pairs(emmeans::emmeans(grid(), "a"), reverse = TRUE)), list(estimate = estimate, std_error = SE)))
+keep_as("effects", with(summary(emmeans::emmeans(grid(at = list(x = c(8, 12))), "x")), list(estimate = emmean, std_error = SE)))
+keep_as("simple_slopes", delta("x + 3 * xz"))
+keep_as("turning_points", delta("-(z + 10 * xz) / (2 * zz)"))

@@ -1,0 +1,27 @@
+"""Repeated measures."""
+
+import numpy as np
+import pandas as pd
+from harness import Job, R
+
+import lineal as li
+
+
+def trial():
+    """2,000 subjects in three groups, each measured at 6 times under 4 tasks."""
+    rng = np.random.default_rng(1)
+    subject, time, task = np.indices((2000, 6, 4)).reshape(3, -1)
+    y = rng.normal(size=2000)[subject] * (1 + time / 5) + time / 50 + rng.normal(size=len(subject))
+    codes = {"id": subject, "group": subject % 3, "time": time, "task": task}
+    return pd.DataFrame({name: [f"{name}{code}" for code in values] for name, values in codes.items()}).assign(y=y)
+
+
+JOBS = [
+    Job(
+        "repeated_anova, 2,000 subjects × 24 cells",
+        20,
+        trial,
+        lambda d: li.repeated_anova("y ~ group * time * task", d, subject="id").tidy()[["statistic", "df"]],
+        {"R afex": R("t(aov_car(y ~ group + Error(id / (time * task)), d)$anova_table[c(4, 1)])", "library(afex)")},
+    ),
+]
