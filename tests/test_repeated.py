@@ -64,6 +64,11 @@ def test_incomplete_subjects_are_named_with_the_model_that_keeps_them(trial):
     assert "p03" not in fit.to_markdown() + fit.apa()
 
 
+def test_rows_with_no_subject_are_counted(trial):
+    with pytest.warns(li.LinealWarning, match="8 observations with no subject id"):
+        fitted("y ~ week * hand", trial.assign(id=trial["id"].mask(trial["id"] == "p01")))
+
+
 def test_sphericity(trial):
     assert_as_r(fitted("y ~ arm * week * hand", trial).sphericity[:1], "repeated", "sphericity")
 

@@ -16,12 +16,19 @@ def trial():
     return pd.DataFrame({name: [f"{name}{code}" for code in values] for name, values in codes.items()}).assign(y=y)
 
 
+def coded_trial():
+    """The same with numbers for ids and categories for factors, as an SPSS or R file has them."""
+    data = trial()
+    return data.astype(dict.fromkeys(["group", "time", "task"], "category")).assign(id=pd.factorize(data["id"])[0])
+
+
 JOBS = [
     Job(
-        "repeated_anova, 2,000 subjects × 24 cells",
+        f"repeated_anova, 2,000 subjects × 24 cells, {form}",
         20,
-        trial,
+        data,
         lambda d: li.repeated_anova("y ~ group * time * task", d, subject="id").tidy()[["statistic", "df"]],
         {"R afex": R("t(aov_car(y ~ group + Error(id / (time * task)), d)$anova_table[c(4, 1)])", "library(afex)")},
-    ),
+    )
+    for form, data in (("coded", coded_trial), ("all text", trial))
 ]

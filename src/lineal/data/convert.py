@@ -71,7 +71,10 @@ def _numbers(series: "pd.Series[Any]", name: str, content: str) -> Numeric | Fac
 def _text(series: "pd.Series[Any]", name: str, content: str) -> Factor:
     try:
         positions, distinct = pd.factorize(series)
-        return Factor.of_text(positions, [_label(value) for value in distinct.tolist()])
+        values = distinct.tolist()
+        return Factor.of_text(
+            positions, values if isinstance(series.dtype, pd.StringDtype) else list(map(_label, values))
+        )
     except (TypeError, NotImplementedError):  # Values such as lists cannot be hashed.
         raise _unusable(series, name, content) from None
 

@@ -19,7 +19,7 @@ def sort_key(text: str) -> tuple[str, str, str]:
     """Return a key that sorts by letters, then by accents, then with lower case first. Punctuation precedes digits."""
     folded = text.casefold()
     if text.isascii():
-        return folded.translate(_PRIMARY), folded, text.swapcase()
+        return folded if folded.isalnum() else folded.translate(_PRIMARY), folded, text.swapcase()
     accented = unicodedata.normalize("NFKD", folded)
     letters = "".join(character for character in accented if not unicodedata.combining(character))
     return letters.translate(_PRIMARY), accented.translate(_ACUTE_BEFORE_GRAVE), text.swapcase()

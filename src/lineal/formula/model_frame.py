@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Mapping
 from contextlib import suppress
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, TypeVar, cast
 
 import numpy as np
 import pandas as pd
@@ -22,6 +22,7 @@ from lineal.formula.terms import Terms, expand, has_dot
 from lineal.numerics.arrays import Array
 from lineal.prose import join, paper_only, say
 
+AnyColumn = TypeVar("AnyColumn", bound=Column)
 _MOST_VARIABLES_NOTED = 8
 _SELECTING_FUNCTIONS = {"cut", "factor", "ordered", "as.numeric", "as.double", "as.integer", "as.logical", "as.Date"}
 
@@ -76,6 +77,10 @@ class ModelFrame:
     def used(self, values: Array) -> Array:
         """Select the rows in use from an array of the data's full length."""
         return values if self.rows is None else values[self.rows]
+
+    def used_column(self, column: AnyColumn) -> AnyColumn:
+        """Select the rows in use from a column of the data's full length."""
+        return column if self.rows is None else cast("AnyColumn", column.take(self.rows))
 
     def dropped_note(self) -> list[str]:
         """Return a sentence about the dropped rows, if there are any, and the doubts about those used."""

@@ -82,7 +82,9 @@ def repeated_analysis(measures: RepeatedMeasures, file_name: str | None) -> tupl
     displays += [*(each.blocks for each in follow_ups), partial(overall_figure, measures, follow_ups)]
 
     blocks = section("Results", lambda: [*map(Paragraph, [join(" ", opening), *_paragraphs(findings)]), *said])
-    blocks += _without_repeats(section(say("Tables and figures"), *displays), measures.model.notes)
+    # The design has every interaction, and a term is followed up only if those above it are not significant.
+    needless = [note for each in follow_ups if each.means is not None for note in each.means.interaction_note]
+    blocks += _without_repeats(section(say("Tables and figures"), *displays), [*measures.model.notes, *needless])
     checks: list[Part] = [lambda: list(measures.checks), partial(residuals_figure, measures)]
     blocks += section(say("Appendix: Checks"), *checks, starts_appendix=True)
     blocks += section(say("Reproducing this report"), partial(_reproduction, measures.model, None, file_name))

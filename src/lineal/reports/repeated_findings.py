@@ -64,6 +64,12 @@ class RepeatedFindings(Findings):
         sentence = join(" ", [finding.statement.sentence, *told])
         return Finding(finding.statement._replace(sentence=sentence), made)
 
+    def _which_differ(self, pairs: Comparisons, key: str) -> Text:
+        """Between two levels, the simple effects are the same tests."""
+        if len(set(pairs.columns["contrast"])) == 1:
+            return Text()
+        return super()._which_differ(pairs, key)
+
     def _two_levels(self, index: int, means: MarginalMeans, pairs: Comparisons) -> Statement:
         """The reader of an ANOVA looks for every effect's F, which here is the square of the difference's t."""
         tested = self._tested(index, say("The effect of {}", self._names[index]))

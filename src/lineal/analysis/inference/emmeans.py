@@ -63,8 +63,13 @@ class MarginalMeans(Predictions):
 
     @property
     def notes(self) -> list[str]:
+        return [*self.grid.notes(list(self.values)), *self.interaction_note, *self.grid.fit.notes]
+
+    @property
+    def interaction_note(self) -> list[str]:
+        """A sentence on any other variables that the model lets change the effect."""
         grid = self.grid
-        notes = grid.notes(list(self.values))
+        notes: list[str] = []
         others = [name for name in grid.variables if name not in self.values]
         moderators = [
             other
@@ -75,7 +80,7 @@ class MarginalMeans(Predictions):
             names = named_listing(grid.variables[name].named for name in moderators)
             advice = console_only("; consider by=")
             notes.append(say("The effect depends on {}, through an interaction{}.", names, advice))
-        return [*notes, *grid.fit.notes]
+        return notes
 
     def blocks(self) -> list[Block]:
         notes: list[str] = [level_note(self.level)]

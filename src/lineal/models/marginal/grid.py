@@ -24,6 +24,7 @@ from lineal.prose import Text, either, join, say, series
 
 MOST_GRID_CELLS = 50_000_000
 _MOST_NAMED = 12
+_CANCELLED = 1e-14  # A sum that is this share of the size of its terms is zero.
 Settings: TypeAlias = Mapping[str, Array]  # For each variable, its setting on each row.
 Averaging: TypeAlias = Literal["equal", "proportional"]
 
@@ -249,7 +250,11 @@ class Grid:
             if isinstance(factor, Factor):
                 rows[:, factor.codes < 0] = np.nan
         by_cell = rows.reshape(len(rows), count, n_cells)
-        return np.asarray(np.einsum("jfc,fc->fj", by_cell, np.broadcast_to(shares, (count, n_cells))))
+        shares = np.broadcast_to(shares, (count, n_cells))
+        averages = np.einsum("jfc,fc->fj", by_cell, shares)
+        # Contrasts that sum to zero leave rounding, which would hide that a curve is a polynomial.
+        sizes = np.einsum("jfc,fc->fj", np.abs(by_cell, out=by_cell), shares)
+        return np.where(np.abs(averages) < _CANCELLED * sizes, 0.0, averages)
 
     def named(self, names: Iterable[str]) -> Text:
         """Name some variables in a title or a sentence."""

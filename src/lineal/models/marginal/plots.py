@@ -99,7 +99,7 @@ def captioned(figure: style.Plot, caption: str) -> style.Plot:
     first = figure.axes[0].xaxis.label
     font = first.get_fontproperties().copy()
     font.set_size(font.get_size_in_points() - 1.5)
-    figure.supxlabel(style.wrapped(caption, 95), fontproperties=font)
+    figure.supxlabel(style.wrapped(caption, 76), fontproperties=font)
     return figure
 
 

@@ -45,9 +45,8 @@ def subject_cells(measurements: Measurements, subjects: Factor, within: list[Nod
     factors = []
     for node in within:  # A level whose every response is missing still counts, so that it is not lost in silence.
         factor = as_factor(model.variables[node])
-        factors.append(factor.with_levels(factor.used_levels(chosen)).take(model.positions))
-    shape = [len(factor.levels) for factor in factors]
-    n_cells = math.prod(shape)
+        factors.append(model.used_column(factor.with_levels(factor.used_levels(chosen))))
+    n_cells = math.prod(len(factor.levels) for factor in factors)
     n_rows = subjects.counts()
     candidates = np.flatnonzero(n_rows >= n_cells)  # Only these get a row, so the table is no larger than the data.
     if len(candidates) < 2:
@@ -55,10 +54,14 @@ def subject_cells(measurements: Measurements, subjects: Factor, within: list[Nod
 
     place = np.full(len(n_rows), -1)
     place[candidates] = np.arange(len(candidates))
-    is_candidate = place[subjects.codes] >= 0
-    cells = place[subjects.codes] * n_cells + np.ravel_multi_index([factor.codes for factor in factors], shape)
-    cells = cells[is_candidate]
-    positions = model.positions[is_candidate]
+    cells = place[subjects.codes]
+    for factor in factors:  # The rows of other subjects stay negative.
+        cells *= len(factor.levels)
+        cells += factor.codes
+    positions = model.positions
+    if cells.min() < 0:
+        positions = positions[cells >= 0]
+        cells = cells[cells >= 0]
     size = len(candidates) * n_cells
     counts = np.bincount(cells, minlength=size).reshape(-1, n_cells)
     is_complete = counts.all(axis=1)

@@ -49,7 +49,7 @@ class Layout:
         model = measurements.model
         model = replace(model, extras={**model.extras, SUBJECT: as_factor(model.extras[SUBJECT])})
         measurements = replace(measurements, model=model)
-        subjects = as_factor(model.extras[SUBJECT]).take(model.positions)
+        subjects = model.used_column(as_factor(model.extras[SUBJECT]))
         roles = find_roles(measurements, subjects)
         scope = Scope(model.frame, known=model.memory)
         variables = dict(model.variables)

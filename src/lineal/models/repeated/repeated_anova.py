@@ -15,7 +15,8 @@ from lineal.models.repeated.layout import Layout
 from lineal.models.repeated.measurements import Measurements, Within, long_measurements, wide_measurements
 from lineal.models.repeated.repeated_fit import RepeatedAnova
 from lineal.models.repeated.strata import Correction, Stratum, type_three_tests
-from lineal.models.repeated.wording import incomplete_note
+from lineal.models.repeated.wording import incomplete_note, unidentified_note
+from lineal.numerics.runtime.parallel import one_blas_thread
 from lineal.options import Names, as_list, chosen, refuse_unused
 
 
@@ -45,17 +46,18 @@ def repeated_anova(
     >>> trial = {"arm": list("aaabbb"), "pre": [4, 6, 5, 5, 7, 4], "post": [5, 6, 7, 9, 12, 7]}
     >>> fit = li.repeated_anova("cbind(pre, post) ~ arm", trial, within="time")
     >>> fit.apa("arm:time")
-    'F(1, 4) = 13.50, p = .021, partial η² = .77, generalised η² = .25'
+    'F(1, 4) = 13.50, p = .021, partial η² = .77, generalised η² = .24'
     >>> li.emmeans(fit, "time", by="arm").pairs().tidy()["estimate"].round(2).tolist()
     [1.0, 4.0]
     """
     correction = chosen("correction", correction, get_args(Correction))
     parsed = parse_formula(formula)
-    with warnings_noted() as doubts:
+    # The matrices have a column for each cell, which is too few to repay waking other threads.
+    with warnings_noted() as doubts, one_blas_thread:
         layout = Layout.of(_measurements(parsed, data, subject, within, measure, subset))
         strata, tests = type_three_tests(layout, correction)
         _check_errors(strata)
-        for note in incomplete_note(layout):
+        for note in (*unidentified_note(layout), *incomplete_note(layout)):
             warn(note)
     options: dict[str, object] = {"subject": subject, "within": within, "measure": measure}
     options |= {"observed": observed, "subset": subset}

@@ -1,6 +1,7 @@
 """Which of a formula's variables vary within subjects, which between them, and which are covariates."""
 
 import itertools
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -38,14 +39,15 @@ def find_roles(measurements: Measurements, subjects: Factor) -> Roles:
     _require_plain_terms(model.terms, measurements.subject)
     one_row = np.zeros(len(subjects.levels), np.intp)
     one_row[subjects.codes] = np.arange(len(subjects))
+    same_subject = one_row[subjects.codes]
     n_repeated = int(np.count_nonzero(subjects.counts() > 1))
     within = []
     between = []
     covariates = []
     for node in model.terms.predictors:
-        column = model.variables[node].take(model.positions)
-        changing = np.flatnonzero(np.bincount(subjects.codes, _differs(column, one_row[subjects.codes])))
-        if _is_within(node, measurements, [subjects.levels[code] for code in changing.tolist()], n_repeated):
+        column = model.used_column(model.variables[node])
+        changing = np.flatnonzero(np.bincount(subjects.codes[_differs(column, same_subject)]))
+        if _is_within(node, measurements, subjects.levels, changing, n_repeated):
             if isinstance(column, Matrix):
                 raise LinealError(
                     f"'{node.label}' varies within subjects, so it must be a factor. Name the plain column, and test "
@@ -82,27 +84,28 @@ def _differs(column: Column, other_rows: Array) -> Array:
     return np.asarray(values != values[other_rows])
 
 
-def _is_within(node: Node, measurements: Measurements, changing: list[str], n_repeated: int) -> bool:
-    """Decide a variable's role, given the subjects in which it changes and the number that have several rows."""
+def _is_within(node: Node, measurements: Measurements, names: Sequence[str], changing: Array, n_repeated: int) -> bool:
+    """Decide a variable's role from the subjects in which it changes, and the number that have several rows."""
     declared = measurements.declared
     if not declared.isdisjoint(node.names()):
-        if not changing:
+        if not len(changing):
             raise LinealError(f"'{node.label}' is the same within each subject. Take it out of Error().")
         return True
-    if not changing:
+    if not len(changing):
         return False
-    start = f"'{node.label}' changes within {counted(len(changing), 'subject')} ({listing(changing, 4)})"
+    if not declared and 2 * len(changing) >= n_repeated:
+        return True
+    named = listing((names[code] for code in changing), 4)
+    start = f"'{node.label}' changes within {counted(len(changing), 'subject')} ({named})"
     reused = f"if the groups reuse ids, name the subjects by interaction({node.text}, {measurements.subject})"
     if declared:
         raise LinealError(
             f"{start}, but is not named as a within-subject factor. Correct the data or name it; {reused}."
         )
-    if 2 * len(changing) < n_repeated:
-        raise LinealError(
-            f"{start} and is constant in the others, so it is neither within nor between subjects. Correct the data; "
-            f"{reused}; or name all the within-subject factors in Error({measurements.subject}/...)."
-        )
-    return True
+    raise LinealError(
+        f"{start} and is constant in the others, so it is neither within nor between subjects. Correct the data; "
+        f"{reused}; or name all the within-subject factors in Error({measurements.subject}/...)."
+    )
 
 
 def _is_covariate(node: Node, column: Column) -> bool:

@@ -11,6 +11,7 @@ from lineal.formula.model_frame import dropped_note
 from lineal.formula.syntax import Node
 from lineal.formula.terms import Term
 from lineal.models.repeated.layout import Layout
+from lineal.models.repeated.measurements import SUBJECT
 from lineal.models.repeated.strata import Correction, Stratum
 from lineal.numerics.linalg.sphericity import Sphericity
 from lineal.prose import Text, console_only, join, say, series
@@ -77,6 +78,14 @@ def averaging_note(layout: Layout) -> list[str]:
     return notes
 
 
+def unidentified_note(layout: Layout) -> list[str]:
+    """Count the measurements that belong to no subject, and so are in no count of subjects."""
+    count = layout.model.incomplete.get(SUBJECT)
+    if not count:
+        return []
+    return [f"{counted(count, 'observation')} with no subject id {'was' if count == 1 else 'were'} left out."]
+
+
 def incomplete_note(layout: Layout) -> list[str]:
     """Count the subjects that were left out. The console names them, and gives the model that would keep them."""
     cells = layout.cells
@@ -94,6 +103,10 @@ def incomplete_note(layout: Layout) -> list[str]:
         kept = "their other values" if cells.n_with_some == count else f"{counted(cells.n_with_some, 'subject')} more"
         form = " on the data in long form" if layout.measurements.was_wide else ""
         note += console_only(f" To keep {kept}, use lmer({mixed_formula(layout)!r}, data){form}.")
+        if len(layout.roles.within) > 1 and not layout.measurements.declared:
+            # Unequal groups that each number their subjects from 1 look just like this.
+            remedy = f"subject='interaction(group, {layout.measurements.subject})'"
+            note += console_only(f" If one of these factors is really of groups that reuse ids, give {remedy}.")
     return [note]
 
 
@@ -129,7 +142,7 @@ def observed_note(observed: Sequence[Node], layout: Layout) -> Text:
 def mauchly_words(sphericity: Sphericity) -> Text:
     test = apa.test("χ²", sphericity.chi_squared, sphericity.p_value, sphericity.df)
     w = math.exp(sphericity.log_w)
-    return say("W {}, {}", say("< .01") if w < 0.005 else say("= {}", apa.bounded(w)), test)
+    return say("W < .01, {}", test) if w < 0.005 else say("W = {}, {}", apa.bounded(w), test)
 
 
 def sphericity_sentence(layout: Layout, strata: Mapping[Term, Stratum], correction: Correction) -> Text:
