@@ -37,7 +37,7 @@ def repeated_anova(draw: Draw) -> Analysis:
     d <- d[d$id %in% rownames(cells)[apply(cells > 0, 1, all)], ]
     d$x <- (d$x - mean(d$x[!duplicated(d$id)])) / sd(d$x)
     unit <- sd(d$y); origin <- mean(d$y); d$y <- (d$y - origin) / unit
-    for (name in c('id', 'a', 'b')) d[[name]] <- factor(d[[name]])
+    for (name in c('id', 'a', 'b', 'u')) d[[name]] <- factor(d[[name]])
     m <- afex::aov_car({formula}, d, factorize = FALSE, fun_aggregate = mean)
     excuse_if(any(m$Anova$singular), 'afex makes no correction with fewer subjects than contrasts')
     t <- anova(m, correction = '{"none" if correction == "none" else correction.upper()}', es = c('ges', 'pes'))
