@@ -6,6 +6,7 @@ To look at them all, run `python tests/gallery.py gallery.docx`, or name an .htm
 import sys
 import warnings
 from functools import cache
+from pathlib import Path
 
 import numpy as np
 import pandas as pd
@@ -43,6 +44,17 @@ def cars():
 def traits():
     items = [f"{factor}{item}" for factor in "ACENO" for item in range(1, 6)]
     return labelled(li.dataset("bfi"), {item: f"Item {item}" for item in items})
+
+
+@cache
+def trial():
+    source = pd.read_csv(Path(__file__).parent / "reference" / "trial.csv").drop(5)
+    labels = ["Anxiety", "Treatment", "Week", "Hand", "Age", "Patient"]
+    return labelled(source, dict(zip(["y", "arm", "week", "hand", "age", "id"], labels, strict=True)))
+
+
+def repeated():
+    return li.repeated_anova("q1 ~ q2 * q3 * q4", trial(), subject="q6")
 
 
 def five_factors():
@@ -111,6 +123,9 @@ RESULTS = {
     "table of mixed models": lambda: li.table(li.lmer("q1 ~ q2 + (1 | q3)", nights()), growth()),
     "check of a mixed model": lambda: li.check(li.lmer("q1 ~ q2 + (1 | q3)", nights())),
     "effect sizes of a mixed model": lambda: li.effect_sizes(growth()),
+    "repeated_anova": repeated,
+    "repeated_anova of wide data": lambda: li.repeated_anova("cbind(q1, q2, q3) ~ 1", traits()[:60], within="item"),
+    "simple effects": lambda: li.emmeans(repeated(), "q3", by="q2").joint_tests(),
     "multivariate": lambda: li.lm("cbind(q1, q6) ~ q2", cars()),
     "lasso": lambda: li.lasso("q1 ~ q2 + q3 + factor(q4) + q5 + q6", cars(), seed=1),
     "ridge": lambda: li.ridge("q1 ~ q2 + q3", cars(), seed=1),
@@ -200,6 +215,8 @@ ANALYSED = {
     "moderation": moderated,
     "null interaction": lambda: li.lm("q1 ~ q2 * q6", cars()),
     "logistic": logistic,
+    "repeated measures": repeated,
+    "repeated measures with a covariate": lambda: li.repeated_anova("q1 ~ q5 + Error(q6/q3)", trial()),
     "factorial": lambda: li.lm("cty ~ drv * factor(year) + poly(displ, 2)", li.dataset("mpg")),
     "groups by slope": lambda: li.lm("log(q1) ~ q2 * factor(q5)", cars()),
     "growth": growth,

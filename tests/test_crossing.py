@@ -24,6 +24,7 @@ MODELS = {
     "lmer": lambda d: li.lmer(f"{Y} + (1 | round(y2))", d),
     "lmer, streamed": lambda d: li.lmer(f"{Y} + (1 | round(y2))", d),
     "glmer": lambda d: li.glmer(f"event ~ {RIGHT_SIDE} + (1 | many)", d, family="binomial"),
+    "repeated_anova": lambda d: li.repeated_anova(f"cbind(y, y2) ~ {RIGHT_SIDE}", d, within="time"),
     "elastic_net": lambda d: li.lasso("y ~ x + z + a", d, lambdas=0.3, folds=None),
     "sem": lambda d: li.sem("y ~ p*x + q*z", d),
 }
@@ -130,6 +131,9 @@ def check_cross_validate(fit, make, d):
 
 def check_report(fit, make, d):
     report = " ".join(li.report(fit).to_text().split())
+    if hasattr(fit, "sphericity"):
+        assert fit.apa("x:z:time").partition(", generalised")[0] in report
+        return
     is_analysed = hasattr(fit, "predictors")
     assert (li.anova(fit, type=2).apa("x:z") if is_analysed else " ".join(fit.to_text().split())) in report
 

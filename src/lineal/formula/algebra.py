@@ -57,6 +57,8 @@ class TermAlgebra:
                 f"'{node.text}' looks like a random effect, which li.lmer and li.glmer take in brackets, as in "
                 "y ~ x + (1 | g). For a logical or, write I(a | b)."
             )
+        if node.calls("Error"):
+            raise LinealError(f"{node.text} is for repeated measures. Give the same formula to repeated_anova.")
         if node.kind == "chain" and node.marks[0] == "^":
             return self._power(node, adding)
         if node.kind == "chain" and node.marks[0] in _TERM_OPERATORS:
