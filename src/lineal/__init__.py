@@ -11,8 +11,12 @@ if TYPE_CHECKING:
     from lineal.analysis.classical.chisq import chisq_test as chisq_test
     from lineal.analysis.classical.cor_test import cor_test as cor_test
     from lineal.analysis.classical.crosstab import crosstab as crosstab
+    from lineal.analysis.classical.dunn import dunn_test as dunn_test
     from lineal.analysis.classical.fisher import fisher_test as fisher_test
+    from lineal.analysis.classical.friedman import friedman_test as friedman_test
+    from lineal.analysis.classical.games_howell import games_howell as games_howell
     from lineal.analysis.classical.kruskal import kruskal_test as kruskal_test
+    from lineal.analysis.classical.mcnemar import mcnemar_test as mcnemar_test
     from lineal.analysis.classical.oneway import oneway_test as oneway_test
     from lineal.analysis.classical.shapiro import shapiro_test as shapiro_test
     from lineal.analysis.classical.t_test import t_test as t_test
@@ -88,6 +92,7 @@ _HOMES = {
     "dataset": "data.datasets",
     "describe": "analysis.describe.describe",
     "dummy_code": "analysis.describe.dummy_code",
+    "dunn_test": "analysis.classical.dunn",
     "durbin_watson": "analysis.diagnostics.durbin_watson",
     "effect_sizes": "analysis.inference.effect_sizes",
     "effects": "analysis.effects.effects",
@@ -95,6 +100,8 @@ _HOMES = {
     "emmeans": "analysis.inference.emmeans",
     "fisher_test": "analysis.classical.fisher",
     "forward_select": "analysis.selection.forward_select",
+    "friedman_test": "analysis.classical.friedman",
+    "games_howell": "analysis.classical.games_howell",
     "glm": "models.glm.glm",
     "gls": "models.linear.gls",
     "lmer": "models.mixed.lmer",
@@ -110,6 +117,7 @@ _HOMES = {
     "mahalanobis": "analysis.describe.mahalanobis",
     "manova": "analysis.inference.manova",
     "markup": "reports.user_text",
+    "mcnemar_test": "analysis.classical.mcnemar",
     "mediate": "models.mediation.mediate",
     "ncv_test": "analysis.diagnostics.ncv",
     "newey_west": "models.core.vcov_options",

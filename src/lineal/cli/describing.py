@@ -18,7 +18,11 @@ Correct = Annotated[
     bool | None, typer.Option("--correct/--no-correct", help="Whether to correct for continuity.", show_default=False)
 ]
 
-_TESTS = ("t", "wilcox", "oneway", "kruskal", "var", "levene", "shapiro", "cor", "chisq", "fisher")
+_TESTS = {
+    **{name: f"{name}_test" for name in ("t", "wilcox", "oneway", "kruskal", "var", "levene", "shapiro", "cor")},
+    **{name: f"{name}_test" for name in ("chisq", "fisher", "friedman", "mcnemar", "dunn")},
+    "games-howell": "games_howell",
+}
 
 
 @app.command()
@@ -108,9 +112,10 @@ def test(
     method: CorrelationMethod = None,
     center: Annotated[str | None, typer.Option(help="Of Levene's test: median or mean.")] = None,
     exact: Annotated[
-        bool | None, typer.Option("--exact/--no-exact", help="Of a rank test.", show_default=False)
+        bool | None, typer.Option("--exact/--no-exact", help="Of a rank test, or McNemar's.", show_default=False)
     ] = None,
     correct: Correct = None,
+    adjust: Annotated[str | None, typer.Option(help="Of Dunn's test: holm, bonferroni, fdr or none.")] = None,
     level: Level = None,
     apa: Annotated[bool, typer.Option("--apa", help="Print only the sentence in APA style.")] = False,
     read: o.Read = None,
@@ -118,10 +123,11 @@ def test(
     output: o.Output = None,
 ) -> None:
     """Run a classical test, such as: lineal test t mtcars "mpg ~ am". A document gets the plot too."""
-    name = name.removesuffix("_test").removesuffix(".test").removesuffix("-test")
+    name = name.removesuffix("_test").removesuffix(".test").removesuffix("-test").replace("_", "-")
     if name not in _TESTS:
         raise typer.BadParameter(f"use one of {', '.join(_TESTS)}.", param_hint="TEST")
     options = o.given(mu=mu, ratio=ratio, equal_var=equal_var or None, alternative=alternative, method=method)
-    options |= o.given(center=center, exact=exact, correct=correct, level=level)
-    result = o.called(getattr(li, f"{name}_test"), f"the {name} test", formula, o.source(data, read), **options)
-    o.emit([li.report(result.apa())] if apa else o.with_plot(result, "The Data Behind the Test", output), form, output)
+    options |= o.given(center=center, exact=exact, correct=correct, adjust=adjust, level=level)
+    result = o.called(getattr(li, _TESTS[name]), f"the {name} test", formula, o.source(data, read), **options)
+    title = "Differences Between the Means" if name == "games-howell" else "The Data Behind the Test"
+    o.emit([li.report(result.apa())] if apa else o.with_plot(result, title, output), form, output)

@@ -10,7 +10,7 @@ _FLAGS = {
     **{name: f"--{name}" for name in ("family", "link", "weights", "vcov", "cluster", "contrasts", "method", "theta")},
     **{name: f"--{name}" for name in ("by", "moderator", "stage", "serial", "bootstrap", "seed")},
     **{name: f"--{name}" for name in ("median", "categorical", "tests", "smd", "percent", "test", "given", "adjust")},
-    **{name: f"--{name}" for name in ("mu", "ratio", "alternative", "center", "level", "rows")},
+    **{name: f"--{name}" for name in ("mu", "ratio", "alternative", "center", "level", "rows", "exact")},
     "equal_var": "--equal-var",
     "covariates": "--covariate",
 }

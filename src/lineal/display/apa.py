@@ -129,6 +129,11 @@ def t_test(statistic: float, p_value: float, df: float) -> Text:
     return test(symbol, statistic, p_value, df)
 
 
+def chi_squared(statistic: float, p_value: float, df: int, n: int) -> Text:
+    """Write a chi-squared test with the size of its sample."""
+    return say("χ²({}, N = {}) = {}, {}", df, n, fixed(statistic, 2), p(p_value))
+
+
 def limits(low: str, high: str) -> Text:
     return say("[{}, {}]", low, high)
 

@@ -95,7 +95,7 @@ def chisq_test_of(
         notes.append(doubt)
 
     claim = _claim(table, p_value, level)
-    test = say("χ²({}, N = {}) = {}, {}", df, n, apa.fixed(statistic, 2), apa.p(p_value))
+    test = apa.chi_squared(statistic, p_value, df, n)
     return HypothesisTest(
         title=f"{title}: {table.subject}",
         symbol="χ²",

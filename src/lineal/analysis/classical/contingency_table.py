@@ -115,24 +115,25 @@ def read_table(x: str | ArrayLike, y: ArrayLike | Data, data: Data) -> Contingen
 
     They are a formula ("~ a + b", "count ~ a + b" or "~ a") and data, one or two arrays of categories, or counts.
     """
-    if not isinstance(x, str):
-        refuse_data_without_formula(data)
-
-    if isinstance(x, str):
-        table = _cross_tabulate(formula_model(x, y, data))
-    elif y is not None:
-        table = _cross_tabulate(model_frame_of_arrays(x, y))
-    elif np.ndim(x) == 1:
-        table = _one_way_table(as_series(x, "x"))
-    else:
-        table = _table_of_counts(x)
-
+    table = counted_table(x, y, data)
     if table.is_two_way:
         table = _without_empty_categories(table)
     for name, levels in zip(table.names, table.levels, strict=True):
         if len(levels) < 2 or table.n == 0:
             raise LinealError(f"'{name}' is constant: it needs counts in at least two categories. Check the data.")
     return table
+
+
+def counted_table(x: str | ArrayLike, y: ArrayLike | Data, data: Data) -> ContingencyTable:
+    """Return the same table with any empty categories, and without asking that its variables vary."""
+    if isinstance(x, str):
+        return _cross_tabulate(formula_model(x, y, data))
+    refuse_data_without_formula(data)
+    if y is not None:
+        return _cross_tabulate(model_frame_of_arrays(x, y))
+    if np.ndim(x) == 1:
+        return _one_way_table(as_series(x, "x"))
+    return _table_of_counts(x)
 
 
 def _one_way_table(series: "pd.Series[Any]") -> ContingencyTable:

@@ -11,7 +11,7 @@ from lineal.display.blocks import Table
 from lineal.display.tabulate import tabulate
 from lineal.errors import LinealError, counted, listing, require_choice
 from lineal.numerics.arrays import Array
-from lineal.prose import either, paper_only, say
+from lineal.prose import either, paper_only, say, series
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
@@ -25,7 +25,7 @@ class Samples:
         response: The label of what was measured.
         by: The label of the grouping variable. It is empty unless the samples came from "y ~ group".
         groups: Each sample's values, by its name.
-        paired: Whether there are two samples whose values pair up row by row.
+        paired: Whether the samples' values match row by row.
         notes: Sentences on how the data was read, and on the rows that were dropped.
         variables: The names of the columns that they came from.
     """
@@ -57,7 +57,7 @@ class Samples:
         """The variables as a title names them: "mpg by am", or "before and after"."""
         if self.by:
             return f"{self.response} by {self.by}"
-        return " and ".join(self.groups)
+        return str(series(self.names))
 
     @property
     def is_one_sample(self) -> bool:

@@ -1,6 +1,6 @@
 """One-way analysis of variance, with equal variances or by Welch's method."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -15,7 +15,9 @@ from lineal.errors import require_proportion
 from lineal.numerics.arrays import Array
 from lineal.numerics.distributions.noncentral import variance_share
 from lineal.numerics.distributions.tails import f_p_value
-from lineal.prose import join
+from lineal.prose import join, say
+
+_APPROXIMATE_EFFECT = say("The η² is an approximation from Welch's F and its df, not a share of the sum of squares.")
 
 
 @dataclass(frozen=True)
@@ -25,6 +27,7 @@ class FStatistic:
     value: float
     df: float
     df_residual: float
+    is_welchs: bool = False
 
 
 def oneway_test(
@@ -34,8 +37,8 @@ def oneway_test(
 
     Give "y ~ group" and the data, or an array for each group.
 
-    >>> li.oneway_test("count ~ spray", li.dataset("insect_sprays")).apa()
-    'The means of count by spray differed significantly, F(5, 30.04) = 36.07, p < .001, η² = .86, 95% CI [.74, .91].'
+    >>> li.oneway_test("count ~ spray", li.dataset("insect_sprays")).apa("spray")
+    'F(5, 30.04) = 36.07, p < .001, approximate η² = .86, 95% CI [.74, .91]'
     """
     require_proportion("level", level)
     samples = read_samples(x, more, data)
@@ -51,12 +54,13 @@ def oneway_test(
         samples.require_variation(in_each=True)
         title = "Welch's one-way ANOVA"
         statistic = _welch_f(samples.values)
+        samples = replace(samples, notes=[*samples.notes, _APPROXIMATE_EFFECT])
     return f_test_result(title, samples, statistic, compared="means", level=level)
 
 
 def classical_f(groups: list[Array]) -> FStatistic:
     """Return the ratio of the mean squares between and within groups."""
-    sizes, means, sums_of_squares = _group_summaries(groups)
+    sizes, means, sums_of_squares = group_summaries(groups)
     df_residual = sizes.sum() - len(groups)
     within = sums_of_squares.sum() / df_residual
     between = _mean_square_between(means, weights=sizes)
@@ -66,15 +70,15 @@ def classical_f(groups: list[Array]) -> FStatistic:
 def _welch_f(groups: list[Array]) -> FStatistic:
     """Return Welch's F, which weights each group's mean by the inverse of its estimated variance."""
     k = len(groups)
-    sizes, means, sums_of_squares = _group_summaries(groups)
+    sizes, means, sums_of_squares = group_summaries(groups)
     weights = sizes * (sizes - 1) / sums_of_squares
     between = _mean_square_between(means, weights)
     # This term allows for the error in the weights, and shrinks to zero as the groups grow.
     correction = ((1 - weights / weights.sum()) ** 2 / (sizes - 1)).sum() / (k**2 - 1)
-    return FStatistic(between / (1 + 2 * (k - 2) * correction), k - 1, 1 / (3 * correction))
+    return FStatistic(between / (1 + 2 * (k - 2) * correction), k - 1, 1 / (3 * correction), is_welchs=True)
 
 
-def _group_summaries(groups: list[Array]) -> tuple[Array, Array, Array]:
+def group_summaries(groups: list[Array]) -> tuple[Array, Array, Array]:
     """Return the groups' sizes, their means, and their sums of squares about those means.
 
     The means are measured from the first value, so that a large common offset costs their differences no digits.
@@ -100,6 +104,7 @@ def f_test_result(
     p_value = float(f_p_value(statistic.value, df, df_residual))
     eta_squared, low, high = variance_share(statistic.value, df, df_residual, level)
     effect = EffectSize("η²", eta_squared, low, high)
+    effect_words = say("approximate {}", effect.apa(level)) if statistic.is_welchs else effect.apa(level)
 
     verdict = apa.significantly(p_value, level, "differed", "did not differ")
     claim = f"The {compared} of {samples.subject} {verdict} significantly"
@@ -116,7 +121,7 @@ def f_test_result(
             "p_value": p_value,
             "n": samples.n,
         },
-        statement=claimed(claim, join(", ", [test, effect.apa(level)]), *samples.terms),
+        statement=claimed(claim, join(", ", [test, effect_words]), *samples.terms),
         effect=effect,
         level=level,
         tables=[samples.table({"mean": means, "sd": sds})],

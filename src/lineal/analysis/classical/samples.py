@@ -66,7 +66,7 @@ def read_samples(
             raise LinealError("A paired test needs two samples. Give both.")
         model = model_frame_of_arrays(first, others[0])
         if ranks:
-            _require_one_scale({node.label: model.variables[node] for node in model.terms.predictors})
+            require_one_scale({node.label: model.variables[node] for node in model.terms.predictors})
         return paired_samples(model, ranks=ranks)
 
     doubts = []
@@ -80,7 +80,7 @@ def read_samples(
         columns = _typed(_named_series([first, *others]))
         doubts = check_for_group_codes(columns)
     if ranks:
-        _require_one_scale(columns)
+        require_one_scale(columns)
     samples = _independent_samples(columns, ranks=ranks)
     return replace(samples, notes=[*samples.notes, *doubts])
 
@@ -98,7 +98,7 @@ def _refuse_further_samples(others: Sequence[object]) -> None:
         raise LinealError("The first argument holds several samples, so no more can follow. Put them all in it.")
 
 
-def _require_one_scale(columns: Mapping[str, Column]) -> None:
+def require_one_scale(columns: Mapping[str, Column]) -> None:
     """Refuse ordered factors whose levels differ, since the same position would stand for different answers."""
     scales = {}
     for name, column in columns.items():
@@ -113,10 +113,15 @@ def _require_one_scale(columns: Mapping[str, Column]) -> None:
 
 def formula_model(formula: str, second: Data, data: Data) -> ModelFrame:
     """Evaluate a formula on its data, which comes either as the `second` argument or as `data`."""
+    return model_frame(formula, formula_data(formula, second, data))
+
+
+def formula_data(formula: str, second: Data, data: Data) -> Data:
+    """Return whichever of the `second` argument and `data` was given."""
     if second is None and data is not None:
-        return model_frame(formula, data)
+        return data
     if second is not None and data is None:
-        return model_frame(formula, second)
+        return second
     raise LinealError(f"The formula '{formula}' needs its data, given once, after it.")
 
 
@@ -187,9 +192,13 @@ def paired_samples(model: ModelFrame, *, ranks: bool) -> Samples:
         nodes.insert(0, response)
     if len(nodes) != 2:
         raise LinealError(f"Two variables are needed, and there are {len(nodes)}. Write '~ x + y'.")
+    return matched_variables(model, nodes, ranks=ranks)
 
+
+def matched_variables(model: ModelFrame, nodes: Sequence[Node], *, ranks: bool) -> Samples:
+    """Return some of a formula's variables as samples whose values match row by row."""
     names = [variable_label(node, model.frame.labels) for node in nodes]
-    if names[0] == names[1]:
+    if len(set(names)) < len(names):
         names = [node.label for node in nodes]
 
     groups = {}

@@ -30,6 +30,7 @@ from lineal.models.marginal.predicted_grid import (
     with_df_if_varying,
 )
 from lineal.numerics.arrays import Array
+from lineal.numerics.distributions.largest_t import LargestT
 from lineal.numerics.distributions.multiplicity import ADJUSTMENTS, Adjustment, adjusted
 from lineal.numerics.distributions.studentised_range import range_critical, range_p_value
 from lineal.numerics.distributions.tails import t_critical
@@ -38,8 +39,8 @@ from lineal.prose import Text, console_only, either, paper_only, say
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
-FamilyAdjustment: TypeAlias = Adjustment | Literal["tukey"]
-_METHOD_WORDS = {**ADJUSTMENTS, "tukey": "adjusted by Tukey's method"}
+FamilyAdjustment: TypeAlias = Adjustment | Literal["tukey", "dunnett"]
+_METHOD_WORDS = {**ADJUSTMENTS, "tukey": "adjusted by Tukey's method", "dunnett": "adjusted by Dunnett's method"}
 _USUAL_ADJUSTMENT: dict[str, FamilyAdjustment] = {"pairwise": "tukey", "control": "holm", "consecutive": "holm"}
 
 
@@ -98,32 +99,45 @@ class Comparisons(Result):
 
     def figures(self, row: Mapping[str, Any]) -> Text:
         """Return one comparison in APA style."""
-        if np.isnan(row["estimate"]):
-            return say("not estimable")
-        name = ratio_symbol(self.ratio) if self.ratio else "difference"
-        if np.isnan(row["std_error"]):
-            return say("{} = {}, with no test", name, apa.value(row["estimate"]))
-        null = 1 if self.ratio else 0
-        estimate = apa.with_interval(row["estimate"], row["conf_low"], row["conf_high"], self.level, null=null)
-        words = say("{} = {}, {}", name, estimate, apa.t_test(row["statistic"], row["p_value"], row["df"]))
-        return words + say(", d = {}", apa.fixed(row["cohens_d"], 2)) if "cohens_d" in row else words
+        return comparison_figures(row, self.level, self.ratio)
 
     def _statements(self) -> list[Statement]:
         rows = zip(self.names, records(self.columns), strict=True)
         return [labelled(name, self.figures(row), str(name), str(row["contrast"])) for name, row in rows]
 
     def plot(self) -> "Figure":
-        from lineal.display.plots.estimates import interval_rows
+        return plot_of_intervals(self.names, self.columns, self.level, self.ratio)
 
-        estimate, low, high = (self.columns[key] for key in ("estimate", "conf_low", "conf_high"))
-        label = f"{self.ratio.capitalize() or 'Difference'}, with {numbers.percent(self.level)} CI"
-        return interval_rows(self.names, estimate, low, high, label, 1 if self.ratio else 0)
+
+def comparison_figures(row: Mapping[str, Any], level: float, ratio: str = "") -> Text:
+    """Write a difference in APA style, or a ratio if that has a name."""
+    if np.isnan(row["estimate"]):
+        return say("not estimable")
+    name = ratio_symbol(ratio) if ratio else "difference"
+    if np.isnan(row["std_error"]):
+        return say("{} = {}, with no test", name, apa.value(row["estimate"]))
+    null = 1 if ratio else 0
+    estimate = apa.with_interval(row["estimate"], row["conf_low"], row["conf_high"], level, null=null)
+    words = say("{} = {}, {}", name, estimate, apa.t_test(row["statistic"], row["p_value"], row["df"]))
+    return words + say(", d = {}", apa.fixed(row["cohens_d"], 2)) if "cohens_d" in row else words
+
+
+def plot_of_intervals(names: Sequence[str], columns: Columns, level: float, ratio: str = "") -> "Figure":
+    """Draw a row for each difference, or for each ratio if those have a name."""
+    from lineal.display.plots.estimates import interval_rows
+
+    estimate, low, high = (columns[key] for key in ("estimate", "conf_low", "conf_high"))
+    label = f"{ratio.capitalize() or 'Difference'}, with {numbers.percent(level)} CI"
+    return interval_rows(names, estimate, low, high, label, 1 if ratio else 0)
 
 
 def family_columns(
-    estimate: Array, error: Array, df: Array, level: float, adjust: FamilyAdjustment
+    estimate: Array, error: Array, df: Array, level: float, adjust: FamilyAdjustment, spread: Array | None = None
 ) -> dict[str, Array]:
-    """Return tests and simultaneous intervals. Holm's and the FDR method have no intervals, and get Bonferroni's."""
+    """Return tests and simultaneous intervals. Holm's and the FDR method have no intervals, and get Bonferroni's.
+
+    Dunnett's method needs the `spread`, whose product with its transpose is the covariance of the estimates.
+    """
     columns = wald_columns(estimate, error, df, level)
     count = max(int(np.isfinite(error).sum()), 1)
     n_means = math.ceil((1 + math.sqrt(1 + 8 * count)) / 2)  # This is the fewest that have so many pairs.
@@ -135,6 +149,16 @@ def family_columns(
             ranges = np.abs(columns["statistic"][rows]) * math.sqrt(2)
             columns["p_value"][rows] = range_p_value(ranges, n_means, each_df)
             critical[rows] = range_critical(level, n_means, each_df) / math.sqrt(2)
+    elif adjust == "dunnett":
+        assert spread is not None
+        is_tested = (error > 0) & (df > 0)
+        if is_tested.sum() > 1:
+            directions = spread[is_tested] / error[is_tested, None]
+            largest = LargestT(directions @ directions.T)
+            for each_df in np.unique(df[is_tested]).tolist():
+                rows = is_tested & (df == each_df)
+                columns["p_value"][rows] = largest.p_value(columns["statistic"][rows], each_df)
+                critical[rows] = largest.critical(level, each_df)
     elif adjust != "none":
         columns["p_value"] = adjusted(columns["p_value"], adjust)
         critical = t_critical(1 - (1 - level) / count, df)
@@ -146,7 +170,7 @@ def adjustment_note(adjust: FamilyAdjustment, level: float, count: int) -> str:
     intervals = f"Intervals are {numbers.percent(level)}"
     if adjust == "none":
         return tests + "." + console_only(f" {intervals}.")
-    how = "simultaneous" if adjust == "tukey" else "simultaneous by Bonferroni's method"
+    how = "simultaneous" if adjust in ("tukey", "dunnett") else "simultaneous by Bonferroni's method"
     note = say("{} within each family of {}. {} {}.", tests, count, either(f"{intervals},", "Intervals are"), how)
     return note if count > 1 else console_only(note)
 
@@ -157,6 +181,10 @@ def _chosen_adjustment(method: ContrastMethod, adjust: FamilyAdjustment | None) 
     require_choice("adjust", adjust, _METHOD_WORDS)
     if adjust == "tukey" and kind != "pairwise":
         raise LinealError("Tukey's method is for all pairwise comparisons. Use adjust='holm' for these.")
+    if adjust == "dunnett" and kind != "control":
+        raise LinealError(
+            "Dunnett's method is for comparisons with a control. Use contrast('control'), or adjust='holm'."
+        )
     return adjust
 
 
@@ -191,10 +219,13 @@ def compared(
         notes = [f"Estimates are on the {grid.scale.name} scale.", *notes]
 
     runs = rows.reshape(-1, len(names), rows.shape[1])
-    plain = estimated(grid.fit.estimates, (weights @ runs).reshape(-1, rows.shape[1]), level)
+    contrasts = weights @ runs
+    plain = estimated(grid.fit.estimates, contrasts.reshape(-1, rows.shape[1]), level)
+    spreads = contrasts[:, :, :-1] @ grid.fit.estimates.root if adjust == "dunnett" else [None] * len(runs)
     by_family = (plain[key].reshape(len(runs), -1) for key in ("estimate", "std_error", "df"))
     families = [
-        family_columns(estimate, error, df, level, adjust) for estimate, error, df in zip(*by_family, strict=True)
+        family_columns(estimate, error, df, level, adjust, spread)
+        for estimate, error, df, spread in zip(*by_family, spreads, strict=True)
     ]
     columns: dict[str, Any] = {key: np.concatenate([family[key] for family in families]) for key in families[0]}
     if sd is not None and isinstance(method, str) and not is_trend:

@@ -43,10 +43,15 @@ def contrast_weights(
         pairs = [(control, j) for j in range(count) if j != control]
     earlier, later = np.array(pairs).T
     identity = np.eye(count)
+    return pair_names(names, earlier, later, sign), identity[later] - identity[earlier]
+
+
+def pair_names(names: Sequence[str], earlier: Array, later: Array, sign: str = "-") -> list[str]:
+    """Name the comparisons of the levels at the `later` positions with those at the `earlier`."""
     between: str = f" {sign} "
     if sign == "-":  # A minus would be hard to read beside a name such as "−1 SD".
         between = either(between, " vs. " if any(paper_string(name)[:1] in "−+" for name in names) else " − ")
-    return [names[j] + between + names[i] for i, j in pairs], identity[later] - identity[earlier]
+    return [names[j] + between + names[i] for i, j in zip(earlier, later, strict=True)]
 
 
 def _position(level: str, names: Sequence[str]) -> int:

@@ -107,7 +107,8 @@ class MarginalMeans(Predictions):
         """Compare the means within each `by` group: "pairwise", with a "control", "consecutive", "poly", or by weights.
 
         Weights are {"name": [-1, 1, 0]} or {"name": {"a": -1, "b": 1}}. The control is the first level or `reference`.
-        `adjust` is "tukey", "holm", "bonferroni", "fdr" or "none". On a log or logit scale, contrasts are ratios.
+        `adjust` is "tukey" for all pairs, "dunnett" for a control, "holm", "bonferroni", "fdr" or "none".
+        On a log or logit scale, contrasts are ratios.
         """
         settings = crossed(self.values)
         spread = self.grid.fit.capability(ResponseSpread)

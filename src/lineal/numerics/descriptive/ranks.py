@@ -41,6 +41,20 @@ def ranked(values: Array) -> tuple[Array, Array]:
     return ranks, runs
 
 
+def ranked_in_rows(values: Array) -> Array:
+    """Return each value's rank in its row, with ties given their average rank."""
+    order = values.argsort(axis=1)
+    ordered = np.take_along_axis(values, order, axis=1)
+    starts_run = np.ones(values.shape, bool)
+    starts_run[:, 1:] = ordered[:, 1:] != ordered[:, :-1]
+    starts = np.flatnonzero(starts_run)
+    runs = np.diff(starts, append=values.size)
+    midranks = starts % values.shape[1] + (runs + 1) / 2
+    ranks = np.empty(values.shape)
+    np.put_along_axis(ranks, order, midranks.repeat(runs).reshape(values.shape), axis=1)
+    return ranks
+
+
 def tie_sum(runs: Array) -> float:
     """Return Σ (t³ − t) over the sizes t of the ties, which corrects the variance of a rank statistic."""
     tied = runs[runs > 1].astype(float)

@@ -16,6 +16,7 @@ _NEARLY_INFINITE_DF = 1e7  # Beyond this, s is taken to equal σ.
 _Z_STEP = 0.125
 _MOST_NODES = 2000
 _BATCH_CELLS = 200_000
+RANGE_KNOTS = np.concatenate([np.arange(0, 10, 0.05), np.linspace(10, _WIDEST_RANGE, 81)])
 
 
 @lru_cache(maxsize=32)
@@ -26,7 +27,7 @@ def _log_range_tail(means: int) -> Callable[[Array], Array]:
     """
     from scipy.interpolate import make_interp_spline
 
-    w = np.concatenate([np.arange(0, 10, 0.05), np.linspace(10, _WIDEST_RANGE, 81)])[:, None]
+    w = RANGE_KNOTS[:, None]
     z = w / 2 + np.arange(-8, 8, _Z_STEP)
     below_z = special.ndtr(z)
     with np.errstate(divide="ignore"):
@@ -51,11 +52,15 @@ def _integration_limits(q: Array, df: float) -> tuple[Array, Array, int]:
 
 
 def range_p_value(q: Array, means: int, df: float) -> Array:
-    """Return the probability that the studentised range of so many means exceeds each q.
+    """Return the probability that the studentised range of so many means exceeds each q."""
+    return studentised_tail(_log_range_tail(means), q, df)
 
-    The tail of the range is averaged over t = log(s / σ) by the trapezoid rule, which is exact to rounding here.
+
+def studentised_tail(log_tail: Callable[[Array], Array], q: Array, df: float) -> Array:
+    """Return the probability that a range, or its like, exceeds each q once it is divided by an estimated SD.
+
+    Its tail for a known SD is averaged over t = log(s / σ) by the trapezoid rule, which is exact to rounding here.
     """
-    log_tail = _log_range_tail(means)
     finite_q = np.minimum(np.nan_to_num(q), _LARGEST_STATISTIC)[:, None]
     if df > _NEARLY_INFINITE_DF:
         p_values = np.exp(log_tail(np.minimum(finite_q[:, 0], _WIDEST_RANGE)))
