@@ -47,6 +47,7 @@ if TYPE_CHECKING:
     from lineal.analysis.inference.manova import manova as manova
     from lineal.analysis.inference.standardize import standardize as standardize
     from lineal.analysis.inference.tukey import tukey_hsd as tukey_hsd
+    from lineal.analysis.power.power import power as power
     from lineal.analysis.selection.best_subsets import best_subsets as best_subsets
     from lineal.analysis.selection.forward_select import forward_select as forward_select
     from lineal.analysis.selection.relative_importance import relative_importance as relative_importance
@@ -123,6 +124,7 @@ _HOMES = {
     "newey_west": "models.core.vcov_options",
     "oneway_test": "analysis.classical.oneway",
     "partial_cor": "analysis.describe.partial_cor",
+    "power": "analysis.power.power",
     "read": "data.read",
     "relative_importance": "analysis.selection.relative_importance",
     "report": "reports.report",

@@ -77,6 +77,9 @@ _OPTIONS = {  # A dot is read as an underscore.
     "ddf": "df",
     "nAGQ": "quadrature",
     "re_form": "random",
+    "sig_level": "alpha",
+    "nsim": "simulations",
+    **dict.fromkeys(("d", "f", "f2", "h", "r", "w"), "effect"),
 }
 _NEEDLESS = {
     "na_action": "Incomplete rows are always dropped and counted, and results keep the data's index.",

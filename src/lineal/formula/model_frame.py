@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable, Mapping
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -76,6 +76,16 @@ class ModelFrame:
     def used(self, values: Array) -> Array:
         """Select the rows in use from an array of the data's full length."""
         return values if self.rows is None else values[self.rows]
+
+    def at(self, positions: Array) -> "ModelFrame":
+        """Return a model frame that holds only some of the data's rows, which may repeat, and uses them all."""
+        return replace(
+            self,
+            frame=self.frame.with_table(self.frame.table.iloc[positions]),
+            variables={node: column.take(positions) for node, column in self.variables.items()},
+            extras={role: column.take(positions) for role, column in self.extras.items()},
+            rows=None,
+        )
 
     def dropped_note(self) -> list[str]:
         """Return a sentence about the dropped rows, if there are any, and the doubts about those used."""

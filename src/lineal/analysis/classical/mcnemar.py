@@ -76,6 +76,8 @@ def mcnemar_test(
         figures = _change_in_share(int(forward[0]), int(backward[0]), table.n, level) | figures
         minus = either(" - ", " − ")
         estimate_name = say("Difference in the share of {}, {}", _event(table), join(minus, table.names[::-1]))
+    else:
+        notes.append(say("With more than two categories, g is too large on average, and its interval is rough."))
     effect = _cohens_g(int(np.maximum(forward, backward).sum()), int(changes.sum()), level)
     figures_in_words = join(", ", [test, say("Cohen's {}", effect.apa(level))])
     return HypothesisTest(

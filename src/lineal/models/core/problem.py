@@ -278,6 +278,10 @@ class LoadedProblem(Problem):
     def with_model(self, model: ModelFrame) -> Self:
         return replace(self, model=model)
 
+    def compacted(self) -> Self:
+        """Return the problem with only its rows in use, so that each copy of a row can be given values of its own."""
+        return self if self.model.rows is None else self.with_model(self.model.at(self.model.rows))
+
     def taking(self, rows: Array) -> Self:
         """Return the problem on some of its rows in use, which may repeat. The columns keep their coding."""
         return self.with_model(replace(self.model, rows=self.model.positions[rows]))

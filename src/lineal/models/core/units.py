@@ -57,13 +57,8 @@ class Units:
         new_codes = (counts.cumsum() - counts)[codes].repeat(times) + copy_number
         groups = Factor(new_codes, tuple(map(str, range(counts.sum()))))
 
-        model = problem.model
-        positions = model.positions[rows.repeat(times)]
-        frame = model.frame.with_table(model.frame.table.iloc[positions])
-        variables = {node: column.take(positions) for node, column in model.variables.items()}
-        extras = {role: column.take(positions) for role, column in model.extras.items()}
-        extras[self.option] = groups
-        return problem.with_model(replace(model, frame=frame, variables=variables, extras=extras, rows=None))
+        model = problem.taking(rows.repeat(times)).compacted().model
+        return problem.with_model(replace(model, extras={**model.extras, self.option: groups}))
 
 
 ROWS = Units("rows")

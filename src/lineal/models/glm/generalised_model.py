@@ -18,9 +18,10 @@ from lineal.models.core.independent_rows import IndependentRowsModel
 from lineal.models.core.joint_test import JointTest
 from lineal.models.core.linear_predictor import Centred, LinearPredictor
 from lineal.models.core.predicting import LinearPrediction, interval_level, table_of_rows
-from lineal.models.core.problem import Problem
+from lineal.models.core.problem import LoadedProblem, Problem
 from lineal.models.core.protocol import information_criteria
 from lineal.models.core.scales import link_scale
+from lineal.models.core.simulation import Simulation, Study, refitting
 from lineal.models.core.term_search import Scorer, TermSearch
 from lineal.models.core.vcov_options import Vcov
 from lineal.models.core.wording import null_model_line, summary_blocks, written_call
@@ -31,6 +32,7 @@ from lineal.models.glm.profile import profile_limits
 from lineal.models.glm.residuals import GeneralisedWorkingModel, held_out_predictions
 from lineal.models.glm.search import GeneralisedScorer
 from lineal.models.glm.settings import Settings
+from lineal.models.glm.simulation import checked_means, response_sampler
 from lineal.models.marginal.predicted_grid import ScaleName
 from lineal.numerics.arrays import Array
 from lineal.numerics.distributions.tails import t_critical
@@ -173,7 +175,15 @@ class GeneralisedModel(IndependentRowsModel):
             return HeldOutPredictions(partial(held_out_predictions, self._maximum, self._residuals))
         if kind is TermSearch and not (self._family.quasi or self._settings.firth):
             return TermSearch(self._scorer, self.log_lik, self._n_other_parameters)
+        if kind is Simulation and not (self._family.quasi or self.estimates.is_robust):
+            return Simulation(self._study)
         return super()._offer(kind)
+
+    def _study(self, problem: LoadedProblem, eta: Array) -> Study:
+        draw = response_sampler(problem, self._family, self._working.dispersion)
+        with np.errstate(all="ignore"):
+            means = checked_means(self.predictors[0].scale.inverse(eta), self._family)
+        return refitting(self, problem, lambda generator: draw(generator, means))
 
     def _likelihood_ratios(self) -> LikelihoodRatios:
         between_fits: float | str = self.deviance

@@ -7,6 +7,7 @@ from typing import Any, Self, TypeVar
 
 import numpy as np
 
+from lineal.data.columns import Numeric
 from lineal.data.frame import Frame
 from lineal.display import numbers
 from lineal.display.blocks import Block, Table
@@ -18,8 +19,9 @@ from lineal.formula.model_frame import per_row
 from lineal.models.core.building import PerRow
 from lineal.models.core.capabilities import HeldOutPredictions, LeastSquares, ResponseSpread, SumsOfSquares
 from lineal.models.core.predicting import Rows
-from lineal.models.core.problem import Problem
+from lineal.models.core.problem import LoadedProblem, Problem
 from lineal.models.core.protocol import information_criteria
+from lineal.models.core.simulation import Simulation, Study, refitting
 from lineal.models.core.term_search import Scorer, TermSearch
 from lineal.models.core.vcov_options import Vcov
 from lineal.models.core.wording import summary_blocks, written_call
@@ -99,7 +101,13 @@ class LinearModel(NormalModel):
             return HeldOutPredictions(partial(held_out_predictions, self._residuals))
         if kind is TermSearch:
             return TermSearch(self._scorer, self.log_lik, n_other_parameters=1)
+        if kind is Simulation and not self.estimates.is_robust:
+            return Simulation(self._study)
         return super()._offer(kind)
+
+    def _study(self, problem: LoadedProblem, means: Array) -> Study:
+        sds = self.sigma if problem.weights is None else self.sigma / np.sqrt(problem.weights)
+        return refitting(self, problem, lambda generator: Numeric(generator.normal(means, sds)))
 
     def _scorer(self, largest: Problem) -> Scorer:
         solution = self._working.solution if largest is self.problem else least_squares(largest)

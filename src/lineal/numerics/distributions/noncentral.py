@@ -26,7 +26,7 @@ def tails(level: float, alternative: Alternative = "two-sided") -> tuple[float, 
     return by_alternative[alternative]
 
 
-def _noncentral_f_cdf(statistic: float, df: float, df_residual: float, noncentrality: float) -> float:
+def noncentral_f_cdf(statistic: float, df: float, df_residual: float, noncentrality: float) -> float:
     if noncentrality > _LARGE_NONCENTRALITY:
         mean = df + noncentrality
         central_df = mean**2 / (mean + noncentrality)
@@ -42,11 +42,11 @@ def _noncentral_f_cdf(statistic: float, df: float, df_residual: float, noncentra
     return float(np.nan_to_num(probability, nan=1.0 if in_upper_tail else 0.0))
 
 
-def _noncentral_t_cdf(statistic: float, df: float, noncentrality: float) -> float:
+def noncentral_t_cdf(statistic: float, df: float, noncentrality: float) -> float:
     if noncentrality**2 > _LARGE_NONCENTRALITY:
         # So far from zero, t has the sign of its noncentrality and t² is an F.
         same_sign = statistic * noncentrality > 0
-        nearer_zero = _noncentral_f_cdf(statistic**2, 1, df, noncentrality**2) if same_sign else 0.0
+        nearer_zero = noncentral_f_cdf(statistic**2, 1, df, noncentrality**2) if same_sign else 0.0
         return nearer_zero if noncentrality > 0 else 1 - nearer_zero
     probability = float(special.nctdtr(df, noncentrality, statistic))
     in_upper_tail = statistic > noncentrality
@@ -63,11 +63,11 @@ def f_noncentrality(statistic: float, df: float, df_residual: float, level: floa
 
     def limit(probability: float) -> float:
         """Return the noncentrality under which F falls below the statistic with this probability."""
-        if _noncentral_f_cdf(statistic, df, df_residual, 0) <= probability:
+        if noncentral_f_cdf(statistic, df, df_residual, 0) <= probability:
             return 0.0
 
         def excess(noncentrality: float) -> float:
-            return _noncentral_f_cdf(statistic, df, df_residual, max(noncentrality, 0)) - probability
+            return noncentral_f_cdf(statistic, df, df_residual, max(noncentrality, 0)) - probability
 
         guess = statistic * df
         return monotone_root(excess, start=guess, step=2 + guess / 4, rising=False)
@@ -83,7 +83,7 @@ def t_noncentrality(statistic: float, df: float, level: float, alternative: Alte
         """Return the noncentrality under which t falls below the statistic with this probability."""
 
         def excess(noncentrality: float) -> float:
-            return _noncentral_t_cdf(statistic, df, noncentrality) - probability
+            return noncentral_t_cdf(statistic, df, noncentrality) - probability
 
         return monotone_root(excess, start=statistic, step=2 + abs(statistic) / 8, rising=False)
 

@@ -69,6 +69,10 @@ class Family(ABC):
     def log_lik(self, y: Array, mu: Array, weights: Array, trials: Array | None, scale: float) -> float:
         """Return the log-likelihood of all the rows, at the dispersion `scale` if the family has one."""
 
+    @abstractmethod
+    def draw(self, generator: np.random.Generator, mu: Array, weights: Array, scale: float) -> Array:
+        """Draw a response for each mean, with the variance scale × V(μ) / weight. Counts must have a weight of 1."""
+
     def start(self, y: Array, weights: Array | float) -> Any:
         """Return means near the data that every link can take."""
         return y
@@ -96,6 +100,9 @@ class Binomial(Family):
         rows = y * np.log(mu) + (1 - y) * np.log1p(-mu)
         return float(rows.sum() if weights is None else weighted_sum(weights, rows))
 
+    def draw(self, generator: np.random.Generator, mu: Array, weights: Array, scale: float) -> Array:
+        return np.asarray(generator.binomial(weights.astype(np.int64), mu) / np.maximum(weights, 1))
+
     def log_lik(self, y: Array, mu: Array, weights: Array, trials: Array | None, scale: float) -> float:
         mixed = (y > 0) & (y < 1) & (weights > 0)
         sizes = (weights if trials is None else trials)[mixed]
@@ -118,6 +125,9 @@ class Poisson(Family):
     def deviances(self, y: Array, mu: Array) -> Any:
         return 2 * (_y_log_ratio(y, mu) - (y - mu))
 
+    def draw(self, generator: np.random.Generator, mu: Array, weights: Array, scale: float) -> Array:
+        return generator.poisson(mu).astype(float)
+
     def log_lik(self, y: Array, mu: Array, weights: Array, trials: Array | None, scale: float) -> float:
         return weighted_sum(weights, y * np.log(mu) - mu - special.gammaln(y + 1))
 
@@ -135,6 +145,9 @@ class NegativeBinomial(Poisson):
 
     def deviances(self, y: Array, mu: Array) -> Any:
         return 2 * (_y_log_ratio(y, mu) - (y + self.theta) * np.log1p((y - mu) / (mu + self.theta)))
+
+    def draw(self, generator: np.random.Generator, mu: Array, weights: Array, scale: float) -> Array:
+        return generator.poisson(generator.gamma(self.theta, mu / self.theta)).astype(float)
 
     def log_lik(self, y: Array, mu: Array, weights: Array, trials: Array | None, scale: float) -> float:
         theta = self.theta
@@ -154,6 +167,9 @@ class Gamma(Family):
         """A quasi family allows y = 0, whose deviance is defined only up to a constant."""
         return 2 * ((y - mu) / mu - np.log(np.where(y == 0, 1, y) / mu))
 
+    def draw(self, generator: np.random.Generator, mu: Array, weights: Array, scale: float) -> Array:
+        return generator.gamma(weights / scale, mu * scale / weights)
+
     def log_lik(self, y: Array, mu: Array, weights: Array, trials: Array | None, scale: float) -> float:
         shape = 1 / scale
         return weighted_sum(weights, shape * (np.log(shape * y / mu) - y / mu) - np.log(y) - special.gammaln(shape))
@@ -169,6 +185,9 @@ class InverseGaussian(Family):
 
     def deviances(self, y: Array, mu: Array) -> Any:
         return (y - mu) ** 2 / (y * mu * mu)
+
+    def draw(self, generator: np.random.Generator, mu: Array, weights: Array, scale: float) -> Array:
+        return generator.wald(mu, weights / scale)
 
     def log_lik(self, y: Array, mu: Array, weights: Array, trials: Array | None, scale: float) -> float:
         return -weighted_sum(weights, np.log(2 * np.pi * scale * y**3) + self.deviances(y, mu) / scale) / 2
@@ -186,6 +205,9 @@ class Gaussian(Family):
 
     def deviances(self, y: Array, mu: Array) -> Any:
         return (y - mu) ** 2
+
+    def draw(self, generator: np.random.Generator, mu: Array, weights: Array, scale: float) -> Array:
+        return generator.normal(mu, np.sqrt(scale / weights))
 
     def log_lik(self, y: Array, mu: Array, weights: Array, trials: Array | None, scale: float) -> float:
         precisions = weights[weights > 0] / scale

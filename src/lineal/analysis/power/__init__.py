@@ -1,0 +1,1 @@
+"""Planning a study: its power, its size, or the effect that it can detect."""
