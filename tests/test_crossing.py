@@ -128,6 +128,14 @@ def check_cross_validate(fit, make, d):
     np.testing.assert_allclose(li.cross_validate(fit, folds=folds).predictions.iloc[:, 0], expected, rtol=1e-4)
 
 
+def check_power(fit, make, d):
+    """An effect of two standard errors is found about half of the time."""
+    effect = 2 * fit.tidy()["std_error"].iloc[-1]
+    assert li.power(fit, "x:z", effect=effect, simulations=200, seed=1).tidy()["power"].item() == pytest.approx(
+        0.5, abs=0.15
+    )
+
+
 def check_report(fit, make, d):
     report = " ".join(li.report(fit).to_text().split())
     is_analysed = hasattr(fit, "predictors")

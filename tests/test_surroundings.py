@@ -76,6 +76,11 @@ RESULTS = {
         for name in ("describe", "correlate", "partial_cor", "mahalanobis")
     },
     "cor_test": lambda d: li.cor_test("~ x + y", d),
+    "friedman_test": lambda d: li.friedman_test("~ x + y + z", d),
+    "mcnemar_test": lambda d: li.mcnemar_test("~ flag + I(x > 10)", d),
+    **{name: lambda d, name=name: getattr(li, name)("y ~ a", d) for name in ("games_howell", "dunn_test")},
+    "power": lambda d: li.power("anova", effect=0.25, power=0.8, groups=3),
+    "simulated power": lambda d: li.power(logistic(d), "x", effect=0.2, simulations=10),
     "rlm": lambda d: li.rlm("y ~ x + a", d),
     "newey_west": lambda d: li.lm("y ~ x", d, vcov=li.newey_west(2)),
     "clustered": lambda d: li.lm("y ~ x", d, cluster="site"),

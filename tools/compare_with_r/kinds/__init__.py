@@ -1,6 +1,18 @@
 """The kinds of analysis, a file for each area."""
 
-from kinds import classical, describe, diagnostics, effects, glmer, inference, lmer, models, selection, structural
+from kinds import (
+    classical,
+    describe,
+    diagnostics,
+    effects,
+    glmer,
+    inference,
+    lmer,
+    models,
+    planning,
+    selection,
+    structural,
+)
 
 __all__ = [
     "classical",
@@ -11,6 +23,7 @@ __all__ = [
     "inference",
     "lmer",
     "models",
+    "planning",
     "selection",
     "structural",
 ]

@@ -111,3 +111,46 @@ def fisher_test(draw: Draw) -> Analysis:
     # R finds the odds ratio and its limits only to 1e-4 of an unknown scale, so only the p-value is compared.
     r = f"list(p_value = fisher.test(xtabs({formula}, na.omit(d[all.vars({formula})])), {arguments})$p.value)"
     return Analysis(lambda: li.fisher_test(formula, data=draw.data, **options), r)
+
+
+@kind
+def friedman_test(draw: Draw) -> Analysis:
+    names = draw.pick(["y", "y2"], ["k", "count", "hits"], ["z", "w", "k", "event", "trials"])
+    r = f"test_row(friedman.test(as.matrix(na.omit(d[{to_r(names)}]))))"
+    long = draw.data[names].reset_index(names="id").melt("id")
+    arguments = draw.pick(("value ~ variable | id", long), ("~ " + " + ".join(names), draw.data))
+    return Analysis(lambda: li.friedman_test(*arguments), r)
+
+
+@kind
+def mcnemar_test(draw: Draw) -> Analysis:
+    top = draw.pick(1, 1, 2)
+    correct = draw.chance(0.5)
+    r = f"""t <- mcnemar.test(factor(pmin(d$k, {top}), 0:{top}), factor(pmin(d$hits, {top}), 0:{top}), {to_r(correct)})
+    excuse_if(is.nan(t$statistic), "R has no answer if nobody moves between two categories"); test_row(t)"""
+    pairs = draw.data[["k", "hits"]].clip(upper=top)
+    return Analysis(lambda: li.mcnemar_test("~ k + hits", pairs, correct=None if correct else False), r)
+
+
+@kind
+def games_howell(draw: Draw) -> Analysis:
+    formula = draw.pick("y ~ a", "k ~ c", "positive ~ b")
+    r = f"""t <- rstatix::games_howell_test(na.omit(d[all.vars({formula})]), {formula}, detailed = TRUE)
+    excuse_if(any(t$df < 3), "R's studentised range is inexact or undefined at so few df")
+    list(estimate = t$estimate, df = t$df, width = (t$conf.high - t$conf.low) / t$se,
+         p_value = ptukey(t$statistic * sqrt(2), length(unique(c(t$group1, t$group2))), t$df, lower.tail = FALSE))"""
+
+    def ours() -> Any:
+        table = li.games_howell(formula, data=draw.data).tidy()
+        return table.assign(width=(table.conf_high - table.conf_low) / table.std_error * 2**0.5)
+
+    return Analysis(ours, r, absolute={"p_value": 1e-6, "width": 2e-4})  # R's qtukey stops at 1e-4.
+
+
+@kind
+def dunn_test(draw: Draw) -> Analysis:
+    formula = draw.pick("y ~ a", "k ~ c", "count ~ b")
+    adjust = draw.pick("holm", "bonferroni", "fdr", "none")
+    r = f"""t <- rstatix::dunn_test(na.omit(d[all.vars({formula})]), {formula}, '{adjust}', detailed = TRUE)
+    list(estimate = t$estimate, statistic = t$statistic, p_value = t$p.adj)"""
+    return Analysis(lambda: li.dunn_test(formula, data=draw.data, adjust=adjust), r)
