@@ -12,7 +12,7 @@ _FLAGS = {
     **{name: f"--{name}" for name in ("median", "categorical", "tests", "smd", "percent", "test", "given", "adjust")},
     **{name: f"--{name}" for name in ("mu", "ratio", "alternative", "center", "level", "rows", "exact")},
     **{name: f"--{name}" for name in ("effect", "n", "power", "alpha", "term", "groups", "predictors", "df")},
-    **{name: f"--{name}" for name in ("measurements", "correlation", "epsilon", "simulations")},
+    **{name: f"--{name}" for name in ("measurements", "correlation", "epsilon", "along", "simulations")},
     "equal_var": "--equal-var",
     "covariates": "--covariate",
 }

@@ -33,6 +33,7 @@ def power(
     measurements: Annotated[int | None, typer.Option(help="The number of repeated measurements.")] = None,
     correlation: Annotated[float | None, typer.Option(help="The correlation between them.")] = None,
     epsilon: Annotated[float | None, typer.Option(help="Their correction for nonsphericity.")] = None,
+    along: Annotated[str | None, typer.Option(help="The grouping of a mixed model that -n counts.")] = None,
     simulations: Annotated[
         int | None, typer.Option(help="The number of studies of each size, 1000 by default.")
     ] = None,
@@ -58,7 +59,7 @@ def power(
         planned = subject.replace("-", "_")
     options = o.given(effect=_one_or_all(effect), n=_one_or_all(n), power=power, alpha=alpha, alternative=alternative)
     options |= o.given(groups=groups, predictors=predictors, covariates=covariates, df=df, measurements=measurements)
-    options |= o.given(correlation=correlation, epsilon=epsilon, simulations=simulations, seed=seed)
+    options |= o.given(correlation=correlation, epsilon=epsilon, along=along, simulations=simulations, seed=seed)
     o.emit(o.with_plot(li.power(planned, term, **options), "Power by Size of Sample", output), form, output)
 
 

@@ -34,6 +34,7 @@ def power(
     measurements: int | None = None,
     correlation: float | None = None,
     epsilon: float | None = None,
+    along: str | None = None,
     simulations: int | None = None,
     seed: int | None = None,
 ) -> "Plan | SimulatedPower":
@@ -58,7 +59,8 @@ def power(
     '64 participants in each group (128 in all)'
 
     For a fit from lm, glm, lmer or glmer, `term` is a term or a coefficient, and `effect` is the coefficient's true
-    value, or a value for each of the term's. `n` is one or several numbers of rows, or of groups for a mixed model.
+    value, or a value for each of the term's. `n` is one or several numbers of rows. For a mixed model it counts
+    the outermost groups, or those of the grouping `along`.
     Each of the `simulations`, 1,000 by default, draws new responses, refits the model and makes Wald's test.
 
     >>> pilot = li.lm("mpg ~ wt + qsec", li.dataset("mtcars"))
@@ -77,7 +79,8 @@ def power(
         "epsilon": epsilon,
     }
     if isinstance(fit, str):
-        refuse_unused("this power comes from a formula", simulations=simulations is not None, seed=seed is not None)
+        of_simulation = {"along": along is not None, "simulations": simulations is not None, "seed": seed is not None}
+        refuse_unused("this power comes from a formula", **of_simulation)
         options = {**design, "term": term, "alternative": None if alternative == "two-sided" else alternative}
         given = {option: value for option, value in options.items() if value is not None}
         return solved_plan(fit, given, effect, n, power, alpha)
@@ -89,4 +92,4 @@ def power(
         raise LinealError(
             "A simulation finds the power. Leave out power=, and give several sizes, as in n=[20, 40, 80]."
         )
-    return simulated_power(fit, term, effect, n, alpha, alternative, simulations, seed)
+    return simulated_power(fit, term, effect, n, along, alpha, alternative, simulations, seed)

@@ -18,7 +18,7 @@ from lineal.display.tabulate import tabulate
 from lineal.display.tidy import records, tidy_frame
 from lineal.numerics.arrays import Array
 from lineal.numerics.distributions.tails import Alternative
-from lineal.prose import Text, either, join, say, series
+from lineal.prose import Text, capitalised, either, join, say, series
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
@@ -128,7 +128,7 @@ class SimulatedPower(Result):
         table = tabulate(
             {"estimate" if name == "power" else name: column for name, column in self._columns.items()},
             {
-                "n": self.unit[0].upper() + self.unit[1:],
+                "n": capitalised(self.unit),
                 "estimate": "Power",
                 "std_error": either("MC error", say("SE")),
             },
@@ -143,4 +143,4 @@ class SimulatedPower(Result):
         from lineal.display.plots.power_curve import simulated_curve
 
         power, low, high = (self._columns[key] for key in ("power", "conf_low", "conf_high"))
-        return simulated_curve(self.sizes, power, low, high, f"Number of {self.unit}", numbers.percent(_LEVEL))
+        return simulated_curve(self.sizes, power, low, high, say("Number of {}", self.unit), numbers.percent(_LEVEL))

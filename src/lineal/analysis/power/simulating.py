@@ -12,17 +12,20 @@ from lineal.analysis.power.quantities import checked_count, require_direction
 from lineal.analysis.power.resizing import Resizer
 from lineal.analysis.power.simulated_power import SimulatedPower
 from lineal.analysis.requirements import require, require_model, require_one_predictor
-from lineal.errors import LinealError, warn, warnings_held
+from lineal.errors import LinealError, listing, require_choice, warn, warnings_held
+from lineal.formula.labels import named_expression
 from lineal.models.core.capabilities import BinaryOutcome
 from lineal.models.core.estimates import Estimates
 from lineal.models.core.model import Model
 from lineal.models.core.problem import LoadedProblem
-from lineal.models.core.simulation import Simulation, Study
+from lineal.models.core.simulation import Simulation
+from lineal.models.core.units import Units
 from lineal.numerics.arrays import Array
 from lineal.numerics.distributions.resampling import MOST_REPLICATES, chosen_seed
 from lineal.numerics.distributions.tails import Alternative, t_p_value
 from lineal.numerics.runtime.parallel import one_blas_thread
 from lineal.numerics.runtime.progress import with_progress
+from lineal.options import refuse_unused
 from lineal.prose import console_only, say
 
 _USUAL_SIMULATIONS = 1000
@@ -46,29 +49,23 @@ class _Simulator:
     simulation: Simulation
     assumed: AssumedEffect
     alternative: Alternative
-    resizer: Resizer | None
+    resizer: Resizer
 
     def p_values(self, n: int, count: int, seed: int) -> Iterator[float]:
         """Yield the p-value of each study of n units, which is NaN if the model could not be fitted to it."""
         generator = np.random.Generator(np.random.SFC64([seed, n]))
-        resizer = self.resizer
-        if resizer is None:
-            problem = self.fit.problem.loaded()
-            study = self._study(problem.taking(_counted_rows(problem)).compacted())
-        for number in range(count):
-            if resizer is not None and (number == 0 or n % resizer.n_units):
-                study = self._study(resizer.resized(n, generator))
-            try:
-                yield self._p_value(study(generator))
-            except LinealError:  # A small study may have no events, for example.
-                yield math.nan
-
-    def _study(self, problem: LoadedProblem) -> Study:
         (predictor,) = self.fit.predictors
-        eta = problem.matrix.times(predictor.on_matrix(self.assumed.coef))
-        return self.simulation.study(problem, eta if problem.offset is None else eta + problem.offset)
+        n_designs = count if n % self.resizer.n_units else 1
+        for _ in range(n_designs):
+            problem = self.resizer.resized(n, generator)
+            eta = problem.matrix.times(predictor.on_matrix(self.assumed.coef))
+            if problem.offset is not None:
+                eta = eta + problem.offset
+            yield from map(self._p_value, self.simulation.studies(problem, eta, generator, count // n_designs))
 
-    def _p_value(self, estimates: Estimates) -> float:
+    def _p_value(self, estimates: Estimates | None) -> float:
+        if estimates is None:
+            return math.nan
         contrasts = np.eye(len(estimates.coef))[self.assumed.columns]
         estimate, error = estimates.combine(contrasts)
         # Under separation, the coefficients that do not diverge still have their tests.
@@ -85,6 +82,7 @@ def simulated_power(
     term: str | None,
     effect: Any,
     n: Any,
+    along: str | None,
     alpha: float,
     alternative: Alternative,
     simulations: int | None,
@@ -111,15 +109,10 @@ def simulated_power(
         )
 
     rows = _counted_rows(problem)
-    resizer = None
-    if n is None and fit.units.crossed_with:
-        unit = "rows"
-        own_size = len(rows)
-    else:
-        resizer = Resizer.of(problem, fit.units, rows, matrix, assumed.columns)
-        unit = fit.units.name
-        own_size = resizer.n_units
-    least = len(assumed.coef) + 1 if fit.units.are_rows else 2
+    units, unit = _counted_units(fit, simulation, along, is_resized=n is not None)
+    resizer = Resizer.of(problem, units, rows, matrix, assumed.columns)
+    own_size = resizer.n_units
+    least = len(assumed.coef) + 1 if units.are_rows else 2
     sizes = [own_size] if n is None else _checked_sizes(n, least, _MOST_ROWS * own_size // len(rows))
 
     notes = list(assumed.notes)
@@ -128,7 +121,7 @@ def simulated_power(
     if effect is None:
         if own_size in sizes:
             raise LinealError(
-                f"Power for the fit's own estimate and its own {own_size:,} {unit} is observed power, which only "
+                f"Power for the fit's own estimate and its own {own_size:,} {unit!s} is observed power, which only "
                 "restates the p-value. Give effect=, the smallest that would matter, or another n=."
             )
         notes.insert(0, _ESTIMATED_EFFECT + console_only(" Give effect=, the smallest that would matter."))
@@ -162,6 +155,19 @@ def _require_sound(estimates: Estimates) -> None:
         raise LinealError(f"power cannot take this fit's coefficients as true. {estimates.failure}")
     if not (np.isfinite(estimates.root).all() and estimates.root.any()):
         raise LinealError("power needs the residual variation, and this fit is exact. Use fewer terms or more rows.")
+
+
+def _counted_units(fit: Model, simulation: Simulation, along: str | None, *, is_resized: bool) -> tuple[Units, str]:
+    """Return what n counts, and its name in the plural."""
+    groupings = simulation.groupings
+    if not groupings:
+        refuse_unused("this model has no groups, and n counts its rows", along=along is not None)
+        return fit.units, say(fit.units.name)
+    if along is None and is_resized and fit.units.crossed_with:
+        raise LinealError(f"The groupings {listing(groupings)} cross each other. Give along= the one that n counts.")
+    name = next(iter(groupings)) if along is None else along
+    require_choice("along", name, groupings)
+    return groupings[name], say("levels of {}", named_expression(name, fit.problem.frame.labels))
 
 
 def _counted_rows(problem: LoadedProblem) -> Array:

@@ -1,19 +1,18 @@
 """The capability to draw new responses from a model, and to estimate it again from each draw."""
 
-from collections.abc import Callable
-from dataclasses import dataclass, replace
-from typing import TypeAlias
+from collections.abc import Callable, Iterator, Mapping
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 
 from lineal.data.columns import Column
+from lineal.errors import LinealError
 from lineal.formula.design import response_column
 from lineal.models.core.estimates import Estimates
 from lineal.models.core.model import Model
 from lineal.models.core.problem import LoadedProblem
+from lineal.models.core.units import Units
 from lineal.numerics.arrays import Array
-
-Study: TypeAlias = Callable[[np.random.Generator], Estimates]
 
 
 @dataclass(frozen=True)
@@ -21,20 +20,21 @@ class Simulation:
     """A model whose responses have a whole distribution.
 
     Attributes:
-        study: From a problem that uses all its rows, and the fixed part of their linear predictor, this makes a
-            function that draws responses and estimates the model from them. Any variances are the fit's own. It
-            refuses a predictor or weights from which nothing can be drawn.
+        studies: This takes a problem that uses all its rows, the fixed part of their linear predictor, a generator and
+            a count. It yields the estimates from so many new responses, or None for one that cannot be fitted. Any
+            variances are the fit's own. It refuses a predictor or weights from which nothing can be drawn.
+        groupings: The groups of which a study can have more or fewer, by name, with the outermost first.
     """
 
-    study: Callable[[LoadedProblem, Array], Study]
+    studies: Callable[[LoadedProblem, Array, np.random.Generator, int], Iterator[Estimates | None]]
+    groupings: Mapping[str, Units] = field(default_factory=dict)
 
 
-def refitting(fit: Model, problem: LoadedProblem, draw: Callable[[np.random.Generator], Column]) -> Study:
-    """Return the study that refits a model to each response that is drawn."""
+def refitted(fit: Model, problem: LoadedProblem, response: Column) -> Estimates | None:
+    """Return a model's estimates for another response, or None if it has none, as when a small study has no events."""
     node, _ = response_column(problem.model)
-
-    def study(generator: np.random.Generator) -> Estimates:
-        variables = {**problem.model.variables, node: draw(generator)}
+    variables = {**problem.model.variables, node: response}
+    try:
         return fit.refit(problem.with_model(replace(problem.model, variables=variables))).estimates
-
-    return study
+    except LinealError:
+        return None

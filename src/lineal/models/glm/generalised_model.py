@@ -1,6 +1,7 @@
 """The result of `glm`."""
 
 import math
+from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from functools import cached_property, partial
 from typing import Any, Literal, Self, TypeAlias, get_args
@@ -21,7 +22,7 @@ from lineal.models.core.predicting import LinearPrediction, interval_level, tabl
 from lineal.models.core.problem import LoadedProblem, Problem
 from lineal.models.core.protocol import information_criteria
 from lineal.models.core.scales import link_scale
-from lineal.models.core.simulation import Simulation, Study, refitting
+from lineal.models.core.simulation import Simulation, refitted
 from lineal.models.core.term_search import Scorer, TermSearch
 from lineal.models.core.vcov_options import Vcov
 from lineal.models.core.wording import null_model_line, summary_blocks, written_call
@@ -32,7 +33,7 @@ from lineal.models.glm.profile import profile_limits
 from lineal.models.glm.residuals import GeneralisedWorkingModel, held_out_predictions
 from lineal.models.glm.search import GeneralisedScorer
 from lineal.models.glm.settings import Settings
-from lineal.models.glm.simulation import checked_means, response_sampler
+from lineal.models.glm.simulation import response_sampler
 from lineal.models.marginal.predicted_grid import ScaleName
 from lineal.numerics.arrays import Array
 from lineal.numerics.distributions.tails import t_critical
@@ -176,14 +177,15 @@ class GeneralisedModel(IndependentRowsModel):
         if kind is TermSearch and not (self._family.quasi or self._settings.firth):
             return TermSearch(self._scorer, self.log_lik, self._n_other_parameters)
         if kind is Simulation and not (self._family.quasi or self.estimates.is_robust):
-            return Simulation(self._study)
+            return Simulation(self._studies)
         return super()._offer(kind)
 
-    def _study(self, problem: LoadedProblem, eta: Array) -> Study:
-        draw = response_sampler(problem, self._family, self._working.dispersion)
-        with np.errstate(all="ignore"):
-            means = checked_means(self.predictors[0].scale.inverse(eta), self._family)
-        return refitting(self, problem, lambda generator: draw(generator, means))
+    def _studies(
+        self, problem: LoadedProblem, eta: Array, generator: np.random.Generator, count: int
+    ) -> Iterator[Estimates | None]:
+        draw = response_sampler(problem, self._family, self._settings.link, self._working.dispersion)
+        for _ in range(count):
+            yield refitted(self, problem, draw(generator, eta))
 
     def _likelihood_ratios(self) -> LikelihoodRatios:
         between_fits: float | str = self.deviance

@@ -1,6 +1,7 @@
 """The result of `lm`."""
 
 import math
+from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import partial
 from typing import Any, Self, TypeVar
@@ -18,10 +19,11 @@ from lineal.formula.evaluate import Memory, Scope
 from lineal.formula.model_frame import per_row
 from lineal.models.core.building import PerRow
 from lineal.models.core.capabilities import HeldOutPredictions, LeastSquares, ResponseSpread, SumsOfSquares
+from lineal.models.core.estimates import Estimates
 from lineal.models.core.predicting import Rows
 from lineal.models.core.problem import LoadedProblem, Problem
 from lineal.models.core.protocol import information_criteria
-from lineal.models.core.simulation import Simulation, Study, refitting
+from lineal.models.core.simulation import Simulation, refitted
 from lineal.models.core.term_search import Scorer, TermSearch
 from lineal.models.core.vcov_options import Vcov
 from lineal.models.core.wording import summary_blocks, written_call
@@ -102,12 +104,15 @@ class LinearModel(NormalModel):
         if kind is TermSearch:
             return TermSearch(self._scorer, self.log_lik, n_other_parameters=1)
         if kind is Simulation and not self.estimates.is_robust:
-            return Simulation(self._study)
+            return Simulation(self._studies)
         return super()._offer(kind)
 
-    def _study(self, problem: LoadedProblem, means: Array) -> Study:
+    def _studies(
+        self, problem: LoadedProblem, eta: Array, generator: np.random.Generator, count: int
+    ) -> Iterator[Estimates | None]:
         sds = self.sigma if problem.weights is None else self.sigma / np.sqrt(problem.weights)
-        return refitting(self, problem, lambda generator: Numeric(generator.normal(means, sds)))
+        for _ in range(count):
+            yield refitted(self, problem, Numeric(generator.normal(eta, sds)))
 
     def _scorer(self, largest: Problem) -> Scorer:
         solution = self._working.solution if largest is self.problem else least_squares(largest)

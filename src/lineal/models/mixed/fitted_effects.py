@@ -11,6 +11,7 @@ from lineal.models.mixed.random_part import RandomPart
 from lineal.numerics.arrays import Array, diagonals, row_norms
 from lineal.numerics.mixed.factor import Factorisation
 from lineal.numerics.mixed.optimiser import ZERO
+from lineal.numerics.mixed.structure import Structure
 
 
 class Component(NamedTuple):
@@ -23,6 +24,18 @@ class Component(NamedTuple):
     @property
     def is_sd(self) -> bool:
         return self.first == self.second
+
+
+class EffectDistribution(NamedTuple):
+    """Some random effects, with each grouping's root of the covariance of its internal effects."""
+
+    structure: Structure
+    roots: Sequence[Array]
+
+    def drawn(self, generator: np.random.Generator, count: int) -> Array:
+        """Return Zb for new effects, with a row for each draw."""
+        spherical = generator.standard_normal((self.structure.size, count))
+        return self.structure.times(self.structure.scaled(self.roots, spherical))
 
 
 @dataclass(frozen=True, eq=False)
@@ -124,5 +137,9 @@ class FittedEffects:
 
     def drawn(self, generator: np.random.Generator) -> Array:
         """Return Zb on the fitted rows for new effects from their fitted distribution."""
-        structure = self.part.structure
-        return structure.times(structure.scaled(self.internal_roots, generator.standard_normal(structure.size)))
+        return np.asarray(EffectDistribution(self.part.structure, self.internal_roots).drawn(generator, 1)[0])
+
+    def distribution_in(self, part: RandomPart) -> EffectDistribution:
+        """Return the same distribution for other rows, whose effects are standardised in another way."""
+        pairs = zip(part.structure.groupings, self.roots, strict=True)
+        return EffectDistribution(part.structure, [np.linalg.solve(each.transform, root) for each, root in pairs])

@@ -1,5 +1,6 @@
 """The result of `glmer`."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from functools import cached_property, partial
 from typing import Any, Literal, Self, get_args
@@ -21,9 +22,11 @@ from lineal.models.core.problem import LoadedProblem, Problem
 from lineal.models.core.protocol import information_criteria
 from lineal.models.core.random_effects import Overdispersion
 from lineal.models.core.scales import Scale, link_scale
+from lineal.models.core.simulation import refitted
 from lineal.models.core.wording import summary_blocks, written_call
 from lineal.models.glm.link_scales import as_ratios, linked_predictor, outcome_of, response_note
 from lineal.models.glm.response import BinaryLevels, Response, response_for
+from lineal.models.glm.simulation import response_sampler
 from lineal.models.marginal.predicted_grid import ScaleName
 from lineal.models.mixed.glmer_dispersion import group_and_row_variances, link_variance, overdispersion
 from lineal.models.mixed.glmer_fitting import MixedMaximum, fit_mixed, log_lik_without_effects
@@ -144,7 +147,20 @@ class GeneralisedMixedModel(MixedModel):
                 f"Under the {self._settings.conditional.link.name} link, some new groups would have impossible means. "
                 "Use another link, or keep the fitted groups with new_groups=False."
             )
-        return self._maximum.losses.draw(means, generator)
+        trials = self._response.weights if isinstance(self._family, Binomial) else None
+        sizes = np.ones(len(means)) if trials is None else trials.round()
+        return self._family.draw(generator, means, sizes, self._maximum.losses.dispersion)
+
+    def _studies(
+        self, problem: LoadedProblem, eta: Array, generator: np.random.Generator, count: int
+    ) -> Iterator[Estimates | None]:
+        if self._family.has_scale and problem.weights is not None:
+            raise LinealError("These weights count cases, which cannot be drawn. Refit with a row for each case.")
+        link = self._settings.conditional.link
+        draw = response_sampler(problem, self._family, link, self._maximum.losses.dispersion)
+        effects = self._effects.distribution_in(RandomPart.of(problem))
+        for _ in range(count):
+            yield refitted(self, problem, draw(generator, eta + effects.drawn(generator, 1)[0]))
 
     @cached_property
     def _row_effect_variance(self) -> float:

@@ -1,6 +1,7 @@
 """Linear mixed models."""
 
 import math
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, replace
 from functools import cached_property, partial
 from typing import Any, Literal, Self, TypeAlias, get_args
@@ -23,12 +24,14 @@ from lineal.models.core.information import Information
 from lineal.models.core.joint_test import JointTest
 from lineal.models.core.linear_predictor import Centred, LinearPredictor, response_predictor
 from lineal.models.core.predicting import interval_level
-from lineal.models.core.problem import Problem
+from lineal.models.core.problem import LoadedProblem, Problem
 from lineal.models.core.protocol import information_criteria
+from lineal.models.core.simulation import refitted
 from lineal.models.core.wording import summary_blocks, written_call
 from lineal.models.linear.linear_model import LinearModel, WeightedVariance
 from lineal.models.linear.normal_model import Interval
 from lineal.models.mixed.fitted_effects import FittedEffects
+from lineal.models.mixed.lmer_batches import batch_estimates
 from lineal.models.mixed.lmer_estimates import (
     DfMethod,
     KenwardRogerDf,
@@ -41,15 +44,18 @@ from lineal.models.mixed.mixed_model import MixedModel
 from lineal.models.mixed.working_model import ConditionalRows
 from lineal.numerics.arrays import Array
 from lineal.numerics.mixed.deviance import Deviance, DevianceAtSigma, log_sigma_unit
+from lineal.numerics.mixed.many_responses import suits_a_batch
 from lineal.numerics.mixed.optimiser import LEAST_PRECISION, Optimum
 from lineal.numerics.mixed.profile import Likelihood, Profiler
 from lineal.numerics.mixed.search import least_deviance
 from lineal.numerics.mixed.small_sample import kenward_roger
+from lineal.numerics.runtime.parallel import spans
 from lineal.options import chosen
 from lineal.prose import say
 
 Method: TypeAlias = Literal["REML", "ML"]
 _DF_NAMES = {"satterthwaite": "Satterthwaite’s", "kenward-roger": "Kenward and Roger’s"}
+_BATCH_CELLS = 50_000
 
 
 def lmer(
@@ -274,6 +280,27 @@ class LinearMixedModel(MixedModel):
         problem = problem.with_model(replace(problem.model, variables=variables))
         summary = GroupSummary.of_response(problem, self._summary.part, self._summary.products)
         return self._fitted_to(problem, self.method, "satterthwaite", summary)
+
+    def _studies(
+        self, problem: LoadedProblem, eta: Array, generator: np.random.Generator, count: int
+    ) -> Iterator[Estimates | None]:
+        try:
+            summary = GroupSummary.of(problem)
+        except LinealError:  # So few groups may not tell the variances apart.
+            yield from [None] * count
+            return
+        criterion = summary.criterion(is_restricted=self.method == "REML")
+        is_full_rank = summary.solution.rank == len(self.estimates.coef)
+        is_batched = self.df_method == "satterthwaite" and is_full_rank and suits_a_batch(criterion)
+        effects = self._effects.distribution_in(summary.part)
+        sds = self.sigma if problem.weights is None else self.sigma / np.sqrt(problem.weights)
+        for span in spans(count, max(_BATCH_CELLS // problem.n_rows, 1)):
+            responses = generator.normal(eta + effects.drawn(generator, span.stop - span.start), sds)
+            found: Iterable[Estimates | None] = [None] * len(responses)
+            if is_batched:
+                found = batch_estimates(problem, summary, criterion, responses, effects.roots[0] / self.sigma)
+            for estimates, response in zip(found, responses, strict=True):
+                yield estimates or refitted(self, problem, Numeric(response))
 
     def _profile_likelihood(self) -> Likelihood:
         fit = self._by_ml

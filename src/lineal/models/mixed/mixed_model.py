@@ -1,7 +1,7 @@
 """What linear and generalised linear mixed models have in common."""
 
 from abc import abstractmethod
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property, partial
 from typing import TYPE_CHECKING, Literal, Self, TypeAlias, get_args
@@ -19,11 +19,14 @@ from lineal.errors import LinealError, require_choice, require_proportion, warni
 from lineal.formula.labels import named_expression
 from lineal.models.core.anova_table import Anova
 from lineal.models.core.capabilities import OwnComparison, RefitByML, UsualTestType
+from lineal.models.core.estimates import Estimates
 from lineal.models.core.fit import Fit
 from lineal.models.core.model import Model
 from lineal.models.core.observed import observed_response
 from lineal.models.core.predicting import LinearPrediction, interval_level, table_of_rows
+from lineal.models.core.problem import LoadedProblem
 from lineal.models.core.random_effects import GroupedResiduals, RandomEffects
+from lineal.models.core.simulation import Simulation
 from lineal.models.core.stubs import design_stubs
 from lineal.models.core.units import Units
 from lineal.models.linear.normal_model import NewVariance
@@ -77,6 +80,12 @@ class MixedModel(Model):
     @abstractmethod
     def _draw(self, eta: Array, generator: np.random.Generator) -> Array:
         """Draw a response for each fitted row, given its linear predictor."""
+
+    @abstractmethod
+    def _studies(
+        self, problem: LoadedProblem, eta: Array, generator: np.random.Generator, count: int
+    ) -> Iterator[Estimates | None]:
+        """Yield the estimates from new responses of new groups, as `Simulation` describes."""
 
     @abstractmethod
     def _refit_to(self, response: Array) -> Self:
@@ -334,6 +343,8 @@ class MixedModel(Model):
     def _offer(self, kind: object) -> object:
         if kind is OwnComparison:
             return OwnComparison(self._compare)
+        if kind is Simulation:
+            return Simulation(self._studies, self._effects.part.extensible_units())
         if kind is UsualTestType:
             return UsualTestType(3)
         if kind is RefitByML and self._likelihood_name != "ML":

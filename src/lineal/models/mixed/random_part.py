@@ -1,7 +1,7 @@
 """The random terms of a formula, met with the data."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Self
 
@@ -20,6 +20,7 @@ from lineal.numerics.mixed.structure import Grouping, Structure
 MOST_CROSSED_EFFECTS = 8_000  # Their dense factor and its inverse then take 1 GB.
 MOST_EFFECTS_PER_GROUP = 30
 _COPY = "copy"  # In a resample, this per-row option tells apart the copies of one group.
+_COPY_WITHIN = "copy within "  # Followed by a grouping's name, this one does so for that grouping alone.
 
 
 @dataclass(frozen=True, eq=False)
@@ -109,6 +110,16 @@ class RandomPart:
         ]
         return RandomGroups("groups", _COPY, tuple(crossing), outermost)
 
+    def extensible_units(self) -> dict[str, Units]:
+        """Return each grouping's groups, from the fewest, as units that can be repeated while the others stay."""
+        groupings = self.structure.groupings
+        units: dict[str, Units] = {}
+        for index in sorted(range(len(groupings)), key=lambda index: groupings[index].n_groups):
+            pairs = zip(self.designs, groupings, strict=True)
+            inner = tuple(design.name for design, grouping in pairs if grouping.is_nested_in(groupings[index]))
+            units[self.designs[index].name] = OneGrouping("groups", _COPY_WITHIN, position=index, inner=inner)
+        return units
+
 
 @dataclass(frozen=True)
 class RandomGroups(Units):
@@ -121,6 +132,23 @@ class RandomGroups(Units):
 
     def ways(self, problem: LoadedProblem) -> list[Array]:
         return [groups_in(problem, design).codes for design in grouping_designs(problem.design)]
+
+
+@dataclass(frozen=True)
+class OneGrouping(RandomGroups):
+    """Units whose copies are new groups only in the `inner` groupings, which are their own and those nested in it.
+
+    So a copy of a subject meets the same items, and a copy of a class stays in its school.
+    """
+
+    inner: tuple[str, ...] = ()
+
+    def resampled(self, problem: LoadedProblem, rows: Array, counts: Array) -> LoadedProblem:
+        model = super().resampled(problem, rows, counts).model
+        extras = dict(model.extras)
+        copies = extras.pop(_COPY_WITHIN)
+        extras |= {_COPY_WITHIN + name: copies for name in self.inner}
+        return problem.with_model(replace(model, extras=extras))
 
 
 def random_designs(problem: Problem) -> list[GroupingDesign]:
@@ -143,6 +171,7 @@ def random_designs(problem: Problem) -> list[GroupingDesign]:
 def groups_in(problem: LoadedProblem, design: GroupingDesign) -> Groups:
     """Return a grouping's groups on the rows in use. Each copy that resampling made of a group is a new one."""
     factors = design.factor_values(problem.model.variables, problem.model.rows)
-    if _COPY in problem.model.extras:
-        factors.append(problem.groups(_COPY))
+    for option in (_COPY, _COPY_WITHIN + design.name):
+        if option in problem.model.extras:
+            factors.append(problem.groups(option))
     return groups_of(factors)

@@ -19,7 +19,7 @@ from lineal.numerics.distributions.tails import f_p_value, t_critical, t_p_value
 
 _MOST_SHARED = 0.9999  # The quadrature's step shrinks with the root of the variance that is not shared.
 _SAME_CORRELATION = 1e-9
-_DIRECTIONS = 2**17
+_DIRECTIONS = {8: 2**19, 16: 2**18, math.inf: 2**17}  # Up to so many statistics get so many directions.
 _DIRECTIONS_AT_ONCE = 2**13
 _BINS = 1024
 
@@ -115,8 +115,9 @@ def _largest_projections(correlations: list[Array]) -> list[tuple[Array, Array]]
         roots.append(axes * np.sqrt(variances.clip(0)) @ axes.T)  # Symmetric roots of near matrices are near.
 
     points = qmc.Sobol(len(roots[0]), seed=0)
+    n_directions = next(count for most, count in _DIRECTIONS.items() if len(roots[0]) <= most)
     projections: list[list[Array]] = [[np.ones(1)] for _ in roots]
-    for _ in range(_DIRECTIONS // _DIRECTIONS_AT_ONCE):
+    for _ in range(n_directions // _DIRECTIONS_AT_ONCE):
         normals = special.ndtri(points.random(_DIRECTIONS_AT_ONCE).clip(1e-12))
         lengths = row_norms(normals)
         for root, found in zip(roots, projections, strict=True):

@@ -149,10 +149,6 @@ class Losses(ABC):
         """The factor by which the response's variance exceeds the family's variance function."""
         return 1.0
 
-    @abstractmethod
-    def draw(self, mu: Array, rng: np.random.Generator) -> Array:
-        """Return a random response with these means."""
-
     def _total(self, values: Array) -> float:
         return float(values.sum()) if self.weights is None else weighted_sum(self.weights, values)
 
@@ -199,10 +195,6 @@ class BinomialLosses(Losses):
     @property
     def family(self) -> Family:
         return Binomial()
-
-    def draw(self, mu: Array, rng: np.random.Generator) -> Array:
-        trials = 1 if self.trials is None else np.round(self.trials).astype(int)
-        return np.asarray(rng.binomial(trials, mu) / np.maximum(trials, 1))
 
 
 class _PositiveMeanLosses(Losses):
@@ -257,9 +249,6 @@ class PoissonLosses(_PositiveMeanLosses):
     @property
     def family(self) -> Family:
         return Poisson()
-
-    def draw(self, mu: Array, rng: np.random.Generator) -> Array:
-        return np.asarray(rng.poisson(mu), float)
 
 
 def _stirling_remainder(v: Array) -> tuple[Array, Array]:
@@ -338,10 +327,6 @@ class NegativeBinomialLosses(PoissonLosses):
     def family(self) -> Family:
         return NegativeBinomial(theta=self.theta or 1 / self.alpha) if self.alpha else Poisson()
 
-    def draw(self, mu: Array, rng: np.random.Generator) -> Array:
-        rates = rng.gamma(1 / self.alpha, self.alpha * mu) if self.alpha else mu
-        return np.asarray(rng.poisson(rates), float)
-
 
 class GammaLosses(_PositiveMeanLosses):
     """The parameter is the logarithm of the dispersion, which is the reciprocal of the shape."""
@@ -384,6 +369,3 @@ class GammaLosses(_PositiveMeanLosses):
     @property
     def family(self) -> Family:
         return Gamma()
-
-    def draw(self, mu: Array, rng: np.random.Generator) -> Array:
-        return np.asarray(rng.gamma(self._shape, mu / self._shape))

@@ -26,16 +26,20 @@ def contrast_df(errors: Array, contrasts: Array) -> Array:
 
 
 def satterthwaite_errors(optimum: Optimum[Deviance]) -> Array:
-    """Return the stack of errors from the observed information, as lmerTest takes it.
+    """Return the stack of errors from the observed information, as lmerTest takes it."""
+    point = optimum.point
+    return errors_from_slopes(_covariance_slopes(point, optimum.chart.directions), optimum.hessian, point.criterion.df)
+
+
+def errors_from_slopes(slopes: Array, hessian: Array, df: int) -> Array:
+    """Return Satterthwaite's stack of errors, from the derivatives in any parameters of the covariances.
 
     Given the roots, log σ² has the variance 2/df. Its estimate moves with the roots as the sum of squares does.
     """
-    point = optimum.point
-    slopes = _covariance_slopes(point, optimum.chart.directions)
     unit = np.eye(len(slopes[0]) - 1)
     total = slopes[:, :-1, :-1] - slopes[:, -1:, -1:] * unit
-    of_roots = np.tensordot(_root_of_twice_inverse(optimum.hessian).T, total, 1)
-    return np.concatenate([[math.sqrt(2 / point.criterion.df) * unit], of_roots])
+    of_roots = np.tensordot(_root_of_twice_inverse(hessian).T, total, 1)
+    return np.concatenate([[math.sqrt(2 / df) * unit], of_roots])
 
 
 def kenward_roger(optimum: Optimum[Deviance]) -> tuple[Array, Array]:
