@@ -7,7 +7,7 @@ from harness import run
 
 SUBJECTS = [
     "lm", "files", "describe", "inference", "glm", "effects", "selection", "mediation", "streaming", "reports",
-    "commands", "lmer", "glmer",
+    "commands", "lmer", "glmer", "planning",
 ]  # fmt: skip
 
 words = sys.argv[1:]

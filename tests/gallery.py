@@ -150,6 +150,9 @@ RESULTS = {
     "dunnett": lambda: li.emmeans(weight(), "q4").contrast("control", adjust="dunnett"),
     "power": lambda: li.power("correlation", n=50, power=0.9, alternative="less"),
     "power of repeated measures": lambda: li.power("repeated", effect=0.25, power=0.8, measurements=3, correlation=0.5),
+    "simulated power of groups": lambda: li.power(
+        li.lmer("q1 ~ q5 + (1 | q6)", births()), "q5", effect=10, simulations=20, seed=1
+    ),
     "simulated power": lambda: li.power(weight(), "q4", effect=[-300, -200], n=[100, 200], simulations=50, seed=1),
     "anova": lambda: li.anova(li.lm("q1 ~ q3 * q4", births()), type=2),
     "anova of a glm": lambda: li.anova(logistic()),

@@ -55,7 +55,9 @@ def test_mcnemar_is_rs(d, name, options):
 
 
 def test_bowker_is_rs(d):
-    assert_as_r(li.mcnemar_test(d.k.clip(upper=2), d["count"].clip(upper=2)).tidy(), "post_hoc", "mcnemar bowker")
+    with pytest.warns(li.LinealWarning, match="only 9 changes"):
+        result = li.mcnemar_test(d.k.clip(upper=2), d["count"].clip(upper=2))
+    assert_as_r(result.tidy(), "post_hoc", "mcnemar bowker")
 
 
 def test_mcnemar_matches_categories_by_name():

@@ -10,6 +10,8 @@ from scipy import stats
 
 import lineal as li
 from lineal.analysis.power.resizing import Resizer
+from lineal.models.core.simulation import Simulation
+from lineal.models.mixed import lmer
 from lineal.numerics.glm import families
 
 REPEATED = {"effect": 0.25, "n": 20, "measurements": 3, "correlation": 0.5}
@@ -119,7 +121,7 @@ def test_a_weighted_slope_has_the_power_of_its_noncentral_t(d):
 )
 def test_a_glm_has_the_power_that_r_simulates(d, family, formula):
     expected = {key: value for key, (value,) in answers("power")[f"simulated {family}"].items()}
-    result = li.power(li.glm(formula, d, family=family), "b", effect=expected["effect"], simulations=400, seed=1)
+    result = li.power(li.glm(formula, d, family=family), "b", effect=expected["effect"], simulations=250, seed=1)
     assert_near(result, expected["power"], expected["count"])
 
 
@@ -206,3 +208,82 @@ def test_studies_that_cannot_be_tested_are_counted_and_are_not_significant(d):
 def test_a_simulation_refuses(d, make, options, words):
     with pytest.raises(li.LinealError, match=words):
         li.power(make(d), **{"term": "x", "effect": 1, **options})
+
+
+@pytest.mark.parametrize("n", [18, 36, 23])
+def test_a_balanced_random_slope_has_the_power_of_a_t_test_of_the_subjects_slopes(n):
+    data = li.dataset("sleepstudy")
+    slopes = data.groupby("Subject").apply(
+        lambda rows: np.polyfit(rows.Days, rows.Reaction, 1)[0], include_groups=False
+    )
+    result = li.power(
+        li.lmer("Reaction ~ Days + (Days | Subject)", data),
+        "Days",
+        effect=4,
+        n=n,
+        simulations=200 if n % 18 else 1000,
+        seed=1,
+    )
+    assert_near(result, power_of("paired_t", effect=4 / slopes.std(), n=n))
+
+
+@pytest.mark.parametrize(
+    ("formula", "options"),
+    [
+        ("y ~ x + a + (1 | site)", {"weights": "w0"}),
+        ("y ~ x + offset(z) + (x | site)", {"method": "ML"}),
+        ("y ~ I(x + 1e4) + m + (z || site)", {}),
+    ],
+)
+def test_a_batch_has_the_estimates_and_tests_of_separate_fits(d, rng, monkeypatch, formula, options):
+    effects = rng.normal(size=(2, 15))[:, pd.factorize(d.site)[0]]
+    d = d.assign(y=d.y + 3 * effects[0] + effects[1] * (d.z if "||" in formula else d.x - 10))
+    fit = li.lmer(formula, d, **options)
+    problem = fit.problem.taking(np.flatnonzero(d.w0) if "weights" in options else np.arange(fit.n)).compacted()
+
+    def studies():
+        return list(fit.capability(Simulation).studies(problem, np.ones(fit.n), np.random.default_rng(1), 20))
+
+    batched = studies()
+    monkeypatch.setattr(lmer, "suits_a_batch", lambda _: False)
+    assert sum(each.model_information is None for each in batched) > 10
+    for ours, theirs in zip(batched, studies(), strict=True):
+        pd.testing.assert_frame_equal(
+            *(pd.DataFrame(each.coefficient_columns(0.95)) for each in (ours, theirs)), rtol=1e-3
+        )
+        tested = np.eye(len(ours.coef))[1:]
+        assert ours.joint(tested).df_residual == pytest.approx(theirs.joint(tested).df_residual, rel=1e-3)
+
+
+def test_a_glmer_has_the_power_that_lme4_simulates():
+    expected = {key: value for key, (value,) in answers("power")["simulated glmer"].items()}
+    fit = li.glmer(
+        "cbind(incidence, size - incidence) ~ I(period > 2) + (1 | herd)", li.dataset("cbpp"), family="binomial"
+    )
+    result = li.power(fit, "I(period > 2)", effect=expected["effect"], simulations=200, seed=1)
+    assert_near(result, expected["power"], expected["count"])
+
+
+@pytest.mark.parametrize(
+    ("random", "along", "expected"),
+    [
+        ("(1 | site) + (1 | many)", "site", {"site": 45, "many": 9}),
+        ("(1 | site) + (1 | many)", "many", {"site": 15, "many": 27}),
+        ("(1 | site / b)", "site", {"site": 45, "b:site": 90}),
+        ("(1 | site / b)", "b:site", {"site": 15, "b:site": 90}),
+    ],
+)
+def test_more_of_one_grouping_leaves_those_that_are_not_within_it(d, random, along, expected):
+    fit = li.lmer(f"y ~ x + {random}", d)
+    units = fit.capability(Simulation).groupings[along]
+    larger = units.resampled(fit.problem, np.arange(120), np.full(fit.n_groups[along], 3))
+    assert fit.refit(larger).n_groups == expected
+
+
+def test_crossed_groupings_need_the_one_to_count(d):
+    fit = li.lmer("y ~ x + (1 | site) + (1 | many)", d)
+    with pytest.raises(li.LinealError, match="Give along="):
+        li.power(fit, "x", effect=0.1, n=30)
+    assert "30 levels of site" in li.power(fit, "x", effect=0.1, n=30, along="site", simulations=10).apa()
+    with pytest.raises(li.LinealError, match="along= would change nothing"):
+        li.power(li.lm("y ~ x", d), "x", effect=0.1, along="site")

@@ -56,3 +56,9 @@ d <- survey
 simulated("binomial", glm(event ~ x + b, binomial, d), 0.9, function(new) glm(new ~ x + b, binomial, d))
 simulated("poisson", glm(k ~ x + b, poisson, d), 0.25, function(new) glm(new ~ x + b, poisson, d))
 simulated("negative_binomial", MASS::glm.nb(count ~ z + b, d), 0.35, function(new) MASS::glm.nb(new ~ z + b, d), 2000)
+
+herds <- dataset("cbpp")
+m <- lme4::glmer(cbind(incidence, size - incidence) ~ I(period > 2) + (1 | herd), herds, binomial)
+truth <- list(beta = replace(lme4::fixef(m), 2, -0.55), theta = lme4::getME(m, "theta"))
+p <- sapply(simulate(m, 1000, seed = 1, newparams = truth), function(y) coef(summary(lme4::refit(m, y)))[2, 4])
+keep("simulated glmer", list(power = mean(p < 0.05), effect = -0.55, count = 1000))
