@@ -27,7 +27,7 @@ def test_friedman_names_who_is_left_out_and_refuses_what_is_not_matched():
     long = pd.DataFrame({"id": list("aabbccd"), "time": [1, 2] * 3 + [1], "y": [1, 2, 3, 5, 2, 4, 9]})
     result = li.friedman_test("y ~ time | id", long)
     assert "1 subject was left out for lack of a condition: 'd'" in repr(result)
-    assert result.apa().endswith("Kendall's W = 1.00.")
+    assert "Kendall's W = 1.00, 95% CI [.00, 1.00]" in result.apa()
     for formula, data, words in [
         ("y ~ time | id", pd.concat([long, long[2:3]]), "id 'b' has several rows for time '1'"),
         ("y ~ time", long, "does not say which"),
@@ -38,6 +38,13 @@ def test_friedman_names_who_is_left_out_and_refuses_what_is_not_matched():
     ]:
         with pytest.raises(li.LinealError, match=words):
             li.friedman_test(formula, data)
+
+
+@pytest.mark.parametrize("means", [[0, 0.3, 0.6], [0, 1, 2]])
+def test_the_interval_of_kendalls_w_covers_it(rng, means):
+    truth = li.friedman_test(rng.normal(means, 1, (100_000, 3))).tidy()["effect_size"].item()
+    rows = pd.concat(li.friedman_test(rng.normal(means, 1, (20, 3))).tidy() for _ in range(200))
+    assert ((rows.effect_low <= truth) & (rows.effect_high >= truth)).mean() > 0.92
 
 
 def test_friedman_ranks_ordered_categories_by_their_order(rng):

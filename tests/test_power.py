@@ -10,6 +10,7 @@ from scipy import stats
 
 import lineal as li
 from lineal.analysis.power.resizing import Resizer
+from lineal.cli.commands import app
 from lineal.models.core.simulation import Simulation
 from lineal.models.mixed import lmer
 from lineal.numerics.glm import families
@@ -287,3 +288,12 @@ def test_crossed_groupings_need_the_one_to_count(d):
     assert "30 levels of site" in li.power(fit, "x", effect=0.1, n=30, along="site", simulations=10).apa()
     with pytest.raises(li.LinealError, match="along= would change nothing"):
         li.power(li.lm("y ~ x", d), "x", effect=0.1, along="site")
+
+
+def test_the_command_plans_and_simulates(capsys):
+    app(["power", "proportions", "--effect", "0.6", "--effect", "0.45", "--power", "0.8"], standalone_mode=False)
+    assert "173 participants in each group" in " ".join(capsys.readouterr().out.split())
+    options = ["--term", "wt", "--effect", "-1", "-n", "32", "-n", "64", "--simulations", "20", "--seed", "1"]
+    app(["power", "mtcars", "mpg ~ wt", *options, "-f", "csv"], standalone_mode=False)
+    expected = li.power(li.lm("mpg ~ wt", li.dataset("mtcars")), "wt", effect=-1, n=[32, 64], simulations=20, seed=1)
+    assert capsys.readouterr().out.split() == expected.to_csv().split()

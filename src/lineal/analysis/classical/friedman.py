@@ -1,16 +1,18 @@
 """Friedman's test."""
 
+import math
+
 import numpy as np
 from numpy.typing import ArrayLike
 
-from lineal.analysis.classical.kruskal import share_of_ranks
 from lineal.analysis.classical.matched_samples import read_matched
-from lineal.analysis.classical.result import HypothesisTest
+from lineal.analysis.classical.result import EffectSize, HypothesisTest
 from lineal.data.inputs import Data
 from lineal.display import apa
 from lineal.display.statements import claimed
 from lineal.errors import LinealError, require_proportion
 from lineal.numerics.descriptive.ranks import ranked_in_rows
+from lineal.numerics.distributions.noncentral import f_noncentrality
 from lineal.numerics.distributions.tails import chisq_p_value
 from lineal.prose import join, say
 
@@ -46,7 +48,10 @@ def friedman_test(x: str | ArrayLike, y: Data = None, *, data: Data = None, leve
     concordance = n * float(np.sum((mean_ranks - middle) ** 2)) / total
     statistic = n * df * concordance
     p_value = float(chisq_p_value(statistic, df))
-    effect = share_of_ranks("W", concordance, df, (n - 1) * df, level)
+    # The noncentral χ² keeps the variance that the ranks have under the null, so the interval of a large W is wide.
+    # The F of an ANOVA of the ranks would give one that is too short, as their spread lies along the effect.
+    low, high = f_noncentrality(statistic / df, df, math.inf, level)
+    effect = EffectSize("W", concordance, low / (n * df), min(high / (n * df), 1))
 
     verdict = apa.significantly(p_value, level, "differed", "did not differ")
     claim = f"By Friedman's test, the ranks of {samples.subject} {verdict} significantly"

@@ -63,7 +63,7 @@ def kruskal_test(
     between_sum_of_squares = ranks.sizes @ (ranks.means - (n + 1) / 2) ** 2
     statistic = float(between_sum_of_squares / ranks.variance)
     p_value = float(chisq_p_value(statistic, df))
-    effect = share_of_ranks("ε²", statistic / (n - 1), df, n - df - 1, level)
+    effect = _epsilon_squared(statistic, df, n, level)
 
     verdict = apa.significantly(p_value, level, "differed", "did not differ")
     claim = f"The ranks of {samples.subject} {verdict} significantly"
@@ -83,9 +83,11 @@ def kruskal_test(
     )
 
 
-def share_of_ranks(symbol: str, share: float, df: int, df_residual: int, level: float) -> EffectSize:
-    """Return a share of the ranks' variance. It is the η² of an ANOVA of the ranks, whose F gives its interval."""
+def _epsilon_squared(statistic: float, df: int, n: int, level: float) -> EffectSize:
+    """Return ε². It is the η² of a one-way ANOVA of the ranks, and takes its interval from that ANOVA's F."""
+    share = statistic / (n - 1)
+    df_residual = n - df - 1
     varies_within_groups = share < 1 - 1e-12
     f_statistic = share / df * df_residual / (1 - share) if varies_within_groups else math.nan
     _, low, high = variance_share(f_statistic, df, df_residual, level)
-    return EffectSize(symbol, share, low, high)
+    return EffectSize("ε²", share, low, high)

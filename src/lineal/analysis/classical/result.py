@@ -1,6 +1,5 @@
 """The result that every classical test returns."""
 
-import math
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING
@@ -41,8 +40,6 @@ class EffectSize:
 
     def apa(self, level: float) -> Text:
         """Write the effect size and its interval in APA style."""
-        if self.is_bounded and math.isnan(self.low):  # A perfect effect has no interval.
-            return say("{} = {}", say(self.symbol), apa.bounded(self.estimate))
         if self.is_bounded:
             interval = apa.interval(self.low, self.high, level, unit=True)
             return say("{} = {}, {}", say(self.symbol), apa.bounded(self.estimate), interval)
@@ -177,8 +174,6 @@ class HypothesisTest(Result):
         return lines
 
     def _with_interval(self, estimate: float, low: float, high: float) -> str:
-        if math.isnan(low):
-            return numbers.number(estimate)
         confidence = numbers.percent(self.level)
         return f"{numbers.number(estimate)}, {confidence} interval {numbers.number(low)} to {numbers.number(high)}"
 

@@ -95,7 +95,7 @@ class Plan(Result):
 
     def _statements(self) -> list[Statement]:
         test = say("{} at {}", self.test.words, alpha_words(self.alpha))
-        power = power_words(self.power) if self.target is None else numbers.percent(self.target)
+        power = power_words(self.power) if self.target is None else f"{100 * self.target:.10g}%"
         aim = say("{} power to detect {}", power, self._effect_words)
         if self.unknown == "n":
             sentence = say("For {}, {} needs {}.", aim, test, self._size_words)

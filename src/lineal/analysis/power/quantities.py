@@ -14,6 +14,8 @@ MOST_N = 10**9
 
 def checked_number(option: str, value: Any) -> float:
     """Return an option's value, which must be one finite number."""
+    if isinstance(value, list | tuple | range):
+        raise LinealError(f"{option}= takes one number here. Make a call for each, or see the curve in plot().")
     if isinstance(value, bool) or not isinstance(value, Real) or not math.isfinite(value):
         raise LinealError(f"{option}={value!r} is not a finite number. Give one.")
     return float(value)

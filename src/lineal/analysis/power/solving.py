@@ -51,8 +51,12 @@ def solved_plan(name: TestName, options: Mapping[str, Any], effect: Any, n: Any,
 
 def _planned_test(name: TestName, options: Mapping[str, Any]) -> PlannedTest:
     if name not in PLANNED_TESTS:
-        raise LinealError(f"power knows no test '{name}'. {suggestion(name, PLANNED_TESTS)} Or give it a fit.")
+        raise LinealError(
+            f"power knows no test '{name}'. {suggestion(name, PLANNED_TESTS)} To simulate, give a model in its place."
+        )
     kind = PLANNED_TESTS[name]
+    if isinstance(options.get("term"), int | float):
+        raise LinealError("The second argument is a term. Give the effect by name, as in effect=0.5.")
     own = {field.name: field for field in fields(kind)}
     refuse_unused(f"the power of '{name}' does not depend on it", **{option: option not in own for option in options})
     for option, field in own.items():
