@@ -258,9 +258,8 @@ def test_a_batch_has_the_estimates_and_tests_of_separate_fits(d, rng, monkeypatc
 
 def test_a_glmer_has_the_power_that_lme4_simulates():
     expected = {key: value for key, (value,) in answers("power")["simulated glmer"].items()}
-    fit = li.glmer(
-        "cbind(incidence, size - incidence) ~ I(period > 2) + (1 | herd)", li.dataset("cbpp"), family="binomial"
-    )
+    herds = li.dataset("cbpp").astype({"period": int})
+    fit = li.glmer("cbind(incidence, size - incidence) ~ I(period > 2) + (1 | herd)", herds, family="binomial")
     result = li.power(fit, "I(period > 2)", effect=expected["effect"], simulations=200, seed=1)
     assert_near(result, expected["power"], expected["count"])
 

@@ -60,7 +60,7 @@ def dunn_test(
     "bonferroni", "fdr" or "none". The effect size is the rank-biserial correlation of the two groups alone.
 
     >>> li.dunn_test("count ~ spray", li.dataset("insect_sprays")).apa("D - A")
-    'difference in mean ranks = −26.58, z = −3.12, p = .013, rank-biserial r = −.94'
+    'difference in mean ranks = −26.58, z = −3.12, p = .013, rank-biserial r = −.95'
     """
     require_choice("adjust", adjust, ADJUSTMENTS)
     samples = read_samples(x, more, data, ranks=True)
