@@ -7,7 +7,7 @@ from harness import run
 
 SUBJECTS = [
     "lm", "files", "describe", "inference", "glm", "effects", "selection", "mediation", "streaming", "reports",
-    "commands", "lmer", "glmer", "repeated",
+    "commands", "lmer", "glmer", "repeated", "planning",
 ]  # fmt: skip
 
 words = sys.argv[1:]

@@ -158,6 +158,17 @@ RESULTS = {
     "cor_test": lambda: li.cor_test("~ q1 + q2", cars(), method="spearman"),
     "chisq_test": lambda: li.chisq_test("~ q4 + q3", births()),
     "fisher_test": lambda: li.fisher_test("~ q2 + q3", births()),
+    "friedman_test": lambda: li.friedman_test("~ q2 + q3 + q4", traits()),
+    "mcnemar_test": lambda: li.mcnemar_test("~ q2 + q3", births()),
+    "games_howell": lambda: li.games_howell("q1 ~ q4", births()),
+    "dunn_test": lambda: li.dunn_test("q1 ~ q4", births()),
+    "dunnett": lambda: li.emmeans(weight(), "q4").contrast("control", adjust="dunnett"),
+    "power": lambda: li.power("correlation", n=50, power=0.9, alternative="less"),
+    "power of repeated measures": lambda: li.power("repeated", effect=0.25, power=0.8, measurements=3, correlation=0.5),
+    "simulated power of groups": lambda: li.power(
+        li.lmer("q1 ~ q5 + (1 | q6)", births()), "q5", effect=10, simulations=20, seed=1
+    ),
+    "simulated power": lambda: li.power(weight(), "q4", effect=[-300, -200], n=[100, 200], simulations=50, seed=1),
     "anova": lambda: li.anova(li.lm("q1 ~ q3 * q4", births()), type=2),
     "anova of a glm": lambda: li.anova(logistic()),
     "anova of two": lambda: li.anova(li.lm("q1 ~ q2", cars()), moderated()),

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable, Mapping
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any, TypeVar, cast
 
 import numpy as np
@@ -81,6 +81,16 @@ class ModelFrame:
     def used_column(self, column: AnyColumn) -> AnyColumn:
         """Select the rows in use from a column of the data's full length."""
         return column if self.rows is None else cast("AnyColumn", column.take(self.rows))
+
+    def at(self, positions: Array) -> "ModelFrame":
+        """Return a model frame that holds only some of the data's rows, which may repeat, and uses them all."""
+        return replace(
+            self,
+            frame=self.frame.with_table(self.frame.table.iloc[positions]),
+            variables={node: column.take(positions) for node, column in self.variables.items()},
+            extras={role: column.take(positions) for role, column in self.extras.items()},
+            rows=None,
+        )
 
     def dropped_note(self) -> list[str]:
         """Return a sentence about the dropped rows, if there are any, and the doubts about those used."""
