@@ -273,6 +273,12 @@ def test_groups_are_resampled_whole(d, fit):
         li.bootstrap(fit, n=10, seed=1)
 
 
+def test_a_streamed_file_gives_the_loaded_fit(d):
+    formula = "y ~ x + arm + (x | class)"
+    streamed = li.lmer(formula, li.read(REFERENCE / "classes.csv", stream=True))
+    pd.testing.assert_frame_equal(streamed.tidy(), li.lmer(formula, d).tidy(), rtol=1e-5)
+
+
 @pytest.mark.parametrize("group", ["class", "factor(class)", "school:room"])
 def test_dask_gives_the_loaded_fit(d, group):
     parts = pytest.importorskip("dask.dataframe").from_pandas(d.sample(frac=1, random_state=1), npartitions=5)

@@ -23,7 +23,7 @@ from lineal.numerics.mixed.deviance import Criterion
 from lineal.numerics.mixed.factor import CrossProducts
 from lineal.numerics.mixed.factor_kernels import add_products
 from lineal.numerics.mixed.structure import Grouping, Structure
-from lineal.numerics.runtime.parallel import spans
+from lineal.numerics.runtime.parallel import one_blas_thread, spans
 
 _SPAN_CELLS = 100_000
 _EXACT_FIT = 1e-13
@@ -67,7 +67,8 @@ class GroupSummary:
                     f"'{design.name}' has a different level in each of the {summary.n:,} rows, so its variance cannot "
                     "be told from the residual. After the bar, name groups that have several rows."
                 )
-        summary.part.refuse_unidentified(summary.products, summary.on_columns[:, :-1], summary.on_columns[:, -1])
+        with one_blas_thread:
+            summary.part.refuse_unidentified(summary.products, summary.on_columns[:, :-1], summary.on_columns[:, -1])
         return summary
 
     @classmethod
@@ -144,12 +145,14 @@ def _column_products(problem: LoadedProblem, structure: Structure, basis: Array,
     count = basis.shape[1]
     on_columns = np.zeros((structure.size, count))
     gram = np.zeros((count, count))
-    for span in spans(problem.n_rows, max(_SPAN_CELLS // count, 1024)):
-        columns = multiply(span, None)
-        weighted = columns if all_weights is None else columns * all_weights[span]
-        gram += np.dot(weighted, columns.T)
-        for grouping, sums in zip(structure.groupings, structure.split(on_columns), strict=True):
-            add_products(grouping.codes[span], np.ascontiguousarray(grouping.effects[:, span]), weighted, None, sums)
+    with one_blas_thread:
+        for span in spans(problem.n_rows, max(_SPAN_CELLS // count, 1024)):
+            columns = multiply(span, None)
+            weighted = columns if all_weights is None else columns * all_weights[span]
+            gram += np.dot(weighted, columns.T)
+            for grouping, sums in zip(structure.groupings, structure.split(on_columns), strict=True):
+                effects = np.ascontiguousarray(grouping.effects[:, span])
+                add_products(grouping.codes[span], effects, weighted, None, sums)
     return on_columns, gram
 
 

@@ -13,6 +13,7 @@ from scipy.linalg import lapack
 
 from lineal.numerics.arrays import EPSILON, Array
 from lineal.numerics.mixed.factor import CrossProducts, Factorisation
+from lineal.numerics.mixed.factor_kernels import summed_products
 from lineal.numerics.mixed.optimiser import NO_EXTRAS, Point
 from lineal.numerics.mixed.structure import Structure
 
@@ -95,26 +96,24 @@ class Deviance(Point):
         effects = self._structure.scaled(self.factor.roots, self.spherical)
         return np.asarray(np.dot(self.criterion.on_columns, self.whitener) - self.criterion.products.times(effects))
 
-    def _summed(self, left: Array, right: Array) -> list[Array]:
-        """Return, for each grouping, the sum over its groups of the k × k products of two sets of columns."""
-        return [
-            np.dot(one.transpose(1, 0, 2).reshape(one.shape[1], -1), other.transpose(0, 2, 1).reshape(-1, one.shape[1]))
-            for one, other in zip(self._structure.split(left), self._structure.split(right), strict=True)
-        ]
+    def _summed(self, first: int, stop: int) -> list[Array]:
+        """Return, for each grouping, the summed products of a range of the scores with their spherical effects."""
+        parts = zip(self._structure.split(self.scores), self._structure.split(self.spherical), strict=True)
+        return [summed_products(scores, spherical, first, stop) for scores, spherical in parts]
 
     @cached_property
     def log_det_gradients(self) -> list[Array]:
         """The derivative of `log_det` in each Λ. Under REML it is twice the summed diagonal blocks of Z'PZΛ."""
         gradients = self.factor.log_det_gradient()
-        if not self.criterion.is_restricted or len(self.lower) == 1:
+        if not self.criterion.is_restricted:
             return gradients
-        of_fixed = self._summed(self.scores[:, :-1], self.spherical[:, :-1])
+        of_fixed = self._summed(0, len(self.lower) - 1)
         return [gradient - 2 * each for gradient, each in zip(gradients, of_fixed, strict=True)]
 
     @cached_property
     def square_gradients(self) -> list[Array]:
         """The derivative in each Λ of the logarithm of the penalised sum of squares."""
-        return [-2 * each for each in self._summed(self.scores[:, -1:], self.spherical[:, -1:])]
+        return [-2 * each for each in self._summed(len(self.lower) - 1, len(self.lower))]
 
     @cached_property
     def root_gradients(self) -> list[Array]:
