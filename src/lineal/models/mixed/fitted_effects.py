@@ -116,7 +116,7 @@ class FittedEffects:
         errors = []
         for index, modes in enumerate(part.structure.split(self.modes)):
             design = part.designs[index]
-            varies = self.roots[index].any(axis=1)
+            varies = row_norms(self.roots[index]) > 0
             transform = part.structure.groupings[index].transform * varies[:, None]
             labels = part.groups[index].labels
             names["group"] += [design.name] * modes.size

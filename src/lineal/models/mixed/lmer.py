@@ -194,7 +194,7 @@ class LinearMixedModel(MixedModel):
         failure = [self.estimates.failure] if self.estimates.failure else []
         return [*super().notes, *self.problem.scoring_note(), method, *failure]
 
-    def predict(  # type: ignore[override]
+    def predict(
         self,
         new: Data = None,
         *,

@@ -204,7 +204,7 @@ class MixedModel(Model):
         shown = {key: numbers.number(value, 4) for key, value in self._variance_shares().items()}
         return f"Marginal R²: {shown['r2_marginal']}, conditional R²: {shown['r2_conditional']}, ICC: {shown['icc']}"
 
-    def predict(  # type: ignore[override]
+    def predict(
         self,
         new: Data = None,
         *,

@@ -6,7 +6,7 @@ from lineal.formula.terms import RandomTerm
 from lineal.models.core.problem import Problem
 from lineal.models.core.stubs import design_stubs
 from lineal.models.mixed.fitted_effects import FittedEffects
-from lineal.numerics.arrays import Array
+from lineal.numerics.arrays import Array, row_norms
 from lineal.prose import Text, console_only, either, say, series
 
 
@@ -30,7 +30,7 @@ def singularity(effects: FittedEffects, problem: Problem) -> tuple[Text, list[st
         group = named_expression(grouping.name, problem.frame.labels)
         for term, design, span in zip(grouping.terms, grouping.designs, grouping.term_spans, strict=True):
             names = [either(stub.name, stub.in_full) for stub in design_stubs(problem, design)]
-            varies = effects.roots[index][span].any(axis=1)
+            varies = row_norms(effects.roots[index][span]) > 0
             if not varies.all():
                 constant = [name for name, does in zip(names, varies, strict=True) if not does]
                 findings.append(say("the variance of {} between groups of {} is zero", series(constant), group))

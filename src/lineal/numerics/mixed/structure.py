@@ -205,7 +205,7 @@ class Structure:
 
     @cached_property
     def n_parameters(self) -> int:
-        return self.parameter_spans[-1].stop
+        return int(self.parameter_spans[-1].stop)
 
     def roots(self, theta: Array) -> list[Array]:
         """Return each grouping's lower-triangular Λ."""
