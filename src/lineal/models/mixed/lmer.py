@@ -117,8 +117,8 @@ class LinearMixedModel(MixedModel):
             point = optimum.point
             if point.precision > LEAST_PRECISION:
                 raise LinealError(
-                    "The random effects fit the response exactly, or almost, so no residual variance is left. If the "
-                    "response is constant within groups, use li.lm on one row for each group."
+                    "The random effects fit the response exactly, or almost, so no residual variance is left. Use "
+                    "fewer random effects, or, if the response is constant within groups, li.lm on a row for each."
                 )
             sigma = summary.residual_length * point.length / math.sqrt(point.criterion.df)
             estimates, inflation = _estimates_at(problem, summary, optimum, sigma, df_method)
