@@ -106,6 +106,8 @@ def _categorical(values: Any) -> Factor:
     if categories.dtype.kind == "M":
         dates = as_factor(_time(pd.Series(categories)))
         labels = tuple(dates.levels[code] for code in dates.codes)
+    elif categories.dtype.kind in "iu":  # Identifiers come in their thousands, and no two are written alike.
+        return Factor(values.codes.astype(np.intp), tuple(map(str, categories.tolist())), bool(values.ordered))
     else:
         labels = tuple(_label(value) for value in categories.tolist())
     factor = Factor(values.codes.astype(np.intp), labels, bool(values.ordered))

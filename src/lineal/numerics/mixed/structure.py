@@ -18,7 +18,7 @@ from lineal.numerics.mixed.factor_kernels import add_effects, add_products, mult
 from lineal.numerics.runtime.parallel import one_blas_thread
 
 _DEPENDENT = 1e-11  # A column this near the span of earlier ones, for its length, is aliased.
-_FEWEST_THREADED_EFFECTS = 2_000
+_FEWEST_THREADED_EFFECTS = 1_000
 _MOST_TABLE_CELLS_PER_ROW = 8
 
 
