@@ -43,6 +43,16 @@ CALLS = {
         "nlme::gls(f, d, weights = nlme::varIdent(form = ~ 1 | two))",
         NOT_LONG,
     ),
+    "cor_ar1": (
+        lambda s: li.gls(s.formula, s.series, correlation=li.cor_ar1("~ time | id")),
+        "nlme::gls(f, series, nlme::corAR1(form = ~ time | id))",
+        NOT_LONG,
+    ),
+    "cor_unstructured": (
+        lambda s: li.gls(s.formula, s.series, correlation=li.cor_unstructured("~ time | id")),
+        "nlme::gls(f, series, nlme::corSymm(form = ~ time | id))",
+        SMALL,
+    ),
     "lasso": (lambda s: li.lasso(s.formula, s.d), "glmnet::cv.glmnet(model.matrix(f, d)[, -1], d$y)", SHAPES),
     "ridge": (
         lambda s: li.ridge(s.formula, s.d),
@@ -130,6 +140,8 @@ class Shared:
         ).astype({"g": "category", "two": "category"})
         self.x, self.formula, self.binary = table, f"y ~ {sum_of(p)} + g", f"event ~ {sum_of(p)} + g"
         self.r_setup = f"x <- as.matrix(d[1:{p + 1}]); f <- {self.formula}; fb <- {self.binary}; m <- lm(f, d)"
+        self.series = self.d.assign(id=np.arange(n) // 4, time=np.arange(n) % 4 + 1)
+        self.r_setup += f"; series <- cbind(d, id = rep(1:{n // 4}, each = 4), time = 1:4)"
         self.fitted = li.lm(self.formula, self.d)
 
     @property

@@ -45,6 +45,23 @@ def traits():
     return labelled(li.dataset("bfi"), {item: f"Item {item}" for item in items})
 
 
+@cache
+def sleep():
+    source = li.dataset("sleepstudy")
+    source["group"] = np.where(pd.factorize(source["Subject"])[0] % 2, "Treated", "Control")
+    labels = {"Reaction": "Reaction time (ms)", "Days": "Day", "Subject": "Participant", "group": "Group"}
+    return labelled(source, labels)
+
+
+def autoregressive():
+    return li.gls("q1 ~ q2 * q4", sleep(), correlation=li.cor_ar1("~ q2 | q3"))
+
+
+def unstructured():
+    visits = {"correlation": li.cor_unstructured("~ q2 | q3"), "variance": li.var_ident("q2")}
+    return li.gls("q1 ~ factor(q2) * q4", sleep(), subset="q2 %% 3 == 0", **visits)
+
+
 def five_factors():
     factors = ["Agreeable", "Conscientious", "Extraverted", "Neurotic", "Open"]
     lines = [f"{name} =~ " + " + ".join(f"q{5 * j + i}" for i in range(1, 6)) for j, name in enumerate(factors)]
@@ -80,6 +97,9 @@ RESULTS = {
     "glm": logistic,
     "poisson": lambda: li.glm("q7 ~ q3 + I(q5 * 1000) + q6", births(), family="poisson"),
     "gls": lambda: li.gls("q1 ~ q3 + q5", births(), variance=li.var_ident("q4")),
+    "gls, autoregressive": autoregressive,
+    "gls, unstructured": unstructured,
+    "gls comparison": lambda: li.anova(li.lm("q1 ~ q2 * q4", sleep()), autoregressive()),
     "rlm": lambda: li.rlm("q1 ~ q2 + q3", cars()),
     "multivariate": lambda: li.lm("cbind(q1, q6) ~ q2", cars()),
     "lasso": lambda: li.lasso("q1 ~ q2 + q3 + factor(q4) + q5 + q6", cars(), seed=1),
@@ -150,6 +170,7 @@ RESULTS = {
 OTHER_PLOTS = {
     "forest of a fit": lambda: logistic().plot("forest"),
     "all diagnostics": lambda: moderated().plot("all"),
+    "correlated errors": lambda: autoregressive().plot("correlation"),
     "added variables": lambda: weight().plot("added_variable"),
     "components": lambda: weight().plot("component_residual"),
     "surface": lambda: li.effects(moderated(), "q2", by="q3").plot("surface"),
@@ -168,6 +189,7 @@ ANALYSED = {
     "factorial": lambda: li.lm("cty ~ drv * factor(year) + poly(displ, 2)", li.dataset("mpg")),
     "groups by slope": lambda: li.lm("log(q1) ~ q2 * factor(q5)", cars()),
     "counts": lambda: li.glm("count ~ spray", li.dataset("insect_sprays"), family="poisson"),
+    "correlated errors": unstructured,
 }
 
 

@@ -23,6 +23,14 @@ def test_fit_prints_the_librarys_summary(d):
     assert (done.returncode, done.stdout) == (0, f"{fit}\n\n{li.anova(fit, type=2)}\n")
 
 
+def test_correlated_errors():
+    options = ["--correlation", "ar1(Days | Subject)", "--variance", "exp(Days)", "--method", "ML"]
+    done = lineal("fit", "sleepstudy", "Reaction ~ Days", *options)
+    errors = {"correlation": li.cor_ar1("~ Days | Subject"), "variance": li.var_exp("Days")}
+    assert done.stdout == f"{li.gls('Reaction ~ Days', li.dataset('sleepstudy'), method='ML', **errors)}\n"
+    assert "--vcov is not for a gls" in lineal("fit", "sleepstudy", "Reaction ~ Days", *options, "--vcov", "HC3").stderr
+
+
 def test_a_mistake_is_one_line_and_a_failure():
     done = lineal("fit", "mtcars", "mpg ~ Wt")
     assert (done.returncode, done.stderr) == (1, "Error: The data has no column 'Wt'. Did you mean 'wt'?\n")

@@ -20,11 +20,18 @@ MODELS = {
     "lm, several responses": lambda d: li.lm(f"cbind(y, y2) ~ {RIGHT_SIDE}", d),
     "glm": lambda d: li.glm(f"event ~ {RIGHT_SIDE}", d, family="binomial"),
     "gls": lambda d: li.gls(Y, d, variance=li.var_ident("a")),
+    "gls, correlated": lambda d: li.gls(Y, with_times(d), correlation=li.cor_ar1("~ time | subject")),
     "rlm": lambda d: li.rlm(Y, d),
     "elastic_net": lambda d: li.lasso("y ~ x + z + a", d, lambdas=0.3, folds=None),
     "sem": lambda d: li.sem("y ~ p*x + q*z", d),
 }
 TOLERANCES = {"gls": 2e-4, "rlm": 2e-4}  # R's gls searches without derivatives, and rlm stops at 1e-6 of an SD.
+
+
+def with_times(d):
+    """A site's rows are its series. A site that is drawn twice is two subjects."""
+    copy = d.groupby(["site", "day"]).cumcount().astype(str)
+    return d.assign(subject=d["site"] + copy, time=d.get("time", d.groupby("site")["day"].rank()))
 
 
 def tables_of_the_manual():

@@ -55,6 +55,8 @@ if TYPE_CHECKING:
     from lineal.data.read import read as read
     from lineal.models.core.vcov_options import newey_west as newey_west
     from lineal.models.glm.glm import glm as glm
+    from lineal.models.linear.correlation_structures import cor_ar1 as cor_ar1
+    from lineal.models.linear.correlation_structures import cor_unstructured as cor_unstructured
     from lineal.models.linear.gls import gls as gls
     from lineal.models.linear.lm import lm as lm
     from lineal.models.linear.rlm import rlm as rlm
@@ -81,7 +83,9 @@ _HOMES = {
     "check": "analysis.diagnostics.check",
     "chisq_test": "analysis.classical.chisq",
     "confusion": "analysis.validation.confusion",
+    "cor_ar1": "models.linear.correlation_structures",
     "cor_test": "analysis.classical.cor_test",
+    "cor_unstructured": "models.linear.correlation_structures",
     "correlate": "analysis.describe.correlate",
     "cross_validate": "analysis.validation.cross_validate",
     "crosstab": "analysis.classical.crosstab",

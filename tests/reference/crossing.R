@@ -7,6 +7,8 @@ fits <- list(
   lm = plain, `lm, robust` = plain, `lm, clustered` = plain,
   glm = glm(event ~ x * z + a + I(z^2), binomial, d, control = list(epsilon = 1e-14)),
   gls = eval(bquote(nlme::gls(.(of("y")), d, weights = nlme::varIdent(form = ~ 1 | a), control = list(opt = "optim", msTol = 1e-15)))),
+  `gls, correlated` = eval(bquote(nlme::gls(.(of("y")), transform(d, time = ave(as.numeric(as.Date(day)), site, FUN = rank)),
+    nlme::corAR1(form = ~ time | site), control = list(opt = "optim", msTol = 1e-15)))),
   rlm = MASS::rlm(of("y"), d, acc = 1e-13, maxit = 1000)
 )
 root <- sqrt(d$w)
@@ -37,7 +39,7 @@ for (name in names(fits)) {
   # The variance of each coefficient over what it would be were the others known, under the model's own covariance.
   own <- cov2cor(vcov(m)[-1, -1])
   keep_as("vif", list(vif = sapply(list(1, 2, 3:4, 5, 6), function(j) det(own[j, j, drop = FALSE]) * det(own[-j, -j]) / det(own))))
-  if (name == "rlm") next
+  if (name %in% c("rlm", "gls, correlated")) next
   if (name == "gls") {
     d$precision <<- 1 / attr(m$residuals, "std")^2
     m <- lm(y ~ x * z + a + I(z^2), d, weights = precision)

@@ -53,7 +53,7 @@ def require_least_squares(fit: Model, analysis: str, instead: str, least_df: int
 
 def require_working_model(fit: Model, analysis: str, least_df: int = 2) -> WorkingModel:
     """Return the working model of a fit of independent rows that has some residual variation."""
-    reason = "It needs the residuals and leverages of independent rows, as lm, glm and gls have."
+    reason = "It needs the residuals and leverages of independent rows, as lm, glm and a gls without correlation= have."
     working = require(fit, WorkingModel, analysis, reason)
     if not working.rank:
         raise LinealError(f"{analysis} needs a model with coefficients. Add an intercept or a term.")

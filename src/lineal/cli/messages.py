@@ -11,6 +11,7 @@ _FLAGS = {
     **{name: f"--{name}" for name in ("by", "moderator", "stage", "serial", "bootstrap", "seed")},
     **{name: f"--{name}" for name in ("median", "categorical", "tests", "smd", "percent", "test", "given", "adjust")},
     **{name: f"--{name}" for name in ("mu", "ratio", "alternative", "center", "level", "rows")},
+    "correlation": "--correlation",
     "equal_var": "--equal-var",
     "covariates": "--covariate",
 }
@@ -22,6 +23,7 @@ _PHRASES = {
         "Give one file (if it is over 1 GB, set LINEAL_STREAM_BYTES above its size),"
     ),
     "glm(family='binomial')": "family='binomial'",
+    "or use cor_ar1": "or use ar1",
     "na= in read": "na=",
     "pass it in na=.": "give it to na=.",
 }

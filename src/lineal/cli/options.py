@@ -11,6 +11,7 @@ import typer
 
 import lineal as li
 from lineal.cli.read_options import parse_read_options
+from lineal.cli.structures import asks_for_gls, gls_options
 from lineal.errors import import_optional
 
 
@@ -48,9 +49,16 @@ Scheduler = Annotated[
 ]
 Contrasts = Annotated[str | None, typer.Option(help="treatment, sum, helmert or poly.")]
 Subset = Annotated[str | None, typer.Option(help='A condition that chooses the rows, such as "age > 30".')]
-Variance = Annotated[str | None, typer.Option(help="The quasi family's variance function, such as mu^2.")]
+Variance = Annotated[
+    str | None,
+    typer.Option(help='Fit a gls: "ident(group)", "power(x)" or "exp(x)". Or a quasi variance function, such as mu^2.'),
+]
+Correlation = Annotated[
+    str | None, typer.Option(help='Fit a gls with correlated errors: "ar1(time | id)" or "unstructured(time | id)".')
+]
 Method = Annotated[
-    str | None, typer.Option(help="firth, for a glm whose outcome is separated; huber or bisquare, to resist outliers.")
+    str | None,
+    typer.Option(help="firth, for a separated glm; huber or bisquare, to resist outliers; REML or ML, for a gls."),
 ]
 Theta = Annotated[float | None, typer.Option(help="The negative binomial's theta, if it is not to be estimated.")]
 
@@ -70,6 +78,8 @@ def called(function: Callable[..., Any], subject: str, *arguments: Any, **option
 def fitted(formula: str, data: Any, **all_options: Any) -> Any:
     """A robust method makes the model an rlm, and any option that only a glm has makes it a glm."""
     options = given(**all_options)
+    if asks_for_gls(options):
+        return called(li.gls, "a gls", formula, data, **gls_options(options))
     if options.get("method") in ("huber", "bisquare"):
         return called(li.rlm, "a robust regression", formula, data, psi=options.pop("method"), **options)
     if options.keys().isdisjoint(["family", "link", "variance", "method", "theta"]):

@@ -87,6 +87,8 @@ def _opening(fit: Model) -> Statement:
     problem = fit.problem
     sentence = say("{} predicted {}", capitalised(say(described(fit))), ResponseWords(fit).predicted)
     sentence += say(" from {} (N = {}", of_runs(runs_of(terms_in_words(problem))), fit.n)
+    if (n_subjects := fit.statistics.get("n_subjects", 1)) > 1:
+        sentence += say(" observations of {} subjects", n_subjects)
     dropped = problem.n_given - problem.n_rows
     if dropped:
         sentence += say("; {} more had missing values", dropped)
@@ -169,11 +171,14 @@ def _data(fit: Model, grid: Grid) -> list[Block]:
     notes = []
     if grid.observed.weights is not None:
         notes.append("These figures are unweighted.")
+    if not fit.units.are_rows:
+        notes.append(f"These figures are of the rows, and not of the {fit.units.name}.")
     if fit.problem.is_streamed:
         notes.append(f"This table, the plotted points, any ROC curve and the checks: {grid.problem.caveats[-1]}")
     used = _used_data(fit, grid)
     numeric = [str(name) for name in used if used[name].dtype.kind in "fiu" and used[name].nunique() > 1]
-    correlated = numeric if len(numeric) > 1 else []
+    # The stars of a correlation assume independent rows.
+    correlated = numeric if len(numeric) > 1 and fit.units.are_rows else []
     others = [str(name) for name in used if name not in correlated and used[name].dtype.kind not in "mM"]
     tables = []
     if correlated:

@@ -1,5 +1,15 @@
 """The kinds of analysis, a file for each area."""
 
-from kinds import classical, describe, diagnostics, effects, inference, models, selection, structural
+from kinds import classical, correlated, describe, diagnostics, effects, inference, models, selection, structural
 
-__all__ = ["classical", "describe", "diagnostics", "effects", "inference", "models", "selection", "structural"]
+__all__ = [
+    "classical",
+    "correlated",
+    "describe",
+    "diagnostics",
+    "effects",
+    "inference",
+    "models",
+    "selection",
+    "structural",
+]

@@ -6,7 +6,8 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from lineal.analysis.diagnostics.data_columns import DataColumn, data_columns
+from lineal.analysis.diagnostics.correlation_remedy import correlation_remedy
+from lineal.analysis.diagnostics.data_columns import DataColumn, data_columns, is_id_name
 from lineal.analysis.diagnostics.durbin_watson import durbin_watson, lag_correlation, lag_panel
 from lineal.analysis.diagnostics.finding import BEYOND_CHANCE, Drawing, Finding, Limits, Verdict
 from lineal.analysis.diagnostics.remedies import string_literal
@@ -68,6 +69,8 @@ def _grouped_finding(model: Model, residuals: Residuals, columns: list[DataColum
     if not model.units.are_rows:
         message += " The fit's own clusters do not allow for that."
     column = next(column for column in columns if column.name == test.name)
+    if call := correlation_remedy(residuals, columns, [column]):
+        remedy += f", or {call}"
     draw = partial(_draw_groups, column, label, residuals.pearson[residuals.counted])
     verdict = _group_verdict(test)
     measure = "intraclass correlation"
@@ -109,6 +112,10 @@ def _serial_finding(model: Model, residuals: Residuals, columns: list[DataColumn
     else:
         message += ". If the order reflects time or groups, the standard errors are off."
     remedy = "refit with cluster= naming what the rows share"
+    if verdict != "ok":
+        ids = [column for column in columns if is_id_name(column.name)]
+        if call := correlation_remedy(residuals, columns, [None, *ids]):
+            remedy = f"{call}, or {remedy}"
     return Finding("independence", verdict, _SERIAL_MEASURE, correlation, p_value, message, remedy, draw)
 
 

@@ -24,6 +24,7 @@ _ONE_DECIMAL = partial(apa.fixed, decimals=1)
 _INDEX = partial(apa.bounded, decimals=3)
 _FIT_ROWS: dict[str, tuple[str, Callable[[float], str]]] = {
     "n": (say("N"), "{:,}".format),
+    "n_subjects": ("Subjects", "{:,}".format),
     "r_squared": (say("R²"), _INDEX),
     "adj_r_squared": (say("Adjusted R²"), _INDEX),
     "r2_nagelkerke": (say("Nagelkerke R²"), _INDEX),

@@ -118,6 +118,11 @@ def cross_validate(
     keeps_groups = group_codes is not None and keeps_whole(splits[0], group_codes)
     if groups is not None and not keeps_groups:
         raise LinealError("The given folds divide some of the groups. Give folds= a count, or leave out groups=.")
+    if group_codes is not None and not keeps_groups:
+        raise LinealError(
+            "The given folds divide some of the fit's groups, whose rows are not independent. Give folds= a count, or "
+            "a column that is constant within each group."
+        )
 
     held_out = np.array([[_held_out(each, split) for split in splits] for each in fits])
     known = ~np.isnan(held_out).any(axis=(0, 1))

@@ -73,14 +73,19 @@ def residuals(axes: Axes, rows: ResidualDiagnostics) -> None:
 
 def qq(axes: Axes, rows: ResidualDiagnostics) -> None:
     """Draw the standardised residuals against the quantiles of the normal distribution."""
-    n_finite = np.isfinite(rows.standardised).sum()
-    order = np.argsort(rows.standardised)[:n_finite]  # NaN sorts last.
+    normal_qq(axes, rows.standardised, rows.index, "Standardised residual")
+
+
+def normal_qq(axes: Axes, values: Array, index: "pd.Index[Any]", label: str) -> None:
+    """Draw values that should be standard normal against the quantiles of that distribution."""
+    n_finite = np.isfinite(values).sum()
+    order = np.argsort(values)[:n_finite]  # NaN sorts last.
     x = normal_quantiles(len(order))
-    y = rows.standardised[order]
+    y = values[order]
     points(axes, x, y)
     axes.axline((0, 0), slope=1, color=style.GREY, lw=0.9, ls="--")
-    axes.set(title="Normal Q-Q", xlabel="Normal quantile", ylabel="Standardised residual")
-    label_extremes(axes, x, y, np.abs(y), rows.index[order])
+    axes.set(title="Normal Q-Q", xlabel="Normal quantile", ylabel=label)
+    label_extremes(axes, x, y, np.abs(y), index[order])
 
 
 def scale_location(axes: Axes, rows: ResidualDiagnostics) -> None:

@@ -17,6 +17,7 @@ from lineal.models.core.independent_rows import IndependentRowsModel
 from lineal.models.core.joint_test import JointTest
 from lineal.models.core.linear_predictor import LinearPredictor, response_predictor
 from lineal.models.core.predicting import LinearPrediction, Rows, interval_level, table_of_rows
+from lineal.models.core.protocol import ModelProtocol
 from lineal.models.linear.solving import LinearWorkingModel
 from lineal.numerics.arrays import Array
 
@@ -76,16 +77,26 @@ class NormalModel(IndependentRowsModel):
            estimate  std_error  conf_low  conf_high
         0     21.25       0.55     14.93      27.57
         """
-        require_choice("interval", interval, (None, *get_args(Interval)))
-        new_variance = None
-        if interval == "prediction":
-            new_variance = self._new_variance(weights)
-        elif weights is not None:
-            raise LinealError(
-                "weights= changes only a prediction interval. Add interval='prediction', or leave it out."
-            )
-        prediction = LinearPrediction(
-            self.estimates, self.predictors[0], interval_level(interval, level), new_variance=new_variance
-        )
-        table: pd.DataFrame = table_of_rows(self.problem, new, prediction)
-        return table
+        return normal_predictions(self, new, interval, level, weights, self._new_variance)
+
+
+def normal_predictions(
+    fit: ModelProtocol,
+    new: Data,
+    interval: Interval | None,
+    level: float,
+    weights: PerRow,
+    variance_given: Callable[[PerRow], NewVariance],
+) -> pd.DataFrame:
+    """Check the options of `predict`, and predict. `variance_given` makes the new rows' variance from `weights`."""
+    require_choice("interval", interval, (None, *get_args(Interval)))
+    new_variance = None
+    if interval == "prediction":
+        new_variance = variance_given(weights)
+    elif weights is not None:
+        raise LinealError("weights= changes only a prediction interval. Add interval='prediction', or leave it out.")
+    prediction = LinearPrediction(
+        fit.estimates, fit.predictors[0], interval_level(interval, level), new_variance=new_variance
+    )
+    table: pd.DataFrame = table_of_rows(fit.problem, new, prediction)
+    return table

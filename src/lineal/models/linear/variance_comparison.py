@@ -1,4 +1,4 @@
-"""Likelihood-ratio tests between fits that may differ in their variance functions."""
+"""Likelihood-ratio tests between fits that may differ in their variance functions and correlations."""
 
 import itertools
 from collections.abc import Sequence
@@ -11,7 +11,8 @@ from lineal.models.core.anova_table import EACH_AGAINST_THE_LAST, Anova
 from lineal.models.core.model import Model
 from lineal.models.core.nesting import require_same_rows, restriction
 from lineal.models.core.wording import model_names
-from lineal.models.linear.variance_fitting import FittedVariance
+from lineal.models.linear.fitted_variance import FittedVariance
+from lineal.models.linear.series import Series
 from lineal.numerics.arrays import Array
 from lineal.numerics.distributions.tails import chisq_p_value
 from lineal.prose import either, paper_only, say
@@ -27,11 +28,12 @@ class VarianceStructure:
     variance: FittedVariance
     weights: Array | None
     n_parameters: int
+    series: Series | None = None
 
     @property
     def name(self) -> str:
-        function = self.variance.function
-        return f"{self.fit.formula}; {function}" if function else self.fit.formula
+        parts = [self.fit.formula, self.variance.function, self.series and self.series.correlation.kind]
+        return "; ".join(str(part) for part in parts if part)
 
 
 def compare_variances(models: Sequence[VarianceStructure]) -> Anova:
@@ -46,6 +48,9 @@ def compare_variances(models: Sequence[VarianceStructure]) -> Anova:
     names, notes = model_names([model.fit for model in models])
     for position, model in enumerate(models):
         notes[position] += paper_only(f" Its variance is {'modelled' if model.variance.function else 'constant'}.")
+        if model.series is not None:
+            words = model.series.correlation.in_words(model.fit.problem.frame.labels)
+            notes[position] += paper_only(say(" Its errors have {}.", words))
     columns = {
         "term": [either(model.name, name) for model, name in zip(models, names, strict=True)],
         "n_parameters": counts,
@@ -67,6 +72,11 @@ def _require_nested(small: VarianceStructure, large: VarianceStructure) -> None:
         raise LinealError(
             f"The variance functions are not nested ({small.variance.function}; {large.variance.function}). Compare"
             " their AIC in glance()."
+        )
+    if small.series is not None and not small.series.is_inside(large.series):
+        outer = "independent errors" if large.series is None else large.series.correlation
+        raise LinealError(
+            f"The correlations are not nested ({small.series.correlation}; {outer}). Compare their AIC in glance()."
         )
 
 

@@ -1,39 +1,19 @@
 """Estimating a variance function, by turns with the coefficients, to which its parameters are orthogonal."""
 
-from dataclasses import dataclass
-from typing import Literal, TypeAlias
-
 import numpy as np
 
 from lineal.data.columns import Factor
 from lineal.errors import LinealError
 from lineal.formula.operators import numbers
 from lineal.models.core.problem import LoadedProblem
-from lineal.models.core.residuals import Residuals
+from lineal.models.linear.fitted_variance import FittedVariance, Method, log_sd
 from lineal.models.linear.solving import LinearWorkingModel
 from lineal.models.linear.variance_functions import VarianceFunction
 from lineal.numerics.arrays import Array
 
-Method: TypeAlias = Literal["REML", "ML"]
 _MOST_STEPS = 500
 _WIDEST_LOG_SD = 100
 _CONVERGED = 1e-9  # The largest relative change in a weight.
-
-
-@dataclass(frozen=True)
-class FittedVariance:
-    """The weights are exp(−2 (θ × covariate − `centre`)), which gives them a geometric mean of 1."""
-
-    function: VarianceFunction | None
-    method: Method
-    theta: Array
-    centre: float
-
-
-def log_sd(covariate: Array | Factor, theta: Array) -> Array:
-    if isinstance(covariate, Factor):
-        return covariate.lookup(theta)
-    return np.asarray(theta[0] * covariate)
 
 
 def fit_with_variance(
@@ -53,7 +33,7 @@ def fit_with_variance(
             return fit, current
         rows = fit.on(problem)
         if covariate is None or function.of is None:
-            covariate = _covariate(rows, function)
+            covariate = variance_covariate(problem, function, rows.means)
         expected = 1 - rows.leverage if method == "REML" else np.ones(fit.n)
         step = _scoring_step(covariate, rows.pearson**2 * (expected.sum() / fit.deviance), expected)
         move = step
@@ -82,11 +62,12 @@ def _secant_move(step: Array, last_step: Array, last_move: Array) -> Array:
     return step
 
 
-def _covariate(rows: Residuals, function: VarianceFunction) -> Array | Factor:
-    model = rows.problem.model
+def variance_covariate(problem: LoadedProblem, function: VarianceFunction, means: Array) -> Array | Factor:
+    """Return the groups, or what the logarithm of the SD is linear in. `means` are the fitted values."""
+    model = problem.model
     if function.kind == "ident":
-        return rows.problem.groups("variance")
-    values = rows.means if function.of is None else model.used(numbers(model.extras["variance"], f"'{function.of}'"))
+        return problem.groups("variance")
+    values = means if function.of is None else model.used(numbers(model.extras["variance"], f"'{function.of}'"))
     covariate = function.covariate(values)
     if np.ptp(covariate) <= 1e-12 * np.abs(covariate).max():
         raise LinealError(

@@ -25,6 +25,7 @@ from lineal.models.core.linear_predictor import Centred, LinearPredictor, respon
 from lineal.models.core.predicting import interval_level
 from lineal.models.core.problem import Problem
 from lineal.models.core.protocol import information_criteria
+from lineal.models.core.satterthwaite import SatterthwaiteEstimates
 from lineal.models.core.wording import summary_blocks, written_call
 from lineal.models.linear.linear_model import LinearModel, WeightedVariance
 from lineal.models.linear.normal_model import Interval
@@ -34,7 +35,6 @@ from lineal.models.mixed.lmer_estimates import (
     KenwardRogerDf,
     KenwardRogerEstimates,
     SatterthwaiteDf,
-    SatterthwaiteEstimates,
 )
 from lineal.models.mixed.lmer_summary import GroupSummary
 from lineal.models.mixed.mixed_model import MixedModel

@@ -10,9 +10,10 @@ from lineal.models.core.estimates import Estimates
 from lineal.models.core.information import Information
 from lineal.models.core.joint_test import JointTest
 from lineal.numerics.arrays import Array
+from lineal.numerics.distributions.satterthwaite import contrast_df
 from lineal.numerics.mixed.deviance import Deviance
 from lineal.numerics.mixed.optimiser import Optimum
-from lineal.numerics.mixed.small_sample import contrast_df, kenward_roger_reference, satterthwaite_errors
+from lineal.numerics.mixed.small_sample import kenward_roger_reference, satterthwaite_errors
 
 DfMethod: TypeAlias = Literal["satterthwaite", "kenward-roger"]
 
@@ -48,16 +49,6 @@ class KenwardRogerDf:
 
     def __call__(self, contrasts: Array) -> Array:
         return contrast_df(self.errors, contrasts @ self.inverse)
-
-
-class SatterthwaiteEstimates(Estimates):
-    def joint(self, contrasts: Array, rhs: Array | float = 0.0) -> JointTest:
-        """Test by F. As in lmerTest, its df combine those of the principal components of the contrasts."""
-        test = super().joint(contrasts, rhs)
-        if test.df < 2 or test.is_untestable:
-            return test
-        components = np.linalg.svd(contrasts @ self.root, full_matrices=False)[0][:, : test.df]
-        return self.referred(test.chi_squared, components.T @ contrasts)
 
 
 class KenwardRogerEstimates(Estimates):

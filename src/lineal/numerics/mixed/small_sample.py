@@ -16,15 +16,6 @@ from lineal.numerics.mixed.optimiser import Chart, Optimum
 _FLAT = 1e-8
 
 
-def contrast_df(errors: Array, contrasts: Array) -> Array:
-    """Return the degrees of freedom of each contrast, which are 2 over the relative variance of its variance."""
-    units = contrasts / np.linalg.norm(contrasts, axis=1, keepdims=True)
-    variance = np.zeros(len(units))
-    for error in errors:
-        variance += np.einsum("ij,ij->i", units @ error, units) ** 2
-    return np.asarray(2 / variance)
-
-
 def satterthwaite_errors(optimum: Optimum[Deviance]) -> Array:
     """Return the stack of errors from the observed information, as lmerTest takes it.
 

@@ -1,0 +1,1 @@
+"""The likelihood of a linear model whose errors are correlated within subjects."""
