@@ -24,7 +24,7 @@ class Form(StrEnum):
 
 
 Data = Annotated[str, typer.Argument(metavar="DATA", help="A data file, a glob in quotes, or a bundled data set.")]
-Formula = Annotated[str, typer.Argument(help='An R formula in quotes, such as "y ~ x * group".')]
+Formula = Annotated[str, typer.Argument(help='An R formula in quotes, such as "y ~ x * group + (1 | id)".')]
 Read = Annotated[
     list[str] | None,
     typer.Option(
@@ -58,8 +58,10 @@ Correlation = Annotated[
 ]
 Method = Annotated[
     str | None,
-    typer.Option(help="firth, for a separated glm; huber or bisquare, to resist outliers; REML or ML, for a gls."),
+    typer.Option(help="firth, under separation; huber or bisquare, to resist outliers; ML, for a mixed model or gls."),
 ]
+Df = Annotated[str | None, typer.Option(help="Of a linear mixed model: satterthwaite (the default) or kenward-roger.")]
+Quadrature = Annotated[int | None, typer.Option(help="Of a generalised mixed model: the number of nodes.")]
 Theta = Annotated[float | None, typer.Option(help="The negative binomial's theta, if it is not to be estimated.")]
 
 
@@ -76,8 +78,21 @@ def called(function: Callable[..., Any], subject: str, *arguments: Any, **option
 
 
 def fitted(formula: str, data: Any, **all_options: Any) -> Any:
-    """A robust method makes the model an rlm, and any option that only a glm has makes it a glm."""
+    """Random terms make the model mixed, a robust method an rlm, and any option that only a glm has a glm."""
+    from lineal.formula.terms import has_random_terms
+
     options = given(**all_options)
+    if has_random_terms(formula):
+        if options.get("family", "gaussian") == "gaussian" and options.get("link", "identity") == "identity":
+            options = {name: value for name, value in options.items() if name not in ("family", "link")}
+            return called(li.lmer, "a linear mixed model", formula, data, **options)
+        if "family" not in options:
+            raise li.LinealError("A mixed model with --link needs --family too. Add it.")
+        return called(li.glmer, "a generalised mixed model", formula, data, **options)
+    if mixed_only := options.keys() & {"df", "quadrature"}:
+        raise li.LinealError(
+            f"--{min(mixed_only)} is for a formula with a random term, such as (1 | id). Leave it out."
+        )
     if asks_for_gls(options):
         return called(li.gls, "a gls", formula, data, **gls_options(options))
     if options.get("method") in ("huber", "bisquare"):

@@ -25,13 +25,14 @@ from lineal.models.core.wording import summary_blocks, written_call
 from lineal.models.glm.link_scales import as_ratios, linked_predictor, outcome_of, response_note
 from lineal.models.glm.response import BinaryLevels, Response, response_for
 from lineal.models.marginal.predicted_grid import ScaleName
-from lineal.models.mixed.glmer_dispersion import link_variance, overdispersion
+from lineal.models.mixed.glmer_dispersion import group_and_row_variances, link_variance, overdispersion
 from lineal.models.mixed.glmer_fitting import MixedMaximum, fit_mixed, log_lik_without_effects
 from lineal.models.mixed.glmer_settings import MixedSettings
 from lineal.models.mixed.group_prediction import GroupPrediction
 from lineal.models.mixed.mixed_model import MixedModel
 from lineal.models.mixed.random_part import RandomPart
 from lineal.models.mixed.variance_parts import VarianceParts
+from lineal.models.mixed.working_model import ConditionalRows
 from lineal.numerics.arrays import Array
 from lineal.numerics.glm.families import Binomial, Family, NegativeBinomial
 from lineal.numerics.mixed.profile import Likelihood
@@ -148,8 +149,7 @@ class GeneralisedMixedModel(MixedModel):
     @cached_property
     def _row_effect_variance(self) -> float:
         """The variance of any effects that have a group for each row, which are part of the residual."""
-        parts = zip(self._effects.part.structure.groupings, self._effects.internal_roots, strict=True)
-        return float(sum(np.sum(root**2) for grouping, root in parts if grouping.n_groups == len(grouping.codes)))
+        return group_and_row_variances(self._effects.part.structure, self._effects.internal_roots)[1]
 
     @cached_property
     def _variance_parts(self) -> VarianceParts:
@@ -177,6 +177,12 @@ class GeneralisedMixedModel(MixedModel):
     @cached_property
     def _overdispersion(self) -> Overdispersion | None:
         return overdispersion(self._maximum, self._conditional_residuals, self._response)
+
+    def _conditional_rows(self) -> ConditionalRows:
+        losses = self._maximum.losses
+        means = self._conditional_residuals.means
+        slopes = losses.link.slope(self._maximum.optimum.point.mode.eta, means)
+        return ConditionalRows(losses.y, means, losses.weights, losses.dispersion, losses.family, slopes)
 
     def _fitted_and_residuals(self) -> tuple[Array, Array]:
         return self._conditional_residuals.means.copy(), self._conditional_residuals.deviance.copy()
@@ -209,8 +215,10 @@ class GeneralisedMixedModel(MixedModel):
 
     @property
     def notes(self) -> list[str]:
-        method = paper_only(f"Fitted by maximum likelihood, using {self._settings.method}.")
-        return [*self._maximum.doubts, *response_note(self.problem, self._outcome), *super().notes, method]
+        notes = [*self._maximum.doubts, *response_note(self.problem, self._outcome), *super().notes]
+        if self._family.has_scale and self._response.weights is not None:
+            notes.append("Each row counts as many times as its weight, so the weights' scale matters.")
+        return [*notes, paper_only(f"Fitted by maximum likelihood, using {self._settings.method}.")]
 
     def _offer(self, kind: object) -> object:
         if kind is Family:
@@ -219,8 +227,6 @@ class GeneralisedMixedModel(MixedModel):
             return self._outcome
         if kind is ResponseReader:
             return ResponseReader(partial(_observed, self._family, self._response.levels))
-        if kind is ConditionalResiduals:
-            return self._conditional_residuals
         if kind is Overdispersion:
             return self._overdispersion
         return super()._offer(kind)
