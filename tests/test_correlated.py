@@ -271,7 +271,28 @@ def test_check_offers_a_structure_that_fits(rng, n_subjects, n_times, offered):
     assert "gls" not in " ".join(li.check(events).tidy()["remedy"])
 
 
-def test_a_report_counts_the_subjects_and_stars_no_correlation_of_rows(trial):
+def verdicts(fit):
+    return li.check(fit).tidy().set_index("check")["verdict"]
+
+
+@pytest.mark.parametrize("correlation", [AR1, li.cor_unstructured("~ time | id")])
+def test_check_finds_what_is_planted_and_no_more(rng, correlation):
+    data = simulated(rng, 100, 6, 0.7).assign(x=rng.normal(size=600)).sample(frac=0.9, random_state=1)
+    assert li.check(li.gls("y ~ x + time", data, correlation=correlation)).passed
+    faults = {
+        "linearity": data["y"] + data["x"] ** 2,
+        "constant variance": data["y"] * np.exp(data["x"] / 2),
+        "normality": data["y"] + rng.exponential(size=len(data)) ** 2,
+        "independence": data["y"] + 2 * rng.normal(size=10)[data["id"] % 10],
+    }
+    if correlation is AR1:
+        faults["autoregression"] = rng.normal(size=len(data)) + rng.normal(size=100)[data["id"]]
+    for name, y in faults.items():
+        fit = li.gls("y ~ x + time", data.assign(y=y, clinic=data["id"] % 10), correlation=correlation)
+        assert verdicts(fit)[name] != "ok", name
+
+
+def test_a_report_counts_the_subjects_and_gives_the_correlation(trial):
     text = " ".join(li.report(li.gls(FORMULA, trial, correlation=AR1)).to_text().split())
     assert f"observations of {trial.dropna()['id'].nunique()} subjects" in text
-    assert "1. y" not in text
+    assert "at a lag of 1 in time was ρ = ." in text

@@ -16,7 +16,7 @@ d <<- d <- na.omit(d)
 
 control <- glsControl(tolerance = 1e-12, msTol = 1e-14, maxIter = 500, msMaxIter = 500)
 # nlminb stops short with many parameters, and optim steps outside the range of an autoregression.
-thorough <- glsControl(opt = "optim", tolerance = 1e-12, msTol = 1e-16, .relStep = 2e-4, maxIter = 500, msMaxIter = 2000)
+thorough <- glsControl(opt = "optim", tolerance = 1e-12, msTol = 1e-16, maxIter = 500, msMaxIter = 2000)
 correlations <- list(ar1 = corAR1(form = ~ time | id), uneven = corCAR1(form = ~ month | id), unstructured = corSymm(form = ~ time | id))
 variances <- list(constant = NULL, ident = varIdent(form = ~ 1 | visit), power = varPower(form = ~time), exp = varExp(form = ~x), fitted = varPower())
 for (correlation in names(correlations)) for (variance in names(variances)) for (method in c("REML", "ML")) {
@@ -32,10 +32,20 @@ free <- gls(y ~ base + x + arm * time, d, correlations$unstructured, variances$i
 keep("compare", with(anova(plain, ar1, free), list(statistic = L.Ratio, n_parameters = df)))
 keep("normalised ar1", list(normalised_resid = resid(ar1, "normalized")))
 keep("normalised unstructured", list(normalised_resid = resid(free, "normalized")))
-for (name in c("ar1", "free")) {
-  limits <- intervals(get(name), which = "var-cov")$corStruct
-  keep(paste("intervals", name), list(conf_low = limits[, 1], conf_high = limits[, 3]))
+limits <- intervals(ar1, which = "var-cov")$corStruct
+keep("intervals ar1", list(conf_low = limits[, 1], conf_high = limits[, 3]))
+# nlme's Hessian of many parameters is good to only three digits, so these intervals take mmrm's exact one.
+tight <- list(reltol = 1e-15, maxit = 2000)
+m <- mmrm(y ~ base + x + arm * time + us(visit | id), d, optimizer = "BFGS", optimizer_control = tight)
+fisher <- function(theta) {
+  root <- diag(5)
+  root[upper.tri(root)] <- theta[-(1:5)]
+  atanh(cov2cor(crossprod(root))[lower.tri(root)])
 }
+z <- fisher(component(m, "theta_est"))
+slopes <- numDeriv::jacobian(fisher, component(m, "theta_est"))
+margins <- qnorm(0.975) * sqrt(diag(slopes %*% component(m, "theta_vcov") %*% t(slopes)))
+keep("intervals free", list(estimate = tanh(z), conf_low = tanh(z - margins), conf_high = tanh(z + margins)))
 lake <- data.frame(level = c(LakeHuron), year = c(time(LakeHuron)))[-c(5, 6, 40), ]
 one <- gls(level ~ year, lake, corAR1(form = ~year), control = control)
 keep("lake", lake)
@@ -43,7 +53,7 @@ keep("one series", list(estimate = coef(one), std_error = sqrt(diag(vcov(one))),
 
 for (structure in c("us", "ar1", "ar1h")) {
   m <- mmrm(as.formula(sprintf("y ~ base + arm * visit + %s(visit | id)", structure)), d,
-            optimizer = "BFGS", optimizer_control = list(reltol = 1e-15, maxit = 2000))
+            optimizer = "BFGS", optimizer_control = tight)
   s <- coef(summary(m))
   keep(paste("mmrm", structure), list(estimate = s[, 1], std_error = s[, 2], df = s[, 3], p_value = s[, 5]))
   means <- emmeans::emmeans(m, ~ arm | visit)

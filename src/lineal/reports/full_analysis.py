@@ -23,6 +23,7 @@ from lineal.display.statements import Statement
 from lineal.formula.design import response_column
 from lineal.models.core.anova_table import Anova
 from lineal.models.core.capabilities import BinaryOutcome
+from lineal.models.core.correlated_errors import CorrelatedErrors
 from lineal.models.core.model import Model
 from lineal.models.core.random_effects import RandomEffects
 from lineal.models.core.wording import overall_words, terms_in_words
@@ -118,7 +119,10 @@ def _opening(fit: Model) -> Statement:
 
 
 def _variation_sentences(fit: Model) -> list[str]:
-    """Say how much the groups of a mixed model differ."""
+    """Say how much the groups of a mixed model differ, or how the errors correlate."""
+    errors = fit.capability(CorrelatedErrors)
+    if errors is not None:
+        return [errors.sentence]
     random = fit.capability(RandomEffects)
     if random is None or not fit.estimates.converged:
         return []
@@ -160,7 +164,8 @@ def _coefficients(fit: Model) -> list[Block]:
     (coefficients,) = table(fit, layout="full").blocks()
     assert isinstance(coefficients, Table)
     title = either("Coefficients:", coefficients.title)
-    return [replace(coefficients, title=title, key="coefficients")]
+    errors = fit.capability(CorrelatedErrors)
+    return [replace(coefficients, title=title, key="coefficients"), *([] if errors is None else errors.tables)]
 
 
 def _term_tests(fit: Model, tests: Anova | None) -> list[Block]:
@@ -207,8 +212,7 @@ def _data(fit: Model, grid: Grid) -> list[Block]:
         notes.append(f"This table, the plotted points, any ROC curve and the checks: {grid.problem.caveats[-1]}")
     used = _used_data(fit, grid)
     numeric = [str(name) for name in used if used[name].dtype.kind in "fiu" and used[name].nunique() > 1]
-    # The stars of a correlation assume independent rows.
-    correlated = numeric if len(numeric) > 1 and fit.units.are_rows else []
+    correlated = numeric if len(numeric) > 1 else []
     others = [str(name) for name in used if name not in correlated and used[name].dtype.kind not in "mM"]
     tables = []
     if correlated:

@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING
 import numpy as np
 import pandas as pd
 
+from lineal.analysis.diagnostics.check_correlated import correlated_findings
 from lineal.analysis.diagnostics.check_design import collinearity, influential_rows
 from lineal.analysis.diagnostics.check_independence import independence
 from lineal.analysis.diagnostics.check_linearity import linearity
@@ -22,6 +23,7 @@ from lineal.display.tabulate import tabulate
 from lineal.display.tidy import tidy_frame
 from lineal.errors import warnings_noted
 from lineal.models.core.capabilities import BinaryOutcome
+from lineal.models.core.correlated_errors import CorrelatedErrors
 from lineal.models.core.model import Model
 from lineal.models.core.random_effects import RandomEffects
 from lineal.models.core.residuals import Residuals
@@ -122,6 +124,9 @@ def _findings(model: Model) -> list[Finding]:
     random = model.capability(RandomEffects)
     if random is not None:
         return mixed_findings(model, random)
+    errors = model.capability(CorrelatedErrors)
+    if errors is not None:
+        return correlated_findings(model, errors)
     residuals = require_residuals(model, "check", least_df=3)
     if not model.estimates.converged:
         return [_separation(model, residuals)]

@@ -26,9 +26,9 @@ if TYPE_CHECKING:
 
 _SERIAL_MEASURE = "lag-1 correlation"
 # In pairs of rows, these design effects are the correlations of the serial limits.
-_DESIGN_EFFECT_LIMITS = Limits(caution=1.1, problem=1.3)
+DESIGN_EFFECT_LIMITS = Limits(caution=1.1, problem=1.3)
 _LEAST_INTRACLASS_CORRELATION = 0.02
-_SERIAL_LIMITS = Limits(caution=0.1, problem=0.3)
+SERIAL_LIMITS = Limits(caution=0.1, problem=0.3)
 # With this many rows, in all and for each coefficient, the design has no effect on the test of serial correlation.
 _MANY_ROWS = 50_000
 _MANY_ROWS_PER_COEFFICIENT = 1000
@@ -39,7 +39,7 @@ def independence(model: Model, residuals: Residuals) -> Finding:
     columns = data_columns(residuals)
     draw = partial(lag_panel, residuals=residuals.pearson[residuals.counted])
     serial = _serial_finding(model, residuals, columns, draw)
-    grouped = _grouped_finding(model, residuals, columns)
+    grouped = grouped_finding(model, residuals, columns)
     if grouped is None or (serial.verdict == "problem" and grouped.verdict != "problem"):
         return serial
     return grouped
@@ -48,10 +48,10 @@ def independence(model: Model, residuals: Residuals) -> Finding:
 def _group_verdict(test: GroupTest) -> Verdict:
     if test.p_value >= BEYOND_CHANCE or test.correlation < _LEAST_INTRACLASS_CORRELATION:
         return "ok"
-    return _DESIGN_EFFECT_LIMITS.verdict(test.p_value, test.design_effect)
+    return DESIGN_EFFECT_LIMITS.verdict(test.p_value, test.design_effect)
 
 
-def _grouped_finding(model: Model, residuals: Residuals, columns: list[DataColumn]) -> Finding | None:
+def grouped_finding(model: Model, residuals: Residuals, columns: list[DataColumn]) -> Finding | None:
     """Return the finding on the id within which the residuals most clearly correlate, if there is one."""
     tests = [test for test in group_tests(model, residuals, columns) if _group_verdict(test) != "ok"]
     if not tests:
@@ -102,7 +102,7 @@ def _serial_finding(model: Model, residuals: Residuals, columns: list[DataColumn
     p_value = _serial_p_value(model, residuals, correlation)
     verdict: Verdict = "ok"
     if p_value < BEYOND_CHANCE:
-        verdict = _SERIAL_LIMITS.verdict(p_value, abs(correlation))
+        verdict = SERIAL_LIMITS.verdict(p_value, abs(correlation))
 
     message = say("Neighbouring rows' residuals correlate at {}", apa.bounded(correlation))
     if verdict == "ok":

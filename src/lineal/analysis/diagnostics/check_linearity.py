@@ -13,7 +13,7 @@ from lineal.display import apa
 from lineal.formula.labels import Labels, named_term
 from lineal.formula.syntax import Node
 from lineal.models.core.model import Model
-from lineal.models.core.random_effects import GroupedResiduals
+from lineal.models.core.random_effects import DependentResiduals
 from lineal.models.core.residuals import Residuals
 from lineal.numerics.arrays import Array
 from lineal.numerics.distributions.tails import chisq_p_value, f_p_value
@@ -167,8 +167,8 @@ def linearity(model: Model, residuals: Residuals) -> Finding:
     return _finding(model, residuals, regression.tests(), regression.sandwich_p_value)
 
 
-def grouped_linearity(model: Model, residuals: GroupedResiduals) -> Finding:
-    """Try the same bends in a mixed model's fixed part, by score tests under the fitted covariance."""
+def grouped_linearity(model: Model, residuals: DependentResiduals) -> Finding:
+    """Try the same bends where the rows are not independent, by score tests under the fitted covariance."""
     basis, weighted = residuals.basis
     unfitted = basis @ residuals.scores  # This is zero for a linear model, but not at Laplace's estimates.
     tests = []

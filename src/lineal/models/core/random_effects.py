@@ -35,17 +35,13 @@ class GroupEffects:
     sds: Array
 
 
-class GroupedResiduals(Residuals):
-    """Residuals about each group's own fit. They are not independent: the responses have a covariance φV."""
+class DependentResiduals(Residuals):
+    """Residuals that are not independent: the responses have a covariance φV."""
 
     @property
     @abstractmethod
     def fixed_eta(self) -> Array:
         """The linear predictor without the random effects."""
-
-    @abstractmethod
-    def codes(self, grouping: int) -> Array:
-        """Return each row's group in a grouping, which is given by its position."""
 
     @abstractmethod
     def precision_times(self, columns: Array) -> Array:
@@ -55,6 +51,14 @@ class GroupedResiduals(Residuals):
     @abstractmethod
     def basis(self) -> tuple[Array, Array]:
         """Columns B, as p × n, that span the fixed effects and have B'V⁻¹B = I; and V⁻¹B."""
+
+
+class GroupedResiduals(DependentResiduals):
+    """Residuals about each group's own fit."""
+
+    @abstractmethod
+    def codes(self, grouping: int) -> Array:
+        """Return each row's group in a grouping, which is given by its position."""
 
     @property
     @abstractmethod

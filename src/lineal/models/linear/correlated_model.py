@@ -16,6 +16,7 @@ from lineal.display.statements import Statement
 from lineal.display.tidy import tidy_frame
 from lineal.errors import LinealError, counted
 from lineal.models.core.capabilities import OwnComparison, RescaledRefit, UsualTestType
+from lineal.models.core.correlated_errors import CorrelatedErrors
 from lineal.models.core.estimates import Estimates
 from lineal.models.core.fit import augmented
 from lineal.models.core.linear_predictor import LinearPredictor, response_predictor
@@ -25,6 +26,7 @@ from lineal.models.core.protocol import information_criteria
 from lineal.models.core.satterthwaite import SatterthwaiteEstimates
 from lineal.models.core.units import Units
 from lineal.models.core.wording import summary_blocks, written_call
+from lineal.models.linear.correlated_residuals import CorrelatedResiduals
 from lineal.models.linear.correlation_fitting import CorrelatedFit, fit_with_correlation
 from lineal.models.linear.correlation_structures import CorrelationStructure
 from lineal.models.linear.correlation_summary import correlation_statements, correlation_table, estimated_correlations
@@ -99,7 +101,7 @@ class CorrelatedModel(Model):
     def estimates(self) -> Estimates:
         """The coefficients, their covariance, and Satterthwaite's degrees of freedom for any contrast."""
         fit = self._fit
-        root = fit.information.inverse * np.sqrt(fit.dispersion)
+        root = fit.information.inverse * np.sqrt(fit.working.dispersion)
         degrees = partial(_degrees_of_freedom, fit.uncertainty.errors, fit.information.inverse)
         return SatterthwaiteEstimates(self.problem.design.names, fit.coef, root, degrees, fit.information)
 
@@ -124,7 +126,7 @@ class CorrelatedModel(Model):
     @property
     def sigma(self) -> float:
         """The residual SD where the variance function is 1, which with groups is in the first."""
-        return self._fit.variance.sigma(self._fit.rss / self._n_in_likelihood)
+        return self._fit.variance.sigma(self._fit.working.deviance / self._n_in_likelihood)
 
     @property
     def log_lik(self) -> float:
@@ -182,12 +184,14 @@ class CorrelatedModel(Model):
 
         A "confidence" interval is for the mean, and a "prediction" interval for one response of a new subject.
         """
-        variance_given = partial(self._fit.variance.new_variance, self.problem, self._fit.dispersion, self._weights)
+        variance_given = partial(
+            self._fit.variance.new_variance, self.problem, self._fit.working.dispersion, self._weights
+        )
         return normal_predictions(self, new, interval, level, None, variance_given)
 
     @property
     def _normalised_residuals(self) -> Array:
-        return np.asarray(self._fit.whitened_residuals / np.sqrt(self._fit.rss / self._n_in_likelihood))
+        return np.asarray(self._fit.whitened_residuals / np.sqrt(self._fit.working.deviance / self._n_in_likelihood))
 
     def augment(self) -> pd.DataFrame:
         """Return the rows used, with fitted values, residuals, and normalised residuals.
@@ -233,11 +237,31 @@ class CorrelatedModel(Model):
             return VarianceStructure(self, variance, self._weights, self._n_parameters, self._fit.series)
         if kind is OwnComparison:
             return OwnComparison(partial(compare_gls, variance.method))
+        if kind is CorrelatedErrors:
+            (finding,) = correlation_statements(self._fit, self.problem.frame.labels, 0.95)
+            is_unstructured = self._correlation.kind == "unstructured"
+            sentence = say("{} {}", self._structure_sentence, finding.sentence)
+            return CorrelatedErrors(self._correlation.time, is_unstructured, sentence, self._tables(), self._residuals)
         if kind is UsualTestType:
             return UsualTestType(3)
         if kind is RescaledRefit and variance.function is not None and variance.function.of is None:
             return RescaledRefit(partial(self._refit_with_these_means, variance.function.kind))
         return super()._offer(kind)
+
+    @property
+    def _structure_sentence(self) -> str:
+        words = self._correlation.in_words(self.problem.frame.labels)
+        return say(
+            "The model had {}, and was fitted by {}, with Satterthwaite's degrees of freedom.",
+            words,
+            self._fit.variance.method,
+        )
+
+    def _tables(self) -> list[Block]:
+        return [correlation_table(self._fit, self.problem.frame.labels), *self._fit.variance.tables(self.problem)]
+
+    def _residuals(self) -> CorrelatedResiduals:
+        return CorrelatedResiduals(self._fit, self.problem.loaded(), *self._fitted_and_residuals())
 
     def _refit_with_these_means(self, kind: Literal["power", "exp", "ident"], problem: Problem) -> Model:
         """The variance depends on the fitted values in their original units, so those are kept."""
@@ -251,8 +275,7 @@ class CorrelatedModel(Model):
     def blocks(self) -> list[Block]:
         """Return the summary as headings, paragraphs and tables."""
         lines = [f"Residual standard error: {numbers.number(self.sigma, 6)}", likelihood_line(self.statistics)]
-        tables = [correlation_table(self._fit, self.problem.frame.labels), *self._fit.variance.tables(self.problem)]
-        return summary_blocks(self, f"Generalised least squares by {self._fit.variance.method}", lines, *tables)
+        return summary_blocks(self, f"Generalised least squares by {self._fit.variance.method}", lines, *self._tables())
 
 
 def _degrees_of_freedom(errors: Array, inverse: Array, contrasts: Array) -> Array:

@@ -37,7 +37,8 @@ class CorrelatedFit:
         coef: The coefficients, zero where aliased.
         centred: The same for the shifted columns.
         information: X'V⁻¹X, where V is the covariance without its factor σ².
-        rss: The generalised sum of squared residuals.
+        working: The generalised sum of squares and its dispersion. Its solution takes the rows as independent, and
+            serves only to describe the design.
         log_lik: The maximised log-likelihood, which is the restricted one under REML.
         whitened_residuals: Each row's residual given its subject's earlier ones, all on the scale of σ.
         log_sd: The logarithm of each row's SD as a multiple of σ.
@@ -50,15 +51,10 @@ class CorrelatedFit:
     coef: Array
     centred: Centred
     information: Information
-    rss: float
+    working: LinearWorkingModel
     log_lik: float
     whitened_residuals: Array
     log_sd: Array
-
-    @property
-    def dispersion(self) -> float:
-        """As in nlme, standard errors divide by the residual df under ML too."""
-        return self.rss / (len(self.log_sd) - self.information.rank)
 
 
 def fit_with_correlation(
@@ -180,8 +176,6 @@ class _Search:
         if variance.method == "REML":
             log_lik -= math.fsum(np.log(np.abs(solution.factor.diagonal())))
         size = self.series.structure.size
-        places = np.empty_like(self.series.order)
-        places[self.series.order] = np.arange(len(places))
         log_sd = point.likelihood.log_sd.values(point.parameters[size:])
         return CorrelatedFit(
             series=self.series,
@@ -191,8 +185,9 @@ class _Search:
             coef=solution.coef[:, 0] + independent.inverse @ point.coef,
             centred=self._centred(point),
             information=information,
-            rss=point.rss,
+            # As in nlme, standard errors divide by the residual df under ML too.
+            working=replace(self.working, deviance=point.rss, dispersion=point.rss / self.working.df_residual),
             log_lik=log_lik,
-            whitened_residuals=point.whitened_residuals[places],
-            log_sd=np.zeros(len(places)) if log_sd is None else log_sd[places],
+            whitened_residuals=self.series.in_data_order(point.whitened_residuals),
+            log_sd=np.zeros(self.working.n) if log_sd is None else self.series.in_data_order(log_sd),
         )

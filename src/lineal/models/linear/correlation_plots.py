@@ -59,16 +59,8 @@ class ErrorPanels:
     def _qq(self, axes: Axes) -> None:
         diagnostics.normal_qq(axes, self.normalised, self.problem.model.index, "Normalised residual")
 
-    def _pairs(self, rows_apart: int) -> tuple[Array, Array]:
-        """Return the earlier and the later of each two rows of a subject that are so many rows apart in time."""
-        series = self.fit.series
-        earlier = series.order[:-rows_apart]
-        later = series.order[rows_apart:]
-        is_pair = series.subjects[earlier] == series.subjects[later]
-        return earlier[is_pair], later[is_pair]
-
     def _lag(self, axes: Axes) -> None:
-        earlier, later = self._pairs(1)
+        earlier, later = self.fit.series.pairs(1)
         diagnostics.smoothed(axes, self.normalised[earlier], self.normalised[later])
         diagnostics.zero_line(axes)
         axes.set(title="Correlation that remains", xlabel="Previous normalised residual", ylabel="Normalised residual")
@@ -85,7 +77,7 @@ class ErrorPanels:
     def _by_lag(self, axes: Axes, structure: Autoregressive) -> None:
         """Pairs of residuals are pooled by their lag, to the nearest multiple of the one at which ρ holds."""
         series = self.fit.series
-        earlier, later = np.hstack([self._pairs(apart) for apart in range(1, _MOST_ROWS_APART + 1)])
+        earlier, later = np.hstack([series.pairs(apart) for apart in range(1, _MOST_ROWS_APART + 1)])
         lags = (series.times[later] - series.times[earlier]) / structure.lag
         width = max(np.ceil(np.quantile(lags, 0.9) / _MOST_LAGS), 1)
         bins = np.minimum(np.round(lags / width), _MOST_LAGS + 1).astype(int)

@@ -71,6 +71,19 @@ class Series:
     def n_subjects(self) -> int:
         return int(self.subjects.max()) + 1
 
+    def in_data_order(self, values: Array) -> Array:
+        """Undo `order` along the last axis."""
+        restored = np.empty(values.shape)
+        restored[..., self.order] = values
+        return restored
+
+    def pairs(self, rows_apart: int) -> tuple[Array, Array]:
+        """Return the earlier and the later of each two rows of a subject that are so many rows apart in time."""
+        earlier = self.order[:-rows_apart]
+        later = self.order[rows_apart:]
+        is_pair = self.subjects[earlier] == self.subjects[later]
+        return earlier[is_pair], later[is_pair]
+
     def is_inside(self, other: "Series | None") -> bool:
         """Say whether every correlation matrix of these rows is one that another structure allows."""
         if other is None or not _are_same_groups(self.subjects, other.subjects):

@@ -94,6 +94,11 @@ class _Innovations(Whitening):
             result[1:] -= self._carried[1:] * column[:-1]
         return whitened
 
+    def transposed(self, whitened: Array) -> Array:
+        solved: Array = whitened * self._precision
+        solved[:, :-1] -= self._carried[1:] * whitened[:, 1:]
+        return solved
+
     def slopes(self, columns: Array, whitened: Array, mixed: Array) -> tuple[Array, Array]:
         squares = np.einsum("ji,ji->i", mixed, whitened)
         with_last = np.zeros(len(squares))

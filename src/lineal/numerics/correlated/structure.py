@@ -26,6 +26,10 @@ class Whitening(ABC):
         """Return L⁻¹A, whose entries are uncorrelated if those of A have the correlations R."""
 
     @abstractmethod
+    def transposed(self, whitened: Array) -> Array:
+        """Return the transpose of L⁻¹ times some columns, which turns L⁻¹A into R⁻¹A."""
+
+    @abstractmethod
     def slopes(self, columns: Array, whitened: Array, mixed: Array) -> tuple[Array, Array]:
         """Return the gradient of log |R| + tr(A'R⁻¹AG) in the parameters, and the diagonal of R⁻¹AGA'.
 

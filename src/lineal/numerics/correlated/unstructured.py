@@ -112,6 +112,12 @@ class _Blocks(Whitening):
             batch.stacked(whitened)[:] = _times(batch, columns, inverses.swapaxes(1, 2))
         return whitened
 
+    def transposed(self, whitened: Array) -> Array:
+        solved = np.empty(whitened.shape)
+        for batch, inverses in zip(self._structure.batches, self._inverses, strict=True):
+            batch.stacked(solved)[:] = _times(batch, whitened, inverses)
+        return solved
+
     def slopes(self, columns: Array, whitened: Array, mixed: Array) -> tuple[Array, Array]:
         """In the elements of one block, the gradient is R⁻¹ − R⁻¹AGA'R⁻¹."""
         structure = self._structure
