@@ -88,7 +88,7 @@ def _all_pairs(residuals: SeriesResiduals) -> _PairTest:
     total = sum(np.sum(np.bincount(residuals.subjects, column) ** 2) - column @ column for column in columns) / 2
     sizes = np.bincount(residuals.subjects)
     n_pairs = float(sizes @ (sizes - 1)) / 2
-    return _PairTest("of one subject", total / n_pairs, n_pairs, 2 * n_pairs / len(residuals.subjects))
+    return _PairTest("of one subject", float(total / n_pairs), n_pairs, 2 * n_pairs / len(residuals.subjects))
 
 
 def _autoregression(residuals: SeriesResiduals) -> Finding:
