@@ -7,8 +7,7 @@ from harness import run
 
 SUBJECTS = [
     "lm", "files", "describe", "inference", "glm", "effects", "selection", "mediation", "streaming", "reports",
-    "commands",
-    "correlated",
+    "commands", "lmer", "glmer", "correlated",
 ]  # fmt: skip
 
 words = sys.argv[1:]

@@ -1,6 +1,6 @@
 """The kinds of analysis, a file for each area."""
 
-from kinds import classical, correlated, describe, diagnostics, effects, inference, models, selection, structural
+from kinds import classical, correlated, describe, diagnostics, effects, glmer, inference, models, selection, structural
 
 __all__ = [
     "classical",
@@ -8,6 +8,7 @@ __all__ = [
     "describe",
     "diagnostics",
     "effects",
+    "glmer",
     "inference",
     "models",
     "selection",
