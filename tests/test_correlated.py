@@ -116,6 +116,18 @@ def test_the_fit_is_the_maximum_of_the_normal_density(seed):
     assert fit.log_lik >= max(map(log_lik, np.linspace(-0.95, 0.95, 20)))
 
 
+@pytest.mark.parametrize("seed", [9, 12, 30, 38])
+def test_the_higher_of_two_peaks_in_the_variance_is_found(seed):
+    rng = np.random.default_rng(seed)
+    data = simulated(rng, 60, 6, 0.9).assign(x=rng.normal(size=360), level=1.0)
+    data["y"] += 0.8 * data["x"]  # The formula lacks x, and the variance function stands in for it.
+    fit = li.gls("y ~ 0 + level", data, correlation=AR1, variance=li.var_exp("x"), method="ML")
+    rate = fit.variance_parameters["estimate"].item()
+    sds = np.exp(-rate * data["x"])
+    mirrored = li.gls("y ~ 0 + level", data.assign(y=data["y"] / sds, level=1 / sds), correlation=AR1, method="ML")
+    assert fit.log_lik >= mirrored.log_lik - np.log(sds).sum()
+
+
 @pytest.mark.parametrize("correlation", CORRELATIONS)
 def test_neither_the_order_of_rows_nor_units_matter(trial, correlation):
     options = {"correlation": CORRELATIONS[correlation], "variance": BY_VISIT}

@@ -53,8 +53,18 @@ def gls_correlated(draw: Draw) -> Analysis:
         return dict(fit.glance()) | dict(fit.tidy())
 
     r = f"""library(nlme)
-    m <- gls({formula}, d[order(d$id, d$time), ], {structure}(form = ~ time | id), {r_variance}, method = '{method}',
-             na.action = na.omit, control = {_TIGHT})
+    fitted_from <- function(correlation, weights) gls({formula}, d[order(d$id, d$time), ], correlation, weights,
+                                                      method = '{method}', na.action = na.omit, control = {_TIGHT})
+    m <- fitted_from({structure}(form = ~ time | id), {r_variance})
+    # The likelihood can have a second peak, with the SDs reversed, which nlme does not look for.
+    if (!is.null(found <- m$modelStruct$varStruct)) {{
+      value <- coef(found, unconstrained = FALSE)
+      value <- if (inherits(found, 'varIdent')) 1 / value else -unname(value)
+      mirrored <- {r_variance.replace("(", "(value, ", 1)}
+      rho <- unname(coef(m$modelStruct$corStruct, unconstrained = FALSE))
+      other <- try(fitted_from({structure}(rho, form = ~ time | id), mirrored), silent = TRUE)
+      if (inherits(other, 'gls') && logLik(other) > logLik(m) + 1e-4) m <- other
+    }}
     list(log_lik = logLik(m), aic = AIC(m), bic = BIC(m), estimate = coef(m), std_error = sqrt(diag(vcov(m))))"""
     return Analysis(ours, r, fits.GLS_TOLERANCE)
 

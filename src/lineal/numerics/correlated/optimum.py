@@ -16,6 +16,7 @@ _SETTLED = 1e-13  # The search ends when a step promises no greater fall in the 
 _CONVERGED = 1e-7  # If rounding ends it earlier, it has converged provided that the promise is below this.
 _ROUNDING = 1e-13  # The error of the deviance, for each row.
 _DIFFERENCE = 1e-4
+_RIVAL = 20  # A start whose deviance is this near the least so far may lead to a lesser one.
 _FLAT = 1e-7  # A curvature that is this share of the greatest, or of 1, is none.
 
 
@@ -37,11 +38,28 @@ class Uncertainty:
 
 
 def minimise(likelihood: Likelihood, starts: Sequence[Array]) -> Point:
-    """Descend from the best of some starts, by BFGS with a first Hessian from differences of the gradient."""
+    """Descend from the best of some starts, and again from the mirror image of the SDs if that fits about as well.
+
+    Where errors are nearly perfectly correlated, the likelihood sees how much a subject's SDs differ far better than
+    which is the larger. It then has a second peak, near the first with the signs of the log SDs reversed.
+    """
     trials = (_tried(likelihood, start) for start in starts)
     point = min((each for each in trials if each), key=lambda each: each.deviance, default=None)
     if point is None:
         raise NoOptimumError
+    point = _descend(point)
+    size = likelihood.structure.size
+    if len(point.parameters) == size:
+        return point
+    mirrored = _tried(likelihood, np.append(point.parameters[:size], -point.parameters[size:]))
+    if mirrored is not None and mirrored.deviance < point.deviance + _RIVAL:
+        with suppress(NoOptimumError):
+            return min(point, _descend(mirrored), key=lambda each: each.deviance)
+    return point
+
+
+def _descend(point: Point) -> Point:
+    """Find a local minimum by BFGS, with a first Hessian from differences of the gradient."""
     inverse = _inverse_hessian(point)
     is_fresh = True
     for _ in range(_MOST_STEPS):
