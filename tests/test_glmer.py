@@ -8,7 +8,7 @@ from oracle import REFERENCE, answers, assert_as_r
 from scipy import integrate, special, stats
 
 import lineal as li
-from lineal.models.core.conditional_residuals import ConditionalResiduals, Overdispersion
+from lineal.models.core.random_effects import Overdispersion, RandomEffects
 
 HITS = "cbind(hits, trials - hits)"
 BOTH = "(1 | patient) + (1 | rater)"
@@ -139,7 +139,7 @@ def test_modes_residuals_and_tests_agree_with_r():
     assert_as_r(li.anova(binary.update(". ~ . - arm"), binary).tidy()[1:], "glmer", "nested fits", rtol=1e-7)
     limits = binary.variance_intervals()[["conf_low", "conf_high"]]
     assert_as_r({"sd": limits}, "glmer", "profile", rtol=1e-4)
-    rows = fitted("counts").capability(ConditionalResiduals)
+    rows = fitted("counts").capability(RandomEffects).residuals()
     residuals = {"deviance": fitted("counts").residuals[:8], "pearson": rows.pearson[:8]}
     assert_as_r(residuals, "glmer", "residuals", rtol=1e-5, atol=1e-6)
     assert_as_r({"statistic": fitted("counts").capability(Overdispersion).statistic}, "glmer", "pearson", rtol=1e-6)
@@ -247,6 +247,16 @@ def test_errors_survive_huge_counts_that_fit_badly():
     assert fit.tidy()["std_error"][0] == pytest.approx(log_means.std(ddof=0) / np.sqrt(20), rel=1e-3)
 
 
+def test_gamma_groups_may_differ_by_orders_of_magnitude():
+    rng = np.random.default_rng(2)
+    g = np.repeat(np.arange(30), 8)
+    x = rng.normal(size=240)
+    data = pd.DataFrame({"g": g, "x": x, "y": rng.gamma(3, np.exp(x + rng.normal(0, 5, 30)[g]))})
+    fit = li.glmer("y ~ x + (1 | g)", data, family="gamma", link="log")
+    assert fit.coef["x"] == pytest.approx(1, abs=0.1)
+    assert fit.statistics["dispersion"] == pytest.approx(1 / 3, abs=0.06)
+
+
 def test_an_aliased_column_is_left_out():
     fit = li.glmer("event ~ x + I(2 * x) + arm + (1 | patient)", visits(), family="binomial")
     assert np.isnan(fit.coef["I(2 * x)"])
@@ -295,9 +305,9 @@ def test_predictions_on_both_scales_and_in_new_groups():
 @pytest.mark.parametrize("name", ["crossed", "shares", "counts", "negbin", "gamma"])
 def test_draws_have_the_fitted_means_and_variances(name):
     fit = fitted(name)
-    rows = fit.capability(ConditionalResiduals)
+    rows = fit.capability(RandomEffects).residuals()
     draws = fit.simulate(100, new_groups=False, seed=1).to_numpy().T
-    variances = rows.family.variance(rows.means) * fit.statistics.get("dispersion", 1) / rows.case_weights
+    variances = rows.fit.family.variance(rows.means) * fit.statistics.get("dispersion", 1) / rows.case_weights
     standardised = (draws - rows.means) / np.sqrt(variances)
     assert standardised.mean() == pytest.approx(0, abs=0.02)
     assert standardised.var() == pytest.approx(1, abs=0.05)

@@ -1,6 +1,18 @@
 """The kinds of analysis, a file for each area."""
 
-from kinds import classical, correlated, describe, diagnostics, effects, glmer, inference, models, selection, structural
+from kinds import (
+    classical,
+    correlated,
+    describe,
+    diagnostics,
+    effects,
+    glmer,
+    inference,
+    lmer,
+    models,
+    selection,
+    structural,
+)
 
 __all__ = [
     "classical",
@@ -10,6 +22,7 @@ __all__ = [
     "effects",
     "glmer",
     "inference",
+    "lmer",
     "models",
     "selection",
     "structural",
