@@ -20,6 +20,7 @@ MODELS = {
     "lm, several responses": lambda d: li.lm(f"cbind(y, y2) ~ {RIGHT_SIDE}", d),
     "glm": lambda d: li.glm(f"event ~ {RIGHT_SIDE}", d, family="binomial"),
     "gls": lambda d: li.gls(Y, d, variance=li.var_ident("a")),
+    "gls, correlated": lambda d: li.gls(Y, with_times(d), correlation=li.cor_ar1("~ time | subject")),
     "rlm": lambda d: li.rlm(Y, d),
     "lmer": lambda d: li.lmer(f"{Y} + (1 | round(y2))", d),
     "lmer, streamed": lambda d: li.lmer(f"{Y} + (1 | round(y2))", d),
@@ -30,6 +31,12 @@ MODELS = {
 }
 # R's gls searches without derivatives, and rlm stops at 1e-6 of an SD.
 TOLERANCES = {"gls": 2e-4, "rlm": 2e-4}
+
+
+def with_times(d):
+    """A site's rows are its series. A site that is drawn twice is two subjects."""
+    copy = d.groupby(["site", "day"]).cumcount().astype(str)
+    return d.assign(subject=d["site"] + copy, time=d.get("time", d.groupby("site")["day"].rank()))
 
 
 def tables_of_the_manual():

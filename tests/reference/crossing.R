@@ -9,6 +9,8 @@ fits <- list(
   lm = plain, `lm, robust` = plain, `lm, clustered` = plain,
   glm = glm(event ~ x * z + a + I(z^2), binomial, d, control = list(epsilon = 1e-14)),
   gls = eval(bquote(nlme::gls(.(of("y")), d, weights = nlme::varIdent(form = ~ 1 | a), control = list(opt = "optim", msTol = 1e-15)))),
+  `gls, correlated` = eval(bquote(nlme::gls(.(of("y")), transform(d, time = ave(as.numeric(as.Date(day)), site, FUN = rank)),
+    nlme::corAR1(form = ~ time | site), control = list(opt = "optim", msTol = 1e-15)))),
   rlm = MASS::rlm(of("y"), d, acc = 1e-13, maxit = 1000),
   lmer = lmerTest::lmer(y ~ x * z + a + I(z^2) + (1 | team), transform(d, team = round(y2)),
                         control = lme4::lmerControl("bobyqa", optCtrl = list(rhoend = 1e-11))),
@@ -48,7 +50,7 @@ for (name in names(fits)) {
   own <- cov2cor(vcov(m)[-1, -1])
   keep_as("vif", list(vif = sapply(list(1, 2, 3:4, 5, 6), function(j) det(own[j, j, drop = FALSE]) * det(own[-j, -j]) / det(own))))
   if (name == "lmer") keep_as("effect_sizes", list(partial_eta_squared = effectsize::eta_squared(anova(m, type = 2))$Eta2_partial[3:5]))
-  if (name %in% c("rlm", "lmer", "glmer")) next
+  if (name %in% c("gls, correlated", "rlm", "lmer", "glmer")) next
   if (name == "gls") {
     d$precision <<- 1 / attr(m$residuals, "std")^2
     m <- lm(y ~ x * z + a + I(z^2), d, weights = precision)

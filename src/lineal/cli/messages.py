@@ -26,6 +26,7 @@ _PHRASES = {
     ),
     "glm(family='binomial')": "family='binomial'",
     "formula to repeated_anova.": "formula to the command 'lineal repeated'.",
+    "or use cor_ar1": "or use ar1",
     "na= in read": "na=",
     "pass it in na=.": "give it to na=.",
 }

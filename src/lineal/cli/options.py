@@ -11,6 +11,7 @@ import typer
 
 import lineal as li
 from lineal.cli.read_options import parse_read_options
+from lineal.cli.structures import asks_for_gls, gls_options
 from lineal.errors import import_optional
 
 
@@ -48,10 +49,16 @@ Scheduler = Annotated[
 ]
 Contrasts = Annotated[str | None, typer.Option(help="treatment, sum, helmert or poly.")]
 Subset = Annotated[str | None, typer.Option(help='A condition that chooses the rows, such as "age > 30".')]
-Variance = Annotated[str | None, typer.Option(help="The quasi family's variance function, such as mu^2.")]
+Variance = Annotated[
+    str | None,
+    typer.Option(help='Fit a gls: "ident(group)", "power(x)" or "exp(x)". Or a quasi variance function, such as mu^2.'),
+]
+Correlation = Annotated[
+    str | None, typer.Option(help='Fit a gls with correlated errors: "ar1(time | id)" or "unstructured(time | id)".')
+]
 Method = Annotated[
     str | None,
-    typer.Option(help="firth, for a separated outcome; huber or bisquare, to resist outliers; ML, for a mixed model."),
+    typer.Option(help="firth, under separation; huber or bisquare, to resist outliers; ML, for a mixed model or gls."),
 ]
 Df = Annotated[str | None, typer.Option(help="Of a linear mixed model: satterthwaite (the default) or kenward-roger.")]
 Quadrature = Annotated[int | None, typer.Option(help="Of a generalised mixed model: the number of nodes.")]
@@ -86,6 +93,8 @@ def fitted(formula: str, data: Any, **all_options: Any) -> Any:
         raise li.LinealError(
             f"--{min(mixed_only)} is for a formula with a random term, such as (1 | id). Leave it out."
         )
+    if asks_for_gls(options):
+        return called(li.gls, "a gls", formula, data, **gls_options(options))
     if options.get("method") in ("huber", "bisquare"):
         return called(li.rlm, "a robust regression", formula, data, psi=options.pop("method"), **options)
     if options.keys().isdisjoint(["family", "link", "variance", "method", "theta"]):

@@ -23,6 +23,7 @@ from lineal.display.statements import Statement
 from lineal.formula.design import response_column
 from lineal.models.core.anova_table import Anova
 from lineal.models.core.capabilities import BinaryOutcome, RepeatedMeasures
+from lineal.models.core.correlated_errors import CorrelatedErrors
 from lineal.models.core.model import Model
 from lineal.models.core.random_effects import RandomEffects
 from lineal.models.core.wording import overall_words, terms_in_words
@@ -117,6 +118,8 @@ def _opening(fit: Model) -> Statement:
     problem = fit.problem
     sentence = say("{} predicted {}", capitalised(say(described(fit))), ResponseWords(fit).predicted)
     sentence += say(" from {} (N = {}", of_runs(runs_of(terms_in_words(problem))), fit.n)
+    if (n_subjects := fit.statistics.get("n_subjects", 1)) > 1:
+        sentence += say(" observations of {} subjects", n_subjects)
     dropped = problem.n_given - problem.n_rows
     if dropped:
         sentence += say("; {} more had missing values", dropped)
@@ -139,7 +142,10 @@ def _opening(fit: Model) -> Statement:
 
 
 def _variation_sentences(fit: Model) -> list[str]:
-    """Say how much the groups of a mixed model differ."""
+    """Say how much the groups of a mixed model differ, or how the errors correlate."""
+    errors = fit.capability(CorrelatedErrors)
+    if errors is not None:
+        return [errors.sentence]
     random = fit.capability(RandomEffects)
     if random is None or not fit.estimates.converged:
         return []
@@ -181,7 +187,8 @@ def _coefficients(fit: Model) -> list[Block]:
     (coefficients,) = table(fit, layout="full").blocks()
     assert isinstance(coefficients, Table)
     title = either("Coefficients:", coefficients.title)
-    return [replace(coefficients, title=title, key="coefficients")]
+    errors = fit.capability(CorrelatedErrors)
+    return [replace(coefficients, title=title, key="coefficients"), *([] if errors is None else errors.tables)]
 
 
 def _term_tests(fit: Model, tests: Anova | None) -> list[Block]:
@@ -222,6 +229,8 @@ def _data(fit: Model, grid: Grid) -> list[Block]:
     notes = []
     if grid.observed.weights is not None:
         notes.append("These figures are unweighted.")
+    if not fit.units.are_rows:
+        notes.append(f"These figures are of the rows, and not of the {fit.units.name}.")
     if fit.problem.is_streamed:
         notes.append(f"This table, the plotted points, any ROC curve and the checks: {grid.problem.caveats[-1]}")
     used = _used_data(fit, grid)

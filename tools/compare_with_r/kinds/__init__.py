@@ -2,6 +2,7 @@
 
 from kinds import (
     classical,
+    correlated,
     describe,
     diagnostics,
     effects,
@@ -17,6 +18,7 @@ from kinds import (
 
 __all__ = [
     "classical",
+    "correlated",
     "describe",
     "diagnostics",
     "effects",

@@ -6,7 +6,8 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from lineal.analysis.diagnostics.data_columns import DataColumn, data_columns
+from lineal.analysis.diagnostics.correlation_remedy import correlation_remedy
+from lineal.analysis.diagnostics.data_columns import DataColumn, data_columns, is_id_name
 from lineal.analysis.diagnostics.durbin_watson import durbin_watson, lag_correlation, lag_panel
 from lineal.analysis.diagnostics.finding import BEYOND_CHANCE, Drawing, Finding, Limits, Verdict
 from lineal.analysis.diagnostics.remedies import string_literal
@@ -25,9 +26,9 @@ if TYPE_CHECKING:
 
 _SERIAL_MEASURE = "lag-1 correlation"
 # In pairs of rows, these design effects are the correlations of the serial limits.
-_DESIGN_EFFECT_LIMITS = Limits(caution=1.1, problem=1.3)
+DESIGN_EFFECT_LIMITS = Limits(caution=1.1, problem=1.3)
 _LEAST_INTRACLASS_CORRELATION = 0.02
-_SERIAL_LIMITS = Limits(caution=0.1, problem=0.3)
+SERIAL_LIMITS = Limits(caution=0.1, problem=0.3)
 # With this many rows, in all and for each coefficient, the design has no effect on the test of serial correlation.
 _MANY_ROWS = 50_000
 _MANY_ROWS_PER_COEFFICIENT = 1000
@@ -38,7 +39,7 @@ def independence(model: Model, residuals: Residuals) -> Finding:
     columns = data_columns(residuals)
     draw = partial(lag_panel, residuals=residuals.pearson[residuals.counted])
     serial = _serial_finding(model, residuals, columns, draw)
-    grouped = _grouped_finding(model, residuals, columns)
+    grouped = grouped_finding(model, residuals, columns)
     if grouped is None or (serial.verdict == "problem" and grouped.verdict != "problem"):
         return serial
     return grouped
@@ -47,10 +48,10 @@ def independence(model: Model, residuals: Residuals) -> Finding:
 def _group_verdict(test: GroupTest) -> Verdict:
     if test.p_value >= BEYOND_CHANCE or test.correlation < _LEAST_INTRACLASS_CORRELATION:
         return "ok"
-    return _DESIGN_EFFECT_LIMITS.verdict(test.p_value, test.design_effect)
+    return DESIGN_EFFECT_LIMITS.verdict(test.p_value, test.design_effect)
 
 
-def _grouped_finding(model: Model, residuals: Residuals, columns: list[DataColumn]) -> Finding | None:
+def grouped_finding(model: Model, residuals: Residuals, columns: list[DataColumn]) -> Finding | None:
     """Return the finding on the id within which the residuals most clearly correlate, if there is one."""
     tests = [test for test in group_tests(model, residuals, columns) if _group_verdict(test) != "ok"]
     if not tests:
@@ -69,6 +70,8 @@ def _grouped_finding(model: Model, residuals: Residuals, columns: list[DataColum
     if not model.units.are_rows:
         message += " The fit's own clusters do not allow for that."
     column = next(column for column in columns if column.name == test.name)
+    if call := correlation_remedy(residuals, columns, [column]):
+        remedy += f", or {call}"
     draw = partial(_draw_groups, column, label, residuals.pearson[residuals.counted])
     verdict = _group_verdict(test)
     measure = "intraclass correlation"
@@ -99,7 +102,7 @@ def _serial_finding(model: Model, residuals: Residuals, columns: list[DataColumn
     p_value = _serial_p_value(model, residuals, correlation)
     verdict: Verdict = "ok"
     if p_value < BEYOND_CHANCE:
-        verdict = _SERIAL_LIMITS.verdict(p_value, abs(correlation))
+        verdict = SERIAL_LIMITS.verdict(p_value, abs(correlation))
 
     message = say("Neighbouring rows' residuals correlate at {}", apa.bounded(correlation))
     if verdict == "ok":
@@ -110,6 +113,10 @@ def _serial_finding(model: Model, residuals: Residuals, columns: list[DataColumn
     else:
         message += ". If the order reflects time or groups, the standard errors are off."
     remedy = "refit with cluster= naming what the rows share"
+    if verdict != "ok":
+        ids = [column for column in columns if is_id_name(column.name)]
+        if call := correlation_remedy(residuals, columns, [None, *ids]):
+            remedy = f"{call}, or {remedy}"
     return Finding("independence", verdict, _SERIAL_MEASURE, correlation, p_value, message, remedy, draw)
 
 
