@@ -83,3 +83,10 @@ def test_the_correlation_matrix_has_means_and_sds_in_memory_or_streamed(d, tmp_p
         page = li.correlate(data, ["x", "m", "z"]).to_markdown()
         line = next(line for line in page.splitlines() if line.startswith("| 2. m")).replace("|", "").replace("−", "-")
         np.testing.assert_allclose([float(word) for word in line.split()[2:4]], [d.m.mean(), d.m.std()], atol=0.005)
+
+
+def test_fits_by_reml_are_compared_by_ml(d):
+    fit = li.gls("y ~ x + z", d, variance=li.var_ident("a"))
+    by_ml = li.gls(fit.formula, d, variance=li.var_ident("a"), method="ML")
+    assert cells(li.table(li.lm("y ~ x", d), fit))["AIC"][2] == f"{by_ml.aic:.1f}"
+    assert cells(li.table(fit))["AIC"][0] == f"{fit.aic:.1f}"

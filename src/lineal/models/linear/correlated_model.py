@@ -15,7 +15,7 @@ from lineal.display.blocks import Block
 from lineal.display.statements import Statement
 from lineal.display.tidy import tidy_frame
 from lineal.errors import LinealError, counted
-from lineal.models.core.capabilities import OwnComparison, RescaledRefit, UsualTestType
+from lineal.models.core.capabilities import OwnComparison, RefitByML, RescaledRefit, UsualTestType
 from lineal.models.core.correlated_errors import CorrelatedErrors
 from lineal.models.core.estimates import Estimates
 from lineal.models.core.fit import augmented
@@ -242,6 +242,8 @@ class CorrelatedModel(Model):
             is_unstructured = self._correlation.kind == "unstructured"
             sentence = say("{} {}", self._structure_sentence, finding.sentence)
             return CorrelatedErrors(self._correlation.time, is_unstructured, sentence, self._tables(), self._residuals)
+        if kind is RefitByML and variance.method == "REML":
+            return RefitByML(partial(self._fitted_to, self.problem, self._correlation, variance.function, "ML"))
         if kind is UsualTestType:
             return UsualTestType(3)
         if kind is RescaledRefit and variance.function is not None and variance.function.of is None:

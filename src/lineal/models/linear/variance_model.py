@@ -14,7 +14,7 @@ from lineal.display.blocks import Block
 from lineal.errors import LinealError
 from lineal.models.core.anova_table import Anova
 from lineal.models.core.building import PerRow
-from lineal.models.core.capabilities import LeastSquares, OwnComparison, RescaledRefit
+from lineal.models.core.capabilities import LeastSquares, OwnComparison, RefitByML, RescaledRefit
 from lineal.models.core.fit import Fit
 from lineal.models.core.model import Model
 from lineal.models.core.problem import Problem
@@ -98,6 +98,8 @@ class VarianceModel(NormalModel):
             return VarianceStructure(self, self._variance, self._working.weights, self._n_parameters)
         if kind is OwnComparison:
             return OwnComparison(partial(compare_gls, self._variance.method))
+        if kind is RefitByML and self._variance.method == "REML":
+            return RefitByML(partial(self._fitted_to, self.problem, self._variance.function, "ML"))
         if kind is RescaledRefit:
             return RescaledRefit(self._refit_with_these_weights)
         return super()._offer(kind)

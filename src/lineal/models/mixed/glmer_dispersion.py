@@ -17,6 +17,7 @@ from lineal.numerics.glm.families import Binomial, Gamma
 from lineal.numerics.mixed.laplace import FixedPart
 from lineal.numerics.mixed.laplace_search import maximised
 from lineal.numerics.mixed.structure import Structure
+from lineal.numerics.runtime.parallel import one_blas_thread
 
 _LARGEST_LOG_MEAN = 300  # The square of the mean must not overflow.
 
@@ -78,7 +79,7 @@ def _null_mean(maximum: MixedMaximum, offset: Array | None, observed_mean: Array
     centred = np.zeros(n_rows) if offset is None else offset - offset.mean()
     start = centred + np.log(observed_mean) - special.logsumexp(centred, b=1 / n_rows)
     intercept = FixedPart(start, np.full((1, n_rows), 1 / math.sqrt(n_rows)), np.eye(1))
-    with deviance.layout.structure.blas_threads:
+    with one_blas_thread:
         null = maximised(replace(deviance, fixed=intercept, last_mode=None), 1.0)
     if null is None or not null.converged:
         return observed_mean

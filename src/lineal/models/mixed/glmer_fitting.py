@@ -29,6 +29,7 @@ from lineal.numerics.mixed.laplace import FixedPart, LaplacePoint, MarginalDevia
 from lineal.numerics.mixed.laplace_search import at_point, coordinate_covariance_root, maximised
 from lineal.numerics.mixed.optimiser import Optimum
 from lineal.numerics.mixed.quadrature import Quadrature
+from lineal.numerics.runtime.parallel import one_blas_thread
 
 _SEPARATED = 1e-7  # Along a direction whose rows have a mean working weight below this, the likelihood has no maximum.
 _AS_GOOD = 1e-8  # A rise in deviance that is as good as none.
@@ -107,7 +108,7 @@ def fit_mixed(problem: LoadedProblem, part: RandomPart, response: Response, sett
     _refuse_quadrature(part, settings)
     _refuse_separating_groups(problem, part, response, conditional)
     likelihood = _likelihood(problem, response, conditional)
-    with part.structure.blas_threads:
+    with one_blas_thread:
         pooled = _pooled_fit(likelihood, problem, conditional.theta)
         basis = _Basis.of(likelihood, pooled.solution)
         _refuse_unidentified(part, likelihood, basis.columns)

@@ -49,7 +49,7 @@ from lineal.numerics.mixed.optimiser import LEAST_PRECISION, Optimum
 from lineal.numerics.mixed.profile import Likelihood, Profiler
 from lineal.numerics.mixed.search import least_deviance
 from lineal.numerics.mixed.small_sample import kenward_roger
-from lineal.numerics.runtime.parallel import spans
+from lineal.numerics.runtime.parallel import one_blas_thread, spans
 from lineal.options import chosen
 from lineal.prose import say
 
@@ -112,7 +112,7 @@ class LinearMixedModel(MixedModel):
     ) -> Self:
         summary = summary or GroupSummary.of(problem)
         structure = summary.part.structure
-        with structure.blas_threads:
+        with one_blas_thread:
             optimum = least_deviance(summary.criterion(is_restricted=method == "REML"))
             point = optimum.point
             if point.precision > LEAST_PRECISION:

@@ -10,12 +10,13 @@ from lineal.models.core.estimates import Estimates
 from lineal.models.core.information import Information
 from lineal.models.core.observed import with_responses
 from lineal.models.core.problem import LoadedProblem
-from lineal.models.mixed.lmer_estimates import SatterthwaiteEstimates
+from lineal.models.core.satterthwaite import SatterthwaiteEstimates
 from lineal.models.mixed.lmer_summary import GroupSummary
 from lineal.numerics.arrays import Array
+from lineal.numerics.distributions.satterthwaite import contrast_df
 from lineal.numerics.mixed.deviance import Criterion
 from lineal.numerics.mixed.many_responses import interior_minima
-from lineal.numerics.mixed.small_sample import contrast_df, errors_from_slopes
+from lineal.numerics.mixed.small_sample import errors_from_slopes
 
 
 def batch_estimates(

@@ -14,6 +14,7 @@ from lineal.numerics.distributions.satterthwaite import contrast_df
 from lineal.numerics.mixed.deviance import Deviance
 from lineal.numerics.mixed.optimiser import Optimum
 from lineal.numerics.mixed.small_sample import kenward_roger_reference, satterthwaite_errors
+from lineal.numerics.runtime.parallel import one_blas_thread
 
 DfMethod: TypeAlias = Literal["satterthwaite", "kenward-roger"]
 
@@ -31,7 +32,7 @@ class SatterthwaiteDf:
 
     def _known_errors(self) -> Array:
         if self._errors is None:
-            with self._optimum.chart.structure.blas_threads:
+            with one_blas_thread:
                 self._errors = satterthwaite_errors(self._optimum)
         return self._errors
 

@@ -40,6 +40,7 @@ from lineal.models.mixed.working_model import ConditionalModel, ConditionalRows
 from lineal.numerics.arrays import Array
 from lineal.numerics.distributions.resampling import checked_replicates, chosen_seed, in_batches, without_failures
 from lineal.numerics.mixed.profile import Likelihood, Profiler
+from lineal.numerics.runtime.parallel import one_blas_thread
 from lineal.options import chosen, refuse_unused
 from lineal.prose import either, paper_only, say, series
 
@@ -291,7 +292,7 @@ class MixedModel(Model):
 
     def _profile_limits(self, level: float) -> Array:
         structure = self._effects.part.structure
-        with structure.blas_threads:
+        with one_blas_thread:
             profiler = Profiler(self._profile_likelihood(), structure, float(special.chdtri(1, 1 - level)))
             limits = [
                 profiler.sd(each.grouping, each.first) if each.is_sd else profiler.correlation(*each)

@@ -98,7 +98,8 @@ class Factorisation:
             raise np.linalg.LinAlgError("The precision of the random effects is not positive definite.")
         self.log_det = float(np.log(pivots).sum())
         if structure.n_crossed:
-            self.log_det += self._factorise_square(pivots)
+            with structure.dense_threads:
+                self.log_det += self._factorise_square(pivots)
 
     def _factorise_square(self, pivots: Array) -> float:
         """Factorise the Schur complement of the nested effects in place, and return its log-determinant."""
@@ -141,10 +142,11 @@ class Factorisation:
         if n_crossed:
             square = layout.dense_square(inverse)
             square[:] = layout.dense_square(self._values)
-            lapack.dpotri(square, lower=1, overwrite_c=1)
-            if layout.coupling is not None:
-                places, dense_places = layout.coupling
-                inverse[places] = blas.dsymm(-1.0, square, self._coupling, lower=1).T.ravel()[dense_places]
+            with self._structure.dense_threads:
+                lapack.dpotri(square, lower=1, overwrite_c=1)
+                if layout.coupling is not None:
+                    places, dense_places = layout.coupling
+                    inverse[places] = blas.dsymm(-1.0, square, self._coupling, lower=1).T.ravel()[dense_places]
         reads_dense = layout.coupling is None
         kernels.select_inverse(self._values, layout.starts, layout.split, layout.rows, n_crossed, reads_dense, inverse)
         blocks = self.products.blocks

@@ -18,7 +18,7 @@ from lineal.numerics.mixed.factor_kernels import add_effects, add_products, mult
 from lineal.numerics.runtime.parallel import one_blas_thread
 
 _DEPENDENT = 1e-11  # A column this near the span of earlier ones, for its length, is aliased.
-_FEWEST_THREADED_EFFECTS = 1_000
+_FEWEST_THREADED_EFFECTS = 700
 _MOST_TABLE_CELLS_PER_ROW = 8
 
 
@@ -154,9 +154,12 @@ class Structure:
         return pairs
 
     @property
-    def blas_threads(self) -> AbstractContextManager[None]:
-        """The context to fit in. NumPy's and SciPy's pools of threads slow each other unless the matrices are large."""
-        return nullcontext() if self.n_crossed >= _FEWEST_THREADED_EFFECTS else one_blas_thread
+    def dense_threads(self) -> AbstractContextManager[None]:
+        """The context for SciPy's calls on the crossed effects, within a fit that holds BLAS to one thread.
+
+        NumPy and SciPy each have a pool of threads, and the two slow each other if both are awake.
+        """
+        return one_blas_thread.lifted() if self.n_crossed >= _FEWEST_THREADED_EFFECTS else nullcontext()
 
     def split(self, effects: Array) -> list[Array]:
         """Return views, groups × k × any further axes, of each grouping's part of an array with a row per effect."""

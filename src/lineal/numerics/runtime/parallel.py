@@ -5,6 +5,7 @@ import threading
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator, Sized
 from concurrent.futures import Future, ThreadPoolExecutor
+from contextlib import contextmanager
 from contextvars import copy_context
 from functools import cache
 from itertools import chain, islice
@@ -63,6 +64,20 @@ class _OneBlasThread:
             self._callers -= 1
             if not self._callers:
                 self._limit.restore_original_limits()
+
+    @contextmanager
+    def lifted(self) -> Iterator[None]:
+        """Give BLAS its threads back for one large call, unless other threads of ours are at work."""
+        with self._lock:
+            is_alone = self._callers == 1 and not threading.current_thread().name.startswith(_WORKER_PREFIX)
+            if is_alone:
+                self._limit.restore_original_limits()
+        try:
+            yield
+        finally:
+            if is_alone:
+                with self._lock:
+                    self._limit = _blas_controller().limit(limits=1, user_api="blas")
 
 
 one_blas_thread = _OneBlasThread()
