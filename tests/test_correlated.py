@@ -203,7 +203,7 @@ def test_subjects_are_resampled_and_held_out_whole(trial):
         assert copies.sum() == refit.n_subjects == fit.n_subjects
     with pytest.raises(li.LinealError, match="resampled if"):
         li.bootstrap(fit, method="residuals")
-    with pytest.raises(li.LinealError, match="divide"):
+    with pytest.warns(li.LinealWarning, match="divide"):
         li.cross_validate(fit, folds=trial.dropna()["time"])
 
 

@@ -118,11 +118,13 @@ def cross_validate(
     keeps_groups = group_codes is not None and keeps_whole(splits[0], group_codes)
     if groups is not None and not keeps_groups:
         raise LinealError("The given folds divide some of the groups. Give folds= a count, or leave out groups=.")
+    doubts = []
     if group_codes is not None and not keeps_groups:
-        raise LinealError(
-            "The given folds divide some of the fit's groups, whose rows are not independent. Give folds= a count, or "
-            "a column that is constant within each group."
+        doubts.append(
+            "The given folds divide some of the fit's groups, whose rows are not independent, so the error is too low "
+            "for new groups. Give folds= a count, or a column that is constant within each group."
         )
+        warn(doubts[0])
 
     held_out = np.array([[_held_out(each, split) for split in splits] for each in fits])
     known = ~np.isnan(held_out).any(axis=(0, 1))
@@ -136,7 +138,7 @@ def cross_validate(
     if is_random:
         design += f", {counted(repeats, 'repeat')}" + apa.seed_remark(seed)
     names, notes = model_names(fits)
-    notes.append(design + ".")
+    notes += [design + ".", *doubts]
     if not known.all():
         lost = counted(int((~known).sum()), "row")
         notes.append(f"{lost} could not be predicted, having a level seen in no other fold; left out.")

@@ -1,7 +1,7 @@
 """The passes that reduce a linear mixed model's rows, loaded or streamed, to each group's cross-products."""
 
 import math
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from functools import partial
 from typing import Self
@@ -23,9 +23,12 @@ from lineal.numerics.mixed.deviance import Criterion
 from lineal.numerics.mixed.factor import CrossProducts
 from lineal.numerics.mixed.factor_kernels import add_products
 from lineal.numerics.mixed.structure import Grouping, Structure
-from lineal.numerics.runtime.parallel import one_blas_thread, spans
+from lineal.numerics.runtime.parallel import in_parallel, one_blas_thread, spans
 
 _SPAN_CELLS = 100_000
+_ROWS_PER_EFFECT = 10
+_LEAST_BLOCK_ROWS = 100_000
+_MOST_BLOCKS = 8
 _EXACT_FIT = 1e-13
 
 
@@ -143,17 +146,26 @@ def _column_products(problem: LoadedProblem, structure: Structure, basis: Array,
     multiply = with_responses(problem).multiplier(basis, shift)
     all_weights = _floats(problem.weights)
     count = basis.shape[1]
-    on_columns = np.zeros((structure.size, count))
-    gram = np.zeros((count, count))
-    with one_blas_thread:
-        for span in spans(problem.n_rows, max(_SPAN_CELLS // count, 1024)):
+
+    def sums_of(block: Sequence[slice]) -> tuple[Array, Array]:
+        on_columns = np.zeros((structure.size, count))
+        gram = np.zeros((count, count))
+        for span in block:
             columns = multiply(span, None)
             weighted = columns if all_weights is None else columns * all_weights[span]
             gram += np.dot(weighted, columns.T)
             for grouping, sums in zip(structure.groupings, structure.split(on_columns), strict=True):
                 effects = np.ascontiguousarray(grouping.effects[:, span])
                 add_products(grouping.codes[span], effects, weighted, None, sums)
-    return on_columns, gram
+        return on_columns, gram
+
+    # Each thread's block of spans has sums of its own, so a block has many more rows than there are effects.
+    all_spans = spans(problem.n_rows, max(_SPAN_CELLS // count, 1024))
+    n_blocks = min(max(problem.n_rows // max(_ROWS_PER_EFFECT * structure.size, _LEAST_BLOCK_ROWS), 1), _MOST_BLOCKS)
+    blocks = [all_spans[each] for each in spans(len(all_spans), math.ceil(len(all_spans) / n_blocks))]
+    with one_blas_thread:
+        on_columns, grams = zip(*in_parallel(sums_of, blocks), strict=True)
+    return np.asarray(sum(on_columns)), np.asarray(sum(grams))
 
 
 def _root_of_part(design: GroupingDesign, part: LoadedProblem) -> Array:
