@@ -1,4 +1,5 @@
 import decimal
+from decimal import Decimal
 
 import numpy as np
 import pandas as pd
@@ -81,3 +82,10 @@ def test_each_dataset_documents_its_columns(name):
     assert list(data.attrs["columns"]) == list(data.columns)
     assert data.attrs["source"]
     assert data.attrs["licence"]
+
+
+def test_long_decimal_identifiers_stay_apart(rng):
+    ids = [Decimal(10**17 + row % 10) for row in range(60)]
+    data = pd.DataFrame({"id": ids, "small": np.arange(60) % 10, "y": rng.normal(size=60)})
+    errors = [li.lm("y ~ 1", data, cluster=name).tidy()["std_error"].item() for name in ("id", "small")]
+    assert errors[0] == pytest.approx(errors[1])

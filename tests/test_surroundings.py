@@ -90,7 +90,7 @@ RESULTS = {
     "lmer": lambda d: li.lmer("y ~ x + (1 | e)", d),
     "glmer": lambda d: li.glmer("event ~ x + (1 | many)", d, family="binomial"),
     "repeated_anova": lambda d: li.repeated_anova("cbind(y, y2) ~ a", d, within="time"),
-    "gls with correlation": lambda d: li.gls("y ~ x", d, correlation=li.cor_ar1("~ z | site")),
+    "gls with correlation": lambda d: li.gls("y ~ x", d, correlation=li.cor_ar1("~ y2 | site")),
     "manova": lambda d: li.manova(li.lm("cbind(y, x) ~ a", d)),
     "hierarchical": lambda d: li.hierarchical("y", ["x", "a"], d),
     "hypothesis": lambda d: li.hypothesis(linear(d), "x = z"),

@@ -9,7 +9,7 @@ from typing import Literal
 import numpy as np
 import pandas as pd
 
-from lineal.data.labels import number_label, parse_number, sort_key
+from lineal.data.labels import in_dictionary_order, number_label, parse_number
 from lineal.errors import LinealError
 from lineal.numerics.arrays import Array
 
@@ -91,7 +91,7 @@ class Factor:
     def of_text(cls, codes: Array, texts: list[str]) -> "Factor":
         """Make a factor with sorted levels from codes into `texts`. Unicode spellings of one text share a level."""
         texts = [text if text.isascii() else unicodedata.normalize("NFC", text) for text in texts]
-        levels = tuple(sorted(set(texts), key=sort_key))
+        levels = tuple(in_dictionary_order(set(texts)))
         return cls(codes, tuple(texts), is_text=True).with_levels(levels)
 
     def with_levels(self, levels: tuple[str, ...]) -> "Factor":
@@ -154,8 +154,10 @@ def as_factor(column: Column) -> Factor:
         return Factor(codes, tuple(labels)).with_levels(("FALSE", "TRUE"))
     if column.is_time:
         labels = _time_labels(replace(column, values=distinct))
+    elif distinct.dtype.kind in "iu":
+        return Factor(codes, tuple(map(str, distinct.tolist())))
     else:
-        labels = [str(value) if isinstance(value, int) else number_label(value) for value in distinct.tolist()]
+        labels = list(map(number_label, distinct.tolist()))
     levels = tuple(dict.fromkeys(labels))  # Values that are written alike make one level.
     return Factor(codes, tuple(labels)).with_levels(levels)
 

@@ -61,8 +61,12 @@ def _numbers(series: "pd.Series[Any]", name: str, content: str) -> Numeric | Fac
     """Return numbers as floats. Identifiers that would merge as floats stay integers if they can, or else are text."""
     floats = series.to_numpy(float, na_value=np.nan)
     is_whole = series.dtype.kind in "iu" or content == "integer"
-    if not is_whole or not (np.abs(floats) >= EXACT_INTEGERS).any():
+    has_digits_to_lose = is_whole or series.dtype.kind != "f"  # Decimals have as many digits as they like.
+    if not has_digits_to_lose or not (np.abs(floats) >= EXACT_INTEGERS).any():
         return Numeric(floats)
+    if not is_whole:
+        would_merge = series.nunique() > len(np.unique(floats[~np.isnan(floats)]))
+        return _text(series, name, content) if would_merge else Numeric(floats)
     if not series.hasnans and np.abs(floats).max() < _INT64_LIMIT:
         return Numeric(series.to_numpy(np.int64))
     return _text(series, name, content)

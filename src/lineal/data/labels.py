@@ -3,6 +3,7 @@
 import math
 import re
 import unicodedata
+from collections.abc import Collection
 
 _PUNCTUATION = "\t\n _-–—,;:!?.'’\"()[]{}@*/\\&#%`^+<=>|~$£€"
 # Each mark becomes one of the first characters of ASCII, so that it sorts in the order above and before any digit.
@@ -23,6 +24,13 @@ def sort_key(text: str) -> tuple[str, str, str]:
     accented = unicodedata.normalize("NFKD", folded)
     letters = "".join(character for character in accented if not unicodedata.combining(character))
     return letters.translate(_PRIMARY), accented.translate(_ACUTE_BEFORE_GRAVE), text.swapcase()
+
+
+def in_dictionary_order(texts: Collection[str]) -> list[str]:
+    """Sort texts by `sort_key`. Digits and letters of one case, as most ids have, are in that order already."""
+    joined = "".join(texts)
+    is_plain = joined.isascii() and joined.isalnum() and joined in (joined.lower(), joined.upper())
+    return sorted(texts) if is_plain else sorted(texts, key=sort_key)
 
 
 def number_label(value: float) -> str:

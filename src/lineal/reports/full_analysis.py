@@ -2,25 +2,15 @@
 
 import itertools
 import math
-import platform
 from dataclasses import replace
 from functools import partial
-from importlib.metadata import version
 
-import pandas as pd
-
-from lineal.analysis.describe.correlate import correlate
-from lineal.analysis.describe.table_one import table_one
 from lineal.analysis.diagnostics.check import Checks, check
 from lineal.analysis.inference.anova import anova
-from lineal.analysis.requirements import described, on_sample
-from lineal.analysis.validation.confusion import confusion
-from lineal.analysis.validation.roc import roc
-from lineal.data.frame import Frame
+from lineal.analysis.requirements import described
 from lineal.display import apa
-from lineal.display.blocks import Block, Code, Paragraph, Picture, Table
+from lineal.display.blocks import Block, Paragraph, Picture, Table
 from lineal.display.statements import Statement
-from lineal.formula.design import response_column
 from lineal.models.core.anova_table import Anova
 from lineal.models.core.capabilities import BinaryOutcome, RepeatedMeasures
 from lineal.models.core.correlated_errors import CorrelatedErrors
@@ -29,15 +19,14 @@ from lineal.models.core.random_effects import RandomEffects
 from lineal.models.core.wording import overall_words, terms_in_words
 from lineal.models.marginal.grid import Grid
 from lineal.prose import capitalised, either, join, of_runs, paper_only, reference_to, runs_of, say, series
+from lineal.reports.appendix import checks_part, classification_part, reproduction_part
 from lineal.reports.findings import Finding, Findings, see, significance
 from lineal.reports.follow_ups import main_effects_figure
 from lineal.reports.repeated_findings import RepeatedFindings, cell_descriptives, overall_figure, residuals_figure
 from lineal.reports.response_words import ResponseWords
+from lineal.reports.sample import sample_tables
 from lineal.reports.sections import Part, attempted, section
 from lineal.reports.table import table
-
-_MOST_DESCRIBED = 30
-_LIBRARIES = ("lineal", "numpy", "scipy", "pandas", "matplotlib")
 
 
 def full_analysis(fit: Model, file_name: str | None) -> tuple[list[Block], list[Statement]]:
@@ -63,7 +52,11 @@ def full_analysis(fit: Model, file_name: str | None) -> tuple[list[Block], list[
         join(" ", [*fit.problem.caveats, _checks_sentence(checks)]),
     ]
     follow_ups = [finding.follow_up for finding in findings if finding.follow_up is not None]
-    displays: list[Part] = [partial(_data, fit, grid), partial(_coefficients, fit), partial(_term_tests, fit, tests)]
+    displays: list[Part] = [
+        partial(sample_tables, fit, grid),
+        partial(_coefficients, fit),
+        partial(_term_tests, fit, tests),
+    ]
     displays += [each.blocks for each in follow_ups]
     if fit.estimates.converged:
         displays.append(partial(main_effects_figure, grid, follow_ups))
@@ -74,11 +67,11 @@ def full_analysis(fit: Model, file_name: str | None) -> tuple[list[Block], list[
     blocks = section("Results", lambda: [*map(Paragraph, paragraphs), *in_results])
     blocks += _without_repeats(section(say("Tables and figures"), *displays), fit.notes)
     blocks += section(
-        say("Appendix: Checks"), lambda: in_appendix + _checks(checks) + about_checks, starts_appendix=True
+        say("Appendix: Checks"), lambda: in_appendix + checks_part(checks) + about_checks, starts_appendix=True
     )
     if has_terms and fit.capability(BinaryOutcome) is not None:
-        blocks += section("Classification", partial(_classification, fit))
-    blocks += section(say("Reproducing this report"), partial(_reproduction, fit, checks, file_name))
+        blocks += section("Classification", partial(classification_part, fit))
+    blocks += section(say("Reproducing this report"), partial(reproduction_part, fit, checks, file_name))
     return blocks, [opening, *(finding.statement for finding in findings)]
 
 
@@ -110,7 +103,7 @@ def repeated_analysis(measures: RepeatedMeasures, file_name: str | None) -> tupl
     blocks += _without_repeats(section(say("Tables and figures"), *displays), [*measures.model.notes, *needless])
     checks: list[Part] = [lambda: list(measures.checks), partial(residuals_figure, measures)]
     blocks += section(say("Appendix: Checks"), *checks, starts_appendix=True)
-    blocks += section(say("Reproducing this report"), partial(_reproduction, measures.model, None, file_name))
+    blocks += section(say("Reproducing this report"), partial(reproduction_part, measures.model, None, file_name))
     return blocks, [*measures.introduction, *(finding.statement for finding in findings)]
 
 
@@ -207,76 +200,3 @@ def _without_repeats(blocks: list[Block], notes: list[str]) -> list[Block]:
             block = replace(block, notes=[note for note in block.notes if note not in notes])
         kept.append(block)
     return kept
-
-
-def _used_data(fit: Model, grid: Grid) -> pd.DataFrame:
-    """Return the model's columns on the rows used, with numbers that it treats as groups made categories."""
-    model = grid.problem.model
-    response, _ = response_column(model)
-    names = [name for name in dict.fromkeys([*response.names(), *grid.variables]) if name in model.frame]
-    used = pd.DataFrame({name: model.frame.series(name).array[model.positions] for name in names[:_MOST_DESCRIBED]})
-    categorical = [name for name, variable in grid.variables.items() if variable.is_categorical]
-    outcome = fit.capability(BinaryOutcome)
-    if outcome is not None and outcome.is_level and response.kind == "name":
-        categorical.append(response.value)
-    used = used.astype({name: "category" for name in categorical if name in used and used[name].dtype.kind in "fiub"})
-    used.attrs["labels"] = model.frame.labels
-    return used
-
-
-def _data(fit: Model, grid: Grid) -> list[Block]:
-    """Describe the rows used: the numeric columns with their correlations, and the categories."""
-    notes = []
-    if grid.observed.weights is not None:
-        notes.append("These figures are unweighted.")
-    if not fit.units.are_rows:
-        notes.append(f"These figures are of the rows, and not of the {fit.units.name}.")
-    if fit.problem.is_streamed:
-        notes.append(f"This table, the plotted points, any ROC curve and the checks: {grid.problem.caveats[-1]}")
-    used = _used_data(fit, grid)
-    numeric = [str(name) for name in used if used[name].dtype.kind in "fiu" and used[name].nunique() > 1]
-    correlated = numeric if len(numeric) > 1 else []
-    others = [str(name) for name in used if name not in correlated and used[name].dtype.kind not in "mM"]
-    tables = []
-    if correlated:
-        # The tests of correlations take the rows to be independent.
-        tables.append(correlate(Frame(used), correlated).matrix_table(has_stars=fit.units.are_rows))
-    if others:
-        tables += [block for block in table_one(Frame(used), others).blocks() if isinstance(block, Table)]
-    return [replace(each, notes=[*each.notes, *notes]) for each in tables]
-
-
-def _classification(fit: Model) -> list[Block]:
-    fit = on_sample(fit)
-    curve = roc(fit)
-    classified = confusion(fit)
-    sentences = join(" ", [curve.apa(), classified.apa(), *curve.data.notes[1:]])
-    return [Paragraph(sentences), Picture(curve.plot(), say("ROC curve on the fitted rows"))]
-
-
-def _checks(checks: Checks | None) -> list[Block]:
-    if checks is None:
-        return []
-    doubts = [
-        each.sentence
-        for each, finding in zip(checks._statements(), checks.findings, strict=True)
-        if finding.verdict != "ok"
-    ]
-    title = paper_only(say("Checks of the model's assumptions"))
-    return [
-        *map(Paragraph, doubts),
-        replace(checks.table(), title=title, notes=checks.notes, key="checks"),
-        Picture(checks.plot(), say("Evidence for each check")),
-    ]
-
-
-def _reproduction(fit: Model, checks: Checks | None, file_name: str | None) -> list[Block]:
-    source = fit.problem.frame.source_code
-    data = f"data = {source}  # with any changes made to it before fitting" if source else "data = ...  # your table"
-    target = "" if file_name is None else f", to={file_name!r}"
-    code = ["import lineal as li", data, f"fit = {fit.call}", f"li.report(fit{target})"]
-    for finding in checks.findings if checks else []:
-        if finding.verdict != "ok":
-            code.append(f"# For {finding.check}, try: {finding.remedy}")
-    versions = [f"Python {platform.python_version()}", *(f"{name} {version(name)}" for name in _LIBRARIES)]
-    return [Code("\n".join(code)), Paragraph(f"The software was {series(versions)}.")]

@@ -13,9 +13,8 @@ from scipy import special
 from lineal.data.inputs import Data
 from lineal.display import numbers
 from lineal.display.blocks import Block
-from lineal.display.tabulate import tabulate
 from lineal.display.tidy import tidy_frame
-from lineal.errors import LinealError, require_choice, require_proportion, warnings_held
+from lineal.errors import LinealError, require_choice, require_proportion
 from lineal.formula.labels import named_expression
 from lineal.models.core.anova_table import Anova
 from lineal.models.core.capabilities import OwnComparison, RefitByML, UsualTestType
@@ -27,22 +26,23 @@ from lineal.models.core.predicting import LinearPrediction, interval_level, tabl
 from lineal.models.core.problem import LoadedProblem
 from lineal.models.core.random_effects import GroupedResiduals, RandomEffects
 from lineal.models.core.simulation import Simulation
-from lineal.models.core.stubs import design_stubs
 from lineal.models.core.units import Units
 from lineal.models.linear.normal_model import NewVariance
 from lineal.models.mixed.comparison import Candidate, compare_likelihoods, reduction_table, reductions
 from lineal.models.mixed.fitted_effects import Component, FittedEffects
 from lineal.models.mixed.group_prediction import GroupPrediction, NewGroupVariance
+from lineal.models.mixed.parametric_bootstrap import percentile_limits
 from lineal.models.mixed.random_summary import RandomSummary
 from lineal.models.mixed.singular import singular_note
 from lineal.models.mixed.variance_parts import VarianceParts
+from lineal.models.mixed.variance_tables import variance_tables
 from lineal.models.mixed.working_model import ConditionalModel, ConditionalRows
 from lineal.numerics.arrays import Array
-from lineal.numerics.distributions.resampling import checked_replicates, chosen_seed, in_batches, without_failures
+from lineal.numerics.distributions.resampling import chosen_seed
 from lineal.numerics.mixed.profile import Likelihood, Profiler
 from lineal.numerics.runtime.parallel import one_blas_thread
 from lineal.options import chosen, refuse_unused
-from lineal.prose import either, paper_only, say, series
+from lineal.prose import say, series
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
@@ -277,7 +277,10 @@ class MixedModel(Model):
             refuse_unused("a profile draws nothing", n=n is not None, seed=seed is not None)
             limits = self._profile_limits(level)
         else:
-            limits = self._bootstrap_limits(level, _USUAL_REPLICATES if n is None else n, chosen_seed(seed))
+            n_rows = self.problem.loaded("The bootstrap").n_rows
+            count = _USUAL_REPLICATES if n is None else n
+            size = len(self._component_values())
+            limits = percentile_limits(self._replicate, size, n_rows, level, count, chosen_seed(seed))
         names = self._named(self._effects.components)
         if self._residual_sd is not None:
             for column, name in zip(names.values(), (_RESIDUAL, "", ""), strict=True):
@@ -302,30 +305,9 @@ class MixedModel(Model):
                 limits.append(self._residual_limits(profiler))
         return np.array(limits).T
 
-    def _bootstrap_limits(self, level: float, n: int, seed: int) -> Array:
-        """A correlation's limits are from the replicates in which both its effects vary."""
-        n_rows = self.problem.loaded("The bootstrap").n_rows
-        size = len(self._component_values())
-        work = partial(self._replicates, size)
-        replicates = in_batches(work, checked_replicates(n), 100 * n_rows, seed, "Bootstrap", threads=False)
-        without_failures(replicates[:, :1], [])
-        limits = np.full((2, size), np.nan)
-        for j, column in enumerate(replicates.T):
-            if not np.isnan(column).all():
-                limits[:, j] = np.nanquantile(column, [(1 - level) / 2, (1 + level) / 2], method="weibull")
-        return limits
-
-    def _replicates(self, size: int, generator: np.random.Generator, count: int) -> Array:
-        values = np.full((count, size), np.nan)
-        for row in values:
-            try:
-                with warnings_held():
-                    refit = self._refit_to(self._simulated(generator))
-            except LinealError:
-                continue
-            if refit.estimates.converged:
-                row[:] = refit._component_values()
-        return values
+    def _replicate(self, generator: np.random.Generator) -> Array | None:
+        refit = self._refit_to(self._simulated(generator))
+        return refit._component_values() if refit.estimates.converged else None
 
     def random_tests(self) -> Anova:
         """Test each random effect by the likelihood ratio of the model without it, as lmerTest's ranova does."""
@@ -413,37 +395,4 @@ class MixedModel(Model):
         return compare_likelihoods(candidates, notes)
 
     def _random_blocks(self) -> list[Block]:
-        """Return the table of variances, and that of correlations if there are any."""
-        labels = self.problem.frame.labels
-        in_paper = {"": ""}
-        for design in self.problem.design.random:
-            in_paper |= {stub.name: stub.in_full for stub in design_stubs(self.problem, design)}
-
-        def readable(table: pd.DataFrame) -> dict[str, object]:
-            columns: dict[str, object] = {str(name): column.to_numpy() for name, column in table.items()}
-            columns["group"] = [named_expression(name, labels) for name in table["group"]]
-            for key in table.columns.intersection(["term", "other_term"]):
-                columns[key] = [either(name, in_paper[name]) for name in table[key]]
-            return columns
-
-        headings = {"group": "Group", "term": "Effect", "other_term": "With", "variance": "Variance"}
-        blocks: list[Block] = [
-            tabulate(
-                readable(self.variances),
-                {**headings, "sd": either("Std. Dev.", say("SD"))},
-                title=either("Random effects:", say("variances of the random effects")),
-                notes=list(map(paper_only, singular_note(self._effects, self.problem))),
-            )
-        ]
-        correlations = self.correlations
-        if len(correlations):
-            blocks.append(
-                tabulate(
-                    readable(correlations),
-                    {**headings, "correlation": either("Corr.", say("r"))},
-                    meanings={"correlation": "bounded"},
-                    title=either("Correlations:", say("correlations of the random effects")),
-                    marks_missing=True,
-                )
-            )
-        return blocks
+        return variance_tables(self.problem, self._effects, self.variances, self.correlations)
