@@ -1,19 +1,18 @@
 """What lm, glm and gls share: their rows are independent or clustered, and they end in weighted least squares."""
 
-from abc import abstractmethod
 from dataclasses import dataclass
 from functools import cached_property
 
 from lineal.models.core.covariance import estimates_of
 from lineal.models.core.estimates import Estimates
-from lineal.models.core.model import Model
+from lineal.models.core.likelihood_model import LikelihoodModel
 from lineal.models.core.residuals import Residuals, WorkingModel
 from lineal.models.core.units import ROWS, Units
 from lineal.models.core.vcov_options import Vcov, cluster_roles
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class IndependentRowsModel(Model):
+class IndependentRowsModel(LikelihoodModel):
     """A model that has residuals with leverages, and robust and clustered errors."""
 
     _working: WorkingModel
@@ -44,21 +43,6 @@ class IndependentRowsModel(Model):
     def deviance(self) -> float:
         """The residual deviance, which for a linear model is the weighted sum of squared residuals."""
         return self._working.deviance
-
-    @property
-    @abstractmethod
-    def log_lik(self) -> float:
-        """The maximised log-likelihood."""
-
-    @property
-    def aic(self) -> float:
-        """Akaike's information criterion."""
-        return float(self.statistics["aic"])
-
-    @property
-    def bic(self) -> float:
-        """Schwarz's Bayesian information criterion."""
-        return float(self.statistics["bic"])
 
     @cached_property
     def _residuals(self) -> Residuals:

@@ -19,6 +19,7 @@ from lineal.models.core.capabilities import OwnComparison, RefitByML, RescaledRe
 from lineal.models.core.correlated_errors import CorrelatedErrors
 from lineal.models.core.estimates import Estimates
 from lineal.models.core.fit import augmented
+from lineal.models.core.likelihood_model import LikelihoodModel
 from lineal.models.core.linear_predictor import LinearPredictor, response_predictor
 from lineal.models.core.model import Model
 from lineal.models.core.problem import LoadedProblem, Problem
@@ -58,7 +59,7 @@ class _OneSeries(Units):
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class CorrelatedModel(Model):
+class CorrelatedModel(LikelihoodModel):
     """The result of `gls` with `correlation`."""
 
     _fit: CorrelatedFit
@@ -132,16 +133,6 @@ class CorrelatedModel(Model):
     def log_lik(self) -> float:
         """The maximised log-likelihood, which is the restricted one under REML."""
         return self._fit.log_lik
-
-    @property
-    def aic(self) -> float:
-        """Akaike's information criterion."""
-        return float(self.statistics["aic"])
-
-    @property
-    def bic(self) -> float:
-        """Schwarz's Bayesian information criterion. As in nlme, it counts rows and not subjects."""
-        return float(self.statistics["bic"])
 
     @property
     def variance_parameters(self) -> pd.DataFrame:

@@ -20,6 +20,7 @@ from lineal.models.core.anova_table import Anova
 from lineal.models.core.capabilities import OwnComparison, RefitByML, UsualTestType
 from lineal.models.core.estimates import Estimates
 from lineal.models.core.fit import Fit
+from lineal.models.core.likelihood_model import LikelihoodModel
 from lineal.models.core.model import Model
 from lineal.models.core.observed import observed_response
 from lineal.models.core.predicting import LinearPrediction, interval_level, table_of_rows
@@ -53,15 +54,10 @@ _USUAL_REPLICATES = 1_000
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class MixedModel(Model):
+class MixedModel(LikelihoodModel):
     """A model with random effects. Its `estimates` and `predictors` are those of the fixed part."""
 
     _effects: FittedEffects
-
-    @property
-    @abstractmethod
-    def log_lik(self) -> float:
-        """The log-likelihood."""
 
     @property
     @abstractmethod
@@ -121,16 +117,6 @@ class MixedModel(Model):
     def _is_comparable(self, other: Fit) -> bool:
         """Say whether another fit's likelihood is of the same kind as this one's by ML."""
         return other.title == self.title
-
-    @property
-    def aic(self) -> float:
-        """Akaike's information criterion. Under REML it compares only fits with the same fixed effects."""
-        return float(self.statistics["aic"])
-
-    @property
-    def bic(self) -> float:
-        """Schwarz's Bayesian information criterion."""
-        return float(self.statistics["bic"])
 
     @property
     def units(self) -> Units:
