@@ -159,7 +159,7 @@ class Shared:
         ).astype({"g": "category", "two": "category"})
         self.x, self.formula, self.binary = table, f"y ~ {sum_of(p)} + g", f"event ~ {sum_of(p)} + g"
         self.r_setup = f"x <- as.matrix(d[1:{p + 1}]); f <- {self.formula}; fb <- {self.binary}; m <- lm(f, d)"
-        self.series = self.d.assign(id=np.arange(n) // 4, time=np.arange(n) % 4 + 1)
+        self.series = self.d.copy().assign(id=np.arange(n) // 4, time=np.arange(n) % 4 + 1)
         self.r_setup += f"; series <- cbind(d, id = rep(1:{n // 4}, each = 4), time = 1:4)"
         self.fitted = li.lm(self.formula, self.d)
 
