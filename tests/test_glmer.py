@@ -8,7 +8,8 @@ from oracle import REFERENCE, answers, assert_as_r
 from scipy import integrate, special, stats
 
 import lineal as li
-from lineal.models.core.random_effects import Overdispersion, RandomEffects
+from lineal.models.core.overdispersion import Overdispersion
+from lineal.models.core.random_effects import RandomEffects
 
 HITS = "cbind(hits, trials - hits)"
 BOTH = "(1 | patient) + (1 | rater)"

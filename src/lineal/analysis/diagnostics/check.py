@@ -25,6 +25,7 @@ from lineal.errors import warnings_noted
 from lineal.models.core.capabilities import BinaryOutcome
 from lineal.models.core.correlated_errors import CorrelatedErrors
 from lineal.models.core.model import Model
+from lineal.models.core.overdispersion import Overdispersion
 from lineal.models.core.random_effects import RandomEffects
 from lineal.models.core.residuals import Residuals
 from lineal.prose import Text, console_only, either, paper_only, say
@@ -167,5 +168,6 @@ def _distribution_findings(model: Model, residuals: Residuals) -> list[Finding]:
     if family.has_scale:
         findings.append(constant_variance(residuals, is_robust))
     elif not is_binary:
-        findings.append(overdispersion(residuals, family, is_robust, residuals.fit.df_residual))
+        test = Overdispersion.of(residuals.pearson, residuals.fit.df_residual)
+        findings.append(overdispersion(residuals, family, is_robust, test))
     return findings

@@ -17,7 +17,7 @@ from lineal.analysis.diagnostics.remedies import string_literal
 from lineal.display import apa
 from lineal.models.core.correlated_errors import CorrelatedErrors, SeriesResiduals
 from lineal.models.core.model import Model
-from lineal.numerics.distributions.tails import chisq_p_value
+from lineal.numerics.distributions.tails import NORMAL_95, chisq_p_value
 from lineal.prose import say
 
 if TYPE_CHECKING:
@@ -125,7 +125,7 @@ def _draw_remaining(residuals: SeriesResiduals, axes: "Axes") -> None:
     tests = [_rows_apart(residuals, rows_apart) for rows_apart in range(1, _MOST_ROWS_APART + 1)]
     tests = [test for test in tests if test.n_pairs]
     distances = np.arange(1, len(tests) + 1)
-    limits = np.array([1.96 / math.sqrt(test.n_pairs) for test in tests])
+    limits = np.array([NORMAL_95 / math.sqrt(test.n_pairs) for test in tests])
     axes.bar(distances, 2 * limits, 0.5, -limits, color=style.GREY, alpha=0.25, lw=0)
     axes.plot(distances, [test.correlation for test in tests], "o", color=style.BLUE, ms=4)
     diagnostics.zero_line(axes)

@@ -10,7 +10,7 @@ from lineal.analysis.diagnostics.finding import Finding, Limits
 from lineal.analysis.diagnostics.remedies import interactions_call
 from lineal.models.core.residuals import Residuals
 from lineal.numerics.arrays import Array
-from lineal.numerics.distributions.tails import chisq_p_value
+from lineal.numerics.distributions.tails import NORMAL_95, chisq_p_value
 from lineal.numerics.glm.families import Family
 
 if TYPE_CHECKING:
@@ -20,7 +20,6 @@ _LIMITS = Limits(caution=0.05, problem=0.1)
 _FEWEST_BINS = 3
 _MOST_BINS = 40
 _MOST_QUANTILE_ROWS = 50_000
-_NORMAL_95 = 1.96
 
 
 @dataclass(frozen=True, eq=False)
@@ -56,7 +55,7 @@ class Bins:
     def draw(self, axes: "Axes") -> None:
         from lineal.display.plots import diagnostics, scatter, style
 
-        margins = _NORMAL_95 * self.errors
+        margins = NORMAL_95 * self.errors
         axes.fill_between(self.fitted, -margins, margins, color=style.GREY, alpha=0.2, lw=0)
         scatter.points(axes, self.fitted, self.residuals)
         diagnostics.zero_line(axes)
@@ -81,7 +80,7 @@ def binned_residuals(residuals: Residuals, family: Family) -> Finding:
     misfit = math.sqrt(max(statistic - df, 0) / residuals.fit.n)
     verdict = _LIMITS.verdict(p_value, misfit)
 
-    outside = np.count_nonzero(np.abs(bins.residuals) > _NORMAL_95 * bins.errors)
+    outside = np.count_nonzero(np.abs(bins.residuals) > NORMAL_95 * bins.errors)
     message = f"{outside} of {count} bins of fitted values miss the data by more than chance"
     if verdict == "ok":
         message += ", which is acceptable."

@@ -10,7 +10,8 @@ from lineal.analysis.diagnostics.check_spread import constant_variance, normalit
 from lineal.analysis.diagnostics.finding import Finding, panel
 from lineal.errors import LinealError
 from lineal.models.core.model import Model
-from lineal.models.core.random_effects import GroupedResiduals, Overdispersion, RandomEffects
+from lineal.models.core.overdispersion import Overdispersion
+from lineal.models.core.random_effects import GroupedResiduals, RandomEffects
 from lineal.numerics.glm.families import Binomial
 
 
@@ -50,4 +51,4 @@ def _distribution_findings(model: Model, residuals: GroupedResiduals) -> list[Fi
     remedy = "add a column that numbers the rows, and a random intercept for it"
     if not isinstance(family, Binomial):
         remedy = f"refit with family='negative_binomial', or {remedy}"
-    return [replace(overdispersion(residuals, family, is_robust=False, df=test.df), remedy=remedy)]
+    return [replace(overdispersion(residuals, family, is_robust=False, test=test), remedy=remedy)]

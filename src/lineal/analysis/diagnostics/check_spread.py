@@ -14,11 +14,12 @@ from lineal.analysis.diagnostics.remedies import ROBUST_REGRESSION, suits_box_co
 from lineal.display import apa
 from lineal.models.core.capabilities import LeastSquares
 from lineal.models.core.model import Model
+from lineal.models.core.overdispersion import Overdispersion
 from lineal.models.core.residuals import Residuals
 from lineal.numerics.arrays import Array
 from lineal.numerics.descriptive.correlation import column_matrix
 from lineal.numerics.descriptive.moments import Moments
-from lineal.numerics.distributions.tails import chisq_p_value, f_p_value
+from lineal.numerics.distributions.tails import f_p_value
 from lineal.numerics.glm.families import Binomial, Family
 from lineal.numerics.linalg.implicit_matrix import ImplicitMatrix
 from lineal.prose import say
@@ -172,13 +173,10 @@ def _shapiro_p_value(values: Array) -> float:
     return float(stats.shapiro(values).pvalue)
 
 
-def overdispersion(residuals: Residuals, family: Family, is_robust: bool, df: float) -> Finding:
+def overdispersion(residuals: Residuals, family: Family, is_robust: bool, test: Overdispersion) -> Finding:
     """Compare Pearson's statistic with its degrees of freedom."""
-    pearson = residuals.pearson
-    statistic = float(pearson @ pearson)
-    ratio = statistic / df
-    p_value = float(chisq_p_value(statistic, df))
-    verdict = _DISPERSION_LIMITS.verdict(p_value, ratio)
+    ratio = test.ratio
+    verdict = _DISPERSION_LIMITS.verdict(test.p_value, ratio)
 
     message = f"The variance is {ratio:.2f} times what its family assumes"
     if verdict == "ok":
@@ -193,7 +191,7 @@ def overdispersion(residuals: Residuals, family: Family, is_robust: bool, df: fl
     else:
         remedy = "refit with family='negative_binomial' or 'quasipoisson'"
     draw = partial(_draw_dispersion, residuals)
-    return Finding("overdispersion", verdict, "variance ratio", ratio, p_value, message, remedy, draw)
+    return Finding("overdispersion", verdict, "variance ratio", ratio, test.p_value, message, remedy, draw)
 
 
 def _draw_dispersion(residuals: Residuals, axes: "Axes") -> None:

@@ -159,7 +159,7 @@ def _from_f_tests(fit: Model, terms: TermTests, level: float) -> EffectSizes:
     )
     excess = np.maximum(f - 1, 0) * df
     shares = {
-        "partial_eta_squared": f * df / (f * df + df_residual),
+        "partial_eta_squared": np.array([test.partial_eta_squared for test in terms.tests]),
         "partial_omega_squared": excess / (f * df + df_residual + 1),
     }
     columns: dict[str, Any] = {"term": terms.names, "df": df.astype(int)}

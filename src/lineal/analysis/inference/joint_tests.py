@@ -113,8 +113,7 @@ def joint_tests(means: PredictedGrid, by: Sequence[str], adjust: Adjustment, not
     if len(tests) > 1:
         said.append(say("{} are {}.", either("P-values", say("The p-values")), ADJUSTMENTS[adjust]))
     if own is not None:
-        shares = [test.chi_squared / (test.chi_squared + test.df_residual) for test in tests]
-        columns["partial_eta_squared"] = np.array(shares)
+        columns["partial_eta_squared"] = np.array([test.partial_eta_squared for test in tests])
         said += own.notes(tests)
     if grid.scale.name:
         said.append(f"Tests are on the {grid.scale.name} scale.")

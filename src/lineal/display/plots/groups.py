@@ -10,11 +10,11 @@ from matplotlib.lines import Line2D
 
 from lineal.display.plots import scatter, style
 from lineal.numerics.arrays import Array
+from lineal.numerics.distributions.tails import NORMAL_95
 
 MOST_GROUP_PANELS = 24
 _MOST_NAMED = 36
 _MOST_INTERVALS = 300
-_NORMAL_95 = 1.96
 
 
 @dataclass(frozen=True, eq=False)
@@ -42,7 +42,7 @@ def _draw_caterpillar(axes: Axes, effect: Caterpillar) -> None:
     count = len(effect.levels)
     ranks = np.unique(np.linspace(0, count - 1, _MOST_INTERVALS).round().astype(int))
     modes = effect.modes[ranks]
-    margins = _NORMAL_95 * effect.errors[ranks]
+    margins = NORMAL_95 * effect.errors[ranks]
     is_named = count <= _MOST_NAMED
     axes.hlines(ranks + 1, modes - margins, modes + margins, color=style.BLUE, lw=1 if is_named else 0.4)
     axes.plot(modes, ranks + 1, "o", color=style.BLUE if is_named else "black", ms=3.5 if is_named else 1.2)

@@ -48,6 +48,11 @@ class JointTest:
         """Whether there are restrictions to test, but no statistic for them."""
         return self.df > 0 and math.isnan(self.chi_squared)
 
+    @property
+    def partial_eta_squared(self) -> float:
+        """The partial η² of a least-squares fit that has this F test."""
+        return self.chi_squared / (self.chi_squared + self.df_residual)
+
     def as_chi_squared(self) -> Self:
         return replace(self, df_residual=math.inf)
 

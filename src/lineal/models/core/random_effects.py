@@ -4,8 +4,6 @@ from abc import ABC, abstractmethod
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from scipy import special
-
 from lineal.display.blocks import Block
 from lineal.formula.syntax import Node
 from lineal.models.core.residuals import Residuals
@@ -107,26 +105,3 @@ class RandomEffects(ABC):
     @abstractmethod
     def residuals(self) -> GroupedResiduals:
         """Return the residuals, which need the data in memory."""
-
-
-@dataclass(frozen=True)
-class Overdispersion:
-    """Pearson's test that counts vary about their groups' means by no more than their family allows.
-
-    Attributes:
-        statistic: The sum of the squared Pearson residuals.
-        df: The number of rows, less what the coefficients and the shrunken random effects use of them. Counting only
-            the parameters would hide overdispersion wherever the groups are small.
-    """
-
-    statistic: float
-    df: float
-
-    @property
-    def ratio(self) -> float:
-        """About 1 if the family is right, and greater under overdispersion."""
-        return self.statistic / self.df
-
-    @property
-    def p_value(self) -> float:
-        return float(special.chdtrc(self.df, self.statistic))

@@ -7,8 +7,8 @@ from dataclasses import replace
 import numpy as np
 from scipy import special
 
+from lineal.models.core.overdispersion import Overdispersion
 from lineal.models.core.problem import LoadedProblem
-from lineal.models.core.random_effects import Overdispersion
 from lineal.models.glm.response import Response
 from lineal.models.mixed.glmer_fitting import LATENT_VARIANCES, MixedMaximum
 from lineal.models.mixed.working_model import ConditionalRows
@@ -32,7 +32,7 @@ def overdispersion(maximum: MixedMaximum, rows: ConditionalRows, response: Respo
             return None
         cases = cases / np.maximum(cases if response.trials is None else response.trials, TINY)
     df = float(cases.sum()) - _effective_parameters(maximum)
-    return Overdispersion(float(np.sum(rows.pearson**2)), df) if df >= 1 else None
+    return Overdispersion.of(rows.pearson, df) if df >= 1 else None
 
 
 def _effective_parameters(maximum: MixedMaximum) -> float:

@@ -17,10 +17,10 @@ from lineal.models.core.estimates import Estimates
 from lineal.models.core.fit import Fit, augmented
 from lineal.models.core.linear_predictor import LinearPredictor
 from lineal.models.core.observed import ObservedResponse, ResponseReader
+from lineal.models.core.overdispersion import Overdispersion
 from lineal.models.core.predicting import LinearPrediction, interval_level, table_of_rows
 from lineal.models.core.problem import LoadedProblem, Problem
 from lineal.models.core.protocol import information_criteria
-from lineal.models.core.random_effects import Overdispersion
 from lineal.models.core.scales import Scale, link_scale
 from lineal.models.core.simulation import refitted
 from lineal.models.core.wording import summary_blocks, written_call

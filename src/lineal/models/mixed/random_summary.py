@@ -12,11 +12,11 @@ from lineal.formula.labels import named_expression, named_term
 from lineal.formula.random_design import GroupingDesign
 from lineal.models.core.problem import Problem
 from lineal.models.core.random_effects import GroupedResiduals, GroupEffects, RandomEffects
-from lineal.models.core.stubs import design_stubs
+from lineal.models.mixed.effect_names import named_effects
 from lineal.models.mixed.fitted_effects import FittedEffects
 from lineal.models.mixed.singular import singularity
 from lineal.numerics.arrays import row_norms
-from lineal.prose import either, of_runs, runs_of, say, series
+from lineal.prose import of_runs, runs_of, say, series
 
 
 @dataclass(frozen=True, eq=False)
@@ -40,7 +40,7 @@ class RandomSummary(RandomEffects):
         return named_expression(design.name, self.problem.frame.labels)
 
     def _effect_labels(self, design: GroupingDesign) -> list[str]:
-        return [either(stub.name, stub.in_full) for each in design.designs for stub in design_stubs(self.problem, each)]
+        return [name for each in design.designs for name in named_effects(self.problem, each)]
 
     @cached_property
     def groupings(self) -> list[GroupEffects]:

@@ -4,10 +4,10 @@ from lineal.formula.design import Design
 from lineal.formula.labels import named_expression
 from lineal.formula.terms import RandomTerm
 from lineal.models.core.problem import Problem
-from lineal.models.core.stubs import design_stubs
+from lineal.models.mixed.effect_names import named_effects
 from lineal.models.mixed.fitted_effects import FittedEffects
 from lineal.numerics.arrays import Array, row_norms
-from lineal.prose import Text, console_only, either, say, series
+from lineal.prose import Text, console_only, say, series
 
 
 def singular_note(effects: FittedEffects, problem: Problem) -> list[str]:
@@ -29,7 +29,7 @@ def singularity(effects: FittedEffects, problem: Problem) -> tuple[Text, list[st
     for index, grouping in enumerate(effects.part.designs):
         group = named_expression(grouping.name, problem.frame.labels)
         for term, design, span in zip(grouping.terms, grouping.designs, grouping.term_spans, strict=True):
-            names = [either(stub.name, stub.in_full) for stub in design_stubs(problem, design)]
+            names = named_effects(problem, design)
             varies = row_norms(effects.roots[index][span]) > 0
             if not varies.all():
                 constant = [name for name, does in zip(names, varies, strict=True) if not does]

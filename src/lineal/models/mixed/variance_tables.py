@@ -6,7 +6,7 @@ from lineal.display.blocks import Block
 from lineal.display.tabulate import tabulate
 from lineal.formula.labels import named_expression
 from lineal.models.core.problem import Problem
-from lineal.models.core.stubs import design_stubs
+from lineal.models.mixed.effect_names import named_effects
 from lineal.models.mixed.fitted_effects import FittedEffects
 from lineal.models.mixed.singular import singular_note
 from lineal.prose import either, paper_only, say
@@ -17,15 +17,15 @@ def variance_tables(
 ) -> list[Block]:
     """Return the table of variances, and that of correlations if there are any."""
     labels = problem.frame.labels
-    in_paper = {"": ""}
+    named = {"": ""}
     for design in problem.design.random:
-        in_paper |= {stub.name: stub.in_full for stub in design_stubs(problem, design)}
+        named |= {str(name): name for name in named_effects(problem, design)}
 
     def readable(table: pd.DataFrame) -> dict[str, object]:
         columns: dict[str, object] = {str(name): column.to_numpy() for name, column in table.items()}
         columns["group"] = [named_expression(name, labels) for name in table["group"]]
         for key in table.columns.intersection(["term", "other_term"]):
-            columns[key] = [either(name, in_paper[name]) for name in table[key]]
+            columns[key] = [named[name] for name in table[key]]
         return columns
 
     headings = {"group": "Group", "term": "Effect", "other_term": "With", "variance": "Variance"}

@@ -13,6 +13,8 @@ from scipy import special
 Alternative = Literal["two-sided", "less", "greater"]
 ALTERNATIVES: tuple[Alternative, ...] = get_args(Alternative)
 
+NORMAL_95 = 1.96  # The margin, in standard errors, of the bands and bars that show chance in a plot.
+
 
 def t_p_value(statistic: ArrayLike, df: ArrayLike, alternative: Alternative = "two-sided") -> Any:
     """Return the p-value of a t statistic."""
