@@ -174,3 +174,4 @@ def test_counts_of_successes_are_told_as_odds():
     fit = li.glm("cbind(q7, 6 - q7) ~ q6", gallery.births(), family="binomial")
     assert "predicted the probability of a success (Visits)" in results_section(fit)
     assert "in the odds of a success" in results_section(fit)
+    assert "The event is a success." in fit.to_markdown()

@@ -12,7 +12,7 @@ from lineal.models.core.observed import binary_outcome
 from lineal.models.core.problem import LoadedProblem
 from lineal.numerics.arrays import Array
 from lineal.numerics.glm.families import Binomial, Family, Gamma, Poisson
-from lineal.prose import say
+from lineal.prose import console_only, say
 
 BinaryLevels = tuple[str, ...]  # A two-level response's levels, with the event second.
 
@@ -94,7 +94,9 @@ def _successes_and_failures(problem: LoadedProblem, name: str, column: Matrix) -
     trials = successes + failures
     weights = trials if problem.weights is None else problem.weights * trials
     y = successes / np.where(trials > 0, trials, 1)
-    return Response(y, weights, trials, say("a success, the first column of {}", name))
+    # A paper words the response as "a out of n", which has no columns.
+    event = say("a success") + console_only(f", the first column of {name}")
+    return Response(y, weights, trials, event)
 
 
 def _check_shares(name: str, response: Response, family: Family) -> None:

@@ -12,7 +12,7 @@ from lineal.models.core.model import Model
 from lineal.models.core.random_effects import GroupEffects, RandomEffects
 from lineal.models.marginal.grid import Grid
 from lineal.numerics.arrays import Array
-from lineal.prose import say
+from lineal.prose import capitalised, say
 
 _LINE_POINTS = 25
 
@@ -65,7 +65,7 @@ def group_lines(
         title = say("{}: {} of the {} groups, from the lowest effect to the highest", title, len(shown), len(order))
     categories = None if variable.levels is None else variable.in_words(np.arange(len(variable.levels.names)))
     predictor = fit.predictors[0]
-    y_label = predictor.mean_label if predictor.scale.is_link else fit.problem.response_label
+    y_label = capitalised(predictor.mean_label) if predictor.scale.is_link else fit.problem.response_label
     return groups.group_lines(lines, variable.label, y_label, title, categories)
 
 
