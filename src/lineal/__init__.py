@@ -57,6 +57,7 @@ if TYPE_CHECKING:
     from lineal.analysis.validation.cross_validate import cross_validate as cross_validate
     from lineal.analysis.validation.roc import roc as roc
     from lineal.data.datasets import dataset as dataset
+    from lineal.data.imputed_layouts import imputed as imputed
     from lineal.data.read import read as read
     from lineal.models.core.vcov_options import newey_west as newey_west
     from lineal.models.glm.glm import glm as glm
@@ -114,6 +115,7 @@ _HOMES = {
     "glmer": "models.mixed.glmer",
     "hierarchical": "analysis.inference.hierarchical",
     "hypothesis": "analysis.inference.hypothesis",
+    "imputed": "data.imputed_layouts",
     "influence": "analysis.diagnostics.influence",
     "johnson_neyman": "analysis.effects.johnson_neyman",
     "kruskal_test": "analysis.classical.kruskal",

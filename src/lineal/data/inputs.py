@@ -10,6 +10,7 @@ import pandas as pd
 from lineal.data.arrow_tables import arrow_to_pandas
 from lineal.data.files.paths import FileSet, find_files, is_location
 from lineal.data.frame import Frame, as_series
+from lineal.data.kinds import DataKind
 from lineal.data.matrices import spread_matrices
 from lineal.data.streams.source import Source, needs_memory
 from lineal.errors import LinealError
@@ -73,6 +74,8 @@ def as_frame(data: Data, needed: Collection[str] | None = None) -> Frame:
     if isinstance(data, Frame):
         data.fetch(None if needed is None else list(needed))
         return data
+    if isinstance(data, DataKind):
+        raise data.refused()
     if as_source(data) is not None:
         raise needs_memory()
     if is_location(data):

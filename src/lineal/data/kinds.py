@@ -1,0 +1,31 @@
+"""This module defines what the kinds of data that are more than one table, such as imputed data, have in common."""
+
+from abc import ABC, abstractmethod
+
+from lineal.errors import LinealError
+
+
+class DataKind(ABC):
+    """Data that means more than its rows do. Whatever asks for it as a plain table is refused, by `as_frame`.
+
+    An analysis takes such data only by looking for it first, so none can quietly leave part of its meaning out.
+    """
+
+    @abstractmethod
+    def refusal(self, what: str) -> str:
+        """Say that `what` cannot take this data, and what to do instead."""
+
+    def refused(self, what: str = "This") -> "KindRefused":
+        """Return the error for something that cannot take this data."""
+        return KindRefused(self.refusal(what))
+
+
+class KindRefused(LinealError):
+    """This error reports that an analysis cannot take a kind of data."""
+
+
+def refuse_kinds(*values: object, what: str = "This") -> None:
+    """Raise an error if any of the values is a kind of data that is more than a table."""
+    for value in values:
+        if isinstance(value, DataKind):
+            raise value.refused(what)
