@@ -48,3 +48,9 @@ def grouping_order(codes: Array) -> Array:
         return codes.astype(np.min_scalar_type(largest)).argsort(kind="stable")
     order = codes.astype(np.uint16).argsort(kind="stable")
     return np.asarray(order[grouping_order(codes[order] >> 16)])
+
+
+def one_from_each_run(n_rows: int, run: int) -> Array:
+    """Return a seeded sample with one row from each run of rows, so that a periodic order does no harm."""
+    starts = np.arange(0, n_rows, run)
+    return np.asarray(np.minimum(starts + np.random.default_rng(0).integers(0, run, len(starts)), n_rows - 1))

@@ -14,10 +14,10 @@ from lineal.models.core.estimates import Estimates
 from lineal.models.core.joint_test import JointTest
 from lineal.models.core.problem import Problem
 from lineal.models.core.residuals import Residuals, WorkingModel
+from lineal.models.core.row_scores import RowScores, ScoredRows
 from lineal.models.core.vcov_options import Vcov, cluster_roles
 from lineal.numerics.arrays import Array
 from lineal.numerics.linalg.bias_reduced import BiasReduced, ClusterBatch, reduced_clusters
-from lineal.numerics.linalg.sandwich import cluster_sums
 from lineal.numerics.linalg.triangular import triangular_factor
 from lineal.prose import join, say
 
@@ -51,7 +51,7 @@ class _BiasReducedEstimates(Estimates):
         return JointTest(chi_squared * df_residual / df, count, df_residual)
 
 
-def clustered_estimates(classical: Estimates, fit: WorkingModel, problem: Problem, vcov: Vcov) -> Estimates:
+def clustered_estimates(classical: Estimates, fit: WorkingModel | RowScores, problem: Problem, vcov: Vcov) -> Estimates:
     """HC0 and HC1 are the estimator of Liang and Zeger (1986).
 
     Several ways are combined by inclusion and exclusion (Cameron, Gelbach and Miller, 2011).
@@ -116,7 +116,7 @@ class _PartClusters:
 
 
 def _gathered(
-    fit: WorkingModel, problem: Problem, cells: Sequence[Roles], *, keeps_rows: bool
+    fit: WorkingModel | RowScores, problem: Problem, cells: Sequence[Roles], *, keeps_rows: bool
 ) -> list[list[ClusterBatch]]:
     """Make one pass for each cluster's reduced rows, or else for its sum of scores as a single row."""
     parts = fit.each(problem, partial(_clusters_of_part, cells, keeps_rows, problem.is_streamed))
@@ -147,7 +147,9 @@ def _merged(batches: list[ClusterBatch], n_clusters: int, keeps_rows: bool) -> l
     return [ClusterBatch(np.arange(n_clusters), sums[:, None])]
 
 
-def _clusters_of_part(cells: Sequence[Roles], keeps_rows: bool, named: bool, rows: Residuals) -> list[_PartClusters]:
+def _clusters_of_part(
+    cells: Sequence[Roles], keeps_rows: bool, named: bool, rows: Residuals | ScoredRows
+) -> list[_PartClusters]:
     counted = np.arange(rows.problem.n_rows)[rows.counted]
     factors = {role: rows.problem.groups(role) for role in cells[-1]}
     found = []
@@ -163,11 +165,12 @@ def _clusters_of_part(cells: Sequence[Roles], keeps_rows: bool, named: bool, row
         if not len(counted):
             batches = []
         elif keeps_rows:
+            assert isinstance(rows, Residuals)
             rows_at = partial(_basis_and_residual, rows, rows.weighted, counted)
             batches = reduced_clusters(rows_at, codes[counted], rows.fit.rank + 1)
         else:
             count = int(codes.max()) + 1
-            sums = cluster_sums(rows.problem.matrix, rows.scores, rows.whitener, codes, count)
+            sums = rows.cluster_sums(codes, count)
             batches = [ClusterBatch(np.arange(count), sums[:, None])]
         found.append(_PartClusters(names, batches))
     return found

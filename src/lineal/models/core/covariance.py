@@ -12,6 +12,7 @@ from lineal.models.core.estimates import Estimates
 from lineal.models.core.information import Information
 from lineal.models.core.problem import Problem
 from lineal.models.core.residuals import Residuals, WorkingModel
+from lineal.models.core.row_scores import RowScores, ScoredRows
 from lineal.models.core.vcov_options import NeweyWest, Vcov
 from lineal.numerics.arrays import Array
 from lineal.numerics.linalg.autocorrelation import automatic_lag, bartlett_meat, prewhitened
@@ -24,13 +25,21 @@ def estimates_of(fit: WorkingModel, problem: Problem, vcov: Vcov) -> Estimates:
     information = Information.of_solution(fit.solution)
     root = information.inverse * math.sqrt(fit.dispersion)
     classical = Estimates(problem.design.names, fit.solution.coef[:, 0], root, fit.df_dispersion, information)
+    return estimates_from_scores(classical, fit, problem, vcov)
+
+
+def estimates_from_scores(
+    classical: Estimates, fit: WorkingModel | RowScores, problem: Problem, vcov: Vcov
+) -> Estimates:
+    """Give a model's own estimates the covariance that was asked for."""
     if vcov == "classical":
         return classical
-    if not fit.df_residual or not fit.rank:
+    if fit.df_residual <= 0 or not fit.rank:
         raise LinealError("Robust errors need some coefficients, and more rows than those. Change the model's terms.")
     if "cluster" in problem.options:
         robust = clustered_estimates(classical, fit, problem, vcov)
     elif isinstance(vcov, NeweyWest):
+        assert isinstance(fit, WorkingModel)
         robust = _newey_west(classical, fit.on(problem.loaded("Newey and West's covariance")), vcov)
     else:
         robust = _robust(classical, fit, problem, vcov)
@@ -72,7 +81,7 @@ def _newey_west(classical: Estimates, rows: Residuals, options: NeweyWest) -> Es
     return replace(classical, root=root, robust_method=f"Newey-West standard errors ({details})")
 
 
-def _robust(classical: Estimates, fit: WorkingModel, problem: Problem, vcov: Vcov) -> Estimates:
+def _robust(classical: Estimates, fit: WorkingModel | RowScores, problem: Problem, vcov: Vcov) -> Estimates:
     """These are the estimators of White (1980) and of MacKinnon and White (1985)."""
     meat = np.zeros((0, fit.rank))
     for of_part in fit.each(problem, partial(_meat_of_rows, vcov)):
@@ -83,7 +92,9 @@ def _robust(classical: Estimates, fit: WorkingModel, problem: Problem, vcov: Vco
     return replace(classical, root=root, robust_method=f"{vcov} robust standard errors")
 
 
-def _meat_of_rows(vcov: Vcov, rows: Residuals) -> Array:
+def _meat_of_rows(vcov: Vcov, rows: Residuals | ScoredRows) -> Array:
+    if isinstance(rows, ScoredRows):
+        return rows.meat()
     scores = rows.scores
     if vcov in ("HC2", "HC3"):
         if (rows.leverage == 1).any():

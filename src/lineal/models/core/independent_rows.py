@@ -7,8 +7,8 @@ from lineal.models.core.covariance import estimates_of
 from lineal.models.core.estimates import Estimates
 from lineal.models.core.likelihood_model import LikelihoodModel
 from lineal.models.core.residuals import Residuals, WorkingModel
-from lineal.models.core.units import ROWS, Units
-from lineal.models.core.vcov_options import Vcov, cluster_roles
+from lineal.models.core.units import Units
+from lineal.models.core.vcov_options import Vcov, cluster_units
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -26,8 +26,7 @@ class IndependentRowsModel(LikelihoodModel):
     @property
     def units(self) -> Units:
         """What is resampled or held out whole: the clusters if there are any, and otherwise the rows."""
-        roles = cluster_roles(self.problem)
-        return Units("clusters", roles[0], tuple(roles[1:])) if roles else ROWS
+        return cluster_units(self.problem)
 
     @property
     def n(self) -> int:

@@ -36,6 +36,8 @@ class LinearPredictor:
         component: The part of the model that it belongs to. A term is tested once in each component.
         centred: A more accurate way to the predictor's values, if the model has one.
         transform: Under a link, the way back from any transform of the response that the formula makes.
+        has_threshold: Whether the coefficient in the intercept's place is a threshold, which is subtracted. `on_matrix`
+            and `contrasts` allow for that, so go through them and not by `columns` alone.
     """
 
     design: Design
@@ -46,6 +48,7 @@ class LinearPredictor:
     component: str = ""
     centred: Centred | None = None
     transform: Scale = field(default_factory=Scale)
+    has_threshold: bool = False
 
     def values(self, matrix: ImplicitMatrix, offset: Array | None, coef: Array) -> Array:
         """Return η on some rows, given all the model's coefficients."""
@@ -57,12 +60,17 @@ class LinearPredictor:
 
     def on_matrix(self, by_coefficient: Array) -> Array:
         """Turn an array with a row for each of the model's coefficients into one for the design's matrix."""
-        return self.design.padded(by_coefficient[self.columns])
+        own = by_coefficient[self.columns]
+        if self.has_threshold:
+            own[0] = -own[0]
+        return self.design.padded(own)
 
     def contrasts(self, block: Array, count: int) -> Array:
         """Turn a block of the design's matrix into contrasts on the model's `count` coefficients."""
         contrasts = np.zeros((block.shape[1], count))
         contrasts[:, self.columns] = block[self.design.columns].T
+        if self.has_threshold:
+            contrasts[:, self.columns[0]] *= -1
         return contrasts
 
 

@@ -10,6 +10,7 @@ from lineal.errors import LinealError, listing
 from lineal.formula.design import numeric_response, response_column
 from lineal.formula.model_frame import refuse_numbers_stored_as_text
 from lineal.formula.operators import numbers
+from lineal.models.core.categories import Categories
 from lineal.models.core.problem import LoadedProblem
 from lineal.models.core.protocol import ModelProtocol
 from lineal.models.core.residuals import WorkingModel
@@ -42,6 +43,8 @@ def observed_response(fit: ModelProtocol, problem: LoadedProblem) -> ObservedRes
     """Return the response on the fit's own rows, or on a part or sample of them."""
     if reader := fit.capability(ResponseReader):
         return reader.read(problem)
+    if fit.capability(Categories):
+        return ObservedResponse(None, problem.weights, problem.n_rows)
     working = fit.capability(WorkingModel)
     if working is not None:
         rows = working.on(problem)

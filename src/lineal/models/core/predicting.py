@@ -13,6 +13,7 @@ from lineal.data.frame import Frame
 from lineal.data.inputs import Data, as_frame, as_source
 from lineal.errors import LinealError, counted, listing, require_proportion, warn
 from lineal.formula.design import Design, response_column
+from lineal.models.core.categories import Categories
 from lineal.models.core.estimates import ESTIMABLE, Estimates
 from lineal.models.core.linear_predictor import LinearPredictor
 from lineal.models.core.problem import LoadedProblem, Problem
@@ -133,9 +134,11 @@ class LinearPrediction:
         return with_incomplete_rows(df, matrix, rows)
 
 
-def outcome_names(problem: Problem) -> tuple[str, ...]:
+def outcome_names(fit: ModelProtocol) -> tuple[str, ...]:
     """Return the levels of a categorical response, which are the outcomes of a model that has several."""
-    model = problem.sample.model
+    if categories := fit.capability(Categories):
+        return categories.names
+    model = fit.problem.sample.model
     return as_factor(response_column(model)[1]).used_levels(model.rows)
 
 
@@ -164,7 +167,7 @@ def _predicted_means(fit: ModelProtocol, level: float | None, rows: Rows) -> pd.
     known = np.where(estimates.estimable(gradients), 1.0, np.nan)
     columns: dict[str, Any] = {}
     if n_outcomes > 1:
-        columns["response"] = outcome_names(fit.problem) * n_rows
+        columns["response"] = outcome_names(fit) * n_rows
     columns["estimate"] = means.ravel() * known
     columns["std_error"] = row_norms(gradients @ estimates.root) * known
     if level is not None:

@@ -93,5 +93,5 @@ def aliasing_note(problem: Problem, names: list[str]) -> list[str]:
     return [say("Not estimable, as other columns determine them (aliased): {}.", named_listing(names, labels))]
 
 
-def information_criteria(log_lik: float, n_parameters: int, n: int) -> dict[str, float]:
+def information_criteria(log_lik: float, n_parameters: int, n: float) -> dict[str, float]:
     return {"log_lik": log_lik, "aic": 2 * (n_parameters - log_lik), "bic": math.log(n) * n_parameters - 2 * log_lik}

@@ -13,6 +13,7 @@ from lineal.models.core.problem import LoadedProblem, Problem
 from lineal.numerics.arrays import Array
 from lineal.numerics.glm.families import Family
 from lineal.numerics.linalg.least_squares import Solution
+from lineal.numerics.linalg.sandwich import cluster_sums
 
 FULL_LEVERAGE = 1 - 1e-10
 
@@ -143,6 +144,10 @@ class Residuals(ABC):
     def whitener(self) -> Array:
         """The matrix B for which the weighted columns of X @ B are orthonormal."""
         return self.fit.solution.whitener(self.problem.width)
+
+    def cluster_sums(self, clusters: Array, count: int) -> Array:
+        """Return the sum of the whitened scores in each cluster, given each row's cluster."""
+        return cluster_sums(self.problem.matrix, self.scores, self.whitener, clusters, count)
 
     def orthonormal_rows(self, rows: Array | slice, spare_columns: int = 0) -> Array:
         """Return some rows of the weighted design's orthonormal basis, with any spare columns of zeros after it."""

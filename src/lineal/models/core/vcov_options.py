@@ -12,6 +12,7 @@ from lineal.formula.parse import parse_expression
 from lineal.formula.syntax import Node
 from lineal.models.core.building import PerRow
 from lineal.models.core.problem import Problem
+from lineal.models.core.units import ROWS, Units
 from lineal.options import chosen
 
 CLUSTER_ROLES = ("cluster", "second cluster", "third cluster")
@@ -108,3 +109,9 @@ def _one_way(node: Node) -> str:
 
 def cluster_roles(problem: Problem) -> list[str]:
     return [role for role in CLUSTER_ROLES if role in problem.options]
+
+
+def cluster_units(problem: Problem) -> Units:
+    """Return the clusters if there are any, and otherwise the rows."""
+    roles = cluster_roles(problem)
+    return Units("clusters", roles[0], tuple(roles[1:])) if roles else ROWS

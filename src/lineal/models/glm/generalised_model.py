@@ -12,7 +12,7 @@ import pandas as pd
 from lineal.data.inputs import Data
 from lineal.display import numbers
 from lineal.display.blocks import Block
-from lineal.errors import LinealError, require_choice, warn, warnings_noted
+from lineal.errors import require_choice, warn, warnings_noted
 from lineal.models.core.capabilities import BinaryOutcome, HeldOutPredictions, LikelihoodRatios
 from lineal.models.core.estimates import Estimates
 from lineal.models.core.independent_rows import IndependentRowsModel
@@ -29,14 +29,13 @@ from lineal.models.core.wording import null_model_line, summary_blocks, written_
 from lineal.models.glm.fitting import LikelihoodRule, Maximum, fit_design, likelihood_of, optimum_of
 from lineal.models.glm.link_scales import as_ratios, linked_predictor, outcome_of, response_note
 from lineal.models.glm.null_model import null_fit, pseudo_r_squared
-from lineal.models.glm.profile import profile_limits
+from lineal.models.glm.profile import profile_limits, profile_rise
 from lineal.models.glm.residuals import GeneralisedWorkingModel, held_out_predictions
 from lineal.models.glm.search import GeneralisedScorer
 from lineal.models.glm.settings import Settings
 from lineal.models.glm.simulation import response_sampler
 from lineal.models.marginal.predicted_grid import ScaleName
 from lineal.numerics.arrays import Array
-from lineal.numerics.distributions.tails import t_critical
 from lineal.numerics.glm.families import Family, NegativeBinomial
 from lineal.numerics.glm.likelihood import GoodnessOfFit
 
@@ -225,9 +224,7 @@ class GeneralisedModel(IndependentRowsModel):
         return as_ratios(table, self._settings.link) if exponentiate else table
 
     def _profile_limits(self, level: float) -> Array:
-        if self.estimates.is_robust:
-            raise LinealError("A profile interval would ignore the fit's robust errors. Use interval='wald'.")
-        rise = t_critical(level, math.inf) ** 2 * self._working.dispersion
+        rise = profile_rise(self.estimates, level) * self._working.dispersion
         limits = self._maximum.solution.spread(profile_limits(self._maximum, rise))
         return np.where(self.estimates.aliased[:, None], np.nan, limits)
 

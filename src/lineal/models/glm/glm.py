@@ -1,14 +1,19 @@
 """`glm`: the generalised linear model."""
 
+from functools import partial
 from typing import get_args
 
 from lineal.data.inputs import Data
-from lineal.errors import LinealError
+from lineal.errors import LinealError, require_choice
 from lineal.formula.contrasts import Contrasts
+from lineal.models.categorical.multinomial import MultinomialModel
+from lineal.models.categorical.ordinal import OrdinalModel, ordinal_link
+from lineal.models.categorical.vector_model import VectorModel, checked_score_vcov
 from lineal.models.core.building import PerRow, build_problem
 from lineal.models.core.vcov_options import Clusters, Vcov, checked_vcov, cluster_options
 from lineal.models.glm.generalised_model import GeneralisedModel
 from lineal.models.glm.settings import (
+    CATEGORICAL_FAMILIES,
     FamilyName,
     LinkName,
     Method,
@@ -18,7 +23,7 @@ from lineal.models.glm.settings import (
     require_theta,
     supports_firth,
 )
-from lineal.options import chosen
+from lineal.options import chosen, refuse_unused
 
 __all__ = ["FamilyName", "LinkName", "glm"]
 
@@ -38,7 +43,8 @@ def glm(
     cluster: Clusters = None,
     method: Method = "ml",
     theta: float | None = None,
-) -> GeneralisedModel:
+    reference: str | float | None = None,
+) -> GeneralisedModel | VectorModel:
     """Fit a generalised linear model. The options that it shares with `lm` mean the same.
 
     `family` is "binomial", "poisson", "negative_binomial", "gamma", "inverse_gaussian", "gaussian", "quasibinomial",
@@ -47,16 +53,31 @@ def glm(
     with the trials as weights. `method="firth"` penalises the likelihood, which mends separation. A negative
     binomial's `theta` is estimated unless it is given.
 
+    "ordinal" is for ordered categories, labelled codes or numbers, under a "logit", "probit" or "cloglog" link.
+    "multinomial" is for unordered categories, each against the `reference` outcome, which by default is the first.
+
     >>> fit = li.glm("low ~ smoke + lwt", li.dataset("birthwt"), family="binomial")
     >>> fit.tidy(exponentiate=True)["estimate"].round(3).tolist()
     [1.863, 1.967, 0.987]
     """
+    name = str(family).lower()
+    refuse_unused("only family='multinomial' has one", reference=reference is not None and name != "multinomial")
+    options = {"weights": weights, "subset": subset, **cluster_options(cluster, data)}
+    build = partial(build_problem, formula, data, options, offset=offset, contrasts=contrasts, saturated=True)
+    if name in CATEGORICAL_FAMILIES:
+        unused = {"variance": variance is not None, "theta": theta is not None, "method": method != "ml"}
+        refuse_unused(f"family={name!r} has no such choice", **unused)
+        vcov = checked_score_vcov(vcov, cluster is not None)
+        if name == "ordinal":
+            link_name = ordinal_link(link)
+            return OrdinalModel.fitted_to(build(), vcov, link_name)
+        require_choice("link", link or "logit", ["logit"])
+        return MultinomialModel.fitted_to(build(), vcov, reference)
+
     distribution, link_function = family_and_link(family, link, variance)
     firth = chosen("method", method, get_args(Method)) == "firth"
     require_theta(distribution, theta)
     vcov = checked_vcov(vcov, cluster is not None)
     if firth and (not supports_firth(distribution, link_function) or vcov != "classical"):
         raise LinealError("method='firth' is for the binomial logit and Poisson log models, without robust errors.")
-    options = {"weights": weights, "subset": subset, **cluster_options(cluster, data)}
-    problem = build_problem(formula, data, options, offset=offset, contrasts=contrasts, saturated=True)
-    return GeneralisedModel.fitted_to(problem, vcov, Settings(distribution, link_function, firth, theta))
+    return GeneralisedModel.fitted_to(build(), vcov, Settings(distribution, link_function, firth, theta))

@@ -1,11 +1,16 @@
 """Profile-likelihood limits for the coefficients of a generalised linear model."""
 
 import math
+from collections.abc import Callable
+from functools import partial
 
 import numpy as np
 
+from lineal.errors import LinealError
+from lineal.models.core.estimates import Estimates
 from lineal.models.glm.fitting import Maximum
 from lineal.numerics.arrays import Array
+from lineal.numerics.distributions.tails import t_critical
 from lineal.numerics.glm.irls import maximise
 
 _MOST_STEPS = 60
@@ -23,14 +28,33 @@ def profile_limits(maximum: Maximum, rise: float) -> Array:
         direction = np.zeros(len(best.point.coef))
         direction[free] = solution.inverse @ solution.inverse[j] / error**2
         drift = 0.0 if best.divergence is None else best.divergence.coef[column]
-        is_infinite = 1e-7 * error < abs(drift) < 1e3 * error
-        estimate = best.point.coef[column]
-        for side, sign in enumerate((-1, 1)):
-            if is_infinite and drift * sign > 0:
-                limits[j, side] = sign * math.inf
-                continue
-            guess = abs(estimate) if is_infinite else math.sqrt(rise) * error
-            limits[j, side] = estimate + sign * _distance(maximum, np.delete(free, j), sign * direction, rise, guess)
+        root_of_rise = partial(_root_of_rise, maximum, np.delete(free, j), direction)
+        limits[j] = limits_around(best.point.coef[column], error, drift, root_of_rise, rise)
+    return limits
+
+
+def profile_rise(estimates: Estimates, level: float) -> float:
+    """Return the rise in deviance at the limits, at a dispersion of 1."""
+    if estimates.is_robust:
+        raise LinealError("A profile interval would ignore the fit's robust errors. Use interval='wald'.")
+    return float(t_critical(level, math.inf) ** 2)
+
+
+def limits_around(
+    estimate: float, error: float, drift: float, root_of_rise: Callable[[float], float], rise: float
+) -> list[float]:
+    """Return one coefficient's limits. `drift` is its last step, if the fit diverges.
+
+    `root_of_rise` takes a change in the coefficient, and gives the square root of the least rise in the objective.
+    """
+    is_infinite = 1e-7 * error < abs(drift) < 1e3 * error
+    guess = abs(estimate) if is_infinite else math.sqrt(rise) * error
+    limits = []
+    for sign in (-1, 1):
+        if is_infinite and drift * sign > 0:
+            limits.append(sign * math.inf)
+        else:
+            limits.append(estimate + sign * _distance(root_of_rise, sign, rise, guess))
     return limits
 
 
@@ -50,7 +74,7 @@ def _root_of_rise(maximum: Maximum, others: Array, direction: Array, distance: f
     return math.sqrt(max(found.objective - best.objective, 0))
 
 
-def _distance(maximum: Maximum, others: Array, direction: Array, rise: float, guess: float) -> float:
+def _distance(root_of_rise: Callable[[float], float], sign: int, rise: float, guess: float) -> float:
     """The root of the rise is nearly linear in the distance, so secants within a bracket need few fits."""
     target = math.sqrt(rise)
     low = 0.0
@@ -58,7 +82,7 @@ def _distance(maximum: Maximum, others: Array, direction: Array, rise: float, gu
     last_guess = 0.0
     last_root = 0.0
     for _ in range(_MOST_STEPS):
-        root = _root_of_rise(maximum, others, direction, guess)
+        root = root_of_rise(sign * guess)
         if abs(root - target) < 1e-7 * target:
             return guess
         if root < target:

@@ -1,7 +1,7 @@
 """The options of a generalised linear model."""
 
 from dataclasses import dataclass
-from typing import Literal, TypeAlias
+from typing import Literal, TypeAlias, get_args
 
 from lineal.errors import LinealError, require_choice, suggestion
 from lineal.numerics.glm.families import Binomial, Family, Gamma, Gaussian, InverseGaussian, NegativeBinomial, Poisson
@@ -18,11 +18,14 @@ FamilyName: TypeAlias = Literal[
     "quasibinomial",
     "quasipoisson",
     "quasi",
+    "ordinal",
+    "multinomial",
 ]
 LinkName: TypeAlias = Literal["identity", "log", "logit", "probit", "cloglog", "inverse", "1/mu^2", "sqrt"]
 VarianceName: TypeAlias = Literal["constant", "mu(1-mu)", "mu", "mu^2", "mu^3"]
 Method: TypeAlias = Literal["ml", "firth"]
 
+CATEGORICAL_FAMILIES = ("ordinal", "multinomial")
 _FAMILIES: dict[str, Family] = {
     "binomial": Binomial(),
     "quasibinomial": Binomial(quasi=True),
@@ -50,8 +53,10 @@ def family_and_link(family: str, link: str | None, variance: str | None = None) 
         require_choice("variance", variance, _WITH_VARIANCE)
         require_choice("link", link or "identity", LINKS)
         return _WITH_VARIANCE[variance](quasi=True, variance_name=variance), LINKS[link or "identity"]
+    if name in CATEGORICAL_FAMILIES:
+        raise LinealError(f"This model has no family={name!r}. Use glm.")
     if name not in _FAMILIES:
-        raise LinealError(f"family={family!r} is not known. {suggestion(name, [*_FAMILIES, 'quasi'])}")
+        raise LinealError(f"family={family!r} is not known. {suggestion(name, get_args(FamilyName))}")
     refuse_unused("only family='quasi' has a choice of variance", variance=variance is not None)
     distribution = _FAMILIES[name]
     link = link or distribution.links[0]

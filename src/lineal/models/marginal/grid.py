@@ -241,7 +241,7 @@ class Grid:
         variables = {node: scope.variable(node) for node in (*design.terms.predictors, *design.terms.offsets)}
 
         rows = np.zeros((len(self.fit.estimates.coef) + 1, n_rows))
-        rows[predictor.columns] = design.matrix(variables, n_rows, None).block(slice(None))[design.columns]
+        rows[:-1] = predictor.contrasts(design.matrix(variables, n_rows, None).block(slice(None)), len(rows) - 1).T
         offset = design.offset(variables)
         if offset is not None:
             rows[-1] = offset

@@ -9,7 +9,7 @@ from typing import Any, NamedTuple, TypeVar
 
 import numpy as np
 
-from lineal.numerics.arrays import Array, weighted_sum
+from lineal.numerics.arrays import Array, one_from_each_run, weighted_sum
 from lineal.numerics.glm.families import Binomial, Family
 from lineal.numerics.glm.links import Link
 from lineal.numerics.linalg.implicit_matrix import ImplicitMatrix
@@ -278,13 +278,11 @@ class LoadedLikelihood(Likelihood):
         return Evaluation(plain.summary, step_summary, plain.deviance, plain.deviance - penalty)
 
     def pilot_sample(self) -> "LoadedLikelihood | None":
-        """One row is drawn from each run of rows, so that a periodic order does no harm."""
         n_rows = self.matrix.n_rows
         run = n_rows // max(_PILOT_ROWS, 100 * self.width)
         if run < 4:
             return None
-        starts = np.arange(0, n_rows, run)
-        rows = np.minimum(starts + np.random.default_rng(0).integers(0, run, len(starts)), n_rows - 1)
+        rows = one_from_each_run(n_rows, run)
         return replace(
             self,
             matrix=self.matrix.subset(rows),

@@ -15,16 +15,21 @@ def row_meat(matrix: ImplicitMatrix, scores: Array, whitener: Array) -> Array:
 
 def cluster_sums(matrix: ImplicitMatrix, scores: Array, whitener: Array, clusters: Array, count: int) -> Array:
     """Each cluster's sum of scores."""
-    from scipy.sparse import csr_array
-
     multiply = matrix.multiplier(whitener)
 
     def span_sums(span: slice) -> tuple[Array, Array]:
-        met, position = np.unique(clusters[span], return_inverse=True)
-        membership = csr_array((scores[span], (position, np.arange(len(position)))))
-        return met, membership @ multiply(span, None).T
+        return sums_by_cluster(clusters[span], scores[span], multiply(span, None).T)
 
     totals = np.zeros((count, whitener.shape[1]))
     for met, sums in matrix.each_span(span_sums, matrix.width):
         totals[met] += sums
     return totals
+
+
+def sums_by_cluster(clusters: Array, weights: Array, rows: Array) -> tuple[Array, Array]:
+    """Return the clusters that some rows are in, and the weighted sum of the rows in each."""
+    from scipy.sparse import csr_array
+
+    met, position = np.unique(clusters, return_inverse=True)
+    membership = csr_array((weights, (position, np.arange(len(position)))))
+    return met, membership @ rows

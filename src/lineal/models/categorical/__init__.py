@@ -1,0 +1,1 @@
+"""Models whose rows depend on several linear predictors: ordinal and multinomial regression."""

@@ -1,0 +1,33 @@
+"""The capability of a model whose response is one of several categories."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from lineal.data.columns import as_factor
+from lineal.formula.design import response_column
+from lineal.models.core.problem import LoadedProblem
+from lineal.numerics.arrays import Array
+
+
+@dataclass(frozen=True, eq=False)
+class Categories:
+    """The outcomes of a model, in the order of the columns of its `mean`. It holds no rows.
+
+    Attributes:
+        names: The categories that occur.
+        counts: The number of rows in each, or their total weight.
+        is_ordered: Whether the model uses their order. Its predictors are then one latent variable less each threshold.
+        empty: The response's other levels, which no row in use has.
+    """
+
+    names: tuple[str, ...]
+    counts: Array
+    is_ordered: bool
+    empty: tuple[str, ...] = ()
+
+    def codes(self, problem: LoadedProblem) -> Array:
+        """Return each row's position among the names. A row of no weight, whose category may be none of them, has 0."""
+        _, column = response_column(problem.model)
+        factor = as_factor(problem.model.used_column(column)).with_levels(self.names)
+        return np.maximum(factor.codes, 0, dtype=np.intp)

@@ -1,0 +1,1 @@
+"""Maximum likelihood for vector generalised linear models, whose rows each depend on several linear predictors."""
