@@ -162,6 +162,9 @@ RESULTS = {
     "table of a sem": lambda: li.table(path_model()),
     "table_one": lambda: li.table_one(births(), ["q1", "q4", "q6", "q7"], by="q3", median="q7", tests=True, smd=True),
     "crosstab": lambda: li.crosstab("~ q4 + q2", births()),
+    "table_one of a scale": lambda: li.table_one(
+        li.score(traits(), {"Warmth": ["-q1", "q2"]}, limits=(1, 6)), "Warmth"
+    ),
     "describe": lambda: li.describe(births(), ["q1", "q4", "q6"], by="q3"),
     "correlate": lambda: li.correlate(cars()),
     "partial_cor": lambda: li.partial_cor(cars(), ["q1", "q2", "q3"], given="q6"),

@@ -116,6 +116,7 @@ def test_the_results_above_are_of_every_function():
         "cor_unstructured",
         "markup",
         "read",
+        "score",
         "var_exp",
         "var_ident",
         "var_power",

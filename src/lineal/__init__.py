@@ -48,6 +48,7 @@ if TYPE_CHECKING:
     from lineal.analysis.inference.standardize import standardize as standardize
     from lineal.analysis.inference.tukey import tukey_hsd as tukey_hsd
     from lineal.analysis.power.power import power as power
+    from lineal.analysis.scales.score import score as score
     from lineal.analysis.selection.best_subsets import best_subsets as best_subsets
     from lineal.analysis.selection.forward_select import forward_select as forward_select
     from lineal.analysis.selection.relative_importance import relative_importance as relative_importance
@@ -139,6 +140,7 @@ _HOMES = {
     "ridge": "models.penalised.elastic_net",
     "rlm": "models.linear.rlm",
     "roc": "analysis.validation.roc",
+    "score": "analysis.scales.score",
     "sem": "models.sem.sem",
     "shapiro_test": "analysis.classical.shapiro",
     "simple_slopes": "analysis.effects.simple_slopes",

@@ -14,6 +14,7 @@ _FLAGS = {
     **{name: f"--{name}" for name in ("mu", "ratio", "alternative", "center", "level", "rows", "exact")},
     **{name: f"--{name}" for name in ("effect", "n", "power", "alpha", "term", "groups", "predictors", "df")},
     **{name: f"--{name}" for name in ("measurements", "correlation", "epsilon", "along", "simulations")},
+    **{name: f"--{name}" for name in ("limits", "least", "factors", "components", "rotation")},
     "equal_var": "--equal-var",
     "covariates": "--covariate",
 }
@@ -27,6 +28,7 @@ _PHRASES = {
     "glm(family='binomial')": "family='binomial'",
     "formula to repeated_anova.": "formula to the command 'lineal repeated'.",
     "or use cor_ar1": "or use ar1",
+    "limits=(1, 5)": "limits=[1, 5]",
     "na= in read": "na=",
     "pass it in na=.": "give it to na=.",
 }

@@ -21,7 +21,7 @@ class FileFrame(Frame):
 
     def __init__(self, reader: Reader) -> None:
         super().__init__(pd.DataFrame(), shared=False)
-        self._reader = reader
+        self.reader = reader
         self._warned: set[str] = set()
 
     @property
@@ -34,11 +34,11 @@ class FileFrame(Frame):
             return
         with _fetching:
             is_first_fetch = not self.names
-            known = self._reader.among(None) if is_first_fetch else self.names
+            known = self.reader.among(None) if is_first_fetch else self.names
             wanted = set(known if names is None else names)
             unread = [name for name in known if name in wanted and name not in self._table]
             if unread or is_first_fetch:
-                self._add(pd.DataFrame(self._reader.load(unread)))
+                self._add(pd.DataFrame(self.reader.load(unread)))
 
     def _has_loaded(self, names: Sequence[str]) -> bool:
         """Tell whether the file has been read, with all those of the names that are its columns."""
@@ -48,12 +48,12 @@ class FileFrame(Frame):
 
     def _add(self, added: pd.DataFrame) -> None:
         """Put newly read columns among the earlier ones, in the file's order."""
-        self._set_names(self._reader.names)
+        self._set_names(self.reader.names)
         table = added
         if len(self._table.columns):
             table = pd.concat([self._table, added.set_axis(self.index)], axis=1)
             table = table[[name for name in self.names if name in table]]
-        self.attrs = self._reader.attrs(list(table.columns))
+        self.attrs = self.reader.attrs(list(table.columns))
         self.labels = self.attrs["labels"]
         self.index = table.index
         self.n_rows = len(table)
@@ -64,7 +64,7 @@ class FileFrame(Frame):
         is_first_use = name not in self._columns
         column = super().column(name)
         if is_first_use:
-            for warning in self._reader.warnings([name]):
+            for warning in self.reader.warnings([name]):
                 if warning not in self._warned:
                     self._warned.add(warning)
                     warn(warning)

@@ -193,6 +193,14 @@ class Frame:
         """Say what to call a variable in a table or a plot."""
         return self.labels.get(name) or name
 
+    def value_labels(self, name: str) -> dict[float, str]:
+        """Return the label of each of a column's codes that has one, whether it holds categories or numbers."""
+        if isinstance(self.series(name).dtype, pd.CategoricalDtype):
+            column = self._typed(name)
+            assert isinstance(column, Factor)
+            return {code: label for label, code in (column.scores or {}).items()}
+        return {float(code): str(label) for code, label in self._attr("value_labels").get(name, ())}
+
     def row_name(self, position: int) -> str:
         return str(self.index[position])
 

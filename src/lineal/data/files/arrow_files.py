@@ -85,6 +85,7 @@ class ArrowTable(Table):
         attrs = json.loads(metadata.get(b"PANDAS_ATTRS", b"{}"))
         self.labels = _mapping(attrs.get("labels"))
         self.codes = _mapping(attrs.get("codes"))
+        self.saved_value_labels = _mapping(attrs.get("value_labels"))
         self._restore_doubts(_mapping(attrs.get("doubts")), schema)
         for name, codes in self.codes.items():
             if self.stored_types.get(name) == "category" and self.options.uses_labels(name) is False:

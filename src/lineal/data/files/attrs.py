@@ -22,6 +22,7 @@ def table_attrs(
         "notes": _notes(tables),
         "labels": _variable_labels(tables),
         "codes": _codes(first, types),
+        "value_labels": _value_labels(first, types, options),
         "matrices": first.matrices,
         "doubts": {name: column_type.doubt for name, column_type in types.items() if column_type.doubt},
         "remarks": _remarks(types),
@@ -76,6 +77,17 @@ def _codes(table: Table, types: Mapping[str, ColumnType]) -> dict[str, dict[str,
         if from_labels := codes_of(labelled_dtype(column_type.categories)):
             codes[name] = from_labels
     return codes
+
+
+def _value_labels(table: Table, types: Mapping[str, ColumnType], options: Options) -> dict[str, list[list[Any]]]:
+    """Return each code with its label, for the labelled columns that stay numbers. JSON has no numbers as keys."""
+    found = {}
+    for name, column_type in types.items():
+        missing = options.missing_codes(name) if name in table.saved_value_labels else ()
+        saved = [pair for pair in table.saved_value_labels.get(name, ()) if not any(part in missing for part in pair)]
+        if pairs := saved or [[code, label] for code, label in column_type.value_labels.items()]:
+            found[name] = pairs
+    return found
 
 
 def _remarks(types: Mapping[str, ColumnType]) -> dict[str, str]:

@@ -21,6 +21,7 @@ class ColumnType:
         spellings: Text to be replaced by another spelling of the same value.
         keeps_na: Whether the text NA is kept as a value.
         categories: For a labelled column, the name of each code, in order.
+        value_labels: For a labelled column that stays numbers, the label of each code that has one.
         doubt: Why the column cannot be used, if it cannot.
         warning: A choice that the user should check.
         note: A choice that is worth a mention.
@@ -34,6 +35,7 @@ class ColumnType:
     spellings: Mapping[str, str] = field(default_factory=dict)
     keeps_na: bool = False
     categories: Mapping[Any, str] = field(default_factory=dict)
+    value_labels: Mapping[float, str] = field(default_factory=dict)
     doubt: Doubt | None = None
     warning: str = ""
     note: str = ""

@@ -69,8 +69,9 @@ def _as_codes(name: str, labels: Mapping[Any, str], observed: set[Any], options:
         and is_non_answer(label)
         and options.real_texts.isdisjoint([label, as_text(code)])
     }
+    of_numbers = {float(code): label for code, label in labels.items() if not isinstance(code, str)}
     if not non_answers:
-        return ColumnType("stored")
+        return ColumnType("stored", value_labels=of_numbers)
     message = f"Column '{name}' has {non_answer_words(non_answers)}"
     others = [float(code) for code in observed - non_answers.keys()] or [0.0]
     doubt = Doubt(
@@ -82,4 +83,4 @@ def _as_codes(name: str, labels: Mapping[Any, str], observed: set[Any], options:
     )
     # The column is numbers, so pandas would average it without complaint.
     warning = f"{message} Do so now, for the check is lost in a merge, and in a column that pandas computes from it."
-    return ColumnType("stored", doubt=doubt, warning=warning)
+    return ColumnType("stored", value_labels=of_numbers, doubt=doubt, warning=warning)

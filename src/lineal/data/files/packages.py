@@ -26,6 +26,7 @@ class PackageTable(Table):
         self.names = list(metadata.column_names)
         self.labels = {name: label for name, label in metadata.column_names_to_labels.items() if label}
         self.display_formats = {name: metadata.original_variable_types.get(name) or "" for name in self.names}
+        self.has_declared_missing = bool(metadata.missing_ranges)
         value_labels = _sas_value_labels(path, metadata) if kind == "sas7bdat" else metadata.variable_value_labels
         for name in self.names:
             is_text = metadata.readstat_variable_types[name] == "string"
@@ -50,6 +51,10 @@ class PackageTable(Table):
                 ) from None
             raise
         return table, metadata
+
+    def as_stored(self) -> tuple[pd.DataFrame, Any]:
+        """Return the data and the metadata of an SPSS or Stata file, with the codes that it declares missing."""
+        return self._load(user_missing=True)
 
     def parts(self, piece: None, names: Sequence[str], plain: Collection[str]) -> Iterator[Part]:
         to_read = list(names) or self.names[:1]  # It takes a column to count the rows.

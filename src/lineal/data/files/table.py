@@ -91,6 +91,7 @@ class Table(ABC):
         matrices: For each matrix, its columns by their suffixes.
         doubts: The doubts that were saved with the table.
         value_labels: For each column that has them, the label of each code.
+        saved_value_labels: For columns of numbers, the pairs of code and label that were saved with the table.
         stored_types: The types that the file declares. Text is left out, since its values must still be looked at.
         has_row_names: Whether the rows have names of their own.
         assumed: What was assumed or found about the layout, by the name of the option that would set it.
@@ -111,6 +112,7 @@ class Table(ABC):
         self.matrices: dict[str, dict[str, str]] = {}
         self.doubts: dict[str, Doubt] = {}
         self.value_labels: dict[str, Mapping[Any, str]] = {}
+        self.saved_value_labels: dict[str, list[list[Any]]] = {}
         self.stored_types: dict[str, str] = {}
         self.has_row_names = False
         self.assumed: dict[str, Any] = {}

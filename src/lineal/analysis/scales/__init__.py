@@ -1,0 +1,1 @@
+"""Questionnaires: the scores of scales, their reliability, and factor analysis."""

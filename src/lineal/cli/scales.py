@@ -1,0 +1,88 @@
+"""The commands for questionnaires."""
+
+from collections.abc import Callable
+from typing import Annotated, Any
+
+import typer
+
+import lineal as li
+from lineal.cli import options as o
+
+app = typer.Typer(rich_markup_mode=None)
+
+Scales = Annotated[
+    list[str],
+    typer.Argument(metavar="NAME=ITEMS...", help="Each scale, as in agree=-A1,A2,A3. A minus reverses an item."),
+]
+Limits = Annotated[
+    list[str] | None,
+    typer.Option(metavar="[NAME=]LOW,HIGH", help="The lowest and highest answers, as in 1,6. Repeat it by scale."),
+]
+
+
+@app.command()
+def score(
+    data: o.Data,
+    scales: Scales,
+    output: Annotated[
+        str, typer.Option("--output", "-o", metavar="FILE", help="The new .sav, .dta, .parquet or .csv file.")
+    ],
+    limits: Limits = None,
+    least: Annotated[
+        list[str] | None,
+        typer.Option(metavar="[NAME=]COUNT", help="The answers that a person needs, or their share; all by default."),
+    ] = None,
+    method: Annotated[str | None, typer.Option(help="mean (the default) or sum.")] = None,
+    read: o.Read = None,
+) -> None:
+    """Write the data to a new file, with a column of scores for each scale."""
+    from lineal.data.file_frame import FileFrame
+    from lineal.data.files.export import checked_data_target, write_data, write_extended
+
+    target = checked_data_target(output)
+    keys = _scales(scales)
+    options = o.given(
+        limits=_by_name("--limits", limits, _pair), least=_by_name("--least", least, _count), method=method
+    )
+    source = o.source(data, read)
+    scored = li.score(source, keys, **options)
+    if isinstance(source, FileFrame):
+        write_extended(source.reader, scored, [name for name in scored if name not in source], target)
+    else:
+        write_data(scored, target)
+    for name in keys:
+        print(f"{name}: {scored[name].count():,} of {len(scored):,} rows have a score.")
+    o.confirm(output)
+
+
+def _scales(settings: list[str]) -> dict[str, list[str]]:
+    scales = {}
+    for setting in settings:
+        name, _, items = setting.partition("=")
+        if not items or name in scales:
+            raise typer.BadParameter("give each scale once, as in agree=-A1,A2,A3.", param_hint="NAME=ITEMS")
+        scales[name] = [item.strip() for item in items.split(",")]
+    return scales
+
+
+def _by_name(flag: str, settings: list[str] | None, parse: Callable[[str], Any]) -> Any:
+    """Read one value for all the scales, or several as NAME=VALUE."""
+    if not settings:
+        return None
+    parts = [setting.rpartition("=") for setting in settings]
+    try:
+        values = {name: parse(value) for name, _, value in parts}
+    except ValueError:
+        raise typer.BadParameter("write it in numbers, as --help shows.", param_hint=flag) from None
+    if len(values) < len(settings) or ("" in values and len(values) > 1):
+        raise typer.BadParameter("give it once for all the scales, or once for each as NAME=VALUE.", param_hint=flag)
+    return values.get("", values)
+
+
+def _count(text: str) -> float:
+    return int(text) if text.strip().removeprefix("-").isdecimal() else float(text)
+
+
+def _pair(text: str) -> tuple[float, float]:
+    low, high = map(_count, text.split(","))
+    return low, high
