@@ -354,3 +354,18 @@ def test_a_fit_survives_pickling_and_gives_ratios():
     np.testing.assert_allclose(fit.tidy(exponentiate=True)["estimate"], np.exp(fit.coef))
     assert "OR = " in fit.apa("x")
     assert str(fit) == str(fitted("slope"))
+
+
+def test_a_table_of_wald_tests_is_named_so():
+    assert str(li.anova(fitted("binary"))).startswith("Wald tests of the terms, Type III")
+
+
+def test_overdispersion_has_the_df_that_the_leverages_leave():
+    fit = li.glmer("many ~ x + (1 | patient)", visits(), family="poisson", link="identity")
+    rows = fit.capability(RandomEffects).residuals()
+    x = fit.model_matrix().to_numpy()
+    columns = np.hstack([x, pd.get_dummies(rows.codes(0)) * fit.variances["sd"][0]])
+    information = columns.T @ (columns / rows.means[:, None])
+    penalty = np.diag(np.arange(len(information)) >= x.shape[1])
+    trace = np.linalg.solve(information + penalty, information).trace()
+    assert fit.capability(Overdispersion).df == pytest.approx(fit.n - trace)

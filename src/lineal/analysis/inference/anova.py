@@ -155,17 +155,13 @@ class TermTests:
                 columns["df_residual"] = df_denominator
             columns |= statistic_columns(self.tests)
 
-        subject = "deviance" if fit.capability(LikelihoodRatios) else "variance"
         kind = f"Type {TYPE_NAMES[self.kind]} {self.method.words}".strip()
         notes = [type_note(self.kind, self.coding, fit.problem.design)] if len(self.labels) > 1 else []
         if fit.estimates.is_robust:
             tested = zip(self.labels, self.tests, strict=True)
             notes += untestable_note([label for label, test in tested if test.is_untestable])
         return Anova(
-            title=either(
-                f"Analysis of {subject}, {kind}: {fit.formula}",
-                say(f"Analysis of {subject} for {{}}", fit.problem.response_label),
-            ),
+            title=self._title(kind, symbol),
             columns=columns,
             symbol=symbol,
             df_denominator=df_denominator,
@@ -173,6 +169,17 @@ class TermTests:
             headings={"df_residual": DENOMINATOR_DF},
             effect=self._partial_eta_squared(squares),
         )
+
+    def _title(self, kind: str, symbol: str) -> str:
+        """Tests by χ² that come from the covariance alone divide neither a variance nor a deviance."""
+        fit = self.fit
+        name = "Analysis of variance"
+        if fit.capability(LikelihoodRatios):
+            name = "Analysis of deviance"
+        elif symbol == "χ²":
+            name = "Wald tests of the terms"
+            kind = f"Type {TYPE_NAMES[self.kind]}"
+        return either(f"{name}, {kind}: {fit.formula}", say(f"{name} for {{}}", fit.problem.response_label))
 
     def _with_residuals(self, squares: LeastSquares, df: Array) -> dict[str, Any]:
         """Return the columns of the classical table, whose last row is the residuals'."""

@@ -1,7 +1,7 @@
 """How a generalised linear mixed model's responses vary about their means, given the random effects."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import replace
 
 import numpy as np
@@ -9,10 +9,11 @@ from scipy import special
 
 from lineal.models.core.overdispersion import Overdispersion
 from lineal.models.core.problem import LoadedProblem
+from lineal.models.core.residuals import Residuals
 from lineal.models.glm.response import Response
 from lineal.models.mixed.glmer_fitting import LATENT_VARIANCES, MixedMaximum
 from lineal.models.mixed.working_model import ConditionalRows
-from lineal.numerics.arrays import TINY, Array, weighted_sum
+from lineal.numerics.arrays import TINY, Array
 from lineal.numerics.glm.families import Binomial, Gamma
 from lineal.numerics.mixed.laplace import FixedPart
 from lineal.numerics.mixed.laplace_search import maximised
@@ -22,29 +23,17 @@ from lineal.numerics.runtime.parallel import one_blas_thread
 _LARGEST_LOG_MEAN = 300  # The square of the mean must not overflow.
 
 
-def overdispersion(maximum: MixedMaximum, rows: ConditionalRows, response: Response) -> Overdispersion | None:
-    """Return Pearson's test. There is none for single trials, or if the family's own dispersion was estimated."""
-    if len(maximum.losses.parameters):
-        return None
+def overdispersion(
+    rows: ConditionalRows, response: Response, residuals: Callable[[], Residuals]
+) -> Overdispersion | None:
+    """Return Pearson's test, of which single trials have none. The fit's df are the trace of its hat matrix."""
     cases = rows.case_weights
     if isinstance(rows.family, Binomial):
         if np.isin(rows.response, (0, 1)).all():
             return None
         cases = cases / np.maximum(cases if response.trials is None else response.trials, TINY)
-    df = float(cases.sum()) - _effective_parameters(maximum)
+    df = float(cases.sum() - residuals().leverage.sum())
     return Overdispersion.of(rows.pearson, df) if df >= 1 else None
-
-
-def _effective_parameters(maximum: MixedMaximum) -> float:
-    """Return the trace of the hat matrix of the working model, with both kinds of effect."""
-    point = maximum.optimum.point
-    weights = point.mode.rows.second
-    steps = point.deviance.fixed.steps
-    adjusted = steps.T @ maximum.basis
-    if len(adjusted):
-        adjusted -= maximum.effects.part.structure.times(point.coupling @ steps)
-    of_fixed = np.linalg.solve(steps.T @ point.basis_information @ steps, np.dot(adjusted * weights, adjusted.T))
-    return weighted_sum(weights, point.factor.row_variances()) + float(of_fixed.trace())
 
 
 def group_and_row_variances(structure: Structure, roots: Sequence[Array]) -> tuple[float, float]:

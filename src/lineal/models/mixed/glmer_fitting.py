@@ -49,7 +49,6 @@ class MixedMaximum:
         estimates: The coefficients, with their covariance from the Hessian in all the parameters.
         centred: The coefficients on the shifted columns.
         effects: The random effects.
-        basis: The orthonormal columns that span the fixed effects, as p × n.
         doubts: What the user is warned of.
     """
 
@@ -57,7 +56,6 @@ class MixedMaximum:
     estimates: Estimates
     centred: Centred
     effects: FittedEffects
-    basis: Array
     doubts: tuple[str, ...]
 
     @property
@@ -317,4 +315,4 @@ def _maximum_at(
     root_on_basis = basis.solution.factor @ information.inverse[information.kept]
     modes = part.structure.scaled(optimum.roots, point.mode.spherical)
     effects = FittedEffects(part, point.factor, modes, 1.0, point.coupling @ root_on_basis)
-    return MixedMaximum(optimum, estimates, centred, effects, basis.columns, (*failures, *doubts))
+    return MixedMaximum(optimum, estimates, centred, effects, (*failures, *doubts))

@@ -185,7 +185,10 @@ class GeneralisedMixedModel(MixedModel):
 
     @cached_property
     def _overdispersion(self) -> Overdispersion | None:
-        return overdispersion(self._maximum, self._conditional_rows, self._response)
+        """There is no test if the family's own dispersion was estimated."""
+        if len(self._maximum.losses.parameters):
+            return None
+        return overdispersion(self._conditional_rows, self._response, self._working_residuals)
 
     @cached_property
     def _conditional_rows(self) -> ConditionalRows:

@@ -328,6 +328,10 @@ class MixedModel(LikelihoodModel):
         return RandomSummary(self.problem, *parts, self._random_blocks, self._working_residuals)
 
     def _working_residuals(self) -> GroupedResiduals:
+        return self._residuals
+
+    @cached_property
+    def _residuals(self) -> GroupedResiduals:
         problem = self.problem.loaded("Plotting residuals")
         return ConditionalModel.of(problem, self._conditional_rows, self._effects, self._fixed_eta).on(problem)
 

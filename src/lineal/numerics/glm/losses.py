@@ -6,7 +6,7 @@ mean, which would make these derivatives disagree in the tails, so they are work
 
 import math
 from abc import ABC, abstractmethod
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any, NamedTuple, Self
@@ -51,6 +51,13 @@ class DispersionSlopes(NamedTuple):
     value: Array
     first: Array
     second: Array
+
+
+class ParameterInformation(NamedTuple):
+    """The second derivatives in the family's m parameters: with each row's η, m × n, and of the total loss, m × m."""
+
+    with_eta: Array
+    own: Array
 
 
 def _logarithm(x: Array, slope: float = 1.0) -> Derivatives:
@@ -131,8 +138,16 @@ class Losses(ABC):
         """Return the losses at weight 1."""
 
     def dispersion_slopes(self, eta: Array) -> list[DispersionSlopes]:
-        """Return the derivatives in each of the `parameters`."""
+        """Return the derivatives in each parameter that a row's loss has."""
         return []
+
+    def gathered(self, slopes: Sequence[Array]) -> Array:
+        """Add up derivatives in each row's own parameters, to give those in the `parameters`."""
+        return np.array([each.sum() for each in slopes])
+
+    def parameter_information(self, eta: Array) -> ParameterInformation | None:
+        """Return the second derivatives, if the parameters are far from orthogonal to the coefficients."""
+        return None
 
     @property
     @abstractmethod

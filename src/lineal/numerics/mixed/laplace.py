@@ -13,7 +13,7 @@ from functools import cached_property
 
 import numpy as np
 
-from lineal.numerics.arrays import EPSILON, Array, weighted_sum
+from lineal.numerics.arrays import EPSILON, Array
 from lineal.numerics.glm.losses import Losses
 from lineal.numerics.mixed.factor import Factorisation
 from lineal.numerics.mixed.factor_layout import Layout
@@ -112,20 +112,21 @@ class LaplacePoint(Point):
         )
         return [direct + slopes.T @ modes + score.T @ adjoint for direct, slopes, modes, score, adjoint in parts]
 
-    def _dispersion_derivative(self, position: int, at_mode: Array) -> float:
-        """Return the derivative of the total loss in one of the family's parameters, given each row's at the mode."""
-        return float(at_mode.sum())
+    def _parameter_derivatives(self, position: int, at_mode: Array) -> Array:
+        """Return the derivative of each row's loss in one of the family's parameters, given that at the mode."""
+        return at_mode
 
     @cached_property
     def extra_gradient(self) -> Array:
         fixed = self.deviance.fixed
+        losses = self.mode.conditional.losses
         of_family = [
-            2 * self._dispersion_derivative(position, slopes.value)
-            + weighted_sum(self._weight_slopes, slopes.second)
-            - weighted_sum(self._adjoint_rows, slopes.first)
-            for position, slopes in enumerate(self.mode.conditional.losses.dispersion_slopes(self.mode.eta))
+            2 * self._parameter_derivatives(position, slopes.value)
+            + self._weight_slopes * slopes.second
+            - self._adjoint_rows * slopes.first
+            for position, slopes in enumerate(losses.dispersion_slopes(self.mode.eta))
         ]
-        return np.concatenate([np.dot(fixed.basis, self._eta_slopes) @ fixed.steps, of_family])
+        return np.concatenate([np.dot(fixed.basis, self._eta_slopes) @ fixed.steps, losses.gathered(of_family)])
 
     @cached_property
     def _on_basis(self) -> Array:
@@ -148,8 +149,12 @@ class LaplacePoint(Point):
         basis = self.deviance.fixed.basis
         return np.asarray(np.dot(basis * self.mode.rows.second, basis.T) - self._on_basis.T @ self.coupling)
 
+    def parameter_coupling(self, with_eta: Array) -> Array:
+        """Return how far the modes of b fall when each of the family's parameters rises by 1."""
+        return self.conditional_covariance_times(self._structure.transposed_times(with_eta))
+
     def curvature(self, directions: Sequence[Array]) -> Array:
-        """Return the average information of the working linear model, with differences for the family's parameters."""
+        """Return the average information of the working linear model, and that on the family's parameters."""
         fixed = self.deviance.fixed
         first = self._structure.n_parameters
         last = first + fixed.size
@@ -158,13 +163,24 @@ class LaplacePoint(Point):
         weighted = self.mode.products.times(images)
         curvature[:first, :first] = images.T @ weighted - weighted.T @ self.conditional_covariance_times(weighted)
         curvature[first:last, first:last] = 2 * fixed.steps.T @ self.basis_information @ fixed.steps
-        for position in range(fixed.size, len(self._extras)):
-            extras = self._extras.copy()
-            extras[position] += _DIFFERENCE
-            moved = self.deviance(self.factor.roots, extras)
-            change = moved.extra_gradient[position] - self.extra_gradient[position]
-            curvature[first + position, first + position] = abs(change) / _DIFFERENCE
+        information = self.mode.conditional.losses.parameter_information(self.mode.eta)
+        if information is None:
+            differenced = [self._differenced(position) for position in range(fixed.size, len(self._extras))]
+            curvature[last:, last:] = np.diag(differenced)
+            return curvature
+        on_effects = self._structure.transposed_times(information.with_eta)
+        shared = (np.dot(information.with_eta, fixed.basis.T) - on_effects.T @ self.coupling) @ fixed.steps
+        curvature[last:, first:last] = 2 * shared
+        curvature[first:last, last:] = 2 * shared.T
+        curvature[last:, last:] = 2 * (information.own - on_effects.T @ self.conditional_covariance_times(on_effects))
         return curvature
+
+    def _differenced(self, position: int) -> float:
+        """Return the size of the second derivative in one free parameter."""
+        extras = self._extras.copy()
+        extras[position] += _DIFFERENCE
+        moved = self.deviance(self.factor.roots, extras)
+        return float(abs(moved.extra_gradient[position] - self.extra_gradient[position]) / _DIFFERENCE)
 
 
 @dataclass(eq=False)

@@ -56,21 +56,21 @@ class QuadraturePoint(LaplacePoint):
         codes = self._grouping.codes
         losses = mode.conditional.losses
         total = np.zeros(len(self._sds))
-        of_groups = np.zeros((3 + len(losses.parameters), len(total)))
-        first = np.zeros(len(codes))
+        of_groups = np.zeros((3, len(total)))
+        of_rows: Array | float = 0.0
         for node, log_weight in zip(nodes, log_weights, strict=True):
             there = mode.conditional.at(mode.spherical + self._sds * node)
             rise = self._by_group(there.rows.value - mode.rows.value) + (there.spherical**2 - mode.spherical**2) / 2
             weight = np.nan_to_num(np.exp(log_weight - rise))  # A node with an impossible mean has no density.
-            of_family = [self._by_group(slopes.value) for slopes in losses.dispersion_slopes(there.eta)]
-            values = np.array([-there.descent, -there.descent * node, -there.score * node, *of_family])
+            values = np.array([-there.descent, -there.descent * node, -there.score * node])
             total += weight
             of_groups += np.where(weight > 0, weight * values, 0)
             row_weights = weight[codes]
-            first += np.where(row_weights > 0, row_weights * there.rows.first, 0)
+            slopes = np.array([there.rows.first, *(each.value for each in losses.dispersion_slopes(there.eta))])
+            of_rows += np.where(row_weights > 0, row_weights * slopes, 0)
         self.value -= 2 * float(np.log(total).sum())
-        self._mean_first = first / total[codes]
-        self._mean_slopes, moments, self._score_moments, *self._mean_dispersion_slopes = of_groups / total
+        self._mean_first, *self._mean_parameter_slopes = of_rows / total[codes]
+        self._mean_slopes, moments, self._score_moments = of_groups / total
         # Widening the nodes offsets log |Ω|, wholly so if the rule is exact. This is the share that is left.
         self._log_det_shares = 1 - self._sds * moments
 
@@ -94,5 +94,5 @@ class QuadraturePoint(LaplacePoint):
         of_log_det = self._root * weighted_sum(self._log_det_shares, self._information * self._sds**2)
         return [np.array([[2 * (of_log_det + weighted_sum(self._sds, self._score_moments))]])]
 
-    def _dispersion_derivative(self, position: int, at_mode: Array) -> float:
-        return float(self._mean_dispersion_slopes[position].sum())
+    def _parameter_derivatives(self, position: int, at_mode: Array) -> Array:
+        return np.asarray(self._mean_parameter_slopes[position])
