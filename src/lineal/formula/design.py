@@ -40,6 +40,7 @@ class Design:
         codings: The levels and contrasts of each variable that is a factor.
         basis_names: The suffixes of the columns of each variable that has several, such as poly(x, 2).
         random: The design of the effects of each random term.
+        zero: The design of a zero-inflated model's second formula.
     """
 
     terms: Terms
@@ -47,6 +48,12 @@ class Design:
     codings: Mapping[Node, Coding]
     basis_names: Mapping[Node, tuple[str, ...]]
     random: tuple["Design", ...] = ()
+    zero: "Design | None" = None
+
+    @property
+    def parts(self) -> tuple["Design", ...]:
+        """Return the design of each formula that the mean depends on."""
+        return (self,) if self.zero is None else (self, self.zero)
 
     @cached_property
     def uses_contrasts(self) -> list[tuple[bool, ...]]:
@@ -133,7 +140,8 @@ class Design:
 
     def summing_to_zero(self) -> "Design":
         """Return the same design with contrasts that sum to zero."""
-        return replace(self, codings={node: coding.summing_to_zero() for node, coding in self.codings.items()})
+        codings = {node: coding.summing_to_zero() for node, coding in self.codings.items()}
+        return replace(self, codings=codings, zero=self.zero and self.zero.summing_to_zero())
 
     def matrix(self, variables: Mapping[Node, Column], n_rows: int, rows: Array | None) -> ImplicitMatrix:
         """Return the design matrix of the variables at the positions `rows`, or at all positions if that is None."""
@@ -258,7 +266,7 @@ def build_design(
         own_codings = {node: codings[node] for node in terms.predictors if node in codings}
         own_bases = {node: basis_names[node] for node in terms.predictors if node in basis_names}
         random = tuple(design_of(term.effects) for term in terms.random)
-        design = Design(terms, model.memory, own_codings, own_bases, random)
+        design = Design(terms, model.memory, own_codings, own_bases, random, terms.zero and design_of(terms.zero))
         _check_size(design, most_columns)
         return design
 

@@ -19,6 +19,7 @@ from lineal.formula.parse import parse_expression, parse_formula
 from lineal.formula.subset import EMPTY_SUBSET, SUBSET, in_subset
 from lineal.formula.syntax import Formula, Node
 from lineal.formula.terms import Terms, expand, has_dot
+from lineal.formula.zero_part import ZERO, with_zero_part, zero_columns
 from lineal.numerics.arrays import Array
 from lineal.prose import join, paper_only, say
 
@@ -144,13 +145,15 @@ def model_frame(
 
     As in R, transforms see every row. Incomplete rows, and rows whose positions are not `within` those given, are
     dropped afterwards, and so are those outside the option "subset". Only a `mixed` model may have random terms.
+    The option "zero" is a second formula, whose variables must be complete too.
     """
     parsed = parse_formula(formula)
     options = {role: value for role, value in (extras or {}).items() if value is not None}
-    frame = load_frame([parsed], data, options.values())
+    zero = options.pop(ZERO, None)
+    frame = load_frame([parsed], data, [*options.values(), *zero_columns(zero)])
     scope = Scope(frame)
     with warnings_noted() as doubts:
-        terms = expand(parsed, frame.names, mixed=mixed)
+        terms = with_zero_part(expand(parsed, frame.names, mixed=mixed), zero)
         if not frame.n_rows:
             raise LinealError("The data has no rows. Check the filter or the file that it came from.")
         nodes = [parsed.response, *terms.variables] if parsed.response else terms.variables

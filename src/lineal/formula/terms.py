@@ -64,6 +64,7 @@ class Terms:
             even one whose term is taken away.
         warnings: Messages about parts of the formula that are probably mistakes.
         random: The random terms, with one for each level of a nesting.
+        zero: The terms of a zero-inflated model's second formula. Their variables are among the `variables`.
     """
 
     formula: Formula
@@ -73,6 +74,12 @@ class Terms:
     variables: tuple[Node, ...]
     warnings: tuple[str, ...] = ()
     random: tuple[RandomTerm, ...] = ()
+    zero: "Terms | None" = None
+
+    @property
+    def parts(self) -> tuple["Terms", ...]:
+        """Return the terms of each formula that the mean depends on."""
+        return (self,) if self.zero is None else (self, self.zero)
 
     @cached_property
     def labels(self) -> list[str]:
@@ -89,7 +96,8 @@ class Terms:
     def coded_variables(self) -> list[Node]:
         """Return the variables that make columns, of fixed effects or of random ones."""
         slopes = [variable for term in self.random for variable in term.effects.predictors]
-        return list(dict.fromkeys([*self.predictors, *slopes]))
+        fixed = [variable for part in self.parts for variable in part.predictors]
+        return list(dict.fromkeys([*fixed, *slopes]))
 
     @cached_property
     def margins_present(self) -> list[tuple[bool, ...]]:

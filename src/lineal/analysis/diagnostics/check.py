@@ -14,6 +14,7 @@ from lineal.analysis.diagnostics.check_linearity import linearity
 from lineal.analysis.diagnostics.check_mean import binned_residuals
 from lineal.analysis.diagnostics.check_mixed import mixed_findings
 from lineal.analysis.diagnostics.check_spread import constant_variance, normality, overdispersion
+from lineal.analysis.diagnostics.check_zeros import zeros
 from lineal.analysis.diagnostics.finding import Finding, panel
 from lineal.analysis.requirements import on_sample, require_model, require_residuals
 from lineal.display.blocks import Block, Code, Heading, Paragraph, Table
@@ -28,6 +29,7 @@ from lineal.models.core.model import Model
 from lineal.models.core.overdispersion import Overdispersion
 from lineal.models.core.random_effects import RandomEffects
 from lineal.models.core.residuals import Residuals
+from lineal.numerics.glm.counts import Counts
 from lineal.prose import Text, console_only, either, paper_only, say
 
 if TYPE_CHECKING:
@@ -170,4 +172,6 @@ def _distribution_findings(model: Model, residuals: Residuals) -> list[Finding]:
     elif not is_binary:
         test = Overdispersion.of(residuals.pearson, residuals.fit.df_residual)
         findings.append(overdispersion(residuals, family, is_robust, test))
+    if counts := model.capability(Counts):
+        findings.append(zeros(model, residuals, counts))
     return findings

@@ -15,6 +15,7 @@ from lineal.formula.operators import numbers
 from lineal.formula.parse import parse_expression, parse_formula
 from lineal.formula.syntax import quoted
 from lineal.formula.terms import OFFSET_COLUMN, expand, updated
+from lineal.formula.zero_part import ZERO, with_zero_part, zero_columns, zero_option
 from lineal.models.core.problem import LoadedProblem, Problem, kept_contrasts
 
 # A column's name, an expression of columns, or a value for each row.
@@ -45,13 +46,14 @@ def build_problem(
         options = {**options, "offset": offset}
         return build_streamed_problem(formula, source, options, contrasts, saturated=saturated, mixed=mixed)
     if offset is not None:
-        formula, data = _with_offset(formula, data, offset)
+        formula, data = _with_offset(formula, data, offset, zero_columns(options.get(ZERO)))
     model = model_frame(formula, data, options, mixed=mixed)
     design = build_design(model, contrasts, most_columns=most_columns, saturated=saturated)
     kept_options: dict[str, str | Column] = {}
     for role, values in model.extras.items():
         given = options[role]
         kept_options[role] = given if isinstance(given, str) else values
+    kept_options |= zero_option(model.terms)
     if isinstance(contrasts, Mapping):
         contrasts = dict(contrasts)
     return LoadedProblem(model=model, design=design, options=kept_options, contrasts=contrasts)
@@ -64,15 +66,16 @@ def on_other_data(problem: Problem, change: str, data: Data) -> Problem:
             raise LinealError(f"{role} was given as an array, which belongs to the old data. Fit the model anew.")
     formula = updated(problem.terms, change)
     mixed = bool(problem.terms.random)
-    contrasts = kept_contrasts(problem.contrasts, expand(parse_formula(formula), mixed=mixed))
+    terms = with_zero_part(expand(parse_formula(formula), mixed=mixed), problem.options.get(ZERO))
+    contrasts = kept_contrasts(problem.contrasts, terms)
     return build_problem(formula, data, problem.options, contrasts=contrasts, saturated=True, mixed=mixed)
 
 
-def _with_offset(formula: str, data: Data, offset: PerRow) -> tuple[str, Data]:
+def _with_offset(formula: str, data: Data, offset: PerRow, other_columns: list[str]) -> tuple[str, Data]:
     """Make the option a term, so that there is one kind of offset."""
     parsed = parse_formula(formula)
     if isinstance(offset, str):
-        frame = load_frame([parsed], data, [offset])
+        frame = load_frame([parsed], data, [offset, *other_columns])
         expression = quoted(offset) if offset in frame else parse_expression(offset).text
         return f"{parsed.text} + offset({expression})", frame
     frame = as_frame(data)

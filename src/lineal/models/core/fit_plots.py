@@ -13,6 +13,7 @@ from lineal.display.plots.groups import Caterpillar, caterpillars
 from lineal.errors import LinealError, require_choice
 from lineal.formula.labels import variable_label
 from lineal.formula.syntax import Node
+from lineal.models.core.count_plots import rootogram_plot
 from lineal.models.core.protocol import ModelProtocol
 from lineal.models.core.random_effects import GroupEffects, RandomEffects
 from lineal.models.core.residuals import Residuals
@@ -23,10 +24,11 @@ from lineal.models.marginal.grid import Grid
 from lineal.models.marginal.predicted_grid import PredictedGrid
 from lineal.numerics.arrays import Array
 from lineal.numerics.curves.smoothing import lowess
+from lineal.numerics.glm.counts import Counts
 from lineal.options import Names, as_list, refuse_unused
 
 _DEFAULT_PANELS = ("residuals", "qq", "scale_location", "leverage")
-_OTHER_PLOTS = ("added_variable", "component_residual", "curve", "forest", "all")
+_OTHER_PLOTS = ("added_variable", "component_residual", "curve", "forest", "rootogram", "all")
 _LINE_POINTS = 300
 
 
@@ -37,6 +39,12 @@ def plot_of(fit: ModelProtocol, which: str | int | Sequence[str | int] | None, x
     if which == "forest":
         refuse_unused("a forest plot shows every coefficient", x=x is not None, by=by is not None)
         return forest_plot(fit, 0.95, "Estimate")
+    if which == "rootogram":
+        refuse_unused("a rootogram shows the response alone", x=x is not None, by=by is not None)
+        counts = fit.capability(Counts)
+        if counts is None:
+            raise LinealError("A rootogram is for a Poisson or negative binomial glm. Choose another plot.")
+        return rootogram_plot(counts, fit.problem.response_label)
     rows = fit.capability(Residuals)
     random = fit.capability(RandomEffects)
     if random is not None:

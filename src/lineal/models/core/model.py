@@ -128,7 +128,8 @@ class Model(ModelProtocol):
 
         "residuals" with `x` draws them against each of those variables, in a colour for each group of `by`.
         "added_variable" and "component_residual" have a panel for each predictor, or for those in `x`. "curve" draws
-        the fit over the data along `x`, with a line for each value of `by`. "forest" draws the coefficients.
+        the fit over the data along `x`, with a line for each value of `by`. "forest" draws the coefficients, and
+        "rootogram" sets a count model's frequencies beside the data's.
         """
         from lineal.models.core.fit_plots import plot_of
 

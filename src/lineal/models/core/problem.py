@@ -144,7 +144,8 @@ class Problem(ABC):
         notes = [*self.frame.reading_note, *subset_note(self.options.get(SUBSET), labels), *self.dropped_note()]
         if "weights" in self.options:
             notes.append(self._weights_note())
-        for node, coding in self.design.codings.items():
+        codings = {node: coding for part in self.design.parts for node, coding in part.codings.items()}
+        for node, coding in codings.items():
             if coding.scheme != "treatment":
                 scheme = _SCHEME_NAMES.get(coding.scheme, coding.scheme)
                 notes.append(say("{} has {} contrasts.", named_variable(node, labels), scheme))

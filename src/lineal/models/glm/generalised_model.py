@@ -37,7 +37,8 @@ from lineal.models.glm.simulation import response_sampler
 from lineal.models.marginal.predicted_grid import ScaleName
 from lineal.numerics.arrays import Array
 from lineal.numerics.distributions.tails import t_critical
-from lineal.numerics.glm.families import Family, NegativeBinomial
+from lineal.numerics.glm.counts import Counts
+from lineal.numerics.glm.families import Family, NegativeBinomial, Poisson
 from lineal.numerics.glm.likelihood import GoodnessOfFit
 
 CoefficientInterval: TypeAlias = Literal["wald", "profile"]
@@ -170,6 +171,10 @@ class GeneralisedModel(IndependentRowsModel):
             return self._family
         if kind is BinaryOutcome:
             return self._outcome
+        if kind is Counts and isinstance(self._family, Poisson) and not self._family.quasi:
+            rows = self._residuals
+            alpha = 1 / self._family.theta if isinstance(self._family, NegativeBinomial) else 0.0
+            return Counts(rows.response, rows.case_weights, rows.means, alpha)
         if kind is LikelihoodRatios:
             return self._likelihood_ratios()
         if kind is HeldOutPredictions:

@@ -54,8 +54,8 @@ class Grid:
         self.fit = fit
         self.weights = weights
         self.problem = fit.problem.sample
-        terms = self.problem.design.terms
-        names = dict.fromkeys(name for node in (*terms.predictors, *terms.offsets) for name in node.names())
+        nodes = [node for terms in self.problem.design.terms.parts for node in (*terms.predictors, *terms.offsets)]
+        names = dict.fromkeys(name for node in nodes for name in node.names())
         self.variables = {name: Variable(name, fit.problem) for name in self.problem.frame.columns_behind(names)}
         self.outcome = self._outcome_variable()
         if self.outcome is not None:
@@ -96,7 +96,7 @@ class Grid:
         """Find a variable by its plain name, or by a term that is made of it alone."""
         if key in self.variables:
             return self.variables[key]
-        for node in self.problem.design.terms.predictors:
+        for node in (node for terms in self.problem.design.terms.parts for node in terms.predictors):
             sources = [name for name in node.names() if name in self.variables]
             if node.text.replace(" ", "") == str(key).replace(" ", "") and len(sources) == 1:
                 return self.variables[sources[0]]
@@ -130,9 +130,9 @@ class Grid:
 
     @cached_property
     def _term_sources(self) -> list[set[str]]:
-        terms = self.problem.design.terms
-        of_terms = [{name for node in term for name in node.names()} for term in terms.terms]
-        return [*of_terms, *(set(offset.names()) for offset in terms.offsets)]
+        parts = self.problem.design.terms.parts
+        of_terms = [{name for node in term for name in node.names()} for terms in parts for term in terms.terms]
+        return [*of_terms, *(set(offset.names()) for terms in parts for offset in terms.offsets)]
 
     def rows(self, focal: Settings) -> Array:
         """Return a row of the grid for each row of the settings."""

@@ -77,13 +77,15 @@ class Variable:
         """Categories, numbers that enter only through factors, and numbers with two values are discrete."""
         if isinstance(self.column, Factor) or self.column.kind == "logical":
             return self._levels_of(as_factor(self.column))
-        design = self._sample.design
-        uses = [node for node in (*design.terms.predictors, *design.terms.offsets) if self.name in node.names()]
-        factors = [node for node in uses if node in design.codings and set(node.names()) - {"T", "F"} == {self.name}]
+        parts = self._sample.design.parts
+        nodes = dict.fromkeys(node for part in parts for node in (*part.terms.predictors, *part.terms.offsets))
+        codings = {node: coding for part in parts for node, coding in part.codings.items()}
+        uses = [node for node in nodes if self.name in node.names()]
+        factors = [node for node in uses if node in codings and set(node.names()) - {"T", "F"} == {self.name}]
         if len(uses) == len(factors) == 1:
             return self._levels_of(as_factor(self._sample.model.variables[factors[0]]))
         is_only_an_offset = all(node.calls("offset") for node in uses)
-        most = max([0 if is_only_an_offset else 2, *(len(design.codings[node].levels) for node in factors)])
+        most = max([0 if is_only_an_offset else 2, *(len(codings[node].levels) for node in factors)])
         if self._has_more_values_than(most):
             return None
         levels = self._levels_of(as_factor(self.column))

@@ -19,6 +19,7 @@ from lineal.formula.parse import parse_expression, parse_formula
 from lineal.formula.subset import EMPTY_SUBSET
 from lineal.formula.syntax import Node
 from lineal.formula.terms import expand, updated
+from lineal.formula.zero_part import ZERO, with_zero_part, zero_columns, zero_option
 from lineal.models.core.problem import LoadedProblem, Problem, kept_contrasts
 from lineal.models.streamed.learning import level_sources, numeric_memory, with_every_level, with_finest_times
 from lineal.models.streamed.recipe import Recipe, RowCounts, work_on_part
@@ -93,7 +94,8 @@ class StreamedProblem(Problem):
     def updated(self, change: str, *, rows_of: Sequence[Problem] = ()) -> "StreamedProblem":
         formula = updated(self.terms, change)
         mixed = bool(self.terms.random)
-        contrasts = kept_contrasts(self.contrasts, expand(parse_formula(formula), mixed=mixed))
+        terms = with_zero_part(expand(parse_formula(formula), mixed=mixed), self.options.get(ZERO))
+        contrasts = kept_contrasts(self.contrasts, terms)
         required = tuple(node for other in rows_of for node in other.head.model.variables)
         problem = build_streamed_problem(
             formula, self.rows.source, self.options, contrasts, required=required, mixed=mixed
@@ -164,13 +166,14 @@ def build_streamed_problem(
 ) -> StreamedProblem:
     """Learn what the formula needs from the whole source. A row must also be complete in the `required` variables."""
     named_options = _named_options(options)
+    zero = named_options.pop(ZERO, None)
     parsed = parse_formula(formula)
-    columns = needed_columns([parsed], named_options.values())
+    columns = needed_columns([parsed], [*named_options.values(), *zero_columns(zero)])
     if columns is not None:
         columns |= {name for node in required for name in node.names()}
     head = source.head(columns)
     with warnings_noted() as doubts:
-        terms = expand(parsed, head.names, mixed=mixed)
+        terms = with_zero_part(expand(parsed, head.names, mixed=mixed), zero)
     responses = [parsed.response] if parsed.response else []
     nodes = tuple(dict.fromkeys([*responses, *terms.variables, *required]))
     _require_usable(nodes, head, source)
@@ -185,13 +188,14 @@ def build_streamed_problem(
     design = build_design(replace(first, rows=None), contrasts, saturated=True)
     rows = StreamedRows(source, frame, Recipe(terms, first.memory, named_options, nodes))
 
-    if design.codings or any(each.codings for each in design.random):  # A level may be left with no complete row.
+    if any(each.codings for each in (*design.parts, *design.random)):  # A level may be left with no complete row.
         exemplars = frame.with_table(stacked(list(rows.each(design, _exemplars_of_levels))))
         design = build_design(rows.recipe.rows_of(exemplars), contrasts, saturated=True)
     if not saturated:
         for node, coding in design.codings.items():
             refuse_identifier(node, coding.levels, rows.counts(design).used)
-    return StreamedProblem(rows=rows, design=design, options=named_options, contrasts=contrasts, doubts=tuple(doubts))
+    kept_options = named_options | zero_option(terms)
+    return StreamedProblem(rows=rows, design=design, options=kept_options, contrasts=contrasts, doubts=tuple(doubts))
 
 
 def _undefined_note(counts: RowCounts) -> list[str]:

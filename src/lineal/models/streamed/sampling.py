@@ -24,7 +24,8 @@ def part_generator(frame: Frame, seed: int) -> np.random.Generator:
 def level_rows(part: LoadedProblem) -> Array:
     """Return the position of a complete row for each level of each factor."""
     model = part.model
-    codes = (model.used(as_factor(model.variables[node]).codes) for node in part.design.codings)
+    factors = [node for design in part.design.parts for node in design.codings]
+    codes = (model.used(as_factor(model.variables[node]).codes) for node in factors)
     return model.positions[first_rows(codes)]
 
 

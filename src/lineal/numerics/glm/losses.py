@@ -278,6 +278,23 @@ def _stirling_remainder(v: Array) -> tuple[Array, Array]:
     return value, slope
 
 
+def _stirling_curvature(v: Array) -> Array:
+    """Return the second derivative of that remainder."""
+    curvature = v * (v * v * (1 / 63 - v * v / 40) - 1 / 60)
+    is_far = v > _STIRLING_SERIES
+    z = 1 / v[is_far]
+    curvature[is_far] = z * z * (z * z * special.zeta(2, z) + 0.5 - z - 2 * z * (np.log(z) - special.digamma(z)))
+    return np.asarray(curvature)
+
+
+def _least_excess_curvature(y: Array, alpha: float) -> tuple[Array]:
+    """Return the second derivative in α of what `_least_excess_loss` gives."""
+    shrink = 1 / (1 + alpha * y)
+    _, slope = _stirling_remainder(alpha * shrink)
+    upper = shrink**3 * (_stirling_curvature(alpha * shrink) * shrink - 2 * y * slope)
+    return (_stirling_curvature(np.array([alpha])) - upper - (y * shrink) ** 2 / 2,)
+
+
 def _least_excess_loss(y: Array, alpha: float) -> tuple[Array, Array]:
     """Return a negative binomial's loss at μ = y, less the Poisson's, and its derivative in α."""
     spread = 1 + alpha * y
@@ -299,14 +316,17 @@ class NegativeBinomialLosses(PoissonLosses):
     def alpha(self) -> float:
         return float(self.parameters[0] ** 2) if self.theta is None else 1 / self.theta
 
-    @cached_property
-    def _least(self) -> tuple[Array, Array]:
+    def _by_count(self, function: Callable[[Array, float], tuple[Array, ...]]) -> tuple[Array, ...]:
+        """Apply a function of the counts and α, by way of a table if that is shorter than the rows."""
         largest = round(self.y.max())
         if largest >= len(self.y):
-            return _least_excess_loss(self.y, self.alpha)
+            return function(self.y, self.alpha)
         counts = np.round(self.y).astype(np.intp)
-        value, slope = _least_excess_loss(np.arange(largest + 1.0), self.alpha)
-        return value[counts], slope[counts]
+        return tuple(values[counts] for values in function(np.arange(largest + 1.0), self.alpha))
+
+    @cached_property
+    def _least(self) -> tuple[Array, ...]:
+        return self._by_count(_least_excess_loss)
 
     def _log_spread_ratio(self, mu: Array, first: Array) -> tuple[Array, Array]:
         """Return x = (1 + αy) / (1 + αμ) − 1, and log(1 + x) with all its digits."""
@@ -324,12 +344,29 @@ class NegativeBinomialLosses(PoissonLosses):
         second = mu * spread * shrink * shrink
         return Derivatives(half_deviance + self._least[0], first, second, second * (2 * shrink - 1))
 
+    def _bend(self, mu: Array, first: Array) -> tuple[Array, Array]:
+        """Return that x, and (x − log(1 + x)) / x²."""
+        x, log_ratio = self._log_spread_ratio(mu, first)
+        series = 1 / 2 - x * (1 / 3 - x * (1 / 4 - x * (1 / 5 - x / 6)))
+        return x, np.where(np.abs(x) < 1e-3, series, (x - log_ratio) / (x * x))
+
+    @np.errstate(all="ignore")
+    def in_alpha(self, mu: Array) -> tuple[Array, Array, Array]:
+        """Return each row's derivative in α at weight 1, and the derivatives of that in log μ and in α."""
+        shrink = 1 / (1 + self.alpha * mu)
+        first = (mu - self.y) * shrink
+        x, bend = self._bend(mu, first)
+        series = x * (1 / 2 - x * (3 / 5 - x * 2 / 3)) - 1 / 3
+        bend_slope = np.where(np.abs(x) < 1e-3, series, (1 / (shrink * (1 + self.alpha * self.y)) - 2 * bend) / x)
+        (least_curvature,) = self._by_count(_least_excess_curvature)
+        square = first * first
+        curvature = least_curvature + square * shrink * (2 * mu * bend + first * bend_slope)
+        return self._least[1] - square * bend, -mu * shrink * first, curvature
+
     def _slopes_in_log_mean(self, log_mu: Array) -> DispersionSlopes:
         mu = np.exp(log_mu)
         rows = self._in_log_mean(log_mu)
-        x, log_ratio = self._log_spread_ratio(mu, rows.first)
-        series = 1 / 2 - x * (1 / 3 - x * (1 / 4 - x * (1 / 5 - x / 6)))
-        bend = np.where(np.abs(x) < 1e-3, series, (x - log_ratio) / (x * x))
+        _, bend = self._bend(mu, rows.first)
         shrunk = mu / (1 + self.alpha * mu)
         alpha_slope = 2 * self.parameters[0]
         return DispersionSlopes(
