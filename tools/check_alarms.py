@@ -11,7 +11,7 @@ import pandas as pd
 
 import lineal as li
 
-FAMILIES = ("normal", "binomial", "poisson", "gamma", "lmer", "mixed binomial", "mixed poisson")
+FAMILIES = ("normal", "binomial", "poisson", "negative_binomial", "gamma", "lmer", "mixed binomial", "mixed poisson")
 FORMULAS = {"normal": "y ~ x + z", "skewed": "y ~ x + z", "factor": "y ~ x + g"}
 SIZES = (20, 50, 200, 2000)
 GAMMA_SHAPE = 3
@@ -69,6 +69,8 @@ def draw_fit(rng: np.random.Generator, family: str, design: str, n: int):
     means = np.exp(1 + eta)
     if family == "poisson":
         return li.glm(formula, data.assign(y=rng.poisson(means)), family="poisson")
+    if family == "negative_binomial":
+        return li.glm(formula, data.assign(y=rng.poisson(rng.gamma(GAMMA_SHAPE, means / GAMMA_SHAPE))), family=family)
     return li.glm(formula, data.assign(y=rng.gamma(GAMMA_SHAPE, means / GAMMA_SHAPE)), family="gamma", link="log")
 
 

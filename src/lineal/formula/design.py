@@ -266,7 +266,9 @@ def build_design(
         own_codings = {node: codings[node] for node in terms.predictors if node in codings}
         own_bases = {node: basis_names[node] for node in terms.predictors if node in basis_names}
         random = tuple(design_of(term.effects) for term in terms.random)
-        design = Design(terms, model.memory, own_codings, own_bases, random, terms.zero and design_of(terms.zero))
+        design = Design(
+            terms, model.memory, own_codings, own_bases, random, None if terms.zero is None else design_of(terms.zero)
+        )
         _check_size(design, most_columns)
         return design
 
