@@ -5,6 +5,7 @@ import inspect
 from collections.abc import Callable, Collection
 from typing import Any
 
+from lineal.data.kinds import KindRefused
 from lineal.errors import LinealError, suggestion
 
 _MEMBERS = {
@@ -137,7 +138,11 @@ def naming_our_options(function: Callable[..., Any]) -> Callable[..., Any]:
         for name in options:
             if name not in parameters:
                 raise UnknownOption(f"{name}= is not an option here. {_option_advice(name, parameters)}")
-        return function(*arguments, **options)
+        try:
+            return function(*arguments, **options)
+        except KindRefused as error:
+            error.name_subject(function.__name__)
+            raise
 
     return checked
 

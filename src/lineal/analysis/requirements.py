@@ -5,6 +5,7 @@ from collections.abc import Callable
 from lineal.errors import LinealError
 from lineal.models.core.capabilities import LeastSquares, RepeatedMeasures, SeveralResponses
 from lineal.models.core.fit import Capability, Fit
+from lineal.models.core.imputations import Imputations, cannot_pool
 from lineal.models.core.linear_predictor import LinearPredictor
 from lineal.models.core.model import Model
 from lineal.models.core.residuals import Residuals, WorkingModel
@@ -45,10 +46,17 @@ def require_means(given: object, analysis: str) -> Model:
     return require_model(given, analysis) if measures is None else measures.model
 
 
+def refuse_pooled(fit: Fit, analysis: str) -> None:
+    """Refuse a fit of imputed data, for an analysis that needs the rows or the likelihood of one table."""
+    if fit.capability(Imputations):
+        raise cannot_pool(analysis)
+
+
 def require(fit: Fit, kind: Callable[..., Capability], analysis: str, reason: str) -> Capability:
     """Return a capability, or refuse the analysis for a reason that ends with what to do instead."""
     capability = fit.capability(kind)
     if capability is None:
+        refuse_pooled(fit, analysis)
         raise LinealError(f"{analysis} is not for {described(fit)}. {reason}")
     return capability
 
@@ -57,6 +65,7 @@ def require_least_squares(fit: Model, analysis: str, instead: str, least_df: int
     """Return the least-squares fit of a model that has some residual variation."""
     squares = fit.capability(LeastSquares)
     if squares is None:
+        refuse_pooled(fit, analysis)
         raise LinealError(f"{analysis} is for a fit from lm, not {described(fit)}. {instead}")
     require_working_model(fit, analysis, least_df)
     return squares

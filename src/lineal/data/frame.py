@@ -32,7 +32,10 @@ class Frame:
         names: The names of the columns, as normalised text.
         labels: The variable labels, by column.
         left_out: Sentences on doubtful columns that an analysis of all the columns passed over.
+        n_copies: How many imputations of the same rows it holds, one below another.
     """
+
+    n_copies = 1
 
     def __init__(
         self, table: pd.DataFrame, attrs: Mapping[Any, Any] | None = None, *, shared: bool = True, is_part: bool = False

@@ -25,12 +25,14 @@ class Imputed(DataKind):
         method: How the values were imputed, as a phrase that follows "Missing values were imputed 20 times", such as
             "by chained equations with 10 iterations". It is empty if that is not known.
         remarks: Further sentences on the imputation, for the account of the method in a report.
+        source_code: The code that gave the data, if that is known.
     """
 
     frames: tuple[Frame, ...]
     incomplete: Frame | None = None
     method: str = ""
     remarks: tuple[str, ...] = ()
+    source_code: str = ""
 
     def __post_init__(self) -> None:
         if self.m < 2:
@@ -48,6 +50,11 @@ class Imputed(DataKind):
     def m(self) -> int:
         """The number of imputations."""
         return len(self.frames)
+
+    @property
+    def columns(self) -> list[str]:
+        """The names of the columns."""
+        return list(self.frames[0].names)
 
     @property
     def original(self) -> pd.DataFrame:

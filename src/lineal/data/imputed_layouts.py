@@ -1,6 +1,7 @@
 """This module holds `imputed`, which takes imputations that were made elsewhere."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 
 import numpy as np
 import pandas as pd
@@ -47,9 +48,11 @@ def imputed(data: Data, *, by: str | None = None, id: str | None = None) -> Impu
         whole.with_table(table.iloc[np.flatnonzero(numbers.codes == code)].reset_index(drop=True))
         for code in range(len(numbers.levels))
     ]
-    if _has_original(whole, by, numbers):
-        return _matched(frames[1:], frames[0], id, drops_id=id == layout_id)
-    return _matched(frames, None, id, drops_id=id == layout_id)
+    original = frames.pop(0) if _has_original(whole, by, numbers) else None
+    matched = _matched(frames, original, id, drops_id=id == layout_id)
+    if not whole.source_code:
+        return matched
+    return replace(matched, source_code=f"li.imputed({whole.source_code}, by={by!r}, id={id!r})")
 
 
 def _numbering_column(whole: Frame) -> str:
@@ -110,7 +113,7 @@ def _in_order_of(first: Frame, frame: Frame, id: str | None, drops_id: bool) -> 
             table = table.drop(columns=id)
     elif frame.index.is_unique and first.index.is_unique and first.index.isin(frame.index).all():
         table = table.loc[first.index]
-    return Frame(table.set_axis(first.index), frame.attrs or first.attrs, shared=False)
+    return Frame(table.set_axis(first.index), {**(frame.attrs or first.attrs), "call": ""}, shared=False)
 
 
 def _require_same_rows(data: Imputed) -> None:

@@ -23,6 +23,11 @@ class DataKind(ABC):
 class KindRefused(LinealError):
     """This error reports that an analysis cannot take a kind of data."""
 
+    def name_subject(self, name: str) -> None:
+        """Name the function that was refused, if the message could only call it "This"."""
+        if str(self).startswith("This "):
+            self.args = (name + str(self).removeprefix("This"),)
+
 
 def refuse_kinds(*values: object, what: str = "This") -> None:
     """Raise an error if any of the values is a kind of data that is more than a table."""

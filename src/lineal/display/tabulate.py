@@ -29,6 +29,7 @@ _VOCABULARY: dict[str, tuple[str, Meaning]] = {
     "adj_r_squared": (either("Adj. R²", say("Adjusted R²")), "index"),
     "r_squared_change": (say("ΔR²"), "index"),
     "cohens_d": (say("d"), "statistic"),
+    "fmi": ("FMI", "bounded"),
     "aic": ("AIC", "criterion"),
     "bic": ("BIC", "criterion"),
     "log_lik": (either("Log-lik.", "Log-likelihood"), "criterion"),

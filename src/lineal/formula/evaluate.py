@@ -1,6 +1,7 @@
 """This module evaluates expressions on a frame, and remembers what they learn from it for use on new data."""
 
 import math
+from functools import partial
 
 import numpy as np
 
@@ -10,7 +11,7 @@ from lineal.errors import LinealError, suggestion
 from lineal.formula.functions import FUNCTIONS
 from lineal.formula.functions.arguments import Arguments
 from lineal.formula.functions.arguments import Memory as Memory
-from lineal.formula.functions.observed import Observer
+from lineal.formula.functions.observed import ObservedCopies, Observer
 from lineal.formula.new_data import conform
 from lineal.formula.operators import apply_binary, apply_unary, numbers
 from lineal.formula.syntax import Node
@@ -51,7 +52,7 @@ class Scope:
         observe: Observer | None = None,
     ) -> None:
         self.frame = frame
-        self.observe = observe
+        self.observe = partial(ObservedCopies, frame.n_copies) if frame.n_copies > 1 else observe
         self.learning = memory is None
         self.memory: Memory = dict(memory or known or {})
 

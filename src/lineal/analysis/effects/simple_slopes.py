@@ -204,5 +204,6 @@ def _percentiles(grid: Grid, names: list[str], percentiles: Sequence[float]) -> 
         raise LinealError("percentiles run from 0 to 100, as in [16, 50, 84].")
     free = [name for name in names if grid.variables[name].levels is None and name not in grid.given]
     refuse_unused("each moderator has groups or given values", percentiles=not free)
-    grid.fit.problem.loaded("Finding percentiles")
+    if grid.fit.problem.is_streamed:
+        grid.fit.problem.loaded("Finding percentiles")
     return {name: np.nanpercentile(grid.variables[name].values, percentiles) for name in free}

@@ -146,7 +146,8 @@ def _hierarchy(fits: list[Model], steps: list[str]) -> Hierarchy:
     if "adj_r_squared" in figures[0]:
         columns["adj_r_squared"] = [each["adj_r_squared"] for each in figures[1:]]
     columns["r_squared_change"] = np.diff(shares)
-    columns["aic"] = [each["aic"] for each in figures[1:]]
+    if "aic" in figures[0]:
+        columns["aic"] = [each["aic"] for each in figures[1:]]
     columns["statistic"] = [change.columns["statistic"][1] for change in changes]
     columns["df"] = [int(change.columns["df"][1]) for change in changes]
     if symbol == "F":

@@ -7,6 +7,7 @@ from typing import Literal, TypeAlias, get_args
 
 import numpy as np
 
+from lineal.models.core.imputations import Imputations
 from lineal.errors import LinealError, listing, require_choice, warn
 from lineal.models.core.capabilities import LikelihoodRatios
 from lineal.models.core.joint_test import JointTest
@@ -47,6 +48,10 @@ def chosen_method(fit: Model, test: TestName | None) -> Method:
     if test is not None:
         test = chosen("test", test, get_args(TestName), _R_NAMES)
     estimates = fit.estimates
+    if fit.capability(Imputations):
+        if test == "LR":
+            raise LinealError("A pooled fit has no one likelihood, so its tests are Wald's (D1). Leave out test=.")
+        return Method(None, ignores_df=False, words="pooled Wald tests (D1)")
     if test == "F" and estimates.common_df == math.inf:
         raise LinealError("test='F' needs an estimated dispersion. Use a quasi family, or leave it out.")
     ratios = fit.capability(LikelihoodRatios)

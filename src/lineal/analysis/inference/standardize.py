@@ -20,6 +20,7 @@ from lineal.formula.evaluate import Scope
 from lineal.formula.operators import numbers
 from lineal.formula.syntax import Node
 from lineal.models.core.capabilities import RescaledRefit
+from lineal.models.core.imputations import Imputations
 from lineal.models.core.model import Model
 from lineal.models.core.problem import LoadedProblem
 from lineal.models.core.wording import coefficient_statements, coefficient_stubs
@@ -78,20 +79,26 @@ def standardize(fit: Model, *, level: float = 0.95) -> Standardised:
     """
     require_proportion("level", level)
     fit = require_model(fit, "standardize")
+    notes = [standardised_note(fit)]
+    terms = fit.problem.design.terms
+    if not terms.intercept or not all(map(all, terms.margins_present)):
+        notes.append("The model lacks an intercept or a lower-order term, so centring may change it.")
+    imputations = fit.capability(Imputations)
+    if imputations is None:
+        return Standardised(_refitted(fit), [*notes, *fit.notes], level)
+    notes.append("Each imputation is standardised by its own means and SDs.")
+    return Standardised(imputations.pool([_refitted(each) for each in imputations.fits]), [*notes, *fit.notes], level)
+
+
+def _refitted(fit: Model) -> Model:
     problem = fit.problem.loaded("standardize")
-    terms = problem.design.terms
     variables = {**problem.model.variables, **_standardised_predictors(problem)}
     has_link = fit.predictors[0].scale.is_link
     if not has_link:
         variables |= _standardised_response(problem)
     rescaled = problem.with_model(replace(problem.model, variables=variables))
     own_way = fit.capability(RescaledRefit)
-    refit = fit.refit(rescaled) if own_way is None else own_way.refit(rescaled)
-
-    notes = [standardised_note(fit)]
-    if not terms.intercept or not all(map(all, terms.margins_present)):
-        notes.append("The model lacks an intercept or a lower-order term, so centring may change it.")
-    return Standardised(refit, [*notes, *fit.notes], level)
+    return fit.refit(rescaled) if own_way is None else own_way.refit(rescaled)
 
 
 def standardised_note(fit: Model) -> str:

@@ -75,6 +75,27 @@ class Observed:
         return OrthogonalPolynomials.from_root(root, centre, scale)
 
 
+class ObservedCopies(Observed):
+    """This is a column of stacked imputations, which stands for one column of the usual length.
+
+    So a column that has no imputed value teaches a transform just what it would in one copy.
+    """
+
+    def __init__(self, n_copies: int, text: str, _: Node, column: Array) -> None:
+        super().__init__(text, column)
+        self.n_copies = n_copies
+
+    @cached_property
+    def moments(self) -> Moments:
+        return Observed(self.text, self.column).moments.per_copy(self.n_copies)
+
+    @property
+    def values(self) -> Array:
+        """Return evenly spaced order statistics of all the copies, as many as one copy has values."""
+        values = np.sort(super().values)
+        return values[np.linspace(0, len(values) - 1, max(self.moments.n, 1)).round().astype(int)]
+
+
 # An observer takes a call's text, an argument, and its values in one part, and returns the whole streamed column.
 Observer = Callable[[str, Node, Array], Observed]
 

@@ -7,14 +7,14 @@ from numpy.typing import ArrayLike
 
 from lineal.data.columns import Numeric
 from lineal.formula.functions.arguments import Arguments, Function
-from lineal.formula.functions.observed import Observed
+from lineal.formula.functions.observed import Observed, ObservedCopies
 from lineal.numerics.arrays import Array
 
 Statistic = Callable[[Observed], ArrayLike]
 
 
 def _sum(x: Observed) -> float:
-    if x.each:
+    if x.each or isinstance(x, ObservedCopies):
         return x.moments.n * x.moments.mean
     return float(x.values.sum())
 

@@ -56,7 +56,12 @@ def build_problem(
     kept_options |= zero_option(model.terms)
     if isinstance(contrasts, Mapping):
         contrasts = dict(contrasts)
-    return LoadedProblem(model=model, design=design, options=kept_options, contrasts=contrasts)
+    problem = LoadedProblem(model=model, design=design, options=kept_options, contrasts=contrasts)
+    if model.frame.n_copies > 1:
+        from lineal.models.pooled.problem import first_imputation
+
+        return first_imputation(problem, saturated=saturated)
+    return problem
 
 
 def on_other_data(problem: Problem, change: str, data: Data) -> Problem:

@@ -1,7 +1,7 @@
 """Whether two fits can be compared: they need the same rows and response, and one model inside the other."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 
 import numpy as np
@@ -10,6 +10,10 @@ from lineal.data.columns import as_factor
 from lineal.data.frame import Frame
 from lineal.errors import LinealError, listing
 from lineal.formula.design import response_column
+from lineal.formula.subset import SUBSET
+from lineal.formula.zero_part import ZERO
+from lineal.models.core.imputations import Imputations
+from lineal.models.core.model import Model
 from lineal.models.core.observed import observed_response
 from lineal.models.core.problem import LoadedProblem
 from lineal.models.core.protocol import ModelProtocol
@@ -41,10 +45,36 @@ def require_same_rows(first: ModelProtocol, other: ModelProtocol) -> None:
             f"The models are fitted to different rows: {first.problem.n_rows:,} for '{first.formula}' and "
             f"{other.problem.n_rows:,} for '{other.formula}'. {_COMPLETE_ROWS}"
         )
+    if pairs := _imputations_of(first, other):
+        for pair in pairs:
+            require_same_rows(*pair)
+        return
     if first.problem.is_streamed != other.problem.is_streamed:
         raise LinealError("One model is of streamed data and the other is not. Fit both to the same data.")
     if not first.problem.is_streamed:
         _require_same_values(_Values.of_fit(first), _Values.of_fit(other))
+
+
+def _imputations_of(first: ModelProtocol, other: ModelProtocol) -> list[tuple[ModelProtocol, ModelProtocol]]:
+    """Pair the fits of each imputation, if the models are pooled. They can then be compared by coefficients alone."""
+    own = first.capability(Imputations)
+    others = other.capability(Imputations)
+    if own is None and others is None:
+        return []
+    if own is None or others is None or len(own.fits) != len(others.fits):
+        raise LinealError("The models are not of the same imputations. Fit both to the same imputed data.")
+    if _besides_coefficients(own.fits[0]) != _besides_coefficients(others.fits[0]):
+        raise LinealError(
+            "Pooled fits are compared by their coefficients alone, and these differ in their random terms or their "
+            "options too. Fit both alike, or compare the fits of each imputation, in fit.fits."
+        )
+    return list(zip(own.fits, others.fits, strict=True))
+
+
+def _besides_coefficients(fit: Model) -> tuple[object, ...]:
+    options = {role: given for role, given in fit.problem.options.items() if role not in (SUBSET, ZERO)}
+    plain = replace(fit, problem=replace(fit.problem, options=options, contrasts=None))
+    return fit.problem.terms.random, plain.call.replace(repr(fit.formula), "")
 
 
 @dataclass(frozen=True)
@@ -90,6 +120,8 @@ def restriction(small: ModelProtocol, large: ModelProtocol) -> Restriction:
 
     Nesting is judged on the columns themselves, so that x lies inside poly(x, 2).
     """
+    if pairs := _imputations_of(small, large):  # They share one coding, so each gives the same hypothesis.
+        return [restriction(*pair) for pair in pairs][0]
     if len(small.predictors) > 1 or len(large.predictors) > 1:
         raise LinealError(f"anova cannot compare fits of a {large.title}. Test the terms with anova(fit, type=2).")
     (inner,) = small.predictors

@@ -102,6 +102,11 @@ class Problem(ABC):
         """Return a sentence on the dropped rows, if there are any, and the doubts about those used."""
 
     @property
+    def pictured_rows(self) -> Array | None:
+        """Which of the sample's rows a picture may show as data, or None if it may show all."""
+        return None
+
+    @property
     def terms(self) -> Terms:
         return self.head.model.terms
 

@@ -130,7 +130,7 @@ def regression_title(fit: ModelProtocol) -> Text:
     return say("{} predicting {}", capitalised(say(fit.title)), fit.problem.response_label)
 
 
-def coefficient_table(fit: ModelProtocol) -> Table:
+def coefficient_table(fit: ModelProtocol, more_columns: Mapping[str, Array] | None = None) -> Table:
     """Return the table of coefficients. Under a log or logit link, a paper has the ratios' intervals."""
     letter = "z" if fit.estimates.common_df == math.inf else "t"
     headings = {
@@ -139,9 +139,9 @@ def coefficient_table(fit: ModelProtocol) -> Table:
         "statistic": either(f"{letter} value", say(letter)),
         "p_value": either(f"Pr(>|{letter}|)", say("p")),
     }
-    columns = {"term": coefficient_stubs(fit), **fit.estimates.coefficient_columns(0.95)}
+    columns = {"term": coefficient_stubs(fit), **fit.estimates.coefficient_columns(0.95), **(more_columns or {})}
     table = tabulate(
-        in_order(columns, "df", "statistic", "p_value"),
+        in_order(columns, *(more_columns or ()), "df", "statistic", "p_value"),
         headings,
         title=console_only("Coefficients:"),
         notes=list(map(paper_only, [_fit_note(fit), *fit.notes])),
@@ -171,11 +171,17 @@ def _fit_note(fit: ModelProtocol) -> Text:
     return note
 
 
-def summary_blocks(fit: ModelProtocol, heading: str, lines: Sequence[str], *others: Block) -> list[Block]:
+def summary_blocks(
+    fit: ModelProtocol,
+    heading: str,
+    lines: Sequence[str],
+    *others: Block,
+    more_columns: Mapping[str, Array] | None = None,
+) -> list[Block]:
     """Return a model's summary. The `heading` and the `lines` on its fit are the console's."""
     return [
         Heading(either(f"{heading}: {fit.formula}", regression_title(fit))),
-        coefficient_table(fit),
+        coefficient_table(fit, more_columns),
         *others,
         Paragraph(console_only(join("\n", [*lines, *fit.notes]))),
     ]

@@ -18,11 +18,13 @@ from lineal.models.glm.settings import (
     require_theta,
     supports_firth,
 )
+from lineal.models.pooled.pooling import pooling
 from lineal.options import chosen
 
 __all__ = ["FamilyName", "LinkName", "glm"]
 
 
+@pooling
 def glm(
     formula: str,
     data: Data,

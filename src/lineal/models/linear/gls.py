@@ -11,6 +11,7 @@ from lineal.models.linear.correlation_structures import CorrelationStructure
 from lineal.models.linear.fitted_variance import Method
 from lineal.models.linear.variance_functions import VarianceFunction
 from lineal.models.linear.variance_model import VarianceModel
+from lineal.models.pooled.pooling import pooling
 from lineal.options import chosen
 
 
@@ -40,6 +41,7 @@ def gls(
 ) -> CorrelatedModel: ...
 
 
+@pooling
 def gls(
     formula: str,
     data: Data,

@@ -9,8 +9,10 @@ from lineal.models.core.vcov_options import Clusters, Vcov, checked_vcov, cluste
 from lineal.models.linear.linear_model import LinearModel, fit_linear
 from lineal.models.linear.multivariate import MultivariateModel
 from lineal.models.linear.solving import least_squares
+from lineal.models.pooled.pooling import pooling
 
 
+@pooling
 def lm(
     formula: str,
     data: Data,

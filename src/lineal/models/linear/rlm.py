@@ -25,6 +25,7 @@ from lineal.models.core.problem import Problem
 from lineal.models.core.units import ROWS, Units
 from lineal.models.core.wording import null_model_line, summary_blocks, written_call
 from lineal.models.linear.solving import LinearWorkingModel
+from lineal.models.pooled.pooling import pooling
 from lineal.numerics.arrays import Array
 from lineal.numerics.linalg.m_estimation import PSI, effective_sd, mad_scale
 from lineal.options import chosen
@@ -39,6 +40,7 @@ _CONVERGED = 1e-6  # The length of the last change in the residuals, in SDs. It 
 _LOW_WEIGHT = 0.5
 
 
+@pooling
 def rlm(
     formula: str,
     data: Data,

@@ -63,6 +63,9 @@ def _points(predictions: PredictedGrid, *, discrete: bool, n_lines: int) -> _Poi
     while len(memberships) < 2:
         memberships.append(np.zeros(len(y), int))
     line, panel = memberships
+    pictured = predictions.grid.fit.problem.pictured_rows
+    if pictured is not None:
+        panel = np.where(pictured, panel, -1)
     focal = predictions.grid.variables[focal_name]
     if not discrete:
         return _Points(focal.values, y, line, panel)
@@ -178,6 +181,7 @@ def surface(predictions: PredictedGrid, points: bool) -> style.Plot:
         predictions.grid, {**predictions.values, **fine}, predictions.scale, predictions.level
     )
     heights = dense.columns["estimate"].reshape(-1, _SURFACE_POINTS, _SURFACE_POINTS)
+    pictured = predictions.grid.fit.problem.pictured_rows
     contours = MaxNLocator(12).tick_values(np.nanmin(heights), np.nanmax(heights))
 
     with style.panels(len(heights), size=(3.2, 3.2) if len(heights) > 1 else (5.4, 4)) as (figure, panels):
@@ -188,6 +192,8 @@ def surface(predictions: PredictedGrid, points: bool) -> style.Plot:
                 settings = predictions.values[third.name]
                 rows = _nearest(third, settings) == panel
                 axes.set_title(_panel_title(third, settings, panel))
+            if pictured is not None:
+                rows = pictured if isinstance(rows, slice) else rows & pictured
             if points:
                 scatter.points(axes, across.values[rows], up.values[rows], colour="black")
             axes.set(xlabel=style.wrapped(across.label), ylabel=style.wrapped(up.label))

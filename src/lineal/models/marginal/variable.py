@@ -69,6 +69,8 @@ class Variable:
 
     def shares_below(self, bounds: Array) -> Array:
         """Return the share of the rows in use that lie below each bound."""
+        if not self._problem.is_streamed:
+            return np.asarray(_counts_below(self.name, bounds, self._sample) / self._sample.n_rows)
         counts = sum(self._problem.each(partial(_counts_below, self.name, bounds)))
         return np.asarray(counts / self._problem.n_rows)
 

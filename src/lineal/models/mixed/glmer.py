@@ -7,8 +7,10 @@ from lineal.models.core.building import PerRow, build_problem
 from lineal.models.glm.settings import LinkName
 from lineal.models.mixed.glmer_model import GeneralisedMixedModel
 from lineal.models.mixed.glmer_settings import MixedFamilyName, MixedSettings
+from lineal.models.pooled.pooling import pooling
 
 
+@pooling
 def glmer(
     formula: str,
     data: Data,

@@ -42,6 +42,7 @@ from lineal.models.mixed.lmer_estimates import (
 from lineal.models.mixed.lmer_summary import GroupSummary
 from lineal.models.mixed.mixed_model import MixedModel
 from lineal.models.mixed.working_model import ConditionalRows
+from lineal.models.pooled.pooling import pooling
 from lineal.numerics.arrays import Array
 from lineal.numerics.mixed.deviance import Deviance, DevianceAtSigma, log_sigma_unit
 from lineal.numerics.mixed.many_responses import suits_a_batch
@@ -58,6 +59,7 @@ _DF_NAMES = {"satterthwaite": "Satterthwaite’s", "kenward-roger": "Kenward and
 _BATCH_CELLS = 50_000
 
 
+@pooling
 def lmer(
     formula: str,
     data: Data,

@@ -1,6 +1,6 @@
 """A mixed model's random part, as tables, reports and checks see it."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -82,20 +82,23 @@ class RandomSummary(RandomEffects):
 
     @property
     def figures(self) -> list[tuple[str, str]]:
+        return self.figures_of([self.effects.value(each) for each in self.effects.components], self.residual_sd)
+
+    def figures_of(self, values: Sequence[float], residual_sd: float | None) -> list[tuple[str, str]]:
+        """Label and write a value for each of the components."""
         designs = self.effects.part.designs
         rows: list[tuple[str, str]] = []
-        for component in self.effects.components:
+        for component, value in zip(self.effects.components, values, strict=True):
             design = designs[component.grouping]
             names = self._effect_labels(design)
             first = names[component.first]
-            value = self.effects.value(component)
             if component.is_sd:
                 rows.append((say("SD of {} by {}", first, self._label(design)), apa.value(value)))
             else:
                 label = say("r of {} and {} by {}", first, names[component.second], self._label(design))
                 rows.append((label, apa.bounded(value)))
-        if self.residual_sd is not None:
-            rows.append((say("Residual SD"), apa.value(self.residual_sd)))
+        if residual_sd is not None:
+            rows.append((say("Residual SD"), apa.value(residual_sd)))
         return rows + [(say("Groups of {}", self._label(each)), f"{self.n_groups[each.name]:,}") for each in designs]
 
     @property

@@ -1,7 +1,7 @@
 """This module computes a column's count, extremes and central moments, which merge across parts (Pébay, 2008)."""
 
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -68,6 +68,10 @@ class Moments:
             sums[2] += fourth_powers + 4 * shift * cubes + 6 * shift**2 * squares + part.n * shift**4
         few = frozenset(sorted(self.few | other.few)[:3])
         return Moments(n, mean, tuple(sums.tolist()), min(self.low, other.low), max(self.high, other.high), few)
+
+    def per_copy(self, n_copies: int) -> "Moments":
+        """Turn the moments of several imputations together into those of an average one."""
+        return replace(self, n=round(self.n / n_copies), sums=tuple(total / n_copies for total in self.sums))
 
     @property
     def variance(self) -> float:

@@ -1,0 +1,1 @@
+"""Models of imputed data, which are fitted to each copy and pooled by Rubin's rules."""
