@@ -138,7 +138,7 @@ def _differs(first: "pd.Series[Any]", other: "pd.Series[Any]") -> Array:
     """Say whether each row's value differs between two columns. Two missing values are the same."""
     if first.array.equals(other.array):
         return np.zeros(len(first), bool)
-    codes, _ = pd.factorize(concatenated(str(first.name), [first.array, other.array]))
+    codes, _ = pd.Series(concatenated(str(first.name), [first.array, other.array])).factorize()
     return np.asarray(codes[: len(first)] != codes[len(first) :])
 
 

@@ -40,7 +40,7 @@ class ImputedRows:
     def copies(self) -> list[ModelFrame]:
         """The model frame of each imputation."""
         stacked = self.stacked
-        copies = []
+        copies: list[ModelFrame] = []
         for frame, span in zip(self._frames, self.spans, strict=True):
             variables = {node: part_of(column, span) for node, column in stacked.variables.items()}
             extras = {role: part_of(column, span) for role, column in stacked.extras.items()}

@@ -7,9 +7,9 @@ from typing import Literal, TypeAlias, get_args
 
 import numpy as np
 
-from lineal.models.core.imputations import Imputations
 from lineal.errors import LinealError, listing, require_choice, warn
 from lineal.models.core.capabilities import LikelihoodRatios
+from lineal.models.core.imputations import Imputations
 from lineal.models.core.joint_test import JointTest
 from lineal.models.core.model import Model
 from lineal.numerics.arrays import Array

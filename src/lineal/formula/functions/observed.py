@@ -93,7 +93,8 @@ class ObservedCopies(Observed):
     def values(self) -> Array:
         """Return evenly spaced order statistics of all the copies, as many as one copy has values."""
         values = np.sort(super().values)
-        return values[np.linspace(0, len(values) - 1, max(self.moments.n, 1)).round().astype(int)]
+        places = np.linspace(0, len(values) - 1, max(self.moments.n, 1))
+        return np.asarray(values[places.round().astype(int)])
 
 
 # An observer takes a call's text, an argument, and its values in one part, and returns the whole streamed column.

@@ -120,8 +120,10 @@ def restriction(small: ModelProtocol, large: ModelProtocol) -> Restriction:
 
     Nesting is judged on the columns themselves, so that x lies inside poly(x, 2).
     """
-    if pairs := _imputations_of(small, large):  # They share one coding, so each gives the same hypothesis.
-        return [restriction(*pair) for pair in pairs][0]
+    if pairs := _imputations_of(small, large):
+        # The models must be nested in each imputation. These share one coding, so all give the same hypothesis.
+        hypotheses = [restriction(*pair) for pair in pairs]
+        return hypotheses[0]
     if len(small.predictors) > 1 or len(large.predictors) > 1:
         raise LinealError(f"anova cannot compare fits of a {large.title}. Test the terms with anova(fit, type=2).")
     (inner,) = small.predictors

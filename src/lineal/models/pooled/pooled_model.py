@@ -170,7 +170,7 @@ class PooledModel(Model):
             return first._offer(kind)
         if kind is ResponseReader:
             return ResponseReader(self._stacked_response)
-        if kind is ResponseSpread and first.capability(ResponseSpread):
+        if kind is ResponseSpread and first.capability(ResponseSpread) is not None:
             spreads = [fit.capability(ResponseSpread) for fit in self.fits]
             return ResponseSpread(_root_mean_square([spread.sd for spread in spreads if spread]))
         if kind is RandomEffects:
