@@ -39,6 +39,8 @@ if TYPE_CHECKING:
     from lineal.analysis.effects.johnson_neyman import johnson_neyman as johnson_neyman
     from lineal.analysis.effects.simple_slopes import simple_slopes as simple_slopes
     from lineal.analysis.effects.turning_points import turning_points as turning_points
+    from lineal.analysis.imputation.impute import impute as impute
+    from lineal.analysis.imputation.patterns import missing_patterns as missing_patterns
     from lineal.analysis.inference.anova import anova as anova
     from lineal.analysis.inference.effect_sizes import effect_sizes as effect_sizes
     from lineal.analysis.inference.emmeans import emmeans as emmeans
@@ -116,6 +118,7 @@ _HOMES = {
     "glmer": "models.mixed.glmer",
     "hierarchical": "analysis.inference.hierarchical",
     "hypothesis": "analysis.inference.hypothesis",
+    "impute": "analysis.imputation.impute",
     "imputed": "data.imputed_layouts",
     "influence": "analysis.diagnostics.influence",
     "johnson_neyman": "analysis.effects.johnson_neyman",
@@ -128,6 +131,7 @@ _HOMES = {
     "markup": "reports.user_text",
     "mcnemar_test": "analysis.classical.mcnemar",
     "mediate": "models.mediation.mediate",
+    "missing_patterns": "analysis.imputation.patterns",
     "ncv_test": "analysis.diagnostics.ncv",
     "newey_west": "models.core.vcov_options",
     "oneway_test": "analysis.classical.oneway",

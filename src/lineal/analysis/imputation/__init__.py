@@ -1,0 +1,1 @@
+"""These modules impute missing values by chained equations, and describe the gaps and the imputations."""

@@ -1,0 +1,1 @@
+"""These modules draw the models and the values of a multiple imputation."""
