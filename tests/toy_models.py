@@ -82,6 +82,11 @@ class Multinomial(Model):
         shares = special.softmax(np.column_stack([np.zeros(len(etas)), etas]), axis=1)
         return shares, shares[:, :, None] * (np.eye(shares.shape[1])[:, 1:] - shares[:, None, 1:])
 
+    def mean_hessian(self, etas):
+        shares, jacobian = self.mean(etas)
+        gaps = np.eye(shares.shape[1])[:, 1:] - shares[:, None, 1:]
+        return jacobian[..., None] * gaps[:, :, None, :] - shares[:, :, None, None] * jacobian[:, None, 1:]
+
     @cached_property
     def estimates(self):
         x = self.model_matrix().to_numpy()

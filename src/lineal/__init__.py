@@ -37,6 +37,7 @@ if TYPE_CHECKING:
     from lineal.analysis.diagnostics.vif import vif as vif
     from lineal.analysis.effects.effects import effects as effects
     from lineal.analysis.effects.johnson_neyman import johnson_neyman as johnson_neyman
+    from lineal.analysis.effects.marginal_effects import marginal_effects as marginal_effects
     from lineal.analysis.effects.simple_slopes import simple_slopes as simple_slopes
     from lineal.analysis.effects.turning_points import turning_points as turning_points
     from lineal.analysis.inference.anova import anova as anova
@@ -124,6 +125,7 @@ _HOMES = {
     "lm": "models.linear.lm",
     "mahalanobis": "analysis.describe.mahalanobis",
     "manova": "analysis.inference.manova",
+    "marginal_effects": "analysis.effects.marginal_effects",
     "markup": "reports.user_text",
     "mcnemar_test": "analysis.classical.mcnemar",
     "mediate": "models.mediation.mediate",

@@ -26,6 +26,7 @@ _MOST_CODING_CELLS = 50_000_000
 
 # A product of numeric columns is held as how far it shifts a column's position, and the columns to multiply.
 _Product = tuple[int, tuple[Array, ...]]
+TermValues = Sequence[tuple[int, Mapping[Node, Column]]]  # Terms, by position, each with values for its variables.
 
 
 @dataclass(frozen=True)
@@ -144,6 +145,29 @@ class Design:
             parts += self._term_parts(index, start, variables, codes)
             start += width
         return ImplicitMatrix(parts, n_rows, rows)
+
+    def matrix_of_terms(self, terms: TermValues, n_rows: int) -> tuple[ImplicitMatrix, Array]:
+        """Return a matrix of only some terms, and the position in the whole matrix of each column after its ones."""
+        parts = [ONES]
+        positions: list[int] = []
+        for index, variables in terms:
+            factors = [node for node in self.terms.terms[index] if node in self.codings]
+            codes = {node: self._codes(node, variables[node], None) for node in factors}
+            parts += self._term_parts(index, 1 + len(positions), variables, codes)
+            positions += self.columns[self.term_columns[index]].tolist()
+        return ImplicitMatrix(parts, n_rows), np.array(positions, np.intp)
+
+    def differentiated_terms(self, variables: Mapping[Node, Column], slopes: Mapping[Node, Column]) -> TermValues:
+        """Return the terms that add up to the matrix's derivative, given the `slopes` of the variables that have any.
+
+        By the product rule, a term comes once for each such variable in it, with the slope in the variable's place.
+        """
+        return [
+            (index, {**{each: variables[each] for each in term}, node: slopes[node]})
+            for index, term in enumerate(self.terms.terms)
+            for node in term
+            if node in slopes
+        ]
 
     def on(self, frame: Frame) -> tuple[ImplicitMatrix, Array | None]:
         """Return the design matrix and the offset of the complete rows of new data."""

@@ -109,11 +109,11 @@ class Comparisons(Result):
         return plot_of_intervals(self.names, self.columns, self.level, self.ratio)
 
 
-def comparison_figures(row: Mapping[str, Any], level: float, ratio: str = "") -> Text:
-    """Write a difference in APA style, or a ratio if that has a name."""
+def comparison_figures(row: Mapping[str, Any], level: float, ratio: str = "", name: str = "") -> Text:
+    """Write a difference in APA style, or a ratio if that has a name. `name` replaces the usual word for either."""
     if np.isnan(row["estimate"]):
         return say("not estimable")
-    name = ratio_symbol(ratio) if ratio else "difference"
+    name = name or (ratio_symbol(ratio) if ratio else "difference")
     if np.isnan(row["std_error"]):
         return say("{} = {}, with no test", name, apa.value(row["estimate"]))
     null = 1 if ratio else 0

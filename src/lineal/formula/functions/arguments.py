@@ -143,6 +143,11 @@ class Arguments:
         state: State = self._memory[self.text]
         return state
 
+    @property
+    def remembered(self) -> Any:
+        """Return what this call has already learnt from the fitted data."""
+        return self._memory[self.text]
+
 
 def _parameter_named(keyword: str, parameters: tuple[str, ...], abbreviable: tuple[str, ...]) -> str | None:
     """Return the parameter that a keyword names in full or abbreviates, or None if there is not exactly one."""

@@ -2,6 +2,7 @@
 
 import itertools
 import math
+from collections.abc import Callable
 
 import numpy as np
 
@@ -11,6 +12,7 @@ from lineal.formula.functions.arguments import Arguments, Function
 from lineal.formula.functions.observed import Observed
 from lineal.formula.functions.vectors import as_columns
 from lineal.formula.operators import numbers, require_same_length
+from lineal.formula.syntax import Node
 from lineal.numerics.arrays import Array
 from lineal.numerics.curves.polynomials import OrthogonalPolynomials
 from lineal.numerics.curves.splines import b_spline, natural_spline
@@ -22,6 +24,38 @@ _MOST_POLY_VARIABLES = 6
 
 def _poly(call: Arguments) -> Column:
     """Return the orthogonal or raw polynomials in one variable or several."""
+    variables, degree = _poly_arguments(call)
+    bases = _poly_bases(call, variables, degree)
+    if len(bases) == 1:
+        return as_columns(tuple(bases[0]))
+    return _products(bases, degree)
+
+
+def poly_slopes(call: Arguments, slope_of: Callable[[Node], Array | None]) -> Column | None:
+    """Return the derivatives of poly()'s columns, given a way to those of its variables. None stands for zero."""
+    variables, degree = _poly_arguments(call)
+    inner = [slope_of(node) for node in (call.nodes["x"], *(node for _, node in call.dots))]
+    if all(slope is None for slope in inner):
+        return None
+    bases = _poly_bases(call, variables, degree)
+    combinations = _degree_combinations(len(bases), degree)
+    columns = np.zeros((len(combinations), max(map(len, variables))))
+    for i, (x, slope) in enumerate(zip(variables, inner, strict=True)):
+        if slope is None:
+            continue
+        if call.flag("raw"):
+            own = [power * x ** (power - 1) for power in range(1, degree + 1)]
+        else:
+            own = call.remembered[i].slopes(x)
+        differentiated = [*bases[:i], own, *bases[i + 1 :]]
+        for column, degrees in zip(columns, combinations, strict=True):
+            if degrees[i]:
+                column += slope * _product(differentiated, degrees)
+    return as_columns(tuple(columns))
+
+
+def _poly_arguments(call: Arguments) -> tuple[list[Array], int]:
+    """Return poly()'s variables and its degree."""
     _take_degree_from_dots(call)
     columns = [call.vector()]
     if call.dots:
@@ -33,15 +67,15 @@ def _poly(call: Arguments) -> Column:
         raise call.error(
             f"there would be over {MOST_BASIS_COLUMNS} columns or {_MOST_POLY_VARIABLES} variables. Use fewer"
         )
+    return variables, degree
 
+
+def _poly_bases(call: Arguments, variables: list[Array], degree: int) -> list[list[Array]]:
+    """Return each variable's polynomials, from degree 1 up."""
     if call.flag("raw"):
-        bases = [[x**power for power in range(1, degree + 1)] for x in variables]
-    else:
-        polynomials = call.learnt(lambda: _orthogonal_polynomials(call, variables, degree))
-        bases = [evaluate(x) for evaluate, x in zip(polynomials, variables, strict=True)]
-    if len(bases) == 1:
-        return as_columns(tuple(bases[0]))
-    return _products(bases, degree)
+        return [[x**power for power in range(1, degree + 1)] for x in variables]
+    polynomials = call.learnt(lambda: _orthogonal_polynomials(call, variables, degree))
+    return [evaluate(x) for evaluate, x in zip(polynomials, variables, strict=True)]
 
 
 def _take_degree_from_dots(call: Arguments) -> None:
@@ -77,16 +111,19 @@ def _products(bases: list[list[Array]], degree: int) -> Column:
 
     As in R, a column is named by the degree of each variable, as in "2.0", and the first variable varies fastest.
     """
-    columns = []
-    names = []
-    for reversed_degrees in itertools.product(range(degree + 1), repeat=len(bases)):
-        degrees = reversed_degrees[::-1]
-        if not 0 < sum(degrees) <= degree:
-            continue
-        multiplicands = [basis[k - 1] for basis, k in zip(bases, degrees, strict=True) if k > 0]
-        columns.append(np.asarray(math.prod(multiplicands)))
-        names.append(".".join(map(str, degrees)))
-    return as_columns(tuple(columns), names)
+    combinations = _degree_combinations(len(bases), degree)
+    names = [".".join(map(str, degrees)) for degrees in combinations]
+    return as_columns(tuple(_product(bases, degrees) for degrees in combinations), names)
+
+
+def _degree_combinations(n_variables: int, degree: int) -> list[tuple[int, ...]]:
+    """Return each column's degree in each variable."""
+    combinations = itertools.product(range(degree + 1), repeat=n_variables)
+    return [degrees[::-1] for degrees in combinations if 0 < sum(degrees) <= degree]
+
+
+def _product(bases: list[list[Array]], degrees: tuple[int, ...]) -> Array:
+    return np.asarray(math.prod(basis[k - 1] for basis, k in zip(bases, degrees, strict=True) if k > 0))
 
 
 def _ns(call: Arguments) -> Column:
@@ -108,6 +145,17 @@ def _bs(call: Arguments) -> Column:
     if ((x < boundary[0]) | (x > boundary[1])).any():
         warn(f"{call.text} is taken beyond its boundary knots, where it can swing widely. ns() stays straight there.")
     return _split_into_columns(b_spline(x, interior, boundary, degree, intercept))
+
+
+def spline_slopes(call: Arguments, *, is_natural: bool) -> list[Array]:
+    """Return the derivative in x of each column of a fitted ns() or bs()."""
+    x = call.numbers()
+    interior, boundary = call.remembered
+    intercept = call.flag("intercept")
+    if is_natural:
+        return list(natural_spline(x, interior, boundary, intercept, slopes=True).T)
+    degree = call.integer("degree", 1, MOST_DEGREE, default=3)
+    return list(b_spline(x, interior, boundary, degree, intercept, slopes=True).T)
 
 
 def _split_into_columns(basis: Array) -> Column:

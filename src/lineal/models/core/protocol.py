@@ -8,6 +8,7 @@ from typing import Any
 
 import numpy as np
 
+from lineal.errors import LinealError
 from lineal.formula.labels import named_listing
 from lineal.models.core.estimates import Estimates
 from lineal.models.core.fit import FormulaFit
@@ -51,6 +52,15 @@ class ModelProtocol(FormulaFit):
         """
         (predictor,) = self.predictors
         return predictor.scale.inverse(etas), predictor.scale.slope(etas)[:, :, None]
+
+    def mean_hessian(self, etas: Array) -> Array:
+        """Return the means' second derivatives, as rows × outcomes × predictors × predictors.
+
+        The errors of slopes need them, so a model that replaces `mean` replaces this too.
+        """
+        if len(self.predictors) > 1:
+            raise LinealError(f"The {self.title} has no errors for its slopes. Compare two values of the variable.")
+        return self.predictors[0].scale.curvature(etas)[:, :, None, None]
 
     @cached_property
     def overall_test(self) -> JointTest:

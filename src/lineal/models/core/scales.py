@@ -77,6 +77,15 @@ class Scale:
         slope = np.asarray(self.link.slope(eta * self.per_unit, values + self.added) * self.per_unit)
         return slope if self.then is None else slope * self.then.slope(values)
 
+    def curvature(self, eta: Array) -> Array:
+        """Return the second derivative of the inverse."""
+        values = self._own_inverse(eta)
+        curvature = np.asarray(self.link.curvature(eta * self.per_unit, values + self.added) * self.per_unit**2)
+        if self.then is None:
+            return curvature
+        slope = replace(self, then=None).slope(eta)
+        return np.asarray(curvature * self.then.slope(values) + slope**2 * self.then.curvature(values))
+
     def back(self, columns: Mapping[str, Array]) -> dict[str, Array]:
         """Back-transform estimates and limits by the inverse, and standard errors by the delta method."""
         if self.then is not None:

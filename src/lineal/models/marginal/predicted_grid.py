@@ -32,13 +32,14 @@ def estimated(estimates: Estimates, rows: Array, level: float) -> dict[str, Arra
     return {**wald_columns(estimate + rows[:, -1], error, df, level), "df": df}
 
 
-def inestimable_note(estimates: Estimates, values: Array, what: str) -> list[str]:
-    """Warn if some values could not be estimated, and return the warning as a note."""
+def inestimable_note(estimates: Estimates, values: Array, what: str, cause: str = "") -> list[str]:
+    """Warn if some values could not be estimated, and return the warning as a note. The usual `cause` is aliasing."""
     lost = int(np.isnan(values).sum())
     if not lost:
         return []
-    cause = "values outside the model"
-    if estimates.aliased_names:
+    if not cause and not estimates.aliased_names:
+        cause = "values outside the model"
+    elif not cause:
         cause = say("an empty cell or {}", either(f"the aliased {listing(estimates.aliased_names, 3)}", "aliasing"))
     note = say("{} cannot be estimated{}, owing to {}.", counted(lost, what), console_only(" and left NaN"), cause)
     warn(note)

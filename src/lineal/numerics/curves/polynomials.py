@@ -63,6 +63,15 @@ class OrthogonalPolynomials:
             current = following
         return columns
 
+    def slopes(self, x: Array) -> list[Array]:
+        """Evaluate the derivatives of the polynomials of degree 1 and up, by differentiating the recurrence."""
+        u = x - self.centre
+        values = [np.full(len(u), 1 / self.lengths[0]), *self(x)]
+        slopes = [np.zeros(len(u)), np.zeros(len(u))]
+        for k, mean in enumerate(self.means):
+            slopes.append((values[k] + (u - mean) * slopes[-1] - self.lengths[k] * slopes[-2]) / self.lengths[k + 1])
+        return slopes[2:]
+
 
 def discrete_polynomials(count: int) -> Array:
     """Return the orthonormal polynomials on the points 1 to `count`, a column for each degree from 1 to count − 1.

@@ -19,6 +19,7 @@ class Link:
         forward: The function from μ to η.
         inverse: The function from η to μ.
         slope: The derivative dμ/dη, given both η and μ.
+        curvature: The second derivative, given the same.
         ratio: What to call the exponential of a difference in η, where that means something.
         is_decreasing: Whether μ falls as η rises.
     """
@@ -27,6 +28,7 @@ class Link:
     forward: Callable[[Array], Any]
     inverse: Callable[[Array], Any]
     slope: Callable[[Array, Array], Any]
+    curvature: Callable[[Array, Array], Any]
     ratio: str = ""
     is_decreasing: bool = False
 
@@ -39,13 +41,18 @@ def _probability(values: Array) -> Any:
     return np.clip(values, EPSILON, 1 - EPSILON)
 
 
+def _cloglog_curvature(eta: Array) -> Any:
+    return -np.expm1(eta) * np.exp(eta - np.exp(eta))
+
+
 _ALL = (
-    Link("identity", forward=np.asarray, inverse=np.asarray, slope=lambda eta, _: np.ones_like(eta)),
+    Link("identity", forward=np.asarray, inverse=np.asarray, slope=lambda eta, _: np.ones_like(eta), curvature=lambda eta, _: np.zeros_like(eta)),
     Link(
         "log",
         forward=np.log,
         inverse=lambda eta: np.exp(np.clip(eta, -300, 700)),
         slope=lambda _, mu: mu,
+        curvature=lambda _, mu: mu,
         ratio="ratio",
     ),
     Link(
@@ -53,6 +60,7 @@ _ALL = (
         forward=special.logit,
         inverse=lambda eta: 1 / (1 + np.exp(-np.clip(eta, -36, 36))),
         slope=lambda _, mu: mu * (1 - mu),
+        curvature=lambda _, mu: mu * (1 - mu) * (1 - 2 * mu),
         ratio="odds ratio",
     ),
     Link(
@@ -60,12 +68,14 @@ _ALL = (
         forward=special.ndtri,
         inverse=lambda eta: _probability(special.ndtr(eta)),
         slope=lambda eta, _: np.maximum(np.exp(-eta * eta / 2) / np.sqrt(2 * np.pi), EPSILON),
+        curvature=lambda eta, _: -eta * np.exp(-eta * eta / 2) / np.sqrt(2 * np.pi),
     ),
     Link(
         "cloglog",
         forward=lambda mu: np.log(-np.log1p(-mu)),
         inverse=lambda eta: _probability(-np.expm1(-np.exp(np.minimum(eta, 30)))),
         slope=lambda eta, _: np.maximum(np.exp(eta - np.exp(np.minimum(eta, 600))), EPSILON),
+        curvature=lambda eta, _: _cloglog_curvature(np.minimum(eta, 600)),
         ratio="hazard ratio",
     ),
     Link(
@@ -73,6 +83,7 @@ _ALL = (
         forward=lambda mu: 1 / mu,
         inverse=lambda eta: 1 / eta,
         slope=lambda _, mu: -mu * mu,
+        curvature=lambda _, mu: 2 * mu**3,
         is_decreasing=True,
     ),
     Link(
@@ -80,9 +91,10 @@ _ALL = (
         forward=lambda mu: 1 / (mu * mu),
         inverse=lambda eta: 1 / np.sqrt(eta),
         slope=lambda _, mu: -mu * mu * mu / 2,
+        curvature=lambda _, mu: 3 * mu**5 / 4,
         is_decreasing=True,
     ),
-    Link("sqrt", forward=np.sqrt, inverse=lambda eta: np.maximum(eta, 0) ** 2, slope=lambda eta, _: 2 * eta),
+    Link("sqrt", forward=np.sqrt, inverse=lambda eta: np.maximum(eta, 0) ** 2, slope=lambda eta, _: 2 * eta, curvature=lambda eta, _: np.full_like(eta, 2.0)),
 )
 LINKS = {link.name: link for link in _ALL}
 

@@ -1,0 +1,231 @@
+"""Average marginal effects as a result: their table, their sentences and their plot."""
+
+import itertools
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import TYPE_CHECKING, Any, NamedTuple
+
+import numpy as np
+import pandas as pd
+
+from lineal.analysis.effects.average_effects import AverageEffects
+from lineal.analysis.effects.marginal_request import Focus, Key
+from lineal.analysis.effects.marginal_wording import Wording
+from lineal.analysis.inference.comparisons import FamilyAdjustment, adjustment_note, family_columns
+from lineal.analysis.inference.contrast_weights import MOST_COMPARED, pair_names
+from lineal.display import numbers
+from lineal.display.blocks import Block, Heading
+from lineal.display.columns import Stub
+from lineal.display.result import Result
+from lineal.display.statements import Statement, claimed, labelled
+from lineal.display.tabulate import tabulate
+from lineal.display.tidy import records, tidy_frame
+from lineal.errors import LinealError, require_choice
+from lineal.models.core.wording import exponentiated, level_note
+from lineal.models.marginal.predicted_grid import t_heading, with_df_if_varying
+from lineal.numerics.arrays import Array
+from lineal.numerics.distributions.multiplicity import ADJUSTMENTS
+from lineal.prose import capitalised, either, join, paper_only, paper_string, say
+
+if TYPE_CHECKING:
+    from matplotlib.figure import Figure
+
+_MOST_SERIES = 5
+
+
+class Row(NamedTuple):
+    """What one effect is of.
+
+    Attributes:
+        focus: The variable.
+        level: The level that is compared with its reference. A slope has none.
+        outcome: The outcome's position, which is 0 if the model has only one.
+        place: The position of its group and setting among the keys' values.
+    """
+
+    focus: Focus
+    level: str
+    outcome: int
+    place: int
+
+    @property
+    def stub(self) -> Stub:
+        focus = self.focus
+        if not focus.levels:
+            return Stub(focus.term, focus.label)
+        return Stub(f"{focus.term} {self.level}", self.level, focus.label, focus.levels[0])
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class MarginalEffects(Result):
+    """The result of `marginal_effects`, or of its `differences`.
+
+    Attributes:
+        wording: How the effects are named.
+        rows: What each effect is of.
+        keys: The groups and settings, or the pairs of them that are compared.
+        effects: The effects with their gradients.
+        level: The level of the intervals.
+        notes: The notes under the table.
+        adjust: For differences between groups, the adjustment within each effect's family of pairs.
+    """
+
+    wording: Wording
+    rows: Sequence[Row]
+    keys: Sequence[Key]
+    effects: AverageEffects
+    level: float
+    notes: list[str]
+    adjust: FamilyAdjustment | None = None
+
+    @cached_property
+    def _n_places(self) -> int:
+        return len({row.place for row in self.rows})
+
+    @cached_property
+    def columns(self) -> dict[str, Array]:
+        """The estimates, tests and limits. A ratio is tested, and has its interval made, on the log scale."""
+        n_families = len(self.rows) // self._n_places if self.adjust else 1
+        by_family = zip(*(np.split(each, n_families) for each in self.effects.tested()), strict=True)
+        families = [family_columns(*family, self.level, self.adjust or "none") for family in by_family]
+        columns = {key: np.concatenate([family[key] for family in families]) for key in families[0]}
+        if self.wording.ratio:
+            columns |= {key: exponentiated(columns[key]) for key in ("estimate", "conf_low", "conf_high")}
+            columns["std_error"] = columns["std_error"] * columns["estimate"]
+        return columns
+
+    def _names(self, *, as_words: bool) -> dict[str, list[Any]]:
+        """Return the columns that say what each row is of. A key that is named like another ends in an underscore."""
+        rows = self.rows
+        sign = "/" if self.wording.ratio else "-"
+        slope = "per unit" if self.wording.ratio else "slope"
+        names: dict[str, list[Any]] = {
+            "term": [row.focus.term for row in rows],
+            "contrast": [f"{row.level} {sign} {row.focus.levels[0]}" if row.focus.levels else slope for row in rows],
+        }
+        if self.wording.outcomes:
+            names["response"] = [self.wording.outcomes[row.outcome] for row in rows]
+        for key in self.keys:
+            cells = key.words if as_words else key.values
+            name = f"{key.name}_" if key.name in names or key.name in self.columns else key.name
+            names[name] = [cells[row.place] for row in rows]
+        return names
+
+    def tidy(self) -> pd.DataFrame:
+        return tidy_frame({**self._names(as_words=False), **self.columns})
+
+    def _place(self, row: Row) -> str:
+        """Name a row's group and setting, as in "sex = female, age = 40"."""
+        if self.adjust:
+            return self.keys[0].words[row.place]
+        return join(", ", [say("{} = {}", key.label, key.words[row.place]) for key in self.keys])
+
+    def _part(self, row: Row) -> str:
+        """Name what tells a row from the others of the same effect."""
+        outcome = self.wording.outcome_words[row.outcome : row.outcome + 1]
+        return join(", ", [*outcome, self._place(row)])
+
+    def blocks(self) -> list[Block]:
+        wording = self.wording
+        names = self._names(as_words=True)
+        stubs = [row.stub for row in self.rows]
+        if self.keys or wording.outcomes:
+            stubs = [Stub("", self._part(row), row.stub.in_full) for row in self.rows]
+        estimate = wording.heading
+        if self.adjust:
+            estimate = "Ratio of ratios" if wording.ratio else "Difference"
+        headings = {
+            "term": "",
+            "contrast": "Contrast",
+            "response": "Outcome",
+            " ": paper_only("Predictor and outcome" if wording.outcomes else "Predictor"),
+            "estimate": estimate,
+            "statistic": t_heading(wording.grid),
+        }
+        table = tabulate(
+            {" ": stubs, **names, **with_df_if_varying(self.columns, wording.grid)},
+            headings,
+            meanings={"estimate": "ratio" if wording.ratio else "estimate"},
+            notes=[level_note(self.level), *self.notes] if not self.adjust else self.notes,
+            level=self.level,
+            stars=True,
+            marks_missing=True,
+            not_in_paper=[*names, *(["std_error"] if wording.ratio else [])],
+            not_in_console=[" "],
+        )
+        title = wording.title
+        if self.adjust:
+            title = say("Differences in the {} by {}", wording.subject, self.keys[0].label)
+        return [Heading(title), table]
+
+    def _statements(self) -> list[Statement]:
+        rows = zip(self.rows, records(self.columns), strict=True)
+        return [self._statement(row, figures) for row, figures in rows]
+
+    def _statement(self, row: Row, columns: Mapping[str, Any]) -> Statement:
+        wording = self.wording
+        part = self._part(row)
+        term = row.focus.term
+        terms = [term, row.focus.label, row.stub.in_full, f"{term}{row.level}", str(part), paper_string(part)]
+        terms.append(":".join([f"{term}{row.level}", *self._brief(row)]))
+        if self.adjust or np.isnan(columns["p_value"]):
+            name = "ratio of ratios" if wording.ratio else "difference"
+            figures = wording.figures(columns, self.level, name if self.adjust else wording.name_of(row.focus))
+            subject = say("the average effect of {} on {}", row.stub.in_full, wording.mean(row.outcome))
+            if self.keys:
+                subject = say("{} at {}", subject, self._place(row))
+            return labelled(subject, figures, *terms)
+        figures = wording.figures(columns, self.level, wording.name_of(row.focus))
+        opening = say("at {}, on average", self._place(row)) if self.keys else say("on average")
+        claim = wording.claim(row.focus, row.level, row.outcome, columns, self.level)
+        return claimed(say("{}, {}", opening, claim), figures, *terms)
+
+    def _brief(self, row: Row) -> list[str]:
+        outcome = self.wording.outcomes[row.outcome : row.outcome + 1]
+        return [*outcome, *(str(key.words[row.place]) for key in self.keys)]
+
+    def differences(self, *, adjust: FamilyAdjustment = "tukey") -> "MarginalEffects":
+        """Test each effect in each group of `by`, or at each value in `at`, against the same effect in the others."""
+        require_choice("adjust", adjust, [*ADJUSTMENTS, "tukey"])
+        count = self._n_places
+        if self.adjust or not 2 <= count <= MOST_COMPARED:
+            raise LinealError(
+                f"Differences are between an effect's values in 2 to {MOST_COMPARED} groups. Give by= or at= to "
+                "marginal_effects."
+            )
+        earlier, later = np.array(list(itertools.combinations(range(count), 2))).T
+        sign = "/" if self.wording.ratio else "-"
+        names = [join(", ", [key.words[row.place] for key in self.keys]) for row in self.rows[:count]]
+        pairs = pair_names(names, earlier, later, sign)
+        label = join(say(" and "), [either(key.name, key.label) for key in self.keys])
+        words = [either(pair, say("{}: {}", label, pair)) for pair in pairs]
+        starts = np.arange(0, len(self.rows), count)[:, None]
+        return replace(
+            self,
+            rows=[row._replace(place=i) for row in self.rows[::count] for i in range(len(pairs))],
+            keys=[Key("between", label, pairs, words)],
+            effects=self.effects.differences((starts + earlier).ravel(), (starts + later).ravel()),
+            notes=[adjustment_note(adjust, self.level, len(pairs)), *self.notes],
+            adjust=adjust,
+        )
+
+    def plot(self) -> "Figure":
+        """Draw a forest plot. A few outcomes or groups share each row, in different markers."""
+        from lineal.display.plots.forest import Series, forest
+
+        parts = list(map(self._part, self.rows))
+        shares_rows = len(set(parts)) <= _MOST_SERIES and not self.adjust
+        stubs: dict[str, Stub] = {}
+        series: dict[str, dict[str, tuple[float, float, float]]] = {}
+        for row, part, columns in zip(self.rows, parts, records(self.columns), strict=True):
+            stub = row.stub
+            if not shares_rows:
+                stub = Stub(f"{stub.name} {part}", say("{}: {}", stub.in_full, part))
+            stubs[stub.name] = stub
+            limits = (columns["estimate"], columns["conf_low"], columns["conf_high"])
+            series.setdefault(part if shares_rows else "", {})[stub.name] = limits
+        subject = say("difference in the {}", self.wording.subject) if self.adjust else self.wording.subject
+        label = say("{}, with {} CI", capitalised(subject), numbers.percent(self.level))
+        drawn = [Series(name, estimates) for name, estimates in series.items()]
+        return forest(list(stubs.values()), drawn, label, is_ratio=bool(self.wording.ratio))

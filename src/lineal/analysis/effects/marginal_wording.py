@@ -1,0 +1,161 @@
+"""What average marginal effects are called, and the notes that say how they were reckoned."""
+
+import math
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+
+from lineal.analysis.effects.average_effects import Method
+from lineal.analysis.effects.marginal_request import Focus, Request
+from lineal.analysis.inference.comparisons import comparison_figures
+from lineal.display import apa
+from lineal.formula.labels import named_variable
+from lineal.models.core.capabilities import BinaryOutcome
+from lineal.models.core.random_effects import RandomEffects
+from lineal.models.marginal.grid import Grid
+from lineal.prose import Text, capitalised, either, join, say, series
+
+
+@dataclass(frozen=True, eq=False)
+class Wording:
+    """The words for the effects that a method gives of a grid's fit."""
+
+    grid: Grid
+    method: Method
+
+    @cached_property
+    def outcomes(self) -> list[str]:
+        """The outcomes' names, if the model has several."""
+        outcome = self.grid.outcome
+        return [] if outcome is None else outcome.written(outcome.every_level)
+
+    @cached_property
+    def outcome_words(self) -> list[str]:
+        return list(map(apa.level_name, self.outcomes))
+
+    @cached_property
+    def _is_risk(self) -> bool:
+        is_probability = bool(self.outcomes) or self.grid.fit.capability(BinaryOutcome) is not None
+        return is_probability and self.method.scale == "response"
+
+    @property
+    def ratio(self) -> str:
+        """What the effects are called if they are ratios. It is empty if they are not."""
+        if self.method.compare == "difference":
+            return ""
+        return "risk ratio" if self._is_risk else "ratio"
+
+    @cached_property
+    def _mean_label(self) -> str:
+        fit = self.grid.fit
+        scale = self.grid.scale
+        if self.grid.outcome is not None:
+            return say("probability of each level of {}", self.grid.outcome.label)
+        if self.method.scale == "response" or not scale.name:
+            return fit.predictors[0].mean_label
+        return say("{} of {}", scale.name, fit.predictors[0].mean_label) if scale.is_link else fit.problem.response_label
+
+    def mean(self, outcome: int | None = None) -> str:
+        """Name what changes, in a sentence."""
+        if self.grid.outcome is not None and outcome is not None:
+            return say("the probability of {} = {}", self.grid.outcome.label, self.outcome_words[outcome])
+        return say("the {}" if self._is_risk or self.method.scale == "link" else "the predicted {}", self._mean_label)
+
+    @property
+    def subject(self) -> Text:
+        return say("average ratio of {}" if self.ratio else "average effect on {}", self.mean())
+
+    @property
+    def title(self) -> Text:
+        if self.ratio:
+            return say("Average marginal effects on {}, as ratios", self.mean())
+        return say("Average marginal effects on {}", self.mean())
+
+    @property
+    def heading(self) -> Text:
+        return capitalised(say(self.ratio)) if self.ratio else either("Estimate", "Effect")
+
+    def name_of(self, focus: Focus) -> str:
+        """Name one variable's effects."""
+        if self.ratio:
+            return self.ratio if focus.levels else f"{self.ratio} per unit"
+        if not focus.levels:
+            return "slope"
+        return "risk difference" if self._is_risk and not self.outcomes else "difference"
+
+    def figures(self, row: Mapping[str, Any], level: float, name: str) -> Text:
+        """Write one effect in APA style."""
+        return comparison_figures(row, level, self.ratio, name)
+
+    def claim(self, focus: Focus, compared: str, outcome: int, row: Mapping[str, Any], level: float) -> Text:
+        """Say which way an effect goes, if it is significant."""
+        mean = self.mean(outcome)
+        is_rising = row["statistic"] > 0
+        if not focus.levels:
+            verb = apa.significantly(row["p_value"], level, "rose" if is_rising else "fell", "did not change significantly")
+            return say("{} {} with {}", mean, say(verb), focus.label)
+        direction = "was higher for {} = {} than for {}" if is_rising else "was lower for {} = {} than for {}"
+        template = apa.significantly(row["p_value"], level, direction, "did not differ significantly between {} = {} and {}")
+        return say("{} {}", mean, say(template, focus.label, compared, focus.levels[0]))
+
+    def notes(self, request: Request) -> list[str]:
+        """Say what was averaged, over what, and on what scale."""
+        notes = [self._kinds_note(request.focuses), self._rows_note(request), *self._scale_note(), *self._groups_note()]
+        labels = self.grid.problem.frame.labels
+        for focus in request.focuses:
+            if focus.steps:
+                steps = series([named_variable(node, labels) for node in focus.steps])
+                notes.append(say("The slope of {} leaves out any jump in {}.", either(focus.term, focus.label), steps))
+        return [*notes, *request.notes]
+
+    def _kinds_note(self, focuses: Sequence[Focus]) -> Text:
+        kinds = []
+        if not all(focus.levels for focus in focuses):
+            what = "the factor by which the average prediction grows per unit" if self.ratio else "its average slope, per unit"
+            kinds.append(say("a number's effect is {}", say(what)))
+        if any(focus.levels for focus in focuses):
+            what = "the ratio of its average prediction to the reference's" if self.ratio else "its average difference from the reference"
+            kinds.append(say("a level's effect is {}", say(what)))
+        note = capitalised(join(say(", and "), kinds)) + "."
+        return note + say(" Tests and intervals are on the log scale.") if self.ratio else note
+
+    def _rows_note(self, request: Request) -> Text:
+        fit = self.grid.fit
+        rows = say("each group's own rows" if request.by else "the rows of the fit")
+        outcome = fit.capability(BinaryOutcome)
+        sizes = ["weights"] if "weights" in fit.problem.options else []
+        if outcome is not None and outcome.has_trials:
+            sizes.append("numbers of trials")
+        if sizes and self.method.weighted:
+            rows += say(", in proportion to their {}", series(list(map(say, sizes))))
+        elif sizes:
+            rows += say(", each counted once")
+        if self.grid.given:
+            rows += say(", with {} set as shown", self.grid.named(self.grid.given))
+        return say("Averages are over {}.", rows)
+
+    def _scale_note(self) -> list[str]:
+        predictor = self.grid.fit.predictors[0]
+        if not self.grid.is_linear:
+            return []
+        if self.method.scale == "link":
+            return [say("Effects are on the {} scale.", self.grid.scale.name)] if self.grid.scale.name else []
+        transform = predictor.transform if predictor.scale.is_link else predictor.scale
+        if not transform.name:
+            return []
+        centre = "geometric means" if transform.ratio and not transform.added else "typical values"
+        template = "Predictions are back-transformed from the {} scale, so these are effects on {}, and not on means."
+        return [say(template, transform.name, say(centre))]
+
+    def _groups_note(self) -> list[str]:
+        fit = self.grid.fit
+        if fit.capability(RandomEffects) is None:
+            return []
+        if self.method.spread_of(fit) is not None:
+            return ["Predictions are also averaged over the distribution of the random effects: all groups, not one."]
+        if self.method.scale == "link" or not self.grid.scale.name and self.grid.is_linear:
+            return ["The random effects average to zero, and so do not enter."]
+        return ["The random effects are set to zero, so these are the effects in a typical group."]
