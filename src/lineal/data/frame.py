@@ -32,7 +32,10 @@ class Frame:
         names: The names of the columns, as normalised text.
         labels: The variable labels, by column.
         left_out: Sentences on doubtful columns that an analysis of all the columns passed over.
+        n_copies: How many imputations of the same rows it holds, one below another.
     """
+
+    n_copies = 1
 
     def __init__(
         self, table: pd.DataFrame, attrs: Mapping[Any, Any] | None = None, *, shared: bool = True, is_part: bool = False
@@ -192,6 +195,14 @@ class Frame:
     def label(self, name: str) -> str:
         """Say what to call a variable in a table or a plot."""
         return self.labels.get(name) or name
+
+    def value_labels(self, name: str) -> dict[float, str]:
+        """Return the label of each of a column's codes that has one, whether it holds categories or numbers."""
+        if isinstance(self.series(name).dtype, pd.CategoricalDtype):
+            column = self._typed(name)
+            assert isinstance(column, Factor)
+            return {code: label for label, code in (column.scores or {}).items()}
+        return {float(code): str(label) for code, label in self._attr("value_labels").get(name, ())}
 
     def row_name(self, position: int) -> str:
         return str(self.index[position])
