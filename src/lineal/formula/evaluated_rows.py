@@ -45,6 +45,14 @@ class EvaluatedRows:
     memory: Memory
     n_rows: int
 
+    @classmethod
+    def of(cls, design: Design, columns: Mapping[str, Numeric | Factor], n_rows: int) -> "EvaluatedRows":
+        """Evaluate a design's variables on new columns."""
+        scope = Scope(Frame.of_columns(columns, n_rows), design.memory)
+        variables = {node: scope.variable(node) for node in nodes_of([design])}
+        sources = {node: columns_in(node, design.memory) for node in variables}
+        return cls(columns, variables, sources, design.memory, n_rows)
+
     def made_of(self, names: Collection[str]) -> list[Node]:
         """Return the variables that are made of any of some columns."""
         return [node for node, sources in self.sources.items() if any(name in sources for name in names)]
@@ -77,6 +85,19 @@ class EvaluatedRows:
             if slope is not None:
                 slopes[node] = slope
         return slopes
+
+    def block(self, design: Design) -> tuple[Array, Array | float]:
+        """Return a design's matrix, transposed, and its offset."""
+        offset = design.offset(self.variables)
+        return design.matrix(self.variables, self.n_rows, None).block(slice(None)), 0.0 if offset is None else offset
+
+    def slope_block(self, design: Design, name: str) -> tuple[Array, Array | float]:
+        """Return the derivatives of both in a column."""
+        slopes = self.slopes(design, name)
+        matrix, positions = design.matrix_of_terms(design.differentiated_terms(self.variables, slopes), self.n_rows)
+        block = np.zeros((1 + sum(design.widths), self.n_rows))
+        np.add.at(block, positions, matrix.block(slice(None))[1:])
+        return block, offset_slope(design, slopes)
 
     def lack_a_level(self, design: Design) -> Array:
         """Tell which rows lie outside every level of some factor, as a value beyond the breaks of cut() does."""

@@ -103,7 +103,15 @@ def average_effects(fit: ModelProtocol, request: Request, method: Method) -> Ave
 
     changes = [focus.change for focus in request.focuses]
     averaging = Averaging(
-        fit.predictors, estimates.coef, spread, means_of, n_means, changes, request.settings, request.by, method.weighted
+        fit.predictors,
+        estimates.coef,
+        spread,
+        means_of,
+        n_means,
+        changes,
+        request.settings,
+        request.by,
+        method.weighted,
     )
     if math.prod(averaging.shape) > MOST_GRID_CELLS:
         raise LinealError("There are too many effects to give at once. Name fewer variables, groups or values.")

@@ -10,14 +10,12 @@ from lineal.analysis.effects.marginal_request import Request, Variables
 from lineal.analysis.effects.marginal_table import MarginalEffects, Row
 from lineal.analysis.effects.marginal_wording import Wording
 from lineal.analysis.requirements import require_means
-from lineal.errors import LinealError, counted, require_choice, require_proportion, warn, warnings_noted
+from lineal.errors import LinealError, require_choice, require_proportion, warnings_noted
 from lineal.models.core.fit import Fit
 from lineal.models.core.random_effects import RandomEffects
 from lineal.models.marginal.grid import Grid
 from lineal.models.marginal.predicted_grid import ScaleName, chosen_scale, inestimable_note
-from lineal.numerics.arrays import Array
 from lineal.options import refuse_unused
-from lineal.prose import console_only, say
 
 
 def marginal_effects(

@@ -1,5 +1,6 @@
 """What `marginal_effects` is asked for: which variables change, and in which groups of rows."""
 
+import math
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from functools import partial
@@ -10,7 +11,7 @@ import pandas as pd
 
 from lineal.data.columns import Factor, Numeric, as_factor
 from lineal.data.convert import to_column
-from lineal.data.labels import number_label, parse_number
+from lineal.data.labels import parse_number
 from lineal.display import apa
 from lineal.errors import LinealError, listing, no_such_column, suggestion
 from lineal.formula import syntax
@@ -25,9 +26,10 @@ from lineal.models.marginal.grid import Grid, count_rows, crossed
 from lineal.models.marginal.variable import Variable
 from lineal.numerics.arrays import Array
 from lineal.options import as_list
-from lineal.prose import either, say
+from lineal.prose import say
 
 MOST_LEVELS = 300
+MOST_PLACES = 5_000
 MOST_NUMERIC_GROUPS = 20
 Variables: TypeAlias = str | Sequence[str] | Mapping[str, Any] | None
 
@@ -49,6 +51,11 @@ class Focus:
     label: str
     levels: Sequence[str] = ()
     steps: Sequence[Node] = ()
+
+    @property
+    def is_condition(self) -> bool:
+        """Whether the variable is true or false, so that its label alone says what is compared."""
+        return list(self.levels) == ["FALSE", "TRUE"]
 
 
 @dataclass(frozen=True)
@@ -91,15 +98,19 @@ class Request:
             raise LinealError(" ".join([*self.notes, "There is no predictor whose effect can be given. Name one."]))
 
         at = crossed(grid.given) if grid.given else {}
+        names = dict.fromkeys(self._column_named(key) for key in as_list(by))
+        groupings = [self._subgroups(name) for name in names if name not in grid.given]
+        self.by = [subgroups for subgroups, _ in groupings]
+        sizes = [count_rows(at), *(len(each.levels) for each in self.by)]
+        if math.prod(sizes) > MOST_PLACES:
+            raise LinealError(
+                f"by= and at= make {math.prod(sizes):,} combinations, and the limit is {MOST_PLACES:,}. Give fewer."
+            )
         self.settings: list[Setting] = [
             {name: grid.variables[name].column_at(values[[i]]) for name, values in at.items()}
             for i in range(count_rows(at))
         ]
-        names = dict.fromkeys(self._column_named(key) for key in as_list(by))
-        groupings = [self._subgroups(name) for name in names if name not in grid.given]
-        self.by = [subgroups for subgroups, _ in groupings]
-        places = crossed({"at": np.arange(len(self.settings))} | {each.node.text + " ": np.arange(len(each.levels)) for each in self.by})
-        of_settings, *of_groups = places.values()
+        of_settings, *of_groups = np.unravel_index(np.arange(math.prod(sizes)), sizes, order="F")
         self.keys = [key.taking(positions) for (_, key), positions in zip(groupings, of_groups, strict=True)]
         for name, values in at.items():
             variable = grid.variables[name]
@@ -156,7 +167,7 @@ class Request:
         if isinstance(column, Factor):  # A labelled item or text may enter only as numbers.
             is_discrete = is_coded or not has_slope or len(column.used_levels(self.grid.problem.model.rows)) <= 2
         else:
-            is_discrete = variable.levels is not None and (column.kind == "logical" or not variable.is_categorical or not isinstance(variable.levels.names[0], str))
+            is_discrete = variable.levels is not None
         if is_discrete:
             return self._between_levels_of(syntax.name(name), variable)
         if not has_slope:
@@ -232,7 +243,8 @@ class Request:
         column = problem.frame.column(name)
         sole = self._sole_factor(name) if isinstance(column, Numeric) else None
         node = sole or syntax.name(name)
-        parts = list(problem.each(partial(_levels_and_missing, node)))
+        work = partial(_levels_and_missing, node)
+        parts = list(problem.each(work)) if problem.is_streamed else [work(problem.sample)]
         found = {level for levels, _ in parts for level in levels}
         order = [*row_groups(node, problem.sample).levels, *sorted(found)]
         levels = [level for level in dict.fromkeys(order) if level in found]
@@ -248,17 +260,17 @@ class Request:
             )
         if not 1 <= len(levels) <= MOST_LEVELS:
             raise LinealError(f"by= takes 1 to {MOST_LEVELS} groups, and '{name}' has {len(levels):,}. Use another.")
-        if n_missing := sum(count for _, count in parts):
-            self.notes.append(say("Rows that lack {} ({}) are in no group.", named(name, problem.frame.labels), n_missing))
+        if any(has_missing for _, has_missing in parts):
+            self.notes.append(say("Rows that lack a value of {} are in no group.", named(name, problem.frame.labels)))
         label = problem.frame.label(name)
         if sole is not None and isinstance(problem.head.model.variables[sole], Numeric):
             name, label = sole.text, variable_label(sole, problem.frame.labels)
         return Subgroups(node, tuple(levels)), Key(name, label, values, list(map(apa.level_name, levels)))
 
 
-def _levels_and_missing(node: Node, part: LoadedProblem) -> tuple[tuple[str, ...], int]:
+def _levels_and_missing(node: Node, part: LoadedProblem) -> tuple[tuple[str, ...], bool]:
     factor = row_groups(node, part)
     weights = case_weights(part)
     if weights is not None:
         factor = factor.take(np.flatnonzero(weights))
-    return factor.used_levels(), int(np.count_nonzero(factor.codes < 0))
+    return factor.used_levels(), bool((factor.codes < 0).any())

@@ -52,7 +52,7 @@ class Row(NamedTuple):
     @property
     def stub(self) -> Stub:
         focus = self.focus
-        if not focus.levels:
+        if not focus.levels or focus.is_condition:
             return Stub(focus.term, focus.label)
         return Stub(f"{focus.term} {self.level}", self.level, focus.label, focus.levels[0])
 
@@ -95,25 +95,21 @@ class MarginalEffects(Result):
             columns["std_error"] = columns["std_error"] * columns["estimate"]
         return columns
 
-    def _names(self, *, as_words: bool) -> dict[str, list[Any]]:
-        """Return the columns that say what each row is of. A key that is named like another ends in an underscore."""
+    def _contrast(self, row: Row) -> str:
+        if not row.focus.levels:
+            return "per unit" if self.wording.ratio else "slope"
+        return f"{row.level} {'/' if self.wording.ratio else '-'} {row.focus.levels[0]}"
+
+    def tidy(self) -> pd.DataFrame:
+        """Return a row for each effect. A variable in `by` or `at` that is named like a column ends in an underscore."""
         rows = self.rows
-        sign = "/" if self.wording.ratio else "-"
-        slope = "per unit" if self.wording.ratio else "slope"
-        names: dict[str, list[Any]] = {
-            "term": [row.focus.term for row in rows],
-            "contrast": [f"{row.level} {sign} {row.focus.levels[0]}" if row.focus.levels else slope for row in rows],
-        }
+        names = {"term": [row.focus.term for row in rows], "contrast": list(map(self._contrast, rows))}
         if self.wording.outcomes:
             names["response"] = [self.wording.outcomes[row.outcome] for row in rows]
         for key in self.keys:
-            cells = key.words if as_words else key.values
             name = f"{key.name}_" if key.name in names or key.name in self.columns else key.name
-            names[name] = [cells[row.place] for row in rows]
-        return names
-
-    def tidy(self) -> pd.DataFrame:
-        return tidy_frame({**self._names(as_words=False), **self.columns})
+            names[name] = [key.values[row.place] for row in rows]
+        return tidy_frame({**names, **self.columns})
 
     def _place(self, row: Row) -> str:
         """Name a row's group and setting, as in "sex = female, age = 40"."""
@@ -126,33 +122,34 @@ class MarginalEffects(Result):
         outcome = self.wording.outcome_words[row.outcome : row.outcome + 1]
         return join(", ", [*outcome, self._place(row)])
 
+    def _stub(self, row: Row) -> Stub:
+        """An effect that has several outcomes or groups is a heading above them."""
+        if self.keys or self.wording.outcomes:
+            return Stub("", self._part(row), row.stub.in_full)
+        name = f"{row.focus.term}: {self._contrast(row)}" if row.focus.levels else row.focus.term
+        if len(row.focus.levels) == 2:
+            return Stub(name, row.stub.in_full)
+        return row.stub._replace(name=name)
+
     def blocks(self) -> list[Block]:
         wording = self.wording
-        names = self._names(as_words=True)
-        stubs = [row.stub for row in self.rows]
-        if self.keys or wording.outcomes:
-            stubs = [Stub("", self._part(row), row.stub.in_full) for row in self.rows]
         estimate = wording.heading
         if self.adjust:
             estimate = "Ratio of ratios" if wording.ratio else "Difference"
         headings = {
-            "term": "",
-            "contrast": "Contrast",
-            "response": "Outcome",
-            " ": paper_only("Predictor and outcome" if wording.outcomes else "Predictor"),
+            "term": paper_only("Predictor and outcome" if wording.outcomes else "Predictor"),
             "estimate": estimate,
             "statistic": t_heading(wording.grid),
         }
         table = tabulate(
-            {" ": stubs, **names, **with_df_if_varying(self.columns, wording.grid)},
+            {"term": list(map(self._stub, self.rows)), **with_df_if_varying(self.columns, wording.grid)},
             headings,
             meanings={"estimate": "ratio" if wording.ratio else "estimate"},
-            notes=[level_note(self.level), *self.notes] if not self.adjust else self.notes,
+            notes=self.notes if self.adjust else [level_note(self.level), *self.notes],
             level=self.level,
             stars=True,
             marks_missing=True,
-            not_in_paper=[*names, *(["std_error"] if wording.ratio else [])],
-            not_in_console=[" "],
+            not_in_paper=["std_error"] if wording.ratio else [],
         )
         title = wording.title
         if self.adjust:
@@ -174,7 +171,7 @@ class MarginalEffects(Result):
             figures = wording.figures(columns, self.level, name if self.adjust else wording.name_of(row.focus))
             subject = say("the average effect of {} on {}", row.stub.in_full, wording.mean(row.outcome))
             if self.keys:
-                subject = say("{} at {}", subject, self._place(row))
+                subject = say("{} ({})", subject, self._place(row))
             return labelled(subject, figures, *terms)
         figures = wording.figures(columns, self.level, wording.name_of(row.focus))
         opening = say("at {}, on average", self._place(row)) if self.keys else say("on average")
@@ -199,7 +196,7 @@ class MarginalEffects(Result):
         names = [join(", ", [key.words[row.place] for key in self.keys]) for row in self.rows[:count]]
         pairs = pair_names(names, earlier, later, sign)
         label = join(say(" and "), [either(key.name, key.label) for key in self.keys])
-        words = [either(pair, say("{}: {}", label, pair)) for pair in pairs]
+        words = [say("{}: {}", label, pair) for pair in pairs]
         starts = np.arange(0, len(self.rows), count)[:, None]
         return replace(
             self,

@@ -1,12 +1,9 @@
 """What average marginal effects are called, and the notes that say how they were reckoned."""
 
-import math
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
-
-import numpy as np
 
 from lineal.analysis.effects.average_effects import Method
 from lineal.analysis.effects.marginal_request import Focus, Request
@@ -17,6 +14,17 @@ from lineal.models.core.capabilities import BinaryOutcome
 from lineal.models.core.random_effects import RandomEffects
 from lineal.models.marginal.grid import Grid
 from lineal.prose import Text, capitalised, either, join, say, series
+
+_KINDS = {
+    "difference": (
+        "A numeric predictor's effect is its average slope, per unit.",
+        "A level's effect is its average difference from the reference level.",
+    ),
+    "ratio": (
+        "A numeric predictor's ratio is the rate at which the average prediction multiplies, per unit.",
+        "A level's ratio is its average prediction over that of the reference level.",
+    ),
+}
 
 
 @dataclass(frozen=True, eq=False)
@@ -56,7 +64,9 @@ class Wording:
             return say("probability of each level of {}", self.grid.outcome.label)
         if self.method.scale == "response" or not scale.name:
             return fit.predictors[0].mean_label
-        return say("{} of {}", scale.name, fit.predictors[0].mean_label) if scale.is_link else fit.problem.response_label
+        return (
+            say("{} of {}", scale.name, fit.predictors[0].mean_label) if scale.is_link else fit.problem.response_label
+        )
 
     def mean(self, outcome: int | None = None) -> str:
         """Name what changes, in a sentence."""
@@ -95,11 +105,16 @@ class Wording:
         mean = self.mean(outcome)
         is_rising = row["statistic"] > 0
         if not focus.levels:
-            verb = apa.significantly(row["p_value"], level, "rose" if is_rising else "fell", "did not change significantly")
+            direction = "rose" if is_rising else "fell"
+            verb = apa.significantly(row["p_value"], level, direction, "did not change significantly")
             return say("{} {} with {}", mean, say(verb), focus.label)
-        direction = "was higher for {} = {} than for {}" if is_rising else "was lower for {} = {} than for {}"
-        template = apa.significantly(row["p_value"], level, direction, "did not differ significantly between {} = {} and {}")
-        return say("{} {}", mean, say(template, focus.label, compared, focus.levels[0]))
+        direction = "was higher" if is_rising else "was lower"
+        verb = apa.significantly(row["p_value"], level, direction, "did not differ significantly")
+        if focus.is_condition:
+            return say("{} {} when {} was true", mean, say(verb), focus.label)
+        template = apa.significantly(row["p_value"], level, "{} {} for {} than for {}", "{} {} between {} and {}")
+        first, second = (say("{} = {}", focus.label, each) for each in (compared, focus.levels[0]))
+        return say(template, mean, say(verb), first, second)
 
     def notes(self, request: Request) -> list[str]:
         """Say what was averaged, over what, and on what scale."""
@@ -112,15 +127,15 @@ class Wording:
         return [*notes, *request.notes]
 
     def _kinds_note(self, focuses: Sequence[Focus]) -> Text:
-        kinds = []
+        of_number, of_level = _KINDS[self.method.compare]
+        sentences = []
         if not all(focus.levels for focus in focuses):
-            what = "the factor by which the average prediction grows per unit" if self.ratio else "its average slope, per unit"
-            kinds.append(say("a number's effect is {}", say(what)))
+            sentences.append(of_number)
         if any(focus.levels for focus in focuses):
-            what = "the ratio of its average prediction to the reference's" if self.ratio else "its average difference from the reference"
-            kinds.append(say("a level's effect is {}", say(what)))
-        note = capitalised(join(say(", and "), kinds)) + "."
-        return note + say(" Tests and intervals are on the log scale.") if self.ratio else note
+            sentences.append(of_level)
+        if self.ratio:
+            sentences.append("Tests and intervals are on the log scale.")
+        return join(" ", sentences)
 
     def _rows_note(self, request: Request) -> Text:
         fit = self.grid.fit
@@ -156,6 +171,6 @@ class Wording:
             return []
         if self.method.spread_of(fit) is not None:
             return ["Predictions are also averaged over the distribution of the random effects: all groups, not one."]
-        if self.method.scale == "link" or not self.grid.scale.name and self.grid.is_linear:
+        if self.method.scale == "link" or (not self.grid.scale.name and self.grid.is_linear):
             return ["The random effects average to zero, and so do not enter."]
         return ["The random effects are set to zero, so these are the effects in a typical group."]

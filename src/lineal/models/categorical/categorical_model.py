@@ -49,6 +49,9 @@ class CategoricalModel(VectorModel):
     def mean(self, etas: Array) -> tuple[Array, Array]:
         return self._family.probabilities(etas), self._family.jacobian(etas)
 
+    def mean_hessian(self, etas: Array) -> Array:
+        return self._family.hessian(etas)
+
     @cached_property
     def _null_log_lik(self) -> float:
         terms = self.problem.design.terms

@@ -203,7 +203,9 @@ def _as_slice(positions: Array) -> Array:
 def _weighted(means: Means, weights: Array | None) -> Means:
     if weights is None:
         return means
-    return Means(means.values * weights, means.jacobian * weights, None if means.hessian is None else means.hessian * weights)
+    return Means(
+        means.values * weights, means.jacobian * weights, None if means.hessian is None else means.hessian * weights
+    )
 
 
 def _sum_of_means(means: Means, etas: Values) -> Array:

@@ -7,11 +7,9 @@ from typing import Any, Literal, TypeAlias, get_args
 
 import numpy as np
 
-from lineal.data.columns import Factor
-from lineal.data.frame import Frame
 from lineal.errors import LinealError, listing, require_choice, suggestion
 from lineal.formula.design import response_column
-from lineal.formula.evaluate import Scope
+from lineal.formula.evaluated_rows import EvaluatedRows
 from lineal.models.core.linear_predictor import LinearPredictor
 from lineal.models.core.observed import ObservedResponse, observed_response
 from lineal.models.core.predicting import linearised_means
@@ -145,7 +143,7 @@ class Grid:
         chosen = np.arange(len(means)), outcomes
         return np.column_stack([gradients[chosen], means[chosen] - gradients[chosen] @ self.fit.estimates.coef])
 
-    def _linear_rows(self, focal: Settings, predictor: LinearPredictor) -> Array:
+    def _linear_rows(self, focal: Settings, predictor: LinearPredictor, along: str | None = None) -> Array:
         """Variables that share no term add up, so each linked set of them is averaged on its own small grid."""
         others = {name: self.typical(variable) for name, variable in self.variables.items() if name not in focal}
         baseline = {name: values[:1] for name, values in others.items()}
@@ -153,25 +151,18 @@ class Grid:
         for linked in self._linked([name for name, values in others.items() if len(values) > 1]):
             cells = crossed({name: others[name] for name in linked})
             shares = self._shares_where_nested(focal, baseline | cells, self._shares(linked, others), linked)
-            averages.append(self._averaged(predictor, focal, baseline | cells, shares))
+            averages.append(self._averaged(predictor, focal, baseline | cells, shares, along))
         if len(averages) == 1:  # The baseline would cancel.
             return averages[0]
-        at_baseline = self._averaged(predictor, focal, baseline, np.ones(1))
+        at_baseline = self._averaged(predictor, focal, baseline, np.ones(1), along)
         return sum((averaged - at_baseline for averaged in averages), start=at_baseline)
 
     def slopes(self, focal: Settings, variable: Variable) -> Array:
-        """Return the rows' derivatives, by a five-point rule that is exact up to quartics."""
-        count = count_rows(focal)
+        """Return the exact derivatives of the rows of a model's one linear predictor."""
+        (predictor,) = self.fit.predictors
         centre = self.given[variable.name].mean() if variable.name in self.given else variable.mean
-        where = focal.get(variable.name, np.full(count, centre))
-        reach = np.full(count, variable.sd)
-        if variable.range[0] > 0:  # A step must not cross zero, beyond which log and sqrt are undefined.
-            reach = np.minimum(reach, np.where(where > 0, where, np.inf))
-        step = 2.0 ** np.floor(np.log2(reach / 512))
-        stacked = {name: np.tile(values, 4) for name, values in focal.items()}
-        stacked[variable.name] = np.concatenate([where + k * step for k in (1, -1, 2, -2)])
-        up, down, far_up, far_down = np.split(self.rows(stacked), 4)
-        return np.asarray((8 * (up - down) - (far_up - far_down)) / (12 * step[:, None]))
+        where = focal.get(variable.name, np.full(count_rows(focal), centre))
+        return self._linear_rows({**focal, variable.name: where}, predictor, variable.name)
 
     def _linked(self, names: list[str]) -> list[list[str]]:
         """Divide variables into the sets that terms join."""
@@ -226,8 +217,10 @@ class Grid:
                 shares = shares / np.where(totals > 0, totals, np.nan)
         return shares
 
-    def _averaged(self, predictor: LinearPredictor, focal: Settings, cells: Settings, shares: Array) -> Array:
-        """Return the rows at each focal setting, averaged over the cells with the given shares."""
+    def _averaged(
+        self, predictor: LinearPredictor, focal: Settings, cells: Settings, shares: Array, along: str | None
+    ) -> Array:
+        """Return the rows at each focal setting, or their slopes `along` a variable, averaged over the cells."""
         count = count_rows(focal)
         design = predictor.design
         n_cells = shares.shape[-1]
@@ -237,18 +230,12 @@ class Grid:
         settings = {name: np.repeat(values, n_cells) for name, values in focal.items()}
         settings |= {name: np.resize(values, n_rows) for name, values in cells.items()}
         columns = {name: self.variables[name].column_at(values) for name, values in settings.items()}
-        scope = Scope(Frame.of_columns(columns, n_rows), design.memory)
-        variables = {node: scope.variable(node) for node in (*design.terms.predictors, *design.terms.offsets)}
+        evaluated = EvaluatedRows.of(design, columns, n_rows)
 
         rows = np.zeros((len(self.fit.estimates.coef) + 1, n_rows))
-        rows[:-1] = predictor.contrasts(design.matrix(variables, n_rows, None).block(slice(None)), len(rows) - 1).T
-        offset = design.offset(variables)
-        if offset is not None:
-            rows[-1] = offset
-        for node in design.codings:  # A value outside every level, as beyond cut()'s breaks, has no row.
-            factor = variables[node]
-            if isinstance(factor, Factor):
-                rows[:, factor.codes < 0] = np.nan
+        block, rows[-1] = evaluated.block(design) if along is None else evaluated.slope_block(design, along)
+        rows[:-1] = predictor.contrasts(block, len(rows) - 1).T
+        rows[:, evaluated.lack_a_level(design)] = np.nan
         by_cell = rows.reshape(len(rows), count, n_cells)
         shares = np.broadcast_to(shares, (count, n_cells))
         averages = np.einsum("jfc,fc->fj", by_cell, shares)

@@ -163,15 +163,6 @@ class SharedDesign:
         return Values(terms.times(self._on_matrix) + offset_slope(design, slopes), self._gradient(sums_of))
 
 
-def design_slopes(design: Design, rows: EvaluatedRows, name: str) -> tuple[Array, Array | float]:
-    """Return the derivatives in a column of a design's coefficients' columns, as p × n, and of its offset."""
-    slopes = rows.slopes(design, name)
-    matrix, positions = design.matrix_of_terms(design.differentiated_terms(rows.variables, slopes), rows.n_rows)
-    block = np.zeros((1 + sum(design.widths), rows.n_rows))
-    np.add.at(block, positions, matrix.block(slice(None))[1:])
-    return block[design.columns], offset_slope(design, slopes)
-
-
 @dataclass(frozen=True, eq=False)
 class RandomSD:
     """The SD σ of a row's sum of random effects, where σ² = Σ z'Gz over the groupings.
@@ -187,7 +178,7 @@ class RandomSD:
         return [design.columns(rows.variables, rows.n_rows, None) for design in self.spread.designs]
 
     def _column_slopes(self, grouping: GroupingDesign, name: str) -> Array:
-        return np.concatenate([design_slopes(design, self.rows, name)[0] for design in grouping.designs])
+        return np.concatenate([self.rows.slope_block(design, name)[0][design.columns] for design in grouping.designs])
 
     def _form(self, left: Sequence[Array], right: Sequence[Array]) -> Values:
         """Return Σ left' G right on each row."""
@@ -220,7 +211,9 @@ class RandomSD:
         sd = self.values()
         half = self._form(self._columns(self.rows), [self._column_slopes(each, name) for each in self.spread.designs])
         slope = half.values / sd.values
-        return Values(slope, lambda weights: half.gradient(weights / sd.values) - sd.gradient(weights * slope / sd.values))
+        return Values(
+            slope, lambda weights: half.gradient(weights / sd.values) - sd.gradient(weights * slope / sd.values)
+        )
 
 
 def side_by_side(parts: Sequence[Values]) -> Values:

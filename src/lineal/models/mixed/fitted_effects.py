@@ -7,6 +7,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from lineal.models.core.effect_spread import EffectSpread
 from lineal.models.mixed.random_part import RandomPart
 from lineal.numerics.arrays import Array, diagonals, row_norms
 from lineal.numerics.mixed.factor import Factorisation
@@ -126,6 +127,12 @@ class FittedEffects:
             variances = diagonals(transform @ self.covariance_blocks[index] @ transform.T)
             errors.append(np.sqrt(np.maximum(variances, 0)).T.ravel())
         return {**names, "estimate": np.concatenate(estimates), "std_error": np.concatenate(errors)}
+
+    def spread(self, internal_errors: Sequence[Array]) -> EffectSpread:
+        """Return the effects' covariances, given each grouping's stack of errors in that of its internal effects."""
+        transforms = [grouping.transform for grouping in self.part.structure.groupings]
+        changes = [each @ errors @ each.T for each, errors in zip(transforms, internal_errors, strict=True)]
+        return EffectSpread(self.part.designs, [root @ root.T for root in self.roots], changes)
 
     def only(self, is_kept: Sequence[bool]) -> "FittedEffects":
         """Return the effects with the modes at zero in each grouping that is not kept."""

@@ -50,6 +50,7 @@ class MixedMaximum:
         centred: The coefficients on the shifted columns.
         effects: The random effects.
         doubts: What the user is warned of.
+        coordinate_root: How the search's coordinates of the fixed part move with each column of the estimates' root.
     """
 
     optimum: Optimum[LaplacePoint]
@@ -57,6 +58,7 @@ class MixedMaximum:
     centred: Centred
     effects: FittedEffects
     doubts: tuple[str, ...]
+    coordinate_root: Array
 
     @property
     def losses(self) -> Losses:
@@ -315,4 +317,5 @@ def _maximum_at(
     root_on_basis = basis.solution.factor @ information.inverse[information.kept]
     modes = part.structure.scaled(optimum.roots, point.mode.spherical)
     effects = FittedEffects(part, point.factor, modes, 1.0, point.coupling @ root_on_basis)
-    return MixedMaximum(optimum, estimates, centred, effects, (*failures, *doubts))
+    coordinate_root = np.linalg.solve(np.hstack([steps, held]), root_on_basis)[:size]
+    return MixedMaximum(optimum, estimates, centred, effects, (*failures, *doubts), coordinate_root)

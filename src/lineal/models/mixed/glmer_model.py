@@ -13,6 +13,7 @@ from lineal.display import numbers
 from lineal.display.blocks import Block
 from lineal.errors import LinealError, require_choice, warn, warnings_held, warnings_noted
 from lineal.models.core.capabilities import BinaryOutcome
+from lineal.models.core.effect_spread import EffectSpread
 from lineal.models.core.estimates import Estimates
 from lineal.models.core.fit import Fit, augmented
 from lineal.models.core.linear_predictor import LinearPredictor
@@ -38,8 +39,12 @@ from lineal.models.mixed.variance_parts import VarianceParts
 from lineal.models.mixed.working_model import ConditionalRows
 from lineal.numerics.arrays import Array
 from lineal.numerics.glm.families import Binomial, Family, NegativeBinomial
+from lineal.numerics.mixed.laplace_search import covariance_errors
 from lineal.numerics.mixed.profile import Likelihood
 from lineal.prose import paper_only
+
+# Under the other links, a normal effect can make a mean impossible, or else averages to nothing.
+_LINKS_WITH_A_MEAN = ("logit", "probit", "cloglog", "log")
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -243,6 +248,8 @@ class GeneralisedMixedModel(MixedModel):
             return ResponseReader(partial(_observed, self._family, self._response.levels))
         if kind is Overdispersion:
             return self._overdispersion
+        if kind is EffectSpread and self._settings.conditional.link.name in _LINKS_WITH_A_MEAN:
+            return self._effects.spread(covariance_errors(self._maximum.optimum, self._maximum.coordinate_root))
         return super()._offer(kind)
 
     def tidy(self, *, level: float = 0.95, exponentiate: bool = False) -> pd.DataFrame:

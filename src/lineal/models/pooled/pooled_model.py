@@ -120,6 +120,9 @@ class PooledModel(Model):
     def mean(self, etas: Array) -> tuple[Array, Array]:
         return self.fits[0].mean(etas)
 
+    def mean_hessian(self, etas: Array) -> Array:
+        return self.fits[0].mean_hessian(etas)
+
     @cached_property
     def _figures_of_fit(self) -> dict[str, Any]:
         """The figures that have a meaning when they are pooled. A likelihood, and so AIC, has none."""

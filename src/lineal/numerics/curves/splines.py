@@ -20,7 +20,9 @@ def _basis(interior: Array, boundary: Array, degree: int) -> "BSpline":
     return BSpline(knots, np.eye(n_splines), degree)
 
 
-def b_spline(x: Array, interior: Array, boundary: Array, degree: int, intercept: bool, *, slopes: bool = False) -> Array:
+def b_spline(
+    x: Array, interior: Array, boundary: Array, degree: int, intercept: bool, *, slopes: bool = False
+) -> Array:
     """Return the B-spline basis at x, or its `slopes`. Beyond the boundary knots, the end polynomials continue."""
     values: Array = _basis(interior, boundary, degree)(x, nu=int(slopes))
     return values if intercept else values[:, 1:]

@@ -46,7 +46,13 @@ def _cloglog_curvature(eta: Array) -> Any:
 
 
 _ALL = (
-    Link("identity", forward=np.asarray, inverse=np.asarray, slope=lambda eta, _: np.ones_like(eta), curvature=lambda eta, _: np.zeros_like(eta)),
+    Link(
+        "identity",
+        forward=np.asarray,
+        inverse=np.asarray,
+        slope=lambda eta, _: np.ones_like(eta),
+        curvature=lambda eta, _: np.zeros_like(eta),
+    ),
     Link(
         "log",
         forward=np.log,
@@ -94,7 +100,13 @@ _ALL = (
         curvature=lambda _, mu: 3 * mu**5 / 4,
         is_decreasing=True,
     ),
-    Link("sqrt", forward=np.sqrt, inverse=lambda eta: np.maximum(eta, 0) ** 2, slope=lambda eta, _: 2 * eta, curvature=lambda eta, _: np.full_like(eta, 2.0)),
+    Link(
+        "sqrt",
+        forward=np.sqrt,
+        inverse=lambda eta: np.maximum(eta, 0) ** 2,
+        slope=lambda eta, _: 2 * eta,
+        curvature=lambda eta, _: np.full_like(eta, 2.0),
+    ),
 )
 LINKS = {link.name: link for link in _ALL}
 

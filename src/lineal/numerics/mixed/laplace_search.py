@@ -100,11 +100,33 @@ def coordinate_covariance_root(optimum: Optimum[LaplacePoint], size: int) -> Arr
         information = optimum.hessian / 2
     except np.linalg.LinAlgError:
         return None
+    own, others_root = _given_own(optimum, size)
+    shared = information[own] @ others_root
+    values, vectors = np.linalg.eigh(information[np.ix_(own, own)] - shared @ shared.T)
+    return np.asarray(vectors / np.sqrt(values)) if values.min(initial=math.inf) > 0 else None
+
+
+def _given_own(optimum: Optimum[LaplacePoint], size: int) -> tuple[Array, Array]:
+    """Return the positions of the fixed part's coordinates, and a root of the covariance of all, given those."""
+    information = optimum.hessian / 2
     first = optimum.chart.structure.n_parameters
     own = np.arange(first, first + size)
     others = np.delete(np.arange(len(information)), own)
     values, vectors = np.linalg.eigh(information[np.ix_(others, others)])
     is_curved = values > _FLAT
-    shared = information[np.ix_(own, others)] @ (vectors[:, is_curved] / np.sqrt(values[is_curved]))
-    values, vectors = np.linalg.eigh(information[np.ix_(own, own)] - shared @ shared.T)
-    return np.asarray(vectors / np.sqrt(values)) if values.min(initial=math.inf) > 0 else None
+    root = np.zeros((len(information), np.count_nonzero(is_curved)))
+    root[others] = vectors[:, is_curved] / np.sqrt(values[is_curved])
+    return own, root
+
+
+def covariance_errors(optimum: Optimum[LaplacePoint], own_root: Array) -> list[Array]:
+    """Return each grouping's stack of the changes in G that independent standard normal errors make.
+
+    The first errors are those that move the fixed part's coordinates by the columns of `own_root`. The variances follow
+    them by their regression on those coordinates, and the remaining errors move the variances alone.
+    """
+    own, others_root = _given_own(optimum, len(own_root))
+    following = -others_root @ (others_root.T @ optimum.hessian[:, own] / 2) @ own_root
+    root = np.hstack([following, others_root])
+    parts = zip(optimum.chart.structure.parameter_spans, optimum.chart.directions, strict=True)
+    return [np.einsum("pr,pab->rab", root[span], directions) for span, directions in parts]

@@ -32,6 +32,10 @@ class CategoricalFamily(VectorFamily):
     def jacobian(self, logits: Array) -> Array:
         """Return the probabilities' derivatives, as rows × categories × (categories − 1)."""
 
+    @abstractmethod
+    def hessian(self, logits: Array) -> Array:
+        """Return their second derivatives, which have one more axis of (categories − 1)."""
+
 
 @dataclass(frozen=True)
 class Multinomial(CategoricalFamily):
@@ -76,6 +80,15 @@ class Multinomial(CategoricalFamily):
         shares = self.probabilities(logits)
         is_own = np.eye(self.n_categories)[:, self.others]
         return np.asarray(shares[:, :, None] * (is_own - shares[:, None, self.others]))
+
+    def hessian(self, logits: Array) -> Array:
+        """With gₖⱼ = δₖⱼ − pⱼ, the first derivative is pₖ gₖⱼ, and the second is pₖ (gₖⱼ gₖₗ − pⱼ gⱼₗ)."""
+        shares = np.ascontiguousarray(self.probabilities(logits).T)  # With the rows last, each loop is a long one.
+        gaps = np.eye(self.n_categories)[:, self.others, None] - shares[self.others]
+        hessian = gaps[:, :, None] * gaps[:, None, :]
+        hessian -= shares[self.others, None] * gaps[self.others]
+        hessian *= shares[:, None, None]
+        return np.moveaxis(hessian, -1, 0)
 
 
 @dataclass(frozen=True)
@@ -135,3 +148,12 @@ class Ordinal(CategoricalFamily):
         densities = np.exp(self.latent.log_density(-logits))
         shape = self.n_categories, self.n_scalars
         return np.asarray(densities[:, None, :] * (np.eye(*shape, k=-1) - np.eye(*shape)))
+
+    def hessian(self, logits: Array) -> Array:
+        """Each logit moves only the two categories beside it, and no two of them interact."""
+        bends = (np.exp(self.latent.log_density(-logits)) * self.latent.log_density_slope(-logits)).T
+        each = np.arange(self.n_scalars)
+        hessian = np.zeros((self.n_categories, self.n_scalars, self.n_scalars, len(logits)))
+        hessian[each, each, each] = bends
+        hessian[each + 1, each, each] = -bends
+        return np.moveaxis(hessian, -1, 0)
