@@ -94,6 +94,7 @@ RESULTS = {
     "manova": lambda d: li.manova(li.lm("cbind(y, x) ~ a", d)),
     "hierarchical": lambda d: li.hierarchical("y", ["x", "a"], d),
     "hypothesis": lambda d: li.hypothesis(linear(d), "x = z"),
+    "marginal_effects": lambda d: li.marginal_effects(linear(d), by="a"),
     "simple_slopes": lambda d: li.simple_slopes(linear(d), "x", by="z"),
     "johnson_neyman": lambda d: li.johnson_neyman(linear(d), "x", by="z"),
     "turning_points": lambda d: li.turning_points(linear(d), "z"),

@@ -82,7 +82,7 @@ class Multinomial(Model):
         shares = special.softmax(np.column_stack([np.zeros(len(etas)), etas]), axis=1)
         return shares, shares[:, :, None] * (np.eye(shares.shape[1])[:, 1:] - shares[:, None, 1:])
 
-    def mean_hessian(self, etas):
+    def _mean_hessian(self, etas):
         shares, jacobian = self.mean(etas)
         gaps = np.eye(shares.shape[1])[:, 1:] - shares[:, None, 1:]
         return jacobian[..., None] * gaps[:, :, None, :] - shares[:, :, None, None] * jacobian[:, None, 1:]

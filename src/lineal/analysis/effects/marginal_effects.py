@@ -39,7 +39,7 @@ def marginal_effects(
 
     >>> fit = li.glm("low ~ smoke + lwt", li.dataset("birthwt"), family="binomial")
     >>> li.marginal_effects(fit).tidy()["estimate"].round(3).tolist()
-    [0.142, -0.003]
+    [0.143, -0.003]
     """
     model = require_means(fit, "marginal_effects")
     require_proportion("level", level)

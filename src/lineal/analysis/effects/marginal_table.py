@@ -88,7 +88,9 @@ class MarginalEffects(Result):
         """The estimates, tests and limits. A ratio is tested, and has its interval made, on the log scale."""
         n_families = len(self.rows) // self._n_places if self.adjust else 1
         by_family = zip(*(np.split(each, n_families) for each in self.effects.tested()), strict=True)
-        families = [family_columns(*family, self.level, self.adjust or "none") for family in by_family]
+        families = [
+            family_columns(estimate, error, df, self.level, self.adjust or "none") for estimate, error, df in by_family
+        ]
         columns = {key: np.concatenate([family[key] for family in families]) for key in families[0]}
         if self.wording.ratio:
             columns |= {key: exponentiated(columns[key]) for key in ("estimate", "conf_low", "conf_high")}
@@ -101,7 +103,7 @@ class MarginalEffects(Result):
         return f"{row.level} {'/' if self.wording.ratio else '-'} {row.focus.levels[0]}"
 
     def tidy(self) -> pd.DataFrame:
-        """Return a row for each effect. A variable in `by` or `at` that is named like a column ends in an underscore."""
+        """Return a row for each effect. A variable of `by` or `at` named like a column ends in an underscore."""
         rows = self.rows
         names = {"term": [row.focus.term for row in rows], "contrast": list(map(self._contrast, rows))}
         if self.wording.outcomes:
@@ -133,7 +135,7 @@ class MarginalEffects(Result):
 
     def blocks(self) -> list[Block]:
         wording = self.wording
-        estimate = wording.heading
+        estimate: str = wording.heading
         if self.adjust:
             estimate = "Ratio of ratios" if wording.ratio else "Difference"
         headings = {

@@ -11,6 +11,7 @@ from lineal.analysis.inference.comparisons import comparison_figures
 from lineal.display import apa
 from lineal.formula.labels import named_variable
 from lineal.models.core.capabilities import BinaryOutcome
+from lineal.models.core.predicting import outcome_names
 from lineal.models.core.random_effects import RandomEffects
 from lineal.models.marginal.grid import Grid
 from lineal.prose import Text, capitalised, either, join, say, series
@@ -37,8 +38,7 @@ class Wording:
     @cached_property
     def outcomes(self) -> list[str]:
         """The outcomes' names, if the model has several."""
-        outcome = self.grid.outcome
-        return [] if outcome is None else outcome.written(outcome.every_level)
+        return [] if self.grid.outcome is None else list(outcome_names(self.grid.fit))
 
     @cached_property
     def outcome_words(self) -> list[str]:
@@ -61,7 +61,7 @@ class Wording:
         fit = self.grid.fit
         scale = self.grid.scale
         if self.grid.outcome is not None:
-            return say("probability of each level of {}", self.grid.outcome.label)
+            return say("probability of each level of {}", fit.problem.response_label)
         if self.method.scale == "response" or not scale.name:
             return fit.predictors[0].mean_label
         return (
@@ -71,7 +71,7 @@ class Wording:
     def mean(self, outcome: int | None = None) -> str:
         """Name what changes, in a sentence."""
         if self.grid.outcome is not None and outcome is not None:
-            return say("the probability of {} = {}", self.grid.outcome.label, self.outcome_words[outcome])
+            return say("the probability of {} = {}", self.grid.problem.response_label, self.outcome_words[outcome])
         return say("the {}" if self._is_risk or self.method.scale == "link" else "the predicted {}", self._mean_label)
 
     @property

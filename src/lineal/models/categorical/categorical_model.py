@@ -49,7 +49,7 @@ class CategoricalModel(VectorModel):
     def mean(self, etas: Array) -> tuple[Array, Array]:
         return self._family.probabilities(etas), self._family.jacobian(etas)
 
-    def mean_hessian(self, etas: Array) -> Array:
+    def _mean_hessian(self, etas: Array) -> Array:
         return self._family.hessian(etas)
 
     @cached_property

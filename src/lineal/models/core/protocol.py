@@ -53,7 +53,7 @@ class ModelProtocol(FormulaFit):
         (predictor,) = self.predictors
         return predictor.scale.inverse(etas), predictor.scale.slope(etas)[:, :, None]
 
-    def mean_hessian(self, etas: Array) -> Array:
+    def _mean_hessian(self, etas: Array) -> Array:
         """Return the means' second derivatives, as rows × outcomes × predictors × predictors.
 
         The errors of slopes need them, so a model that replaces `mean` replaces this too.

@@ -96,7 +96,7 @@ class Averaging:
     def shape(self) -> tuple[int, ...]:
         """The groups, the settings, the quantities, the outcomes, and a value followed by its gradient.
 
-        The first quantity is the mean of the rows as they are. Each change then has its slope, or a mean for each value.
+        The first quantity is the mean of the rows as they are. Each change then has a slope, or each value's mean.
         """
         n_groups = int(np.prod([len(each.levels) for each in self.by]))
         n_quantities = 1 + sum(change.size for change in self.changes)

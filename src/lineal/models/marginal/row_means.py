@@ -39,7 +39,7 @@ def through_scale(scale: Scale, etas: Array, with_hessian: bool) -> Means:
 def through_model(fit: ModelProtocol, etas: Array, with_hessian: bool) -> Means:
     """Return the means of a model with several predictors."""
     values, jacobian = fit.mean(etas.T)
-    hessian = _rows_last(fit.mean_hessian(etas.T)) if with_hessian else None
+    hessian = _rows_last(fit._mean_hessian(etas.T)) if with_hessian else None
     return Means(values.T, _rows_last(jacobian), hessian)
 
 

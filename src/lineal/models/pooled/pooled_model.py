@@ -120,8 +120,8 @@ class PooledModel(Model):
     def mean(self, etas: Array) -> tuple[Array, Array]:
         return self.fits[0].mean(etas)
 
-    def mean_hessian(self, etas: Array) -> Array:
-        return self.fits[0].mean_hessian(etas)
+    def _mean_hessian(self, etas: Array) -> Array:
+        return self.fits[0]._mean_hessian(etas)
 
     @cached_property
     def _figures_of_fit(self) -> dict[str, Any]:

@@ -88,7 +88,7 @@ class Multinomial(CategoricalFamily):
         hessian = gaps[:, :, None] * gaps[:, None, :]
         hessian -= shares[self.others, None] * gaps[self.others]
         hessian *= shares[:, None, None]
-        return np.moveaxis(hessian, -1, 0)
+        return np.asarray(np.moveaxis(hessian, -1, 0))
 
 
 @dataclass(frozen=True)
