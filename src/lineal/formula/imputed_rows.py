@@ -1,12 +1,13 @@
 """This module divides a formula's variables, which were evaluated on all the imputations at once, among them."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import replace
 from functools import cached_property
 from typing import Any
 
 import numpy as np
+import pandas as pd
 
 from lineal.data.columns import Column
 from lineal.data.imputed import Imputed
@@ -14,7 +15,7 @@ from lineal.data.kinds import KindRefused
 from lineal.data.stacked import StackedFrame
 from lineal.errors import LinealError, warn, warnings_held
 from lineal.formula.labels import Labels, named_expression
-from lineal.formula.model_frame import ModelFrame, complete_rows, dropped_note, needed_columns
+from lineal.formula.model_frame import ModelFrame, complete_rows, dropped_note, model_frame, needed_columns
 from lineal.numerics.arrays import Array
 from lineal.prose import Text, join, say
 
@@ -35,6 +36,12 @@ class ImputedRows:
         names = [name for node in stacked.variables for name in node.names()]
         names += sorted(needed_columns([], options) or ())
         self.names = [name for name in dict.fromkeys(stacked.frame.columns_behind(names)) if name in self.data.columns]
+
+    @classmethod
+    def of(cls, formula: str, data: Imputed, options: Mapping[str, object] | None = None) -> "ImputedRows":
+        """Evaluate a formula, and any per-row options, on all the imputations."""
+        with counting_all_copies():
+            return cls(model_frame(formula, StackedFrame(data), options), (options or {}).values())
 
     @cached_property
     def copies(self) -> list[ModelFrame]:
@@ -76,6 +83,17 @@ class ImputedRows:
         is_observed = np.zeros(self.stacked.frame.n_rows, bool)
         is_observed[self.spans[0]] = ~np.any([*self.filled.values(), is_observed[self.spans[0]]], axis=0)
         return self.stacked.used(is_observed)
+
+    def observed_table(self, names: Iterable[str]) -> pd.DataFrame:
+        """Return some columns on the usual rows, with their imputed values missing again."""
+        columns = {}
+        for name in names:
+            values = self._frames[0].series(name)
+            filled = self.data.filled_rows(name)
+            if values.dtype == bool and filled.any():
+                values = values.astype("boolean")
+            columns[name] = values.mask(filled).array[self.usual_rows]
+        return pd.DataFrame(columns)
 
     def notes(self) -> list[str]:
         """Say how the results were pooled, what was imputed, and which rows were left out all the same."""

@@ -57,7 +57,7 @@ class FollowUp:
             grid = self.predictions.grid
             names = list(self.predictions.values)
             title = say("Predicted {} by {}", self.predictions.label, grid.named(names))
-            notes = [_intervals_note([self.predictions]), *grid.notes(names)]
+            notes = [_intervals_note([self.predictions]), *_points_note(grid), *grid.notes(names)]
             blocks.append(Picture(lines(self.predictions, points=True), title, notes, f"{self.key} figure"))
         if self.regions is not None:
             title = say(
@@ -115,13 +115,17 @@ def main_effects_figure(grid: Grid, follow_ups: list[FollowUp]) -> list[Block]:
     effects = [PredictedGrid.along(grid, [name], grid.scale, 0.95) for name in names[:_MOST_PANELS]]
     if not effects:
         return []
-    notes = [_intervals_note(effects)]
+    notes = [_intervals_note(effects), *_points_note(grid)]
     if len(grid.variables) > 1:
         notes.append(_held_note(grid, names))
     if len(names) > _MOST_PANELS:
         notes.append(f"These are the first {_MOST_PANELS} of {len(names)} predictors.")
     title = say("Predicted {} by {}", effects[0].label, grid.named(names) if len(names) <= 3 else say("each predictor"))
     return [Picture(one_panel_each(effects), title, notes)]
+
+
+def _points_note(grid: Grid) -> list[str]:
+    return [] if grid.fit.problem.pictured_rows is None else ["Points are the rows that have no imputed value."]
 
 
 def _held_note(grid: Grid, drawn: list[str]) -> str:

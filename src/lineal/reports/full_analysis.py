@@ -14,6 +14,7 @@ from lineal.display.statements import Statement
 from lineal.models.core.anova_table import Anova
 from lineal.models.core.capabilities import BinaryOutcome, RepeatedMeasures
 from lineal.models.core.correlated_errors import CorrelatedErrors
+from lineal.models.core.imputations import Imputations
 from lineal.models.core.model import Model
 from lineal.models.core.random_effects import RandomEffects
 from lineal.models.core.wording import overall_words, terms_in_words
@@ -46,7 +47,9 @@ def full_analysis(fit: Model, file_name: str | None) -> tuple[list[Block], list[
     grid = Grid(fit)
 
     opening = _opening(fit)
+    imputations = fit.capability(Imputations)
     paragraphs = [
+        *([] if imputations is None else [imputations.rows.method_sentences()]),
         join(" ", [opening.sentence, *_variation_sentences(fit)]),
         *_paragraphs(findings),
         join(" ", [*fit.problem.caveats, _checks_sentence(checks)]),
@@ -69,7 +72,7 @@ def full_analysis(fit: Model, file_name: str | None) -> tuple[list[Block], list[
     blocks += section(
         say("Appendix: Checks"), lambda: in_appendix + checks_part(checks) + about_checks, starts_appendix=True
     )
-    if has_terms and fit.capability(BinaryOutcome) is not None:
+    if has_terms and imputations is None and fit.capability(BinaryOutcome) is not None:
         blocks += section("Classification", partial(classification_part, fit))
     blocks += section(say("Reproducing this report"), partial(reproduction_part, fit, checks, file_name))
     return blocks, [opening, *(finding.statement for finding in findings)]

@@ -10,6 +10,7 @@ from lineal.data.frame import Frame
 from lineal.display.blocks import Block, Table
 from lineal.formula.design import response_column
 from lineal.models.core.capabilities import BinaryOutcome
+from lineal.models.core.imputations import Imputations
 from lineal.models.core.model import Model
 from lineal.models.marginal.grid import Grid
 
@@ -25,6 +26,8 @@ def sample_tables(fit: Model, grid: Grid) -> list[Block]:
         notes.append(f"These figures are of the rows, and not of the {fit.units.name}.")
     if fit.problem.is_streamed:
         notes.append(f"This table, the plotted points, any ROC curve and the checks: {grid.problem.caveats[-1]}")
+    if fit.capability(Imputations):
+        notes.append("These figures are of the values that were observed, without those imputed.")
     used = _used_data(fit, grid)
     numeric = [str(name) for name in used if used[name].dtype.kind in "fiu" and used[name].nunique() > 1]
     correlated = numeric if len(numeric) > 1 else []
@@ -44,6 +47,8 @@ def _used_data(fit: Model, grid: Grid) -> pd.DataFrame:
     response, _ = response_column(model)
     names = [name for name in dict.fromkeys([*response.names(), *grid.variables]) if name in model.frame]
     used = pd.DataFrame({name: model.frame.series(name).array[model.positions] for name in names[:_MOST_DESCRIBED]})
+    if imputations := fit.capability(Imputations):
+        used = imputations.rows.observed_table(names[:_MOST_DESCRIBED])
     categorical = [name for name, variable in grid.variables.items() if variable.is_categorical]
     outcome = fit.capability(BinaryOutcome)
     if outcome is not None and outcome.is_level and response.kind == "name":

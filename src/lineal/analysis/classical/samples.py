@@ -13,9 +13,11 @@ from lineal.analysis.classical.grouped_samples import Samples
 from lineal.analysis.describe.groups import Cells
 from lineal.data.columns import Column, Factor, Matrix, Numeric, as_factor
 from lineal.data.frame import Frame, as_series, series_column
+from lineal.data.imputed import Imputed
 from lineal.data.inputs import Data
 from lineal.errors import LinealError, counted, listing, require_choice, require_proportion
 from lineal.formula.design import response_column
+from lineal.formula.imputed_rows import ImputedRows
 from lineal.formula.labels import named_variable, variable_label
 from lineal.formula.model_frame import ModelFrame, model_frame, refuse_numbers_stored_as_text
 from lineal.formula.operators import numbers, scoring_note
@@ -83,6 +85,24 @@ def read_samples(
         require_one_scale(columns)
     samples = _independent_samples(columns, ranks=ranks)
     return replace(samples, notes=[*samples.notes, *doubts])
+
+
+def read_copies(first: FormulaOrSamples, second: ArrayLike | Data, data: Data, *, paired: bool | None) -> list[Samples]:
+    """Return the samples of each imputation, all with the notes on the whole. Other data is one copy."""
+    given = data if second is None else second
+    if not isinstance(first, str) or not isinstance(given, Imputed):
+        return [read_samples(first, [second], data, paired=paired)]
+    rows = ImputedRows.of(first, formula_data(first, second, data))
+    copies = [_formula_samples(model, paired=paired, ranks=False) for model in rows.copies]
+    if any(copy.names != copies[0].names for copy in copies):
+        raise LinealError(f"The groups of '{copies[0].by}' differ between the imputations. Merge the rare ones.")
+    of_rows = model_notes(rows.copies[0])
+    notes = [
+        *rows.stacked.frame.reading_note,
+        *(note for note in copies[0].notes if note not in of_rows),
+        *rows.notes(),
+    ]
+    return [replace(copy, notes=notes) for copy in copies]
 
 
 def refuse_data_without_formula(data: Data) -> None:

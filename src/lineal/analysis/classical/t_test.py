@@ -1,19 +1,23 @@
 """Student's and Welch's t tests."""
 
 import math
+from collections.abc import Sequence
 from dataclasses import dataclass
+from typing import NoReturn
 
+import numpy as np
 from numpy.typing import ArrayLike
 
 from lineal.analysis.classical.grouped_samples import Samples
 from lineal.analysis.classical.result import EffectSize, HypothesisTest, one_sided_remark
-from lineal.analysis.classical.samples import FormulaOrSamples, checked_alternative, read_samples
+from lineal.analysis.classical.samples import FormulaOrSamples, checked_alternative, read_copies
 from lineal.data.inputs import Data
 from lineal.display import apa
 from lineal.display.statements import claimed
 from lineal.errors import LinealError
 from lineal.numerics.arrays import Array
 from lineal.numerics.distributions.noncentral import t_noncentrality
+from lineal.numerics.distributions.pooling import Pooled
 from lineal.numerics.distributions.tails import Alternative, t_critical, t_p_value
 from lineal.prose import console_only, join, say
 
@@ -30,6 +34,12 @@ class _Summary:
     def of(cls, values: Array) -> "_Summary":
         return cls(len(values), float(values.mean()), float(values.var(ddof=1)))
 
+    @classmethod
+    def averaged(cls, copies: Sequence["_Summary"]) -> "_Summary":
+        """Average one sample's summaries over the imputations."""
+        n, mean, variance = np.mean([[each.n, each.mean, each.variance] for each in copies], axis=0).tolist()
+        return cls(round(n), mean, variance)
+
     @property
     def sd(self) -> float:
         return math.sqrt(self.variance)
@@ -43,6 +53,7 @@ class _Estimate:
     std_error: float
     df: float
     standardizer: float
+    fmi: float | None = None
 
 
 def t_test(
@@ -60,34 +71,19 @@ def t_test(
 
     Give "y ~ group", "y ~ 1" or "Pair(before, after) ~ 1" and the data, or one or two arrays. Two independent groups
     get Welch's test unless `equal_var` is set. Cohen's d divides by the pooled SD, for Welch's test by the root of the
-    mean variance, and for pairs by the SD of their differences.
+    mean variance, and for pairs by the SD of their differences. A test of imputed data is pooled.
 
     >>> li.t_test("mpg ~ am", li.dataset("mtcars")).tidy()[["estimate", "statistic", "df"]].round(2)
        estimate  statistic     df
     0     -7.24      -3.77  18.33
     """
     alternative = checked_alternative(alternative, level)
-    samples = read_samples(x, [y], data, paired=paired)
-    samples.require_one_or_two_groups("t_test", instead="oneway_test")
-    samples.require_rows("t_test", 2)
-    samples.require_variation()
-    if equal_var and samples.is_one_sample:
-        design = "paired" if samples.paired else "one-sample"
-        raise LinealError(
-            f"equal_var= pools the variances of two independent groups, and a {design} test has only one variance."
-            " Leave it out."
-        )
-
-    summaries = [_Summary.of(values) for values in samples.values]
-    if samples.is_one_sample:
-        title = "Paired t test" if samples.paired else "One-sample t test"
-        estimate = _one_sample_estimate(samples, summaries)
-    elif equal_var:
-        title = "Two-sample t test, equal variances"
-        estimate = _pooled_estimate(*summaries)
-    else:
-        title = "Welch's t test"
-        estimate = _welch_estimate(*summaries)
+    copies = read_copies(x, y, data, paired=paired)
+    samples = copies[0]
+    titles, estimates, by_copy = zip(*(_estimated(copy, equal_var) for copy in copies), strict=True)
+    title = titles[0]
+    estimate = _over_imputations(estimates)
+    summaries = [_Summary.averaged(of_group) for of_group in zip(*by_copy, strict=True)]
 
     statistic = (estimate.value - mu) / estimate.std_error
     p_value = float(t_p_value(statistic, estimate.df, alternative))
@@ -119,17 +115,52 @@ def t_test(
             "p_value": p_value,
             "conf_low": low,
             "conf_high": high,
-            "n": samples.n,
+            "n": round(sum(copy.n for copy in copies) / len(copies)),
+            **({} if estimate.fmi is None else {"fmi": estimate.fmi}),
         },
         statement=claimed(claim, join(", ", [test, effect.apa(level)]), *samples.terms),
         effect=effect,
         estimate_name=estimate_name,
         alternative=alternative,
         level=level,
-        tables=[samples.table({"mean": means, "sd": sds})],
+        tables=[samples.table({"n": [summary.n for summary in summaries], "mean": means, "sd": sds})],
         notes=notes,
-        draw=samples.draw,
+        draw=samples.draw if len(copies) == 1 else _refuse_plot,
     )
+
+
+def _estimated(samples: Samples, equal_var: bool) -> tuple[str, _Estimate, list[_Summary]]:
+    """Return the name of the test that suits the samples, its estimate, and each sample's summary."""
+    samples.require_one_or_two_groups("t_test", instead="oneway_test")
+    samples.require_rows("t_test", 2)
+    samples.require_variation()
+    if equal_var and samples.is_one_sample:
+        design = "paired" if samples.paired else "one-sample"
+        raise LinealError(
+            f"equal_var= pools the variances of two independent groups, and a {design} test has only one variance."
+            " Leave it out."
+        )
+    summaries = [_Summary.of(values) for values in samples.values]
+    if samples.is_one_sample:
+        title = "Paired t test" if samples.paired else "One-sample t test"
+        return title, _one_sample_estimate(samples, summaries), summaries
+    if equal_var:
+        return "Two-sample t test, equal variances", _pooled_estimate(*summaries), summaries
+    return "Welch's t test", _welch_estimate(*summaries), summaries
+
+
+def _over_imputations(copies: Sequence[_Estimate]) -> _Estimate:
+    """Pool the estimates of several imputations by Rubin's rules."""
+    if len(copies) == 1:
+        return copies[0]
+    values, errors, df, sds = np.array([[each.value, each.std_error, each.df, each.standardizer] for each in copies]).T
+    pooled = Pooled.of(values, errors, df.mean())
+    sd = math.sqrt(np.mean(sds**2))
+    return _Estimate(float(pooled.estimate), float(pooled.error), float(pooled.df), sd, float(pooled.fmi))
+
+
+def _refuse_plot(*_: object, **__: object) -> NoReturn:
+    raise LinealError("Each imputation has its own values to draw. Plot a test of data.original or data.complete(1).")
 
 
 def _one_sample_estimate(samples: Samples, summaries: list[_Summary]) -> _Estimate:

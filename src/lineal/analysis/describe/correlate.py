@@ -14,6 +14,7 @@ from lineal.analysis.describe.coefficients import (
     spearman_tests,
 )
 from lineal.analysis.describe.correlations import Correlations, adjustment_notes
+from lineal.analysis.describe.pooled_correlations import pooled_correlations
 from lineal.analysis.describe.selection import (
     complete_cases,
     numeric_columns,
@@ -21,6 +22,7 @@ from lineal.analysis.describe.selection import (
     select_columns,
 )
 from lineal.analysis.describe.streamed_correlations import streamed_pearson_matrices
+from lineal.data.imputed import Imputed
 from lineal.data.inputs import Data, as_source
 from lineal.data.streams.source import needs_memory
 from lineal.errors import LinealError, require_choice, require_proportion, warn
@@ -47,7 +49,8 @@ def correlate(
     """Correlate each pair of numeric columns by the "pearson", "spearman" or "kendall" method.
 
     With `rows="pairwise"` each pair uses all the rows that it has, and with "complete" only the rows that have every
-    column. `adjust` corrects the p-values for their number, by "holm", "bonferroni" or "fdr".
+    column. `adjust` corrects the p-values for their number, by "holm", "bonferroni" or "fdr". Those of imputed data are
+    pooled on Fisher's z scale.
 
     >>> li.correlate(li.dataset("mtcars"), ["mpg", "wt"]).apa()
     'mpg and wt: r(30) = −.87, 95% CI [−.93, −.74], p < .001.'
@@ -56,6 +59,9 @@ def correlate(
     require_choice("rows", rows, get_args(Rows))
     require_choice("adjust", adjust, ADJUSTMENTS)
     require_proportion("level", level)
+    if isinstance(data, Imputed):
+        of_copy = partial(correlate, columns=columns, method=method, rows=rows, level=level)
+        return pooled_correlations(data, of_copy, method, adjust)
     source = as_source(data)
     if source is not None and method != "pearson":
         raise needs_memory("A rank correlation")

@@ -11,6 +11,7 @@ from lineal.analysis.describe.column_plots import pairs_plot
 from lineal.analysis.describe.groups import Cells
 from lineal.analysis.describe.selection import numeric_columns
 from lineal.data.frame import Frame
+from lineal.data.stacked import StackedFrame
 from lineal.data.streams.source import needs_memory
 from lineal.display import apa
 from lineal.display.blocks import Block, Heading, Table
@@ -194,6 +195,8 @@ class Correlations(Result):
         """Draw the numbers that were correlated, which for labelled or ordered categories are their scores."""
         if self.frame.is_part:
             raise needs_memory("A scatterplot matrix")
+        if isinstance(self.frame, StackedFrame):
+            raise self.frame.data.refused("A scatterplot matrix")
         values, _ = numeric_columns(self.frame, self.names, named_by_user=True, ranks=True)
         floats = {name: column.astype(float, copy=False) for name, column in values.items()}
         own = None if self.summaries is None else self._as_square("estimate")  # Partial ones are not of these points.
@@ -203,7 +206,8 @@ class Correlations(Result):
 def correlation_in_apa_style(symbol: str, figures: Mapping[str, float], level: float) -> Text:
     """Write one correlation with its interval and p-value, from its row of `tidy()`."""
     df = figures.get("df", np.nan)
-    name = say(symbol) + (f"({df:.0f})" if np.isfinite(df) else "")
+    has_df = np.isfinite(df) and not figures.get("fmi")  # In r(df), a reader takes the df for n − 2.
+    name = say(symbol) + (f"({df:.0f})" if has_df else "")
     interval = apa.interval(figures["conf_low"], figures["conf_high"], level, unit=True)
     return say("{} = {}, {}, {}", name, apa.bounded(figures["estimate"]), interval, apa.p(figures["p_value"]))
 

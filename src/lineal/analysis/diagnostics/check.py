@@ -1,8 +1,9 @@
 """All of a model's assumptions, each with a verdict in plain words."""
 
 import math
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, get_args
 
 import numpy as np
 import pandas as pd
@@ -15,7 +16,7 @@ from lineal.analysis.diagnostics.check_mean import binned_residuals
 from lineal.analysis.diagnostics.check_mixed import mixed_findings
 from lineal.analysis.diagnostics.check_spread import constant_variance, normality, overdispersion
 from lineal.analysis.diagnostics.check_zeros import zeros
-from lineal.analysis.diagnostics.finding import Finding, panel
+from lineal.analysis.diagnostics.finding import Finding, Verdict, panel
 from lineal.analysis.requirements import on_sample, require_model, require_residuals
 from lineal.display.blocks import Block, Code, Heading, Paragraph, Table
 from lineal.display.result import Result
@@ -25,6 +26,7 @@ from lineal.display.tidy import tidy_frame
 from lineal.errors import warnings_noted
 from lineal.models.core.capabilities import BinaryOutcome
 from lineal.models.core.correlated_errors import CorrelatedErrors
+from lineal.models.core.imputations import Imputations
 from lineal.models.core.model import Model
 from lineal.models.core.overdispersion import Overdispersion
 from lineal.models.core.random_effects import RandomEffects
@@ -36,6 +38,7 @@ if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
 _FEW_ROWS = 30
+_MOST_IMPUTATIONS = 5
 _TIDY_COLUMNS = ("check", "verdict", "measure", "size", "p_value", "message")
 
 
@@ -119,8 +122,32 @@ def check(fit: Model) -> Checks:
     """
     with warnings_noted() as warnings:
         model = on_sample(require_model(fit, "check"))
-        findings = _findings(model)
+        imputations = model.capability(Imputations)
+        if imputations is None:
+            findings = _findings(model)
+        else:
+            checked = imputations.fits[:_MOST_IMPUTATIONS]
+            model = checked[0]
+            findings = _median_findings(checked)
+    if imputations is not None:
+        warnings.append(
+            f"Each check was made in the first {len(checked)} imputations, and the median outcome is shown. Imputed "
+            "values follow the model that made them, so they can hide a departure."
+        )
     return Checks(model, findings, tuple(warnings))
+
+
+def _median_findings(fits: Sequence[Model]) -> list[Finding]:
+    """Return the middle finding of each check, in order of verdict and then of size."""
+    by_check: dict[str, list[Finding]] = {}
+    for fit in fits:
+        for finding in _findings(fit):
+            by_check.setdefault(finding.check, []).append(finding)
+
+    def gravity(finding: Finding) -> tuple[int, float]:
+        return get_args(Verdict).index(finding.verdict), float(np.nan_to_num(finding.size))
+
+    return [sorted(findings, key=gravity)[len(findings) // 2] for findings in by_check.values()]
 
 
 def _findings(model: Model) -> list[Finding]:

@@ -36,6 +36,11 @@ class MediationEffects:
     seed: int
 
     @property
+    def n(self) -> int:
+        """Return the number of rows used."""
+        return self.model.estimator.sample.n
+
+    @property
     def is_probit(self) -> bool:
         """Say whether the outcome or any mediator is modelled by probit."""
         return len(self.model.estimator.model.ordered) > 0
@@ -70,13 +75,17 @@ class MediationEffects:
 
     def path_columns(self, level: float) -> dict[str, Array]:
         """Return each path's estimate, test and interval."""
+        return wald_columns(*self.path_errors(), level)
+
+    def path_errors(self) -> tuple[Array, Array, Array]:
+        """Return each path's estimate, standard error and degrees of freedom."""
         positions = list(self.positions.values())
         errors = np.sqrt(self._vcov.diagonal()[positions])
         df = np.array([self._residual_df(outcome) for outcome, _ in self.positions])
-        return wald_columns(self.model.estimator.theta[positions], errors, df, level)
+        return self.model.estimator.theta[positions], errors, df
 
-    def effect_columns(self, level: float) -> dict[str, Array]:
-        """Return each effect's estimate, test and interval. Draws give the errors and intervals, but not the tests."""
+    def effect_errors(self) -> tuple[Array, Array, Array]:
+        """Return each effect's estimate, and the standard error and degrees of freedom of its test."""
         estimate = np.array(list(self.estimates.values()))
         errors = delta_errors(self._stacked_effects, self.model.estimator.theta, self._vcov)
         df = np.full(len(estimate), math.inf)
@@ -85,9 +94,17 @@ class MediationEffects:
                 df[j] = self._residual_df(self.plan.y)
             elif effect.kind == "total" and self.total_is_least_squares:
                 errors[j], df[j] = self._least_squares_error(effect)
-        columns = wald_columns(estimate, errors, df, level)
+        return estimate, errors, df
+
+    def simulated(self) -> Array:
+        """Return the effects in each replicate or draw."""
+        return self._stacked_effects(self._draws())
+
+    def effect_columns(self, level: float) -> dict[str, Array]:
+        """Return each effect's estimate, test and interval. Draws give the errors and intervals, but not the tests."""
+        columns = wald_columns(*self.effect_errors(), level)
         if self.interval != "sobel":
-            simulated = self._stacked_effects(self._draws())
+            simulated = self.simulated()
             shares = np.array([1 - level, 1 + level]) / 2
             columns["std_error"] = simulated.std(axis=0, ddof=1)
             columns["conf_low"], columns["conf_high"] = percentile_limits(simulated, shares)

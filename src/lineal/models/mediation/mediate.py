@@ -1,13 +1,19 @@
 """This module has `mediate`, which splits an effect into its direct and indirect parts."""
 
-from collections.abc import Sequence
+import itertools
+import math
+from collections.abc import Callable, Sequence
+from functools import partial
 from typing import Literal, get_args
 
+import numpy as np
 import pandas as pd
 
+from lineal.data.imputed import Imputed
 from lineal.data.inputs import Data
 from lineal.display import apa
-from lineal.errors import LinealError, listing, require_choice, require_proportion
+from lineal.errors import LinealError, listing, require_choice, require_proportion, warnings_noted
+from lineal.formula.imputed_rows import ImputedRows
 from lineal.formula.labels import named_listing
 from lineal.formula.model_frame import ModelFrame, model_frame
 from lineal.formula.subset import SUBSET, subset_note
@@ -16,7 +22,9 @@ from lineal.models.core.building import PerRow
 from lineal.models.mediation.effects import Interval, MediationEffects
 from lineal.models.mediation.mediation import Mediation
 from lineal.models.mediation.mediation_model import MediationModel, Stage
+from lineal.models.mediation.pooled_effects import PooledEffects
 from lineal.models.mediation.variables import CodedVariable, code_variable, is_ordered, moderator_settings
+from lineal.models.pooled.notes import merged_notes
 from lineal.models.sem.sem import ROBUST_NOTE, sem
 from lineal.numerics.arrays import Array
 from lineal.numerics.distributions.resampling import checked_replicates, chosen_seed
@@ -28,6 +36,7 @@ StageOption = Literal["first", "second", "both", "direct"]
 _MOST_PARALLEL_MEDIATORS = 20
 _MOST_SERIAL_MEDIATORS = 6
 _DEFAULT_DRAWS = 5000
+_FEWEST_DRAWS_EACH = 100
 _STAGES: dict[str, set[Stage]] = {
     "first": {"first"},
     "second": {"second"},
@@ -60,6 +69,7 @@ def mediate(
     numeric one is taken `at` its mean and one SD either side. `interval` is "percentile", "monte_carlo" or "sobel".
     `bootstrap` counts the replicates or draws; the interval is by default "percentile", or "sobel" if that count is 0.
     Parallel mediators' residuals `covary` by default. A binary or ordered mediator or outcome is modelled by probit.
+    For imputed data the effects are pooled, and the draws are shared among the imputations.
 
     >>> li.mediate(li.dataset("mroz"), x="educwm", m="educw", y="hearnw", seed=1).tidy()["estimate"].round(3).tolist()
     [-0.057, 0.144, 0.087]
@@ -73,7 +83,9 @@ def mediate(
     names = [x, *mediators, y, *as_list(covariates), *as_list(moderator)]
     _require_distinct(names)
 
-    rows = model_frame("~ " + " + ".join(map(quoted, names)), data, {SUBSET: subset})
+    formula = "~ " + " + ".join(map(quoted, names))
+    imputed = ImputedRows.of(formula, data, {SUBSET: subset}) if isinstance(data, Imputed) else None
+    rows = model_frame(formula, data, {SUBSET: subset}) if imputed is None else imputed.stacked
     ordered = [name for name in (*mediators, y) if is_ordered(rows, name)]
     if ordered and "second" in stages:
         raise LinealError(
@@ -93,17 +105,53 @@ def mediate(
         covary=covary,
         moderators=list(coded_moderator.columns),
         stages=stages,
-        settings=moderator_settings(coded_moderator, at),
+        settings=moderator_settings(coded_moderator, at, rows.frame.n_copies),
     )
 
     seed = chosen_seed(seed)
     table = _model_table(rows, plan, coded_x.columns | covariate_columns | coded_moderator.columns)
+    if imputed is None:
+        effects = _fitted(plan, table, ordered, interval, n_draws, seed)
+        notes = rows.dropped_note() + _model_notes(effects)
+    else:
+        effects, notes = _pooled(
+            imputed, partial(_fitted, plan, ordered=ordered, interval=interval), table, n_draws, seed
+        )
+    labels = {name: rows.frame.label(name) for name in names}
+    notes = subset_note(subset, labels) + rows.frame.reading_note + notes + _probit_note(rows, ordered)
+    return Mediation(effects, x, moderator, labels, level, notes, at is None)
+
+
+def _fitted(
+    plan: MediationModel, table: pd.DataFrame, ordered: list[str], interval: Interval, n_draws: int, seed: int
+) -> MediationEffects:
     n_replicates = n_draws if interval == "percentile" else None
     model = sem(plan.syntax(), table, ordered=ordered, bootstrap=n_replicates, seed=seed)
-    effects = MediationEffects(plan, model, interval, n_draws, seed)
-    labels = {name: rows.frame.label(name) for name in names}
-    notes = subset_note(subset, labels) + _notes(rows, effects, ordered)
-    return Mediation(effects, x, moderator, labels, level, notes, at is None)
+    return MediationEffects(plan, model, interval, n_draws, seed)
+
+
+def _pooled(
+    rows: ImputedRows, fit: Callable[..., MediationEffects], table: pd.DataFrame, n_draws: int, seed: int
+) -> tuple[MediationEffects, list[str]]:
+    """Fit each imputation's part of the stacked table, with its share of the draws, and return the notes too."""
+    m = rows.data.m
+    share = max(math.ceil(n_draws / m), _FEWEST_DRAWS_EACH) if n_draws else 0
+    edges = np.cumsum([0, *(copy.n_rows for copy in rows.copies)]).tolist()
+    seeds = np.random.SeedSequence(seed).generate_state(m).tolist()
+    copies = []
+    with warnings_noted():
+        for (start, stop), own_seed in zip(itertools.pairwise(edges), seeds, strict=True):
+            copies.append(fit(table.iloc[start:stop], n_draws=share, seed=own_seed))
+    first = copies[0]
+    notes = merged_notes([[note for note in copy.model.notes if not _is_of_draws(note)] for copy in copies])
+    if share:
+        kind = "bootstrap replicates" if first.interval == "percentile" else "Monte Carlo draws"
+        notes.append(say("{} {} in each imputation{}.", share, kind, apa.seed_remark(seed)))
+    return PooledEffects(first.plan, first.model, first.interval, share * m, seed, copies), [*rows.notes(), *notes]
+
+
+def _is_of_draws(note: str) -> bool:
+    return note == ROBUST_NOTE or ("bootstrap" in note.partition(".")[0] and "seed" in note)
 
 
 def _chosen_interval(interval: Interval | None, bootstrap: int) -> Interval:
@@ -163,15 +211,16 @@ def _model_table(rows: ModelFrame, plan: MediationModel, predictors: dict[str, A
     return table
 
 
-def _notes(rows: ModelFrame, effects: MediationEffects, ordered: list[str]) -> list[str]:
-    """Return the notes on the data and the fit, among which are all the path model's warnings."""
-    notes = rows.frame.reading_note + rows.dropped_note()
-    notes += [note for note in effects.model.notes if note != ROBUST_NOTE]
+def _model_notes(effects: MediationEffects) -> list[str]:
+    """Return the notes on the fit, among which are all the path model's warnings."""
+    notes = [note for note in effects.model.notes if note != ROBUST_NOTE]
     if effects.interval == "monte_carlo":
         notes.append(say("{} Monte Carlo draws{}.", effects.n_draws, apa.seed_remark(effects.seed)))
-    if ordered:
-        notes.append(
-            named_listing(ordered, rows.frame.labels)
-            + ": binary or ordered, so modelled by probit. Effects are on the latent responses."
-        )
     return notes
+
+
+def _probit_note(rows: ModelFrame, ordered: list[str]) -> list[str]:
+    if not ordered:
+        return []
+    names = named_listing(ordered, rows.frame.labels)
+    return [names + ": binary or ordered, so modelled by probit. Effects are on the latent responses."]

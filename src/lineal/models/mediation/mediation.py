@@ -14,8 +14,10 @@ from lineal.display.result import Result
 from lineal.display.statements import Statement
 from lineal.display.tabulate import in_order, tabulate
 from lineal.display.tidy import tidy_frame
+from lineal.errors import LinealError
 from lineal.models.mediation.effects import Interval, MediationEffects
 from lineal.models.mediation.mediation_model import Effect, MediationModel, Setting
+from lineal.models.mediation.pooled_effects import PooledEffects
 from lineal.models.sem.structural_model import StructuralModel
 from lineal.options import refuse_unused
 from lineal.prose import Text, console_only, either, paper_only, paper_string, say, series
@@ -58,7 +60,13 @@ class Mediation(Result):
     @property
     def model(self) -> StructuralModel:
         """Return the underlying `sem` fit."""
+        if self._is_pooled:
+            raise LinealError("Each imputation has its own path model. The pooled coefficients are in paths.")
         return self._effects.model
+
+    @property
+    def _is_pooled(self) -> bool:
+        return isinstance(self._effects, PooledEffects)
 
     @property
     def paths(self) -> pd.DataFrame:
@@ -79,7 +87,7 @@ class Mediation(Result):
         return self._table.copy()
 
     def blocks(self) -> list[Block]:
-        n = self.model.estimator.sample.n
+        n = self._effects.n
         title = f"Mediation of {self._x} → {self._plan.y} through {', '.join(self._plan.mediators)}, n = {n:,}"
         return [Heading(console_only(title)), self._paths_table(), self._effects_table()]
 
@@ -88,21 +96,21 @@ class Mediation(Result):
         stubs = [Stub(f"{outcome} ~ {term}", self._label(term), self._label(outcome)) for outcome, term in pairs]
         columns = {"term": stubs, **self._effects.path_columns(self.level)}
         return tabulate(
-            in_order(columns, "statistic", "p_value"),
+            in_order(columns, "fmi", "df", "statistic", "p_value"),
             {
                 "term": paper_only("Outcome and predictor"),
                 "estimate": either("Estimate", say("b")),
-                "statistic": either("Statistic", say("z" if self._effects.is_probit else "t")),
+                "statistic": either("Statistic", say("z" if self._effects.is_probit and not self._is_pooled else "t")),
             },
             title=either("Paths:", say("Paths of the mediation model")),
-            notes=[paper_only(say("N = {}.", self.model.estimator.sample.n))],
+            notes=[paper_only(say("N = {}.", self._effects.n))],
             level=self.level,
             stars=True,
             not_in_console=["conf_low"],
         )
 
     def _effects_table(self) -> Table:
-        table = self._table.drop(columns="statistic").dropna(axis=1, how="all")
+        table = self._table.drop(columns=["statistic", "df", "fmi"], errors="ignore").dropna(axis=1, how="all")
         columns: dict[str, Any] = in_order(table, "p_value", "std_partial", "std_all", "proportion")
         columns["effect"] = [either(effect.name, self._short_name(effect)) for effect in self._effects.estimates]
         if "contrast" in columns:
@@ -181,11 +189,15 @@ class Mediation(Result):
         note = f"Intervals are {numbers.percent(self.level)} {_INTERVAL_NAMES[interval]}"
         if interval == "sobel":
             return f"{note}."
+        if self._is_pooled:
+            return note + say(", drawn within each imputation and widened by the differences between them.")
         return note + say(". The effects' errors are from the same draws, but their p-values are not.")
 
     def _test_note(self) -> str:
         """Say which test gives each effect its p-value."""
         effects = self._effects
+        if self._is_pooled:
+            return say("Errors and t tests are pooled, from those of the delta method for an indirect effect.")
         if effects.is_probit and effects.total_is_least_squares:
             t_tests = "The total effect has a least-squares t test"
         elif effects.is_probit:

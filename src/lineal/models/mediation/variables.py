@@ -60,8 +60,11 @@ def is_ordered(rows: ModelFrame, name: str) -> bool:
     return len(np.unique(column.values)) == 2
 
 
-def moderator_settings(moderator: CodedVariable, at: Sequence[float] | None) -> dict[Setting, Array]:
-    """Return the values of the moderator's columns at each setting. With no columns, there is one empty setting."""
+def moderator_settings(moderator: CodedVariable, at: Sequence[float] | None, n_copies: int) -> dict[Setting, Array]:
+    """Return the values of the moderator's columns at each setting. With no columns, there is one empty setting.
+
+    The columns hold `n_copies` imputations, one below another.
+    """
     if not moderator.columns:
         return {NO_SETTING: np.zeros(0)}
     if moderator.levels:
@@ -69,16 +72,16 @@ def moderator_settings(moderator: CodedVariable, at: Sequence[float] | None) -> 
         indicators = np.eye(len(moderator.levels))[:, 1:]
         return dict(zip(moderator.levels, indicators, strict=True))
     (column,) = moderator.columns.values()
-    values = _usual_values(column) if at is None else _checked_values(at)
+    values = _usual_values(column, n_copies) if at is None else _checked_values(at)
     return {float(value): np.array([value]) for value in values}
 
 
-def _usual_values(column: Array) -> Array:
+def _usual_values(column: Array, n_copies: int) -> Array:
     """Return a binary moderator's two values, or another's mean and one standard deviation either side."""
     distinct = np.unique(column)
     if len(distinct) == 2:
         return distinct
-    return np.asarray(column.mean() + column.std(ddof=1) * np.array([-1, 0, 1]))
+    return np.asarray(column.mean() + column.std(ddof=n_copies) * np.array([-1, 0, 1]))
 
 
 def _checked_values(at: Sequence[float]) -> Array:
