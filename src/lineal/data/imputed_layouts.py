@@ -14,7 +14,8 @@ from lineal.errors import LinealError, counted
 from lineal.numerics.arrays import Array
 
 # The column that numbers the imputations in SPSS, mice, Stata and SAS, and the one that numbers the rows beside it.
-_NUMBERINGS = {"Imputation_": None, ".imp": ".id", "_mi_m": "_mi_id", "_Imputation_": None, "imputation": None}
+_NUMBERINGS = {"Imputation_": None, ".imp": ".id", "_mi_m": "_mi_id", "_Imputation_": None}
+IMPUTATION_COLUMNS = tuple(_NUMBERINGS)
 _LEAST_SHARE_SAME = 0.1  # Copies that agree in fewer of their cells than this are not of the same rows.
 
 
@@ -56,7 +57,7 @@ def imputed(data: Data, *, by: str | None = None, id: str | None = None) -> Impu
 
 
 def _numbering_column(whole: Frame) -> str:
-    for name in _NUMBERINGS:
+    for name in (*IMPUTATION_COLUMNS, "imputation"):
         if name in whole:
             return name
     raise LinealError("Name the column that numbers the imputations, with by=. To impute this data, use li.impute.")
@@ -86,7 +87,7 @@ def _has_original(whole: Frame, by: str, numbers: Factor) -> bool:
     if len(numbers.levels) < 2 or _level_numbers(numbers)[0] != 0:
         return False
     gaps = np.bincount(numbers.codes, whole.table.isna().sum(axis=1).to_numpy())
-    return bool(gaps[0] > gaps[1]) or (by in _NUMBERINGS and by != "imputation")
+    return bool(gaps[0] > gaps[1]) or by in IMPUTATION_COLUMNS
 
 
 def _matched(frames: Sequence[Frame], original: Frame | None, id: str | None, *, drops_id: bool = False) -> Imputed:

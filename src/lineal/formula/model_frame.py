@@ -11,6 +11,7 @@ import pandas as pd
 from lineal.data.columns import Column, Factor, Matrix, Numeric, missing_rows
 from lineal.data.doubts import are_numbers_with_stray_words
 from lineal.data.frame import Frame
+from lineal.data.imputed_layouts import IMPUTATION_COLUMNS
 from lineal.data.inputs import Data, as_frame
 from lineal.errors import LinealError, counted, listing, warn, warnings_noted
 from lineal.formula.evaluate import Memory, Scope
@@ -156,6 +157,7 @@ def model_frame(
         terms = with_zero_part(expand(parsed, frame.names, mixed=mixed), zero)
         if not frame.n_rows:
             raise LinealError("The data has no rows. Check the filter or the file that it came from.")
+        _warn_of_stacked_imputations(frame, parsed, options.values())
         nodes = [parsed.response, *terms.variables] if parsed.response else terms.variables
         variables = {node: scope.variable(node) for node in nodes}
         option_columns = {role: per_row(value, role, scope) for role, value in options.items()}
@@ -169,6 +171,18 @@ def model_frame(
             f"{incomplete[worst]:,} of {frame.n_rows:,}. Take it out of the model, or fill it in."
         )
     return ModelFrame(frame, terms, variables, option_columns, scope.memory, rows, incomplete, tuple(doubts))
+
+
+def _warn_of_stacked_imputations(frame: Frame, formula: Formula, options: Iterable[object]) -> None:
+    """Warn of a table in which another program has put several imputations, unless the model takes note of that."""
+    for name in IMPUTATION_COLUMNS:
+        if name not in frame or frame.is_part or name in (needed_columns([formula], options) or ()):
+            continue
+        if frame.series(name).nunique() > 1:
+            warn(
+                f"The column '{name}' shows that the data is several imputations of the same rows, which are here "
+                "counted as if all were different. Give li.imputed(data) as the data, to pool over them."
+            )
 
 
 def per_row(value: object, role: str, scope: Scope) -> Column:

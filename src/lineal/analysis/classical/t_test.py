@@ -90,7 +90,10 @@ def t_test(
     margin = t_critical(level, estimate.df, alternative) * estimate.std_error
     low = -math.inf if alternative == "less" else estimate.value - margin
     high = math.inf if alternative == "greater" else estimate.value + margin
-    effect = _cohens_d(estimate, mu, level, alternative)
+    if len(copies) == 1:
+        effect = _cohens_d(estimate, mu, level, alternative)
+    else:
+        effect = _d_over_imputations(estimates, mu, level, alternative)
 
     verdict = apa.significantly(p_value, level, "significantly", "not significantly")
     relation = _relation(statistic, alternative, is_significant=p_value < 1 - level)
@@ -153,7 +156,7 @@ def _over_imputations(copies: Sequence[_Estimate]) -> _Estimate:
     """Pool the estimates of several imputations by Rubin's rules."""
     if len(copies) == 1:
         return copies[0]
-    values, errors, df, sds = np.array([[each.value, each.std_error, each.df, each.standardizer] for each in copies]).T
+    values, errors, df, sds = _columns(copies)
     pooled = Pooled.of(values, errors, df.mean())
     sd = math.sqrt(np.mean(sds**2))
     return _Estimate(float(pooled.estimate), float(pooled.error), float(pooled.df), sd, float(pooled.fmi))
@@ -198,6 +201,22 @@ def _cohens_d(estimate: _Estimate, mu: float, level: float, alternative: Alterna
     low, high = t_noncentrality(difference / estimate.std_error, estimate.df, level, alternative)
     d_per_t = estimate.std_error / estimate.standardizer
     return EffectSize("d", difference / estimate.standardizer, low * d_per_t, high * d_per_t, is_bounded=False)
+
+
+def _d_over_imputations(copies: Sequence[_Estimate], mu: float, level: float, alternative: Alternative) -> EffectSize:
+    """Pool Cohen's d. Its variance is the difference's, and d² / 2df from the standardizer (Hedges, 1981)."""
+    values, errors, df, sds = _columns(copies)
+    d = (values - mu) / sds
+    pooled = Pooled.of(d, np.sqrt((errors / sds) ** 2 + d**2 / (2 * df)), df.mean())
+    margin = float(t_critical(level, pooled.df, alternative) * pooled.error)
+    mean = float(pooled.estimate)
+    low = -math.inf if alternative == "less" else mean - margin
+    high = math.inf if alternative == "greater" else mean + margin
+    return EffectSize("d", mean, low, high, is_bounded=False)
+
+
+def _columns(copies: Sequence[_Estimate]) -> Array:
+    return np.array([[each.value, each.std_error, each.df, each.standardizer] for each in copies]).T
 
 
 def _relation(statistic: float, alternative: Alternative, *, is_significant: bool) -> str:

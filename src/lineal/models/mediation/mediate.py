@@ -143,15 +143,16 @@ def _pooled(
         for (start, stop), own_seed in zip(itertools.pairwise(edges), seeds, strict=True):
             copies.append(fit(table.iloc[start:stop], n_draws=share, seed=own_seed))
     first = copies[0]
-    notes = merged_notes([[note for note in copy.model.notes if not _is_of_draws(note)] for copy in copies])
+    notes = merged_notes([_notes_besides_draws(copy) for copy in copies])
     if share:
         kind = "bootstrap replicates" if first.interval == "percentile" else "Monte Carlo draws"
         notes.append(say("{} {} in each imputation{}.", share, kind, apa.seed_remark(seed)))
     return PooledEffects(first.plan, first.model, first.interval, share * m, seed, copies), [*rows.notes(), *notes]
 
 
-def _is_of_draws(note: str) -> bool:
-    return note == ROBUST_NOTE or ("bootstrap" in note.partition(".")[0] and "seed" in note)
+def _notes_besides_draws(effects: MediationEffects) -> list[str]:
+    """Leave out the note that gives one imputation's own seed."""
+    return [note for note in _model_notes(effects) if apa.seed_remark(effects.seed) not in note]
 
 
 def _chosen_interval(interval: Interval | None, bootstrap: int) -> Interval:

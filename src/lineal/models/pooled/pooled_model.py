@@ -19,6 +19,7 @@ from lineal.display.blocks import Block
 from lineal.errors import LinealError, require_choice, warn, warnings_held
 from lineal.formula.imputed_rows import counting_all_copies
 from lineal.models.core.capabilities import BinaryOutcome, ResponseSpread, UsualTestType
+from lineal.models.core.categories import Categories
 from lineal.models.core.imputations import Imputations, cannot_pool
 from lineal.models.core.linear_predictor import LinearPredictor
 from lineal.models.core.model import Model
@@ -27,6 +28,7 @@ from lineal.models.core.problem import LoadedProblem, Problem
 from lineal.models.core.random_effects import RandomEffects
 from lineal.models.core.units import Units
 from lineal.models.core.wording import exponentiated, null_model_line, summary_blocks
+from lineal.models.pooled import error_parameters as errors
 from lineal.models.pooled.estimates import PooledEstimates, pooled_estimates
 from lineal.models.pooled.notes import merged_notes
 from lineal.models.pooled.predictions import pooled_predictions
@@ -166,7 +168,7 @@ class PooledModel(Model):
         first = self.fits[0]
         if kind is Imputations:
             return Imputations(self.fits, self.problem.rows, partial(type(self), self.problem))
-        if kind in (BinaryOutcome, UsualTestType):
+        if kind in (BinaryOutcome, Categories, UsualTestType):
             return first._offer(kind)
         if kind is ResponseReader:
             return ResponseReader(self._stacked_response)
@@ -202,7 +204,9 @@ class PooledModel(Model):
         if interval == "profile":
             raise LinealError("A profile interval needs a likelihood, which a pooled fit lacks. Use interval='wald'.")
         require_choice("interval", interval, ["wald"])
-        table = super().tidy(level=level).assign(fmi=self.estimates.fmi())
+        own = self.fits[0].tidy()
+        keys = own.iloc[:, : list(own.columns).index("estimate")]  # A model may have several, as an outcome and a term.
+        table = keys.assign(**self.estimates.coefficient_columns(level), fmi=self.estimates.fmi())
         if exponentiate:
             if not self.predictors[0].scale.coefficient_ratio:
                 raise LinealError("exponentiate= is for a log or logit link, and there is none. Leave it out.")
@@ -257,7 +261,7 @@ class PooledModel(Model):
         shown = [f"{name}: {numbers.number(figures[key])}" for key, name in _LINE_NAMES.items() if key in figures]
         if figures.get("dispersion") == 1:
             shown = [line for line in shown if not line.startswith(_LINE_NAMES["dispersion"])]
-        others = [] if self._random_effects is None else self._random_effects.blocks()
+        others = errors.error_tables(self.fits) if self._random_effects is None else self._random_effects.blocks()
         heading = str(say("Pooled {}", self.fits[0].title))
         lines = [", ".join(shown), *null_model_line(self), *self._too_few_note()]
         return summary_blocks(self, heading, lines, *others, more_columns={"fmi": self.estimates.fmi()})
@@ -274,6 +278,10 @@ class PooledModel(Model):
                 return self.estimates.converged
             if name in _OF_RANDOM_EFFECTS and self._random_effects is not None:
                 return getattr(self._random_effects, name)
+            if name == "correlations":
+                return partial(errors.correlations, self.fits)
+            if name == "variance_parameters":
+                return errors.variance_parameters(self.fits)
             raise UnknownName(f"'{name}' cannot be pooled over imputations. Each of fit.fits has its own.")
 
 
