@@ -92,7 +92,9 @@ def scale_score(frame: Frame, name: str, items: Sequence[Item], variables: Mappi
     return Composite(name, sources, parts, offset, frame.series(name).to_numpy(float))
 
 
-def separate_derived(variables: Sequence[Variable], kept: Collection[str], preferred: Collection[str]) -> tuple[list[Variable], list[Derived]]:
+def separate_derived(
+    variables: Sequence[Variable], kept: Collection[str], preferred: Collection[str]
+) -> tuple[list[Variable], list[Derived]]:
     """Return the variables that are no function of others, and the rest.
 
     Those named in `kept` are among the first. Of two that are functions of each other, a `preferred` one is.
@@ -147,7 +149,9 @@ def _standardised(variable: Variable) -> Array:
     return np.asarray(scores - scores[variable.observed_codes].mean())
 
 
-def _composite_among(variables: Sequence[Variable], rows: Array, protected: set[str], preferred: Collection[str]) -> Composite | None:
+def _composite_among(
+    variables: Sequence[Variable], rows: Array, protected: set[str], preferred: Collection[str]
+) -> Composite | None:
     """Find a variable that is a linear function of the others in these rows."""
     if len(variables) < 2 or len(rows) < len(variables) + _FEWEST_SPARE_ROWS:
         return None

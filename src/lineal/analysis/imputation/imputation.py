@@ -16,7 +16,7 @@ from lineal.data.columns import Numeric, as_factor
 from lineal.data.frame import Frame
 from lineal.data.imputed import Imputed
 from lineal.display.blocks import Block, Heading, Paragraph, Table
-from lineal.display.columns import Numbers, Precision, Stub, Stubs, Words
+from lineal.display.columns import Column, Numbers, Precision, Stub, Stubs, Words
 from lineal.display.result import Result
 from lineal.display.statements import Statement
 from lineal.errors import LinealError, require_choice, suggestion
@@ -69,7 +69,7 @@ class Imputation(Result, Imputed):
         return patterns_of(self._given, self._given.names)
 
     def tidy(self) -> pd.DataFrame:
-        """Return a row for each column: its gaps, its method or why it has none, and its observed and imputed values."""
+        """Return a row for each column: its gaps, its method, and its observed and imputed values."""
         rows = []
         for name, treatment in self.treatments.items():
             row = {"variable": name, "n_missing": treatment.n_missing}
@@ -115,7 +115,7 @@ class Imputation(Result, Imputed):
             return [heading, Paragraph(join(" ", notes))]
         table = self.tidy()
         table = table[table["method"] != ""]
-        columns = [
+        columns: list[Column] = [
             Stubs(paper_only("Variable"), [Stub(name, self._given.label(name)) for name in table["variable"]]),
             Numbers(say("n"), table["n_missing"].tolist(), "count", spanner="Missing"),
             Numbers("%", table["percent_missing"].tolist(), "percent", spanner="Missing"),

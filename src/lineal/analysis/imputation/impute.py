@@ -90,8 +90,8 @@ def impute(
     if scales:
         with warnings_held():
             frames = [_scored(_without(each, list(scales)), scales, limits) for each in frames]
-    options = {"formula": formula, "cluster": cluster, "scales": scales, "limits": limits, "methods": methods}
-    options = {"m": m, "iterations": iterations, "seed": seed, **options, "exclude": exclude}
+    options: dict[str, object] = {"m": m, "iterations": iterations, "seed": seed, "formula": formula}
+    options |= {"cluster": cluster, "scales": scales, "limits": limits, "methods": methods, "exclude": exclude}
     written = "".join(f", {name}={value!r}" for name, value in options.items() if value is not None)
     return Imputation(
         frames=tuple(frames),
@@ -131,8 +131,8 @@ def _require_bearable(roles: Roles, frame: Frame, m: int) -> None:
     width = sum(len(variable.coding) for variable in variables)
     if width > _MOST_COLUMNS:
         raise LinealError(
-            f"The variables make {width:,} predictors, and an imputation takes {_MOST_COLUMNS:,} at most. Keep those of "
-            "the analysis, and a few that are related to them."
+            f"The variables make {width:,} predictors, and an imputation takes {_MOST_COLUMNS:,} at most. Keep "
+            "those of the analysis, and a few that are related to them."
         )
     cells = m * frame.n_rows * sum(len(variable.missing) > 0 for variable in variables)
     if cells > _MOST_IMPUTED_CELLS:
@@ -155,7 +155,7 @@ def _run_chains(plan: Plan, m: int, iterations: int, seed: int) -> list[Run]:
 
 
 def _completed(frame: Frame, roles: Roles, run: Run) -> Frame:
-    """Return a copy of the data with a chain's values in its gaps. Each is copied from an observed cell, type and all."""
+    """Return the data with a chain's values in its gaps. Each is copied from an observed cell, type and all."""
     completion = roles.completion
     codes = {name: variable.completed(run.imputed.get(name)) for name, variable in completion.variables.items()}
     rows = np.arange(frame.n_rows)
@@ -174,7 +174,8 @@ def _completed(frame: Frame, roles: Roles, run: Run) -> Frame:
             gaps = variable.gaps
             values = series.array.take(np.where(gaps, variable.examples[own], rows)) if gaps.any() else None
         if gaps.any():
-            table.isetitem(place, pd.Series(values, table.index, series.dtype, copy=False))
+            filled: Any = pd.Series(values, table.index, series.dtype, copy=False)
+            table.isetitem(place, filled)
     return Frame(table, {key: value for key, value in frame.attrs.items() if key != "call"}, shared=False)
 
 

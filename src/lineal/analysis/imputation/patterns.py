@@ -14,7 +14,7 @@ from lineal.data.inputs import Data
 from lineal.data.streams.source import Source, needs_memory
 from lineal.display import apa
 from lineal.display.blocks import Block, Heading, Paragraph, Table
-from lineal.display.columns import Numbers, Stub, Stubs, Words
+from lineal.display.columns import Column, Numbers, Stub, Stubs, Words
 from lineal.display.result import Result
 from lineal.display.statements import Statement
 from lineal.errors import LinealError, counted
@@ -66,7 +66,7 @@ class MissingPatterns(Result):
         return pd.DataFrame({"variable": self.names, "n_missing": n_missing, "percent_missing": percent})
 
     def _lacking(self, pattern: Array) -> list[str]:
-        return [self.names[place] for place in np.flatnonzero(pattern)]
+        return [self.names[place] for place in np.flatnonzero(pattern).tolist()]
 
     def _in_words(self, pattern: Array) -> str:
         names = self._lacking(pattern)
@@ -80,7 +80,7 @@ class MissingPatterns(Result):
         if incomplete.empty:
             return [heading, Paragraph(join(" ", [summary, *map(console_only, self.notes)]))]
         stubs = [Stub(name, self.labels.get(name) or name) for name in incomplete["variable"]]
-        by_variable = [
+        by_variable: list[Column] = [
             Stubs(paper_only("Variable"), stubs),
             Numbers(either("Missing", say("n")), incomplete["n_missing"].tolist(), "count"),
             Numbers("%", incomplete["percent_missing"].tolist(), "percent"),
@@ -90,7 +90,7 @@ class MissingPatterns(Result):
         if len(self.counts) > _MOST_PATTERNS_SHOWN:
             words.append(say("{}", counted(len(self.counts) - _MOST_PATTERNS_SHOWN, "other pattern")))
             counts.append(int(self.counts[_MOST_PATTERNS_SHOWN:].sum()))
-        by_pattern = [
+        by_pattern: list[Column] = [
             Words("Variables missing", words),
             Numbers(either("Rows", say("n")), counts, "count"),
             Numbers("%", [100 * count / self.counts.sum() for count in counts], "percent"),
@@ -124,7 +124,7 @@ class MissingPatterns(Result):
         places = np.flatnonzero(self.is_missing.any(axis=0))
         if not len(places):
             raise LinealError("No value is missing, so there is no pattern to plot.")
-        names = [self.labels.get(self.names[place]) or self.names[place] for place in places]
+        names = [self.labels.get(self.names[place]) or self.names[place] for place in places.tolist()]
         return pattern_grid(self.is_missing[:, places], self.counts, names)
 
 

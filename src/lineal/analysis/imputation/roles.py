@@ -121,7 +121,7 @@ def _clusters(frame: Frame, name: str) -> Clusters:
     groups = as_factor(frame.column(name)).codes
     if (groups < 0).any():
         raise LinealError(
-            f"The cluster '{name}' is missing in {counted(np.count_nonzero(groups < 0), 'row')}, and a row's group "
+            f"The cluster '{name}' is missing in {counted(int((groups < 0).sum()), 'row')}, and a row's group "
             "cannot be imputed. Drop those rows."
         )
     _, firsts, codes = np.unique(groups, return_index=True, return_inverse=True)

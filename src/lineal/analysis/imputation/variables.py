@@ -145,7 +145,7 @@ def _has_scores(column: Factor) -> bool:
 def screened(
     frame: Frame, needed: Collection[str], excluded: Collection[str], *, is_clustered: bool
 ) -> tuple[list[Variable], dict[str, Reason]]:
-    """Return the columns that can take part, and why each of the others cannot. Those `needed` are not second-guessed."""
+    """Return the columns that can take part, and why the others cannot. No guess leaves out one that is `needed`."""
     variables = []
     reasons: dict[str, Reason] = {}
     for name in frame.names:

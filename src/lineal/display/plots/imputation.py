@@ -1,7 +1,7 @@
 """This module draws the checks of an imputation, and the patterns of missing values."""
 
 from collections.abc import Sequence
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 from matplotlib.axes import Axes
@@ -43,7 +43,7 @@ def observed_and_imputed(variables: Sequence[Comparison]) -> style.Plot:
                 _densities(axes, variable)
             axes.set_xlabel(style.wrapped(variable.label, 28))
         handles = [Line2D([], [], color=style.colour(group), ls=style.dashes(group)) for group in (0, 1)]
-        keys: list[object] = list(handles)
+        keys: list[Any] = list(handles)
         if any(variable.levels for variable in variables):
             patches = [Patch(fc=style.colour(group), ec="white", hatch=style.hatch(group)) for group in (0, 1)]
             has_curves = not all(variable.levels for variable in variables)
