@@ -92,6 +92,30 @@ def manova(draw: Draw) -> Analysis:
 
 
 @kind
+def manova_types(draw: Draw) -> Analysis:
+    test, type_ = draw.pick("Pillai", "Wilks", "Hotelling-Lawley", "Roy"), draw.pick(2, 3)
+    formula = f"cbind(y, y2{draw.pick('', ', positive')}) ~ {draw.pick(*fits.ADDITIVE, 'a * b', 'a * c + x')}"
+    weights = draw.pick(None, "w")
+    r = f"""options(contrasts = c('contr.sum', 'contr.poly'))
+    m <- fitted_model(lm({formula}, d, weights = {weights or "NULL"}))
+    a <- car::Anova(m, type = {type_}, test.statistic = '{test}'); tested <- which(a$terms != '(Intercept)')
+    approximation <- get(c(Pillai = 'Pillai', Wilks = 'Wilks', 'Hotelling-Lawley' = 'HL', Roy = 'Roy')['{test}'],
+                         asNamespace('stats'))
+    scale <- outer(sqrt(diag(a$SSPE)), sqrt(diag(a$SSPE)))
+    s <- sapply(tested, function(j) {{
+      approximation(Re(eigen(solve(a$SSPE / scale, a$SSP[[j]] / scale))$values), a$df[j], a$error.df)
+    }})
+    list(term = a$terms[tested], df = a$df[tested], value = s[1, ], statistic = s[2, ], df_tested = s[3, ],
+         df_residual = s[4, ])"""
+
+    def ours() -> Any:
+        table = li.manova(li.lm(formula, draw.data, weights=weights), type=type_, test=test).tidy()
+        return table.query("df > 0 and term != '(Intercept)'")
+
+    return Analysis(ours, r)
+
+
+@kind
 def emmeans(draw: Draw) -> Analysis:
     weights, scale = draw.pick("equal", "proportional"), draw.pick("link", "response")
     r = f"grid_table(emmeans::emmeans(grid_of(m, V, df), 'a', weights = '{weights}', type = '{scale}'))"
