@@ -3,7 +3,7 @@ import pickle
 import numpy as np
 import pandas as pd
 import pytest
-from oracle import assert_as_r, cases
+from oracle import REFERENCE, assert_as_r, cases
 
 import lineal as li
 from lineal.numerics.glm import likelihood
@@ -73,6 +73,14 @@ def test_separation_is_named_and_firth_mends_it(d):
     mended = li.glm("I(x > 11) ~ x + b", d, family="binomial", method="firth")
     assert_as_r(mended.tidy(), "glm", "firth", **CLOSE)
     assert_as_r(mended.tidy(interval="profile").tail(1), "glm", "firth limits", **CLOSE)
+
+
+def test_firth_finds_the_higher_of_two_peaks():
+    options = {"family": "binomial", "method": "firth"}
+    peaks = li.glm("event ~ z * b + a", pd.read_csv(REFERENCE / "firth_peaks.csv"), weights="trials", **options)
+    assert_as_r(peaks.tidy(), "glm", "firth peaks", **CLOSE)
+    curved = li.glm("event ~ log(z) + b + x", pd.read_csv(REFERENCE / "firth_profile.csv"), **options)
+    assert_as_r(curved.tidy(interval="profile")[1:2], "glm", "firth far limit", **CLOSE)
 
 
 @pytest.mark.parametrize(("family", "link"), [("binomial", "logit"), ("binomial", "probit"), ("poisson", "log")])

@@ -51,6 +51,15 @@ penalised <- function(beta) {
 profile <- function(at) optim(c(0, 4), function(free) penalised(c(free, at)), control = list(reltol = 1e-14))$value
 limit <- function(to) uniroot(function(at) profile(at) - profile(coef(f)[3]) - qchisq(.95, 1), c(coef(f)[3], to), tol = 1e-9)$root
 keep("firth limits", list(conf_low = limit(-8), conf_high = limit(12)))
+# Small separated samples, in which the penalised likelihood has two peaks.
+firth <- function(formula, name, ...) {
+  sample <- read.csv(file.path(folder, name))
+  if (is.null(sample$trials)) sample$trials <- 1
+  logistf::logistf(formula, sample, weights = trials, ..., plcontrol = logistf::logistpl.control(2000, xconv = 1e-9),
+    control = logistf::logistf.control(maxit = 1000, xconv = 1e-10, gconv = 1e-10, lconv = 1e-10))
+}
+keep("firth peaks", list(estimate = coef(firth(event ~ z * b + a, "firth_peaks.csv", pl = FALSE))))
+keep("firth far limit", list(conf_low = firth(event ~ log(z) + b + x, "firth_profile.csv")$ci.lower[2]))
 
 curve <- function(score) pROC::roc(d$event, score, direction = "<")
 r <- curve(round(d$x))

@@ -27,6 +27,7 @@ from lineal.prose import say
 _MOST_THETA = 1e8
 _INFINITE_THETA = _MOST_THETA / 1000
 _MOST_THETA_STEPS = 100
+_SLIGHT_PENALTY = 0.01  # A penalty that costs less deviance than this has not made a peak of its own.
 _MOST_SINGLE_TERM_WORK = 2_000_000
 
 
@@ -105,7 +106,7 @@ def fit_design(likelihood: Likelihood, problem: Problem, settings: Settings) -> 
     doubts = []
     if settings.firth:
         likelihood = replace(loaded(likelihood, "Firth's method"), penalised=free)
-        optimum = optimum_of(likelihood, free, optimum.point if optimum.converged else None)
+        optimum = _highest_penalised_peak(likelihood, free, optimum)
     if settings.estimates_theta:
         likelihood, optimum = with_best_theta(likelihood, free, optimum)
         if isinstance(likelihood.family, NegativeBinomial) and likelihood.family.theta > _INFINITE_THETA:
@@ -151,6 +152,20 @@ def optimum_of(likelihood: Likelihood, free: Array, start: Point | None = None) 
         f"The fit did not converge: under the {likelihood.link.name} link, the likelihood has no maximum at which "
         f"all the means are possible. {hint}."
     )
+
+
+def _highest_penalised_peak(likelihood: Likelihood, free: Array, plain: Optimum) -> Optimum:
+    """Firth's penalised likelihood can have one peak near zero and another far out, so both ends are tried."""
+    if not plain.converged:
+        first = optimum_of(likelihood, free)
+        second = maximise(likelihood, free, first.point.moved(first.point, 2))
+    else:
+        first = optimum_of(likelihood, free, plain.point)
+        if first.deviance - plain.deviance < _SLIGHT_PENALTY:
+            return first
+        second = maximise(likelihood, free)
+    is_higher = second is not None and second.converged and second.objective < first.objective - 1e-8
+    return second if second is not None and is_higher else first
 
 
 def with_best_theta(likelihood: Likelihood, free: Array, optimum: Optimum) -> tuple[Likelihood, Optimum]:

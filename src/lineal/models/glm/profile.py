@@ -6,7 +6,7 @@ import numpy as np
 
 from lineal.models.glm.fitting import Maximum
 from lineal.numerics.arrays import Array
-from lineal.numerics.glm.irls import maximise
+from lineal.numerics.glm.irls import Optimum, maximise
 
 _MOST_STEPS = 60
 
@@ -34,8 +34,8 @@ def profile_limits(maximum: Maximum, rise: float) -> Array:
     return limits
 
 
-def _root_of_rise(maximum: Maximum, others: Array, direction: Array, distance: float) -> float:
-    """Move one coefficient, fit the `others`, and return the square root of the objective's rise."""
+def _conditional_maximum(maximum: Maximum, others: Array, direction: Array, distance: float) -> Optimum | None:
+    """Move one coefficient, and fit the `others` from where the direction takes them."""
     likelihood = maximum.likelihood
     best = maximum.optimum
     start = best.point.moved(likelihood.point(direction), distance)
@@ -44,10 +44,7 @@ def _root_of_rise(maximum: Maximum, others: Array, direction: Array, distance: f
         coef = start.coef.copy()
         coef[others] = 0
         start = likelihood.point(coef)
-    found = maximise(likelihood, others, start, from_data=is_separated, tolerance=1e-10)
-    if found is None:
-        return math.inf
-    return math.sqrt(max(found.objective - best.objective, 0))
+    return maximise(likelihood, others, start, from_data=is_separated, tolerance=1e-10)
 
 
 def _distance(maximum: Maximum, others: Array, direction: Array, rise: float, guess: float) -> float:
@@ -57,12 +54,19 @@ def _distance(maximum: Maximum, others: Array, direction: Array, rise: float, gu
     high = math.inf
     last_guess = 0.0
     last_root = 0.0
+    best = maximum.optimum
+    directions = [direction]
     for _ in range(_MOST_STEPS):
-        root = _root_of_rise(maximum, others, direction, guess)
+        fits = [_conditional_maximum(maximum, others, each, guess) for each in directions]
+        found = min(filter(None, fits), key=lambda fit: fit.objective, default=None)
+        root = math.inf if found is None else math.sqrt(max(found.objective - best.objective, 0))
         if abs(root - target) < 1e-7 * target:
             return guess
-        if root < target:
+        if found is not None and root < target:
             low = guess
+            # Firth's penalised likelihood can have several peaks, so the profile's own path is followed as well.
+            if maximum.likelihood.is_penalised:
+                directions = [direction, (found.point.coef - best.point.coef) / guess]
         else:
             high = guess
         slope = (root - last_root) / (guess - last_guess or math.nan)
