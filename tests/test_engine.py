@@ -5,6 +5,7 @@ from fractions import Fraction
 import numpy as np
 import pandas as pd
 import pytest
+from threadpoolctl import threadpool_info, threadpool_limits
 
 import lineal as li
 from lineal.models.core.capabilities import LeastSquares
@@ -52,6 +53,18 @@ def test_the_thread_count_changes_no_bit(large, monkeypatch):
         monkeypatch.setenv("LINEAL_THREADS", threads)
         tables.append(li.lm("y ~ a + x * z", large, vcov="HC1").tidy())
     pd.testing.assert_frame_equal(*tables, check_exact=True)
+
+
+def test_blas_has_one_thread_within_a_call_and_its_own_number_after(d):
+    def threads(_=None):
+        return max(pool["num_threads"] for pool in threadpool_info() if pool["user_api"] == "blas")
+
+    fit = li.lm("y ~ x", d)
+    with threadpool_limits(2, "blas"):
+        assert li.bootstrap(fit, n=2, statistic=threads).tidy()["estimate"][0] == 1
+        with pytest.raises(li.LinealError):
+            li.lm("y ~ nothing", d)
+        assert threads() == 2
 
 
 def test_whole_weights_are_repeated_rows(large):

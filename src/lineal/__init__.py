@@ -166,10 +166,10 @@ if not TYPE_CHECKING:
         if name not in _HOMES:
             raise spellings.no_such_function(name, _HOMES)
         function = getattr(importlib.import_module(f"lineal.{_HOMES[name]}"), name)
-        checked = spellings.naming_our_options(function)
-        if checked is not function:
-            checked.__module__ = __name__  # This is where pickle will look for it.
-            checked.__name__ = checked.__qualname__ = name
+        parallel = importlib.import_module("lineal.numerics.runtime.parallel")
+        checked = parallel.on_one_blas_thread(spellings.naming_our_options(function))
+        checked.__module__ = __name__  # This is where pickle will look for it.
+        checked.__name__ = checked.__qualname__ = name
         return globals().setdefault(name, checked)
 
     def __dir__() -> list[str]:

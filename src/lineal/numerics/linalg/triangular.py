@@ -5,6 +5,7 @@ from functools import cache
 import numpy as np
 
 from lineal.numerics.arrays import Array
+from lineal.numerics.runtime.parallel import blas_threads_for
 
 _SMALL_SIZE = 64  # Up to this many columns, it does not pay to exploit a triangular shape.
 
@@ -19,7 +20,8 @@ def triangular_factor(matrix: Array) -> Array:
     if n_rows >= n_columns and n_columns <= _SMALL_SIZE:  # NumPy's own clearing takes as long as a small QR.
         reflected, _ = np.linalg.qr(matrix, mode="raw")
         return np.where(_upper_triangle(n_columns), reflected.T[:n_columns], 0.0)
-    factor = np.asarray(np.linalg.qr(matrix, mode="r"))
+    with blas_threads_for(n_columns):
+        factor = np.asarray(np.linalg.qr(matrix, mode="r"))
     if n_rows >= n_columns:
         return factor
     return np.vstack([factor, np.zeros((n_columns - n_rows, n_columns))])
@@ -41,7 +43,8 @@ def invert_upper(upper: Array) -> Array:
     inverse = np.zeros((size, size))
     inverse[:half, :half] = top
     inverse[half:, half:] = bottom
-    inverse[:half, half:] = -top @ (upper[:half, half:] @ bottom)
+    with blas_threads_for(half):
+        inverse[:half, half:] = -top @ (upper[:half, half:] @ bottom)
     return inverse
 
 
@@ -66,7 +69,8 @@ def independent_columns(matrix: Array, floors: Array) -> Array:
 def semidefinite_root(gram: Array, least_pivot: float) -> Array:
     """Return the upper Cholesky factor of a matrix, with a row of zeros wherever the pivot is under `least_pivot`."""
     try:
-        root: Array = np.linalg.cholesky(gram, upper=True)
+        with blas_threads_for(len(gram)):
+            root: Array = np.linalg.cholesky(gram, upper=True)
         if root.diagonal().min() ** 2 > least_pivot:
             return root
     except np.linalg.LinAlgError:

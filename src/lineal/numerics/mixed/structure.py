@@ -6,7 +6,7 @@ The effects of one group are b = Λu, where u is spherical. Every group of a gro
 import itertools
 import math
 from collections.abc import Sequence
-from contextlib import AbstractContextManager, nullcontext
+from contextlib import AbstractContextManager
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -15,10 +15,9 @@ import pandas as pd
 
 from lineal.numerics.arrays import Array, weighted_sum
 from lineal.numerics.mixed.factor_kernels import add_effects, add_products, multiply_groups
-from lineal.numerics.runtime.parallel import one_blas_thread
+from lineal.numerics.runtime.parallel import blas_threads_for
 
 _DEPENDENT = 1e-11  # A column this near the span of earlier ones, for its length, is aliased.
-_FEWEST_THREADED_EFFECTS = 700
 _MOST_TABLE_CELLS_PER_ROW = 8
 
 
@@ -159,7 +158,7 @@ class Structure:
 
         NumPy and SciPy each have a pool of threads, and the two slow each other if both are awake.
         """
-        return one_blas_thread.lifted() if self.n_crossed >= _FEWEST_THREADED_EFFECTS else nullcontext()
+        return blas_threads_for(self.n_crossed)
 
     def split(self, effects: Array) -> list[Array]:
         """Return views, groups × k × any further axes, of each grouping's part of an array with a row per effect."""

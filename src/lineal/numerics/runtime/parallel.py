@@ -1,13 +1,14 @@
 """This module shares work between threads. Results come in a fixed order, so the thread count changes no answer."""
 
 import os
+import sys
 import threading
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator, Sized
 from concurrent.futures import Future, ThreadPoolExecutor
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager, nullcontext
 from contextvars import copy_context
-from functools import cache
+from functools import cache, wraps
 from itertools import chain, islice
 from typing import TYPE_CHECKING, Any, TypeVar
 
@@ -18,6 +19,7 @@ Job = TypeVar("Job")
 Outcome = TypeVar("Outcome")
 
 _MOST_THREADS = 8  # A pass is bound by memory bandwidth beyond this.
+_FEWEST_THREADED_COLUMNS = 700
 _WORKER_PREFIX = "lineal-worker"
 
 
@@ -36,27 +38,34 @@ def _available_cores() -> int:
 
 
 @cache
-def _blas_controller() -> "ThreadpoolController":
+def _blas_controller(has_scipy: bool) -> "ThreadpoolController":
+    """A controller knows only the libraries loaded before it, so another is made once SciPy has brought its BLAS."""
     from threadpoolctl import ThreadpoolController
 
     return ThreadpoolController()
 
 
 class _OneBlasThread:
-    """This context manager limits BLAS to one thread, so that its threads do not compete with ours.
+    """This context manager limits BLAS to one thread.
 
-    BLAS has one setting for the whole process, so the first caller limits it and the last restores it.
+    BLAS's threads spin while they wait. On small matrices, and beside any other busy thread, they cost far more than
+    they give: a stepwise search took ten times as long. BLAS has one setting for the whole process, so the first
+    caller limits it and the last restores it.
     """
 
     def __init__(self) -> None:
         self._lock = threading.Lock()
         self._callers = 0
+        self._pools = 0
         self._limit: Any = None
+
+    def _impose(self) -> None:
+        self._limit = _blas_controller("scipy.special" in sys.modules).limit(limits=1, user_api="blas")
 
     def __enter__(self) -> None:
         with self._lock:
             if not self._callers:
-                self._limit = _blas_controller().limit(limits=1, user_api="blas")
+                self._impose()
             self._callers += 1
 
     def __exit__(self, *_: object) -> None:
@@ -66,21 +75,50 @@ class _OneBlasThread:
                 self._limit.restore_original_limits()
 
     @contextmanager
+    def beside_workers(self) -> Iterator[None]:
+        """Limit BLAS while a pool of our own threads is at work, during which the limit is never lifted."""
+        with self._lock:
+            self._pools += 1
+        try:
+            with self:
+                yield
+        finally:
+            with self._lock:
+                self._pools -= 1
+
+    @contextmanager
     def lifted(self) -> Iterator[None]:
         """Give BLAS its threads back for one large call, unless other threads of ours are at work."""
         with self._lock:
-            is_alone = self._callers == 1 and not threading.current_thread().name.startswith(_WORKER_PREFIX)
+            is_alone = self._callers and not self._pools
             if is_alone:
                 self._limit.restore_original_limits()
         try:
             yield
         finally:
-            if is_alone:
-                with self._lock:
-                    self._limit = _blas_controller().limit(limits=1, user_api="blas")
+            with self._lock:
+                if is_alone and self._callers:
+                    self._limit.restore_original_limits()
+                    self._impose()
 
 
 one_blas_thread = _OneBlasThread()
+
+
+def on_one_blas_thread(function: Callable[..., Outcome]) -> Callable[..., Outcome]:
+    """Wrap a function so that BLAS has one thread while it runs."""
+
+    @wraps(function)
+    def limited(*arguments: Any, **options: Any) -> Outcome:
+        with one_blas_thread:
+            return function(*arguments, **options)
+
+    return limited
+
+
+def blas_threads_for(size: int) -> AbstractContextManager[None]:
+    """Return a context in which to factorise a matrix of so many columns, with BLAS's threads if it is large."""
+    return one_blas_thread.lifted() if size >= _FEWEST_THREADED_COLUMNS else nullcontext()
 
 
 def spans(n: int, size: int) -> list[slice]:
@@ -105,7 +143,7 @@ def in_parallel(work: Callable[[Job], Outcome], jobs: Iterable[Job]) -> Iterator
     del first_two  # A job may hold much data, which should be freed once the job is done.
     pool = ThreadPoolExecutor(thread_count(), _WORKER_PREFIX)
     running: deque[Future[Outcome]] = deque()
-    with one_blas_thread:
+    with one_blas_thread.beside_workers():
         try:
             for job in remaining:
                 running.append(pool.submit(copy_context().run, work, job))
