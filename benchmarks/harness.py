@@ -35,7 +35,7 @@ class Job:
     data: Callable
     ours: Callable
     peers: dict
-    rtol: float = 1e-6
+    rtol: float | list = 1e-6
     memory: bool = False
     setup: Callable = lambda data: data
     remark: Callable | None = None
@@ -105,6 +105,16 @@ def _r_frame(data, folder):
     return [*lines, "d <- data.frame(d, check.names = FALSE)"]
 
 
+def _require_agreement(ours, theirs, rtol, peer):
+    """A list of tolerances has one for each column of the answer."""
+    if isinstance(rtol, list):
+        for column, tolerance in enumerate(rtol):
+            _require_agreement(ours[:, column], theirs[:, column], tolerance, peer)
+        return
+    near_zero = rtol * np.median(np.abs(theirs))
+    np.testing.assert_allclose(np.ravel(ours), np.ravel(theirs), rtol, near_zero, err_msg=peer)
+
+
 def run(job):
     """One line of a Markdown table."""
     data = job.data()
@@ -116,8 +126,7 @@ def run(job):
             time_r([peer.code], peer.setup, data)[0] if isinstance(peer, R) else time_python(peer, argument)
         )
         if theirs is not None:
-            near_zero = job.rtol * np.median(np.abs(theirs))
-            np.testing.assert_allclose(np.ravel(answer), np.ravel(theirs), job.rtol, near_zero, err_msg=name)
+            _require_agreement(answer, theirs, job.rtol, name)
     fastest = min(times, key=times.get)
     ratio, remarks = times[fastest] / ours, ""
     if job.memory:

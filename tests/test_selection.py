@@ -8,6 +8,8 @@ from oracle import REFERENCE, assert_as_r, cases
 
 import lineal as li
 from lineal.analysis.selection import relative_importance
+from lineal.models.core.term_search import Scorer
+from lineal.models.glm.search import GeneralisedScorer
 
 FOLDS = np.arange(1, 121) % 4
 SEARCHES = {
@@ -40,6 +42,24 @@ def test_step_chooses_as_r_does(d, name):
     )
     assert search.tidy()[search.criterion].iloc[-1] == pytest.approx(figures[search.criterion][0])
     assert "chosen by a search" in repr(search.model)
+
+
+@pytest.mark.parametrize(
+    ("response", "family", "link"),
+    [
+        ("event", "binomial", "logit"),
+        ("flag", "binomial", "cloglog"),
+        ("count", "poisson", "log"),
+        ("y", "gamma", "log"),
+    ],
+)
+@pytest.mark.filterwarnings("ignore:Separation")
+def test_screening_a_glms_neighbours_changes_no_step(d, monkeypatch, response, family, link):
+    start = li.glm(f"{response} ~ x + z + a + offset(k / 9)", d.head(60), family=family, link=link, weights="k")
+    screened = li.step(start, scope="~ (x + z + a + e)^2").tidy()
+    monkeypatch.setattr(GeneralisedScorer, "neighbours", Scorer.neighbours)
+    assert len(screened) > 1
+    pd.testing.assert_frame_equal(screened, li.step(start, scope="~ (x + z + a + e)^2").tidy(), rtol=1e-8)
 
 
 def test_a_scope_is_a_fit_or_all_the_other_columns(tmp_path):

@@ -51,6 +51,8 @@ def correlations(name, data, method):
     peers = {"pandas": lambda d: d.corr(method)}
     if method == "pearson":
         peers["R psych"] = R("psych::corr.test(d, ci = FALSE)$r")
+    if method == "pearson" and data is not with_holes:
+        peers["NumPy, without tests"] = lambda d: np.corrcoef(d, rowvar=False)
     return Job(name, 2, data, lambda d: li.correlate(d, method=method).matrix, peers)
 
 

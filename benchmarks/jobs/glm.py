@@ -24,18 +24,23 @@ def newton_cholesky(data):
     return [*fit.intercept_, *fit.coef_[0]]
 
 
-JOBS = [
-    Job(
-        "glm, logistic, 1e6 × 20",
-        3,
-        binary,
-        lambda d: li.glm(f"y ~ {sum_of(20)}", d, family="binomial").tidy()["estimate"],
+def logistic(name, target, n, p):
+    return Job(
+        name,
+        target,
+        lambda: binary(n, p),
+        lambda d: li.glm(f"y ~ {sum_of(p)}", d, family="binomial").tidy()["estimate"],
         {
             "scikit-learn, without errors": newton_cholesky,
             "statsmodels": lambda d: sm.Logit(d.y, sm.add_constant(d.drop(columns="y"))).fit(disp=0).params,
         },
         rtol=1e-5,
-    ),
+    )
+
+
+JOBS = [
+    logistic("glm, logistic, 1e6 × 20", 3, 1_000_000, 20),
+    logistic("glm, logistic, 8e5 × 16", 5, 800_000, 16),
     Job(
         "glm, logistic, 200 × 5",
         1,

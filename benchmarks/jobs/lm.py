@@ -63,6 +63,12 @@ STATSMODELS_IMPORT = {"statsmodels, import alone": lambda _: new_process("-c", "
 SCRIPT = f"import lineal as li; print(li.lm('{SMALL}', li.dataset('mtcars')))"
 
 JOBS = [
+    regression(
+        "lm, 60 rows, with an interaction and a factor",
+        1,
+        lambda: normal_table(60, 2).assign(g=list("abc") * 20),
+        "y ~ x1 * x2 + factor(g)",
+    ),
     regression("lm, 32 rows", 1, lambda: li.dataset("mtcars"), SMALL),
     regression("lm, 1e4 × 10", 2, lambda: normal_table(10_000, 10), f"y ~ {sum_of(10)}"),
     regression("lm, 1e6 × 20", 6, lambda: normal_table(1_000_000, 20), f"y ~ {sum_of(20)}", memory=True),

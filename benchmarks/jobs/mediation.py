@@ -3,7 +3,8 @@
 import contextlib
 import io
 
-from harness import Job, R
+import numpy as np
+from harness import Job, R, normal_table
 
 import lineal as li
 
@@ -19,12 +20,23 @@ def mroz():
     return li.dataset("mroz")[["hearnw", "educw", *MEDIATORS]]
 
 
-def in_process_macro(data):
-    from pyprocessmacro import Process
+def mediation(name, data, x, mediators, y, replicates):
+    """The indirect effects are the same, and their bootstrap errors agree to within Monte Carlo error."""
 
-    with contextlib.redirect_stdout(io.StringIO()):
-        fit = Process(data=data, model=4, x="educw", y="hearnw", m=MEDIATORS, boot=1000, percent=True, suppr_init=True)
-    return fit.indirect_model.estimation_results["effect"][-3:]
+    def ours(table):
+        effects = li.mediate(table, x=x, m=mediators, y=y, bootstrap=replicates, seed=1).tidy()
+        return effects[["estimate", "std_error"]][1 : 1 + len(mediators)].to_numpy()
+
+    def in_process_macro(table):
+        from pyprocessmacro import Process
+
+        with contextlib.redirect_stdout(io.StringIO()):
+            fit = Process(data=table, model=4, x=x, y=y, m=mediators, boot=replicates, percent=True, suppr_init=True)
+        found = fit.indirect_model.estimation_results
+        return np.transpose([found["effect"], found["se"]])[-len(mediators) :]
+
+    peers = {"PyProcessMacro": in_process_macro}
+    return Job(f"mediate, {name}, {replicates:,} replicates", 4, data, ours, peers, rtol=[1e-6, 4 / replicates**0.5])
 
 
 JOBS = [
@@ -40,13 +52,8 @@ JOBS = [
         },
         rtol=1e-4,
     ),
-    Job(
-        "mediate, three mediators, 1,000 replicates",
-        4,
-        mroz,
-        lambda d: li.mediate(d, x="educw", m=MEDIATORS, y="hearnw", bootstrap=1000, seed=1).tidy()["estimate"][1:4],
-        {"PyProcessMacro": in_process_macro},
-    ),
+    mediation("three mediators", mroz, "educw", MEDIATORS, "hearnw", 1000),
+    mediation("900 rows", lambda: normal_table(900, 3), "x1", ["x2", "x3"], "y", 5000),
     Job(
         "sem, three factors",
         3,

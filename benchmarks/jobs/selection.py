@@ -42,6 +42,34 @@ def lmg_in_pingouin(data):
     return pingouin.linear_regression(data.drop(columns="y"), data.y, relimp=True)["relimp"][1:]
 
 
+def step_on_pairs(n, p):
+    search = "step(glm(y ~ ., binomial, d), scope = ~ .^2, direction = 'both', trace = 0)"
+    return Job(
+        f"step on a logistic model, {n:,} rows, all pairs of {p}",
+        5,
+        lambda: sparse(n, p, binary=True),
+        lambda d: li.step(li.glm("y ~ .", d, family="binomial"), scope="~ .^2").model.glance()["aic"],
+        {"R step": R(f"AIC({search})")},
+    )
+
+
+def bootstrap(name, data, formula, replicates):
+    """The errors agree to within Monte Carlo error, whose SD is about 1.5% of each."""
+    refit = "function(x, i) .lm.fit(x[i, ], y[i])$coefficients"
+    peer = R(
+        f"apply(boot::boot(x, {refit}, {replicates})$t, 2, sd)",
+        f"set.seed(1); x <- model.matrix({formula}, d); y <- model.frame({formula}, d)[[1]]",
+    )
+    return Job(
+        f"bootstrap, {name} × {replicates:,} replicates",
+        8,
+        data,
+        lambda d: li.bootstrap(li.lm(formula, d), n=replicates, seed=1).tidy()["std_error"],
+        {"R boot with .lm.fit": peer},
+        rtol=0.03,
+    )
+
+
 JOBS = [
     Job(
         "step, 1e4 × 40",
@@ -50,6 +78,8 @@ JOBS = [
         lambda d: li.step(li.lm("y ~ .", d)).model.glance()["aic"],
         {"R step": R("AIC(step(lm(y ~ ., d), direction = 'both', trace = 0))")},
     ),
+    step_on_pairs(1000, 9),
+    step_on_pairs(5000, 12),
     Job(
         "LMG, 14 predictors",
         50,
@@ -65,21 +95,12 @@ JOBS = [
         {"R leaps": R("summary(leaps::regsubsets(y ~ ., d, nvmax = 35))$cp")},
     ),
     lasso("10-fold lasso, 1e5 × 100", 6, 100_000, 100),
+    lasso("10-fold lasso, 8e4 × 120", 12, 80_000, 120),
+    lasso("10-fold lasso, 160 × 6,000", 2, 160, 6000),
     lasso("10-fold lasso, 200 × 5,000", 2, 200, 5000),
     lasso("10-fold logistic lasso, 1e4 × 100", 2, 10_000, 100, "binomial"),
-    Job(
-        "5,000 bootstrap fits, nlschools",
-        8,
-        lambda: li.dataset("nlschools")[["lang", "IQ", "SES"]],
-        lambda d: li.bootstrap(li.lm("lang ~ IQ + SES", d), n=5000, seed=1).tidy()["std_error"],
-        {
-            "R boot with .lm.fit": R(
-                "apply(boot::boot(x, function(x, i) .lm.fit(x[i, ], d$lang[i])$coefficients, 5000)$t, 2, sd)",
-                "set.seed(1); x <- model.matrix(~ IQ + SES, d)",
-            )
-        },
-        rtol=0.05,
-    ),
+    bootstrap("nlschools", lambda: li.dataset("nlschools")[["lang", "IQ", "SES"]], "lang ~ IQ + SES", 5000),
+    bootstrap("3,000 rows of 6 predictors", lambda: normal_table(3000, 6), f"y ~ {sum_of(6)}", 4000),
     Job(
         "cross_validate, 10 folds, 1e5 × 20",
         2,

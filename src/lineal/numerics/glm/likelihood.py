@@ -93,6 +93,10 @@ class Likelihood(ABC):
     def pilot_sample(self) -> "LoadedLikelihood | None":
         """Return some of the rows, if there are so many that a fit to those is a worthwhile start."""
 
+    def narrowed(self, columns: Array) -> tuple["Likelihood", Array]:
+        """Return a likelihood that has at least these columns, and the places here of all that it has."""
+        return self, np.arange(self.width)
+
     def tolerance(self, asked: float) -> float:
         """Return the squared length of a step, in standard errors, below which the fit has converged."""
         return asked
@@ -154,6 +158,14 @@ class Likelihood(ABC):
         coef[free] = solution.coef[:, 0]
         return Point(coef, solution.shifted_fit()[:-1, 0]), float((solution.effects**2).sum())
 
+    def deviances_and_scores(self, coefs: Array) -> tuple[Array, Array]:
+        """Return the deviance and the score at each row of coefficients, from one pass. Both are NaN out of range."""
+        shifted = coefs.copy()
+        shifted[:, 0] += coefs @ self.shift
+        sums = np.sum(list(self.each(partial(_deviances_and_scores_of, shifted))), axis=0)
+        scores = sums[:, 1:]
+        return sums[:, 0], scores + scores[:, :1] * self.shift
+
     def diverges_along(self, step: Point) -> bool:
         """Say whether going on along a step forever would worsen no row, which is the mark of separation."""
         largest, harmful = np.max(list(self.each(partial(_moves_of, step))), axis=0)
@@ -186,6 +198,10 @@ class LoadedLikelihood(Likelihood):
     @property
     def is_penalised(self) -> bool:
         return self.penalised is not None
+
+    def narrowed(self, columns: Array) -> tuple["LoadedLikelihood", Array]:
+        matrix, places = self.matrix.of_parts_with(columns)
+        return replace(self, matrix=matrix, shift=self.shift[places]), places
 
     @property
     def case_weights(self) -> Array:
@@ -340,6 +356,30 @@ def _fit_of(point: Point, scale: float, part: LoadedLikelihood) -> Array:
         log_lik = family.log_lik(part.y, mu, weights, part.trials, np.float64(scale))
     of_trials = family.trials_log_lik(part.y, mu, weights) if isinstance(family, Binomial) else log_lik
     return np.array([math.inf if math.isnan(deviance) else deviance, log_lik, of_trials])
+
+
+def _deviances_and_scores_of(shifted: Array, part: LoadedLikelihood) -> Array:
+    """Return a row for each point, with its deviance and then its score on the shifted columns."""
+    family = part.family
+    low, high = family.bounds
+    weights = part.case_weights
+
+    @np.errstate(all="ignore")
+    def span_sums(span: slice) -> Array:
+        block = part.matrix.block(span, part.shift)
+        eta = np.dot(shifted, block)
+        if part.offset is not None:
+            eta += part.offset[span]
+        mu = part.link.inverse(eta)
+        y = part.y[span]
+        scores = (y - mu) * part.link.slope(eta, mu) / family.variance(mu) * weights[span]
+        sums = np.column_stack([np.dot(family.deviances(y, mu), weights[span]), np.dot(scores, block.T)])
+        is_in_range = (low < mu.min(axis=1)) & (mu.max(axis=1) < high)
+        sums[~is_in_range] = np.nan
+        return sums
+
+    spans = part.matrix.each_span(span_sums, part.width + len(shifted))
+    return sum(spans, np.zeros((len(shifted), 1 + part.width)))
 
 
 def _moves_of(step: Point, part: LoadedLikelihood) -> tuple[float, float]:

@@ -128,6 +128,18 @@ class ImplicitMatrix:
         data_rows = rows if self.rows is None else self.rows[rows]
         return ImplicitMatrix(self.parts, len(rows), data_rows).compacted()
 
+    def of_parts_with(self, columns: Array) -> tuple["ImplicitMatrix", Array]:
+        """Return the matrix of the ones and the parts that hold any of these columns, and its columns' places here."""
+        wanted = {0, *columns.tolist()}
+        parts = []
+        places: list[int] = []
+        for part in self.parts:
+            if not wanted.isdisjoint(part.columns):
+                own_columns = list(range(len(places), len(places) + len(part.columns)))
+                parts.append(Part(own_columns, part.numbers, part.cells, part.coding))
+                places += part.columns
+        return ImplicitMatrix(parts, self.n_rows, self.rows), np.array(places)
+
     def source(self, span: Rows) -> Rows:
         """Return the rows of the data that these rows of the matrix come from."""
         return span if self.rows is None else self.rows[span]
