@@ -3,11 +3,13 @@
 import inspect
 import re
 import runpy
+import tomllib
 from pathlib import Path
 
 import pytest
 
 import lineal as li
+from lineal.data.datasets import catalogue
 from lineal.formula.functions import FUNCTIONS
 
 DOCS = Path(__file__).parents[1] / "docs"
@@ -75,3 +77,9 @@ def test_links_resolve(page):
         if not target.exists() or (anchor and anchor not in anchors_of(target)):
             broken.append(link)
     assert broken == []
+
+
+def test_the_metadata_states_each_data_sets_licence():
+    spdx = {"MIT": "MIT", "GPL (>= 2)": "GPL-2.0-or-later", "GPL-2 | GPL-3": "(GPL-2.0-only OR GPL-3.0-only)"}
+    project = tomllib.loads((Path(__file__).parents[1] / "pyproject.toml").read_text("utf-8"))["project"]
+    assert set(project["license"].split(" AND ")) == {spdx[entry["licence"]] for entry in catalogue().values()}
