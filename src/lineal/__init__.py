@@ -37,6 +37,7 @@ if TYPE_CHECKING:
     from lineal.analysis.diagnostics.vif import vif as vif
     from lineal.analysis.effects.effects import effects as effects
     from lineal.analysis.effects.johnson_neyman import johnson_neyman as johnson_neyman
+    from lineal.analysis.effects.marginal_effects import marginal_effects as marginal_effects
     from lineal.analysis.effects.simple_slopes import simple_slopes as simple_slopes
     from lineal.analysis.effects.turning_points import turning_points as turning_points
     from lineal.analysis.inference.anova import anova as anova
@@ -48,6 +49,7 @@ if TYPE_CHECKING:
     from lineal.analysis.inference.standardize import standardize as standardize
     from lineal.analysis.inference.tukey import tukey_hsd as tukey_hsd
     from lineal.analysis.power.power import power as power
+    from lineal.analysis.scales.score import score as score
     from lineal.analysis.selection.best_subsets import best_subsets as best_subsets
     from lineal.analysis.selection.forward_select import forward_select as forward_select
     from lineal.analysis.selection.relative_importance import relative_importance as relative_importance
@@ -124,6 +126,7 @@ _HOMES = {
     "lm": "models.linear.lm",
     "mahalanobis": "analysis.describe.mahalanobis",
     "manova": "analysis.inference.manova",
+    "marginal_effects": "analysis.effects.marginal_effects",
     "markup": "reports.user_text",
     "mcnemar_test": "analysis.classical.mcnemar",
     "mediate": "models.mediation.mediate",
@@ -139,6 +142,7 @@ _HOMES = {
     "ridge": "models.penalised.elastic_net",
     "rlm": "models.linear.rlm",
     "roc": "analysis.validation.roc",
+    "score": "analysis.scales.score",
     "sem": "models.sem.sem",
     "shapiro_test": "analysis.classical.shapiro",
     "simple_slopes": "analysis.effects.simple_slopes",

@@ -1,11 +1,15 @@
 """Profile-likelihood limits for the coefficients of a generalised linear model."""
 
 import math
+from collections.abc import Callable
 
 import numpy as np
 
+from lineal.errors import LinealError
+from lineal.models.core.estimates import Estimates
 from lineal.models.glm.fitting import Maximum
 from lineal.numerics.arrays import Array
+from lineal.numerics.distributions.tails import t_critical
 from lineal.numerics.glm.irls import Optimum, maximise
 
 _MOST_STEPS = 60
@@ -23,50 +27,86 @@ def profile_limits(maximum: Maximum, rise: float) -> Array:
         direction = np.zeros(len(best.point.coef))
         direction[free] = solution.inverse @ solution.inverse[j] / error**2
         drift = 0.0 if best.divergence is None else best.divergence.coef[column]
-        is_infinite = 1e-7 * error < abs(drift) < 1e3 * error
-        estimate = best.point.coef[column]
-        for side, sign in enumerate((-1, 1)):
-            if is_infinite and drift * sign > 0:
-                limits[j, side] = sign * math.inf
-                continue
-            guess = abs(estimate) if is_infinite else math.sqrt(rise) * error
-            limits[j, side] = estimate + sign * _distance(maximum, np.delete(free, j), sign * direction, rise, guess)
+        profile = _Profile(maximum, np.delete(free, j), direction, rise)
+        limits[j] = limits_around(best.point.coef[column], error, drift, profile.root_of_rise, rise)
     return limits
 
 
-def _conditional_maximum(maximum: Maximum, others: Array, direction: Array, distance: float) -> Optimum | None:
-    """Move one coefficient, and fit the `others` from where the direction takes them."""
-    likelihood = maximum.likelihood
-    best = maximum.optimum
-    start = best.point.moved(likelihood.point(direction), distance)
-    is_separated = best.divergence is not None
-    if is_separated:  # Far out, the likelihood is too flat to start from.
-        coef = start.coef.copy()
-        coef[others] = 0
-        start = likelihood.point(coef)
-    return maximise(likelihood, others, start, from_data=is_separated, tolerance=1e-10)
+def profile_rise(estimates: Estimates, level: float) -> float:
+    """Return the rise in deviance at the limits, at a dispersion of 1."""
+    if estimates.is_robust:
+        raise LinealError("A profile interval would ignore the fit's robust errors. Use interval='wald'.")
+    return float(t_critical(level, math.inf) ** 2)
 
 
-def _distance(maximum: Maximum, others: Array, direction: Array, rise: float, guess: float) -> float:
+def limits_around(
+    estimate: float, error: float, drift: float, root_of_rise: Callable[[float], float], rise: float
+) -> list[float]:
+    """Return one coefficient's limits. `drift` is its last step, if the fit diverges.
+
+    `root_of_rise` takes a change in the coefficient, and gives the square root of the least rise in the objective.
+    """
+    is_infinite = 1e-7 * error < abs(drift) < 1e3 * error
+    guess = abs(estimate) if is_infinite else math.sqrt(rise) * error
+    limits = []
+    for sign in (-1, 1):
+        if is_infinite and drift * sign > 0:
+            limits.append(sign * math.inf)
+        else:
+            limits.append(estimate + sign * _distance(root_of_rise, sign, rise, guess))
+    return limits
+
+
+class _Profile:
+    """One coefficient's profile. The `others` are fitted, starting from where the `direction` takes them."""
+
+    def __init__(self, maximum: Maximum, others: Array, direction: Array, rise: float) -> None:
+        self._likelihood = maximum.likelihood
+        self._best = maximum.optimum
+        self._others = others
+        self._direction = direction
+        self._rise = rise
+        self._path_on_side: dict[bool, Array] = {}
+
+    def root_of_rise(self, distance: float) -> float:
+        """Move the coefficient, and return the square root of the objective's least rise."""
+        side = distance > 0
+        fits = [self._fitted(self._direction, distance)]
+        if side in self._path_on_side:
+            fits.append(self._fitted(self._path_on_side[side], distance))
+        found = min(filter(None, fits), key=lambda fit: fit.objective, default=None)
+        if found is None:
+            return math.inf
+        rise = max(found.objective - self._best.objective, 0)
+        # Firth's penalised likelihood can have several peaks, so the profile's own path is followed as well.
+        if self._likelihood.is_penalised and rise < self._rise:
+            self._path_on_side[side] = (found.point.coef - self._best.point.coef) / distance
+        return math.sqrt(rise)
+
+    def _fitted(self, direction: Array, distance: float) -> Optimum | None:
+        likelihood = self._likelihood
+        start = self._best.point.moved(likelihood.point(direction), distance)
+        is_separated = self._best.divergence is not None
+        if is_separated:  # Far out, the likelihood is too flat to start from.
+            coef = start.coef.copy()
+            coef[self._others] = 0
+            start = likelihood.point(coef)
+        return maximise(likelihood, self._others, start, from_data=is_separated, tolerance=1e-10)
+
+
+def _distance(root_of_rise: Callable[[float], float], sign: int, rise: float, guess: float) -> float:
     """The root of the rise is nearly linear in the distance, so secants within a bracket need few fits."""
     target = math.sqrt(rise)
     low = 0.0
     high = math.inf
     last_guess = 0.0
     last_root = 0.0
-    best = maximum.optimum
-    directions = [direction]
     for _ in range(_MOST_STEPS):
-        fits = [_conditional_maximum(maximum, others, each, guess) for each in directions]
-        found = min(filter(None, fits), key=lambda fit: fit.objective, default=None)
-        root = math.inf if found is None else math.sqrt(max(found.objective - best.objective, 0))
+        root = root_of_rise(sign * guess)
         if abs(root - target) < 1e-7 * target:
             return guess
-        if found is not None and root < target:
+        if root < target:
             low = guess
-            # Firth's penalised likelihood can have several peaks, so the profile's own path is followed as well.
-            if maximum.likelihood.is_penalised:
-                directions = [direction, (found.point.coef - best.point.coef) / guess]
         else:
             high = guess
         slope = (root - last_root) / (guess - last_guess or math.nan)
