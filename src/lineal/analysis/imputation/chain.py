@@ -4,14 +4,16 @@ from typing import NamedTuple
 
 import numpy as np
 
-from lineal.analysis.imputation.compatible import Outcome, log_likelihoods
+from lineal.analysis.imputation.compatible import Outcome, choice_in_clusters, log_likelihoods
 from lineal.analysis.imputation.plan import Plan
 from lineal.analysis.imputation.variables import Variable
 from lineal.numerics.arrays import Array
 from lineal.numerics.imputation.conditional import Completed, Conditional, Equation, draw_conditional
 from lineal.numerics.imputation.matching import local_residual_draws, matched_donors, weighted_choice
 
-_CANDIDATES = 15
+_FEWEST_CANDIDATES = 15
+_MOST_CANDIDATES = 150
+_CANDIDATES_AT_UNIT_SD = 8
 
 
 class Run(NamedTuple):
@@ -152,13 +154,24 @@ class Chain:
             log_weights = conditional.categories.log_probabilities(etas)
             candidates = np.broadcast_to(np.arange(len(log_weights))[:, None], log_weights.shape)
         else:
-            proposed = self._residual_draws(variable, equation, conditional, completed, codes, etas[0], _CANDIDATES)
+            count = _candidate_count(outcomes)
+            proposed = self._residual_draws(variable, equation, conditional, completed, codes, etas[0], count)
             candidates = np.vstack([codes[gaps], proposed])
             log_weights = np.zeros(candidates.shape)
         by_row = self._by_row(variable, gaps, candidates)
         log_weights += log_likelihoods(self.plan, self.completed, self.codes, variable, by_row, outcomes)
-        drawn = candidates[weighted_choice(log_weights, self.generator), np.arange(len(gaps))]
-        return self._by_row(variable, gaps, drawn)
+        if variable.name in self.plan.means:
+            chosen = choice_in_clusters(self.plan, codes, variable, candidates, log_weights, outcomes, self.generator)
+        else:
+            chosen = weighted_choice(log_weights, self.generator)
+        return self._by_row(variable, gaps, candidates[chosen, np.arange(len(gaps))])
+
+
+def _candidate_count(outcomes: list[Outcome]) -> int:
+    """The better a linear model fits, the fewer candidates agree with the response, and the more are needed."""
+    variances = [each.conditional.variances[0].residual for each in outcomes if each.conditional.categories is None]
+    count = _CANDIDATES_AT_UNIT_SD / np.sqrt(min(variances, default=1))
+    return int(np.clip(count, _FEWEST_CANDIDATES, _MOST_CANDIDATES))
 
 
 def _mean_and_sd(values: Array) -> tuple[float, float]:

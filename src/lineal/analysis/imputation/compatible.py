@@ -11,7 +11,7 @@ import numpy as np
 
 from lineal.analysis.imputation.plan import Plan, positions
 from lineal.analysis.imputation.variables import Variable
-from lineal.numerics.arrays import Array
+from lineal.numerics.arrays import Array, grouping_order
 from lineal.numerics.imputation.conditional import Completed, Conditional, Equation
 from lineal.numerics.imputation.linear import marginal_log_densities
 from lineal.numerics.runtime.parallel import spans
@@ -110,3 +110,53 @@ def _of_clusters(clusters: Array, completed: Completed, changes: _Changes, outco
     candidates, gaps = np.nonzero(changes.is_undefined)
     totals[candidates, places[gaps]] = -np.inf
     return totals
+
+
+def choice_in_clusters(
+    plan: Plan,
+    codes: Array,
+    variable: Variable,
+    candidates: Array,
+    log_weights: Array,
+    outcomes: Sequence[Outcome],
+    generator: np.random.Generator,
+) -> Array:
+    """Choose among the candidates for a covariate whose cluster mean is in the model too, and update the `outcomes`.
+
+    A new value moves that mean. The cluster's random intercept is moved to make up for it, which leaves the other rows'
+    likelihoods as they were, and changes only the intercept's own density. That ties a cluster's gaps together, so they
+    are filled one at a time, though in all the clusters at once.
+    """
+    assert plan.clusters is not None
+    clusters = plan.clusters.codes[variable.missing]
+    sizes = np.bincount(plan.clusters.codes)[clusters]
+    moves = (variable.coding[:, candidates] - variable.coding[:, None, codes[variable.missing]]) / sizes
+    means = plan.means[variable.name]
+    models = [pair for each in outcomes for pair in zip(each.conditional.linear, each.conditional.variances, strict=True)]
+    shifts = np.array([np.tensordot(predictor.fixed[0, means], moves, 1) for predictor, _ in models])
+    slopes = np.array([np.dot(predictor.effects[0], variances.precision[0]) for predictor, variances in models])
+    curvatures = np.array([[variances.precision[0, 0]] for _, variances in models])
+
+    # Adding Gumbel noise turns each weighted draw into a maximum.
+    scores = log_weights + generator.gumbel(size=log_weights.shape) - np.tensordot(curvatures[:, 0] / 2, shifts**2, 1)
+    chosen = np.zeros(len(clusters), np.intp)
+    for gaps in _rounds(clusters):
+        own = clusters[gaps]
+        chosen[gaps] = (scores[:, gaps] + (slopes[:, None, own] * shifts[:, :, gaps]).sum(axis=0)).argmax(axis=0)
+        slopes[:, own] -= curvatures * shifts[:, chosen[gaps], gaps]
+
+    made = moves[:, chosen, np.arange(len(chosen))]
+    mean_moves = np.array([np.bincount(clusters, column, len(plan.clusters.firsts)) for column in made])
+    for outcome in outcomes:
+        drawn = [] if outcome.conditional.categories is None else [outcome.conditional.drawn]
+        for predictor in (*outcome.conditional.linear, *drawn):
+            predictor.effects[:, :, 0] -= np.dot(predictor.fixed[:, means], mean_moves)
+    return chosen
+
+
+def _rounds(clusters: Array) -> list[Array]:
+    """Divide some rows into each cluster's first, each cluster's second, and so on."""
+    by_cluster = grouping_order(clusters)
+    ordered = clusters[by_cluster]
+    ranks = np.arange(len(ordered)) - ordered.searchsorted(ordered)
+    return np.split(by_cluster[grouping_order(ranks)], np.bincount(ranks).cumsum()[:-1])

@@ -46,7 +46,7 @@ class Composite:
 
     def values(self, codes: Mapping[str, Array], rows: Array) -> Numeric:
         """Return the column in some rows, given its sources' codes there."""
-        total = np.full(len(rows), self.offset)
+        total = np.full(len(rows), self.offset, float)
         for source, part in zip(self.sources, self.parts, strict=True):
             total += part[codes[source.name]]
         given = self.given[rows]

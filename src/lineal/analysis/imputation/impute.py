@@ -11,7 +11,7 @@ from lineal.analysis.describe.selection import column_names
 from lineal.analysis.imputation import wording
 from lineal.analysis.imputation.chain import Chain, Run
 from lineal.analysis.imputation.convergence import Traces
-from lineal.analysis.imputation.derived import Composite
+from lineal.analysis.imputation.filling import completed_frames
 from lineal.analysis.imputation.imputation import Imputation
 from lineal.analysis.imputation.plan import Plan
 from lineal.analysis.imputation.roles import Roles, assign_roles
@@ -86,7 +86,7 @@ def impute(
         for doubt in wording.doubts(frame, roles, plan, traces):
             warn(doubt)
 
-    frames = [_completed(frame, roles, run) for run in runs]
+    frames = completed_frames(frame, roles.completion, runs)
     if scales:
         with warnings_held():
             frames = [_scored(_without(each, list(scales)), scales, limits) for each in frames]
@@ -152,34 +152,3 @@ def _run_chains(plan: Plan, m: int, iterations: int, seed: int) -> list[Run]:
     is_large = plan.width * plan.n_rows >= _FEWEST_CELLS_FOR_THREADS
     with one_blas_thread:
         return list(with_progress(in_parallel(work, range(m)) if is_large else map(work, range(m)), m, "Imputing"))
-
-
-def _completed(frame: Frame, roles: Roles, run: Run) -> Frame:
-    """Return the data with a chain's values in its gaps. Each is copied from an observed cell, type and all."""
-    completion = roles.completion
-    codes = {name: variable.completed(run.imputed.get(name)) for name, variable in completion.variables.items()}
-    rows = np.arange(frame.n_rows)
-    table = frame.table.copy(deep=False)
-    for place, name in enumerate(frame.names):
-        if name not in completion.variables and name not in completion.derived:
-            continue
-        series = frame.series(name)
-        each = completion.derived.get(name)
-        if isinstance(each, Composite):
-            gaps = np.isnan(each.given)
-            values = _with_numbers(series, gaps, each.values(codes, rows).floats)
-        else:
-            variable = completion.variables[name] if each is None else each.variable
-            own = codes[name] if each is None else each.codes(codes, rows)
-            gaps = variable.gaps
-            values = series.array.take(np.where(gaps, variable.examples[own], rows)) if gaps.any() else None
-        if gaps.any():
-            filled: Any = pd.Series(values, table.index, series.dtype, copy=False)
-            table.isetitem(place, filled)
-    return Frame(table, {key: value for key, value in frame.attrs.items() if key != "call"}, shared=False)
-
-
-def _with_numbers(series: "pd.Series[Any]", gaps: Array, numbers: Array) -> Any:
-    values = series.array.copy()
-    values[gaps] = pd.Series(numbers[gaps]).astype(series.dtype).array
-    return values

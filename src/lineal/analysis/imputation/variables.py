@@ -8,7 +8,8 @@ from typing import Literal, get_args
 
 import numpy as np
 
-from lineal.analysis.diagnostics.data_columns import is_id_name
+from lineal.analysis.diagnostics.data_columns import is_id_name, is_time_name
+from lineal.analysis.scales.limits import stray_code
 from lineal.data.columns import Factor, Numeric, missing_rows
 from lineal.data.frame import Frame
 from lineal.data.value_labels import is_non_answer
@@ -21,6 +22,7 @@ from lineal.numerics.imputation.matching import nearest_donors
 Reason = Literal["excluded", "empty", "constant", "identifier", "text", "date", "doubt"]
 
 MOST_CATEGORIES = 50
+_MOST_COMPLETE_CATEGORIES = 500
 _FEWEST_IDENTIFIERS = 10
 _FEWEST_BATTERY_ITEMS = 4
 _CHANCE = 1e-3
@@ -170,10 +172,12 @@ def screened(
         else:
             _require_usable(variable)
             variables.append(variable)
+        if not reason and variable.numbers is not None and (doubt_of_code := stray_code(name, variable.numbers)):
+            warn(doubt_of_code)
         if reason == "identifier" and not is_clustered and 2 * len(variable.examples) <= len(variable.observed):
             warn(
                 f"The values of '{name}' repeat, so it seems to name groups of rows. Give cluster='{name}' to keep "
-                "their likeness in the imputed values, or name it in exclude=."
+                "their likeness in the imputed values. If it is a quantity, name it in methods=."
             )
     return variables, reasons
 
@@ -191,13 +195,13 @@ def _reason_to_leave_out(variable: Variable, *, is_needed: bool) -> Reason | Non
     is_named = is_id_name(variable.name)
     if isinstance(column, Factor):
         is_mostly_distinct = n_values >= _FEWEST_IDENTIFIERS and 2 * n_values > n_observed
-        if n_values == n_observed == len(column) or (is_named and n_values >= _FEWEST_IDENTIFIERS):
-            return "identifier"
-        return "text" if n_values > MOST_CATEGORIES or is_mostly_distinct else None
+        if n_values > MOST_CATEGORIES or is_mostly_distinct or n_values == len(column):
+            return "identifier" if is_named or n_values == len(column) else "text"
+        return None
     if n_values < min(_FEWEST_IDENTIFIERS, n_observed) or (variable.scores % 1).any():
         return None
     is_serial = n_values == len(column) >= _FEWEST_IDENTIFIERS and np.ptp(variable.scores) == n_values - 1
-    return "identifier" if is_named or is_serial else None
+    return "identifier" if is_named or (is_serial and not is_time_name(variable.name)) else None
 
 
 def _require_usable(variable: Variable) -> None:
@@ -205,10 +209,11 @@ def _require_usable(variable: Variable) -> None:
         raise LinealError(
             f"'{variable.name}' has infinite values. Make them missing or recode them, or name it in exclude=."
         )
-    if variable.method != "pmm" and len(variable.examples) > MOST_CATEGORIES:
+    most = MOST_CATEGORIES if len(variable.missing) else _MOST_COMPLETE_CATEGORIES
+    if variable.method != "pmm" and len(variable.examples) > most:
         raise LinealError(
             f"'{variable.name}' has {len(variable.examples):,} categories, and an imputation takes "
-            f"{MOST_CATEGORIES} at most. Merge some, or give it as cluster= if they are groups of rows."
+            f"{most} at most. Merge some, or give it as cluster= if they are groups of rows."
         )
 
 

@@ -19,7 +19,7 @@ from lineal.prose import capitalised, console_only, join, say, series
 
 METHOD_NAMES: Mapping[str, str] = {
     "pmm": "predictive mean matching",
-    "residual": "linear regression",
+    "residual": "regression with local residuals",
     "logistic": "logistic regression",
     "ordinal": "ordinal logistic regression",
     "multinomial": "multinomial logistic regression",

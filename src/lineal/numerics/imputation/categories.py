@@ -4,33 +4,40 @@ The model is fitted with random weights on the rows. A draw from the normal appr
 far too wide for a rare category, whose share it then multiplies. A weak prior keeps separated data's fit finite.
 """
 
-import math
-from dataclasses import dataclass
-from functools import lru_cache
+from dataclasses import dataclass, replace
+from functools import lru_cache, partial
 
 import numpy as np
 
 from lineal.numerics.arrays import TINY, Array
+from lineal.numerics.runtime.parallel import spans
 from lineal.numerics.vector_glm.categorical import CategoricalFamily, Multinomial, Ordinal
 from lineal.numerics.vector_glm.coordinates import Basis, Coordinates
 from lineal.numerics.vector_glm.likelihood import VectorLikelihood
 from lineal.numerics.vector_glm.newton import maximise
-from lineal.numerics.vector_glm.rows import Rows
+from lineal.numerics.vector_glm.rows import Rows, RowTerms
 from lineal.numerics.vector_glm.sums import RowsAt, Sums
 
 _PRIOR_SD = 2.5  # This is of the log odds for one SD of a predictor.
 _SPAN_ROWS = 8192
 _MOST_STEPS = 40
-_SAFE_MOVE = 0.5  # Where no coefficient moves further than this, the likelihood is close to its quadratic form.
+_MOST_STALE_STEPS = 4
+_SHARE_LEFT = 0.1
+_LEAST_STALE_GAIN = 0.1
+_SAFE_MOVE = 1.0  # Where no coefficient moves further than this, the likelihood is close to its quadratic form.
 _FINAL_GAIN = 0.1  # A last step this short, squared and in standard errors, leaves an error far below the draw's own.
 
 
 @dataclass(frozen=True)
 class CategoryDraw:
-    """A draw of a model's `parameters`, which are any thresholds and then each linear predictor's coefficients."""
+    """A draw of a model's `parameters`, which are any thresholds and then each linear predictor's coefficients.
+
+    The `information` is kept if draws lie so close together that it will serve for the next.
+    """
 
     family: CategoricalFamily
     parameters: Array
+    information: Array | None
 
     @property
     def coef(self) -> Array:
@@ -52,31 +59,40 @@ class CategoryDraw:
 class _WrittenRows(RowsAt):
     """Rows whose design is already written out, in the coordinates of the search."""
 
-    def __init__(self, coordinates: Coordinates, point: Array, rows: Rows, design: Array) -> None:
-        super().__init__(coordinates, point, rows)
-        self.design = design
+    def __init__(self, posterior: "_Posterior", point: Array) -> None:
+        assert isinstance(posterior.source, Rows)
+        super().__init__(posterior.coordinates, point, posterior.source)
+        self.design = posterior.design
+        self.needs_information = posterior.information is None
 
     @property
     def spans(self) -> list[slice]:
-        return [slice(start, start + _SPAN_ROWS) for start in range(0, len(self.rows.y), _SPAN_ROWS)]
+        return spans(len(self.rows.y), _SPAN_ROWS)
 
     def blocks(self, span: slice | Array) -> list[Array]:
         return [self.design[:, span]]
 
+    def _weighted_terms(self, span: slice, blocks: list[Array]) -> RowTerms:
+        terms = self.family.terms(self.rows.y[span], self.etas(span, blocks), self.point[: self.family.n_scalars])
+        weights = self.rows.case_weights[span]
+        curvatures = {pair: values * weights for pair, values in terms.curvatures.items() if self.needs_information}
+        return RowTerms(terms.log_lik * weights, terms.scores * weights, curvatures, terms.scalars)
+
 
 @dataclass(frozen=True, eq=False)
 class _Posterior(VectorLikelihood):
-    """A likelihood times independent normal priors about zero, with the given `precisions`."""
+    """A likelihood times normal priors about zero. Given an `information`, it saves the cost of finding its own."""
 
     design: Array
     precisions: Array
+    information: Array | None = None
 
     def sums(self, point: Array) -> Sums:
-        assert isinstance(self.source, Rows)
-        sums = _WrittenRows(self.coordinates, point, self.source, self.design).sums()
+        sums = _WrittenRows(self, point).sums()
         pull = self.precisions * point
         log_posterior = sums.log_lik - float(np.dot(pull, point)) / 2
-        return Sums(log_posterior, sums.gradient - pull, sums.information + np.diag(self.precisions))
+        information = sums.information + np.diag(self.precisions) if self.information is None else self.information
+        return Sums(log_posterior, sums.gradient - pull, information)
 
 
 @lru_cache(maxsize=64)
@@ -84,7 +100,10 @@ def _plain_coordinates(family: CategoricalFamily, width: int) -> tuple[Coordinat
     """Return the coordinates that are the parameters themselves, and the prior's precision for each."""
     identity = np.eye(width)
     basis = Basis(np.zeros(width), identity, identity, identity, np.arange(width), np.zeros(width))
-    is_slope = family.null_parameters(np.arange(1.0, family.n_categories + 1) + math.pi, width) == 0
+    if family.has_thresholds:
+        is_slope = np.arange(family.n_scalars + width - 1) >= family.n_scalars
+    else:
+        is_slope = np.tile(np.arange(width) > 0, len(family.designs))
     return Coordinates.of(family, [basis]), is_slope / _PRIOR_SD**2
 
 
@@ -92,27 +111,33 @@ def draw_categories(
     design: Array, codes: Array, last: CategoryDraw | None, generator: np.random.Generator, *, is_ordinal: bool
 ) -> CategoryDraw:
     """Draw the model of some `codes`, which skip no category. The `design` is columns × rows, with the ones first."""
+    n_rows = len(codes)
     counts = np.bincount(codes)
     family = Ordinal(len(counts)) if is_ordinal else Multinomial(len(counts), int(counts.argmax()))
     coordinates, precisions = _plain_coordinates(family, len(design))
-    weights = generator.standard_exponential(len(codes))
-    posterior = _Posterior(
-        coordinates, Rows((), codes, weights), len(codes), len(codes), design[int(is_ordinal) :], precisions
-    )
-    null = family.null_parameters(np.bincount(codes, weights), len(design))
-    is_warm = last is not None and last.family == family and len(last.parameters) == len(null)
-    start = last.parameters if last and is_warm else null
+    weights = generator.standard_exponential(n_rows)
+    slopes = design[1:] if is_ordinal else design
+    posterior = _Posterior(coordinates, Rows((), codes, weights), n_rows, n_rows, slopes, precisions)
+    if last is not None and (last.family != family or len(last.parameters) != len(precisions)):
+        last = None
 
-    # A step that gains g leaves about g² / n to gain, for n rows in the rarest category. Two draws differ by about
-    # the number of parameters, so in large data one step from the last draw is as good as many.
-    loose_gain = math.sqrt(len(null) * counts.min() / 4) if is_warm else _FINAL_GAIN
-    optimum = maximise(posterior, start, most_steps=_MOST_STEPS, tolerance=loose_gain / len(codes))
-    if is_warm and (optimum is None or not _is_short_move(family, start, optimum.point)):
-        optimum = maximise(posterior, null, most_steps=_MOST_STEPS, tolerance=_FINAL_GAIN / len(codes))
+    if last is not None and last.information is not None:
+        # Two draws differ by a gain of about twice the number of parameters. A step on the last draw's information
+        # leaves a share of its gain that is about the number of columns over that of the rarest category's rows.
+        gain = len(precisions) * max(_LEAST_STALE_GAIN, _SHARE_LEFT * counts.min() / len(design))
+        stale = replace(posterior, information=last.information)
+        optimum = maximise(stale, last.parameters, most_steps=_MOST_STALE_STEPS, tolerance=gain / n_rows)
+        if optimum is not None and optimum.converged and _is_short_move(last, optimum.point):
+            return CategoryDraw(family, optimum.point, last.information)
+
+    search = partial(maximise, posterior, most_steps=_MOST_STEPS, tolerance=_FINAL_GAIN / n_rows)
+    optimum = None if last is None else search(last.parameters)
+    optimum = optimum or search(family.null_parameters(np.bincount(codes, weights), len(design)))
     assert optimum is not None  # The null model is always in range.
-    return CategoryDraw(family, optimum.point)
+    is_steady = last is None or _is_short_move(last, optimum.point)
+    return CategoryDraw(family, optimum.point, optimum.information if is_steady else None)
 
 
-def _is_short_move(family: CategoricalFamily, start: Array, end: Array) -> bool:
-    is_in_order = (np.diff(end[: family.n_scalars]) > 0).all()
-    return bool(is_in_order and np.abs(end - start).max() < _SAFE_MOVE)
+def _is_short_move(last: CategoryDraw, parameters: Array) -> bool:
+    is_in_order = (np.diff(parameters[: last.family.n_scalars]) > 0).all()
+    return bool(is_in_order and np.abs(parameters - last.parameters).max() < _SAFE_MOVE)

@@ -108,6 +108,12 @@ class Predictors(NamedTuple):
     random: Array | None
     slopes: Array
 
+    @property
+    def effects(self) -> Array:
+        """The random effects of a model that has them."""
+        assert self.random is not None
+        return self.random
+
     def of(self, completed: Completed) -> Array:
         """Return the predictors' values in every row."""
         etas: Array = np.dot(self.fixed, completed.matrix)
@@ -224,6 +230,6 @@ def _category_draw(
     fixed[:, columns] = categories.coef[:, : len(columns)]
     random = None
     if working:
-        stacked = np.concatenate([each.random for each in working if each.random is not None])
+        stacked = np.concatenate([each.effects for each in working])
         random = np.tensordot(categories.coef[:, len(columns) :], stacked, 1)
     return Predictors(fixed, random, equation.slopes), categories
