@@ -99,6 +99,12 @@ def require_one_predictor(fit: Model, analysis: str) -> LinearPredictor:
     return fit.predictors[0]
 
 
+def require_one_scale(fit: Model, analysis: str) -> None:
+    """Refuse a fit that has several linear predictors, unless they are one latent variable less its thresholds."""
+    if not fit.predictors[0].has_threshold:
+        require_one_predictor(fit, analysis)
+
+
 def on_sample(fit: Model) -> Model:
     """Return the fit itself, or for streamed data a refit to a sample."""
     return fit.refit(fit.problem.sample) if fit.problem.is_streamed else fit

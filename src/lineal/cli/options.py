@@ -38,8 +38,9 @@ Output = Annotated[
 ]
 Family = Annotated[
     str | None,
-    typer.Option(help="Fit a glm: binomial, poisson, negative_binomial, gamma, inverse_gaussian or a quasi family."),
+    typer.Option(help="Fit a glm: binomial, ordinal, multinomial, poisson, negative_binomial, gamma, inverse_gaussian or a quasi " "family."),
 ]
+Reference = Annotated[str | None, typer.Option(help="The reference outcome of a multinomial model.")]
 Link = Annotated[str | None, typer.Option(help="The glm's link, such as probit or log.")]
 Weights = Annotated[str | None, typer.Option(help="A column or expression of weights.")]
 Vcov = Annotated[str | None, typer.Option(help="Robust errors: HC0, HC1, HC2, HC3, or NW for rows in order of time.")]
@@ -97,7 +98,7 @@ def fitted(formula: str, data: Any, **all_options: Any) -> Any:
         return called(li.gls, "a gls", formula, data, **gls_options(options))
     if options.get("method") in ("huber", "bisquare"):
         return called(li.rlm, "a robust regression", formula, data, psi=options.pop("method"), **options)
-    if options.keys().isdisjoint(["family", "link", "variance", "method", "theta"]):
+    if options.keys().isdisjoint(["family", "link", "variance", "method", "theta", "reference"]):
         return li.lm(formula, data, **options)
     return li.glm(formula, data, **options)
 

@@ -31,16 +31,20 @@ class Stub(NamedTuple):
         label: What a paper calls it.
         group: The heading, such as a factor's label, under which a paper indents it.
         reference: The group's level that has no row of its own.
+        is_comparison: Whether the group compares two outcomes, so that a sentence names it last.
     """
 
     name: str
     label: str
     group: str = ""
     reference: str = ""
+    is_comparison: bool = False
 
     @property
     def in_full(self) -> str:
         """The row's name where it has no heading above it, as in a sentence."""
+        if self.is_comparison:
+            return self.label + " for " + self.group
         if self.reference:
             return self.group + " (" + self.label + " vs. " + self.reference + ")"
         return self.group + " (" + self.label + ")" if self.group else self.label

@@ -81,7 +81,8 @@ class ModelTable(Result):
             raise LinealError("Ratios and differences cannot share an axis. Leave out exponentiate=, or some models.")
         stubs = {stub.name: stub for fit in self._fits for stub in fit.stubs(self._layout.labels)}
         series = [Series.of(name, rows) for name, rows in zip(self._names, self._content.rows, strict=True)]
-        terms = dict.fromkeys(term for each in series for term in each.estimates if term != "(Intercept)")
+        intercepts = {name for fit in self._fits for name in fit.intercepts}
+        terms = dict.fromkeys(term for each in series for term in each.estimates if term not in intercepts)
         ratio = ratios.pop() if len(ratios) == 1 else "ratio"
         quantity = ratio.capitalize() or ("β" if self._layout.standardized else "Estimate")
         label = f"{quantity}, with {numbers.percent(self._layout.level)} CI"

@@ -6,6 +6,9 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 
+from lineal.analysis.inference.term_tests import columns_of, term_names, terms_of_predictors
+from lineal.models.core.information import Information
+from lineal.models.core.linear_predictor import LinearPredictor
 from lineal.analysis.requirements import require_model, require_one_predictor
 from lineal.display import apa
 from lineal.display.blocks import Block, Heading
@@ -75,14 +78,13 @@ def vif(fit: Model) -> Inflation:
     [2.53, 4.92, 2.87]
     """
     model = require_model(fit, "vif")
-    require_one_predictor(model, "vif")
     design = model.problem.design
     estimates = model.estimates
     if estimates.aliased_names:
         raise LinealError(
             f"The VIF is infinite, as other columns determine {listing(estimates.aliased_names)}. Drop those terms."
         )
-    if not design.widths:
+    if not any(part.widths for part in design.parts):
         raise LinealError("The model has no predictors, so nothing is inflated. Add some.")
 
     notes = []
@@ -95,15 +97,32 @@ def vif(fit: Model) -> Inflation:
     if estimates.is_robust:
         notes.append("VIFs describe the predictors, so the fit's robust errors play no part.")
 
-    first = 1 if design.terms.intercept else 0
-    spans = [[column - first for column in span] for span in design.term_columns]
-    values = inflation(estimates.information.root[first:, first:], spans)
-    df = np.array(design.widths)
+    components: dict[str, list[LinearPredictor]] = {}
+    for predictor in model.predictors:
+        components.setdefault(predictor.component, []).append(predictor)
+    values = np.concatenate([_of_component(estimates.information, members) for members in components.values()])
+    df = np.array([width for members in components.values() for width in members[0].design.widths])
+    if any(len(members) > 1 and not members[0].has_threshold for members in components.values()):
+        notes.append("A term's VIF is the geometric mean over the outcomes' equations.")
     columns = {
-        "term": [named_term(term, model.problem.frame.labels) for term in design.terms.terms],
+        "term": term_names(model),
         "vif": values,
         "df": df,
         "tolerance": 1 / values,
         "se_factor": values ** (0.5 / df),
     }
     return Inflation(columns, notes)
+
+
+def _of_component(information: Information, predictors: Sequence[LinearPredictor]) -> Array:
+    """Return the VIFs of the terms that some predictors share, from the covariance of all their slopes."""
+    terms = terms_of_predictors(predictors)
+    if not terms:
+        return np.zeros(0)
+    slopes = np.sort(columns_of(terms, range(len(terms))))
+    if slopes[0] + len(slopes) == len(information.root):
+        factor = information.root[slopes[0] :, slopes[0] :]
+    else:  # The determinants' product is the same for a matrix as for its inverse.
+        factor = triangular_factor(information.inverse[slopes].T)
+    n_equations = len(slopes) / sum(predictors[0].design.widths)
+    return inflation(factor, [slopes.searchsorted(term.columns).tolist() for term in terms]) ** (1 / n_equations)

@@ -30,6 +30,6 @@ def effects(
     >>> li.effects(fit, "wt", by="am", at={"wt": [2, 3]}).tidy()["estimate"].round(1).tolist()
     [23.8, 20.1, 28.1, 19.0]
     """
-    grid = Grid(require_means(fit, "effects"), at, weights)
+    grid = Grid(require_means(fit, "effects"), at, weights, on_link=scale == "link")
     names = [*variable_names(grid, x), *variable_names(grid, by)]
     return Predictions.along(grid, names, chosen_scale(grid, scale), level)

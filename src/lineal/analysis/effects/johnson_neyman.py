@@ -11,7 +11,7 @@ import pandas as pd
 from lineal.analysis.effects.conditional import ConditionalEffect
 from lineal.analysis.effects.curves import as_polynomial
 from lineal.analysis.effects.significance_curve import Region, SignificanceCurve
-from lineal.analysis.requirements import require_means, require_one_predictor
+from lineal.analysis.requirements import require_means, require_one_scale
 from lineal.display import apa
 from lineal.display.blocks import Block, Heading, Paragraph
 from lineal.display.result import Result
@@ -208,8 +208,8 @@ def johnson_neyman(
     require_choice("adjust", adjust, ("none", "fdr"))
     require_proportion("level", level)
     fit = require_means(fit, "johnson_neyman")
-    require_one_predictor(fit, "johnson_neyman")
-    grid = Grid(fit, at)
+    require_one_scale(fit, "johnson_neyman")
+    grid = Grid(fit, at, on_link=True)
     effect = ConditionalEffect(grid, grid.variable(x))
     moderator = grid.variable(by)
     effect.require_moderator(moderator)

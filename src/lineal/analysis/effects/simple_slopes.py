@@ -7,10 +7,11 @@ from typing import TYPE_CHECKING, Any, Literal
 import numpy as np
 import pandas as pd
 
+from lineal.models.core.categories import Categories
 from lineal.analysis.effects.conditional import ConditionalEffect
 from lineal.analysis.inference.comparisons import Comparisons, FamilyAdjustment, compared
 from lineal.analysis.inference.emmeans import cell_names, variable_names
-from lineal.analysis.requirements import require_means, require_one_predictor
+from lineal.analysis.requirements import require_means, require_one_scale
 from lineal.display import apa, numbers
 from lineal.display.blocks import Block, Heading
 from lineal.display.result import Result
@@ -53,6 +54,11 @@ class SimpleSlopes(Result):
     doubts: list[str]
 
     @property
+    def _moderators(self) -> list[str]:
+        grid = self.effect.grid
+        return [name for name in self.values if grid.variables[name] is not grid.outcome]
+
+    @property
     def _settings(self) -> Settings:
         return {name: np.repeat(values, self.rows.shape[1]) for name, values in crossed(self.values).items()}
 
@@ -67,15 +73,17 @@ class SimpleSlopes(Result):
     def differences(self, *, adjust: FamilyAdjustment = "tukey") -> Comparisons:
         """Test each pair of slopes against each other."""
         effect = self.effect
+        outcomes = {name: values for name, values in self.values.items() if name not in self._moderators}
+        n_differences = self.rows.shape[1]
         comparisons = compared(
             effect.grid,
             self.rows.transpose(1, 0, 2).reshape(-1, self.rows.shape[2]),
-            cell_names(effect.grid, crossed(self.values)),
-            {},
+            cell_names(effect.grid, crossed({name: self.values[name] for name in self._moderators})),
+            {name: np.tile(values, n_differences) for name, values in outcomes.items()},
             "pairwise",
             adjust=adjust,
             level=self.level,
-            title=say("Differences in the {} between values of {}", effect.name, effect.grid.named(self.values)),
+            title=say("Differences in the {} between values of {}", effect.name, effect.grid.named(self._moderators)),
             notes=effect.notes(list(self.values)),
         )
         if not effect.labels:
@@ -114,7 +122,7 @@ class SimpleSlopes(Result):
         }
         columns = with_df_if_varying(self._columns, grid)
         table = tabulate(columns, headings, notes=notes, level=self.level, stars=True, marks_missing=True)
-        title = say("The {} in predicting {}, by {}", effect.name, grid.problem.response_label, grid.named(self.values))
+        title = say("The {} in predicting {}, by {}", effect.name, grid.problem.response_label, grid.named(self._moderators))
         return [Heading(title), keyed_table(grid, self._settings, table)]
 
     def _statements(self) -> list[Statement]:
@@ -169,19 +177,21 @@ def simple_slopes(
 
     A numeric moderator is taken at its mean and one SD either side, at `percentiles` such as [16, 50, 84], or `at` a
     list of values; a dict in `at` sets any variable. `by=x` gives a curve's rate of change.
+    An ordinal fit's slopes are on its latent scale, and a multinomial one has a slope for each outcome's log odds.
 
     >>> fit = li.lm("bdi ~ stateanx * epiNeur", li.dataset("epi_bfi"))
     >>> li.simple_slopes(fit, "epiNeur", by="stateanx").tidy()["estimate"].round(2).tolist()
     [0.29, 0.46, 0.64]
     """
     fit = require_means(fit, "simple_slopes")
-    require_one_predictor(fit, "simple_slopes")
+    if not fit.capability(Categories):
+        require_one_scale(fit, "simple_slopes")
     if isinstance(at, str) and at == "percentiles":
         at = None
         percentiles = percentiles or (16, 50, 84)
     if at is not None and not isinstance(at, Mapping):
         at = dict.fromkeys(as_list(by)[:1], at)
-    grid = Grid(fit, at)
+    grid = Grid(fit, at, on_link=True)
     effect = ConditionalEffect(grid, grid.variable(x))
     names = variable_names(grid, by)
     if not 1 <= len(names) <= 2:
@@ -192,6 +202,8 @@ def simple_slopes(
         values[name] = grid.moderator_values(grid.variables[name])
     if percentiles is not None:
         values |= _percentiles(grid, names, percentiles)
+    if grid.outcome is not None:
+        values[grid.outcome.name] = grid.typical(grid.outcome)
     rows = effect.rows(crossed(values))
     columns = estimated(fit.estimates, rows.reshape(-1, rows.shape[2]), level)
     doubts = inestimable_note(fit.estimates, columns["estimate"], "slope")

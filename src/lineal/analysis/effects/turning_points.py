@@ -10,7 +10,7 @@ from numpy.polynomial import polynomial
 
 from lineal.analysis.effects.conditional import ConditionalEffect
 from lineal.analysis.effects.curves import as_polynomial, crossings, from_unit, real_roots
-from lineal.analysis.requirements import require_means, require_one_predictor
+from lineal.analysis.requirements import require_means, require_one_scale
 from lineal.display import apa, numbers
 from lineal.display.blocks import Block, Heading, Paragraph
 from lineal.display.result import Result
@@ -46,7 +46,7 @@ class TurningPoints(Result):
 
     def _statements(self) -> list[Statement]:
         low, high = self.x.range
-        response = self.grid.fit.predictors[0].mean_label
+        response = self.grid.mean_label
         rows = records(self.columns)
         openings = [say("At {}, the", place.words) for place in places(self.grid, self.settings)] or [say("The")] * len(
             rows
@@ -117,8 +117,8 @@ def turning_points(
     """
     require_proportion("level", level)
     fit = require_means(fit, "turning_points")
-    require_one_predictor(fit, "turning_points")
-    grid = Grid(fit, at, "proportional")
+    require_one_scale(fit, "turning_points")
+    grid = Grid(fit, at, "proportional", on_link=True)
     variable = grid.variable(x)
     if variable.name in grid.given:
         raise LinealError(f"at= cannot fix '{x}', along which the turns are sought. Leave it out.")

@@ -8,6 +8,7 @@ from typing import Any
 
 import numpy as np
 
+from lineal.models.core.row_scores import RowScores
 from lineal.analysis.inference.methods import (
     Method,
     TestName,
@@ -57,6 +58,8 @@ def compare(fits: Sequence[Model], test: TestName | None = None) -> Anova:
     if working:
         columns["df_residual"] = [model.df_residual for model in working]
         columns["deviance"] = [model.deviance for model in working]
+    elif all(fit.capability(RowScores) and fit.capability(LikelihoodRatios) for fit in fits):
+        columns |= {key: [fit.statistics[key] for fit in fits] for key in ("df_residual", "deviance")}
     columns["df"] = [math.nan, *(step.sign * step.test.df for step in steps)]
     is_least_squares = largest.capability(LeastSquares) is not None
     if is_least_squares and not largest.estimates.is_robust:

@@ -220,7 +220,7 @@ def compared(
 
     runs = rows.reshape(-1, len(names), rows.shape[1])
     contrasts = weights @ runs
-    plain = estimated(grid.fit.estimates, contrasts.reshape(-1, rows.shape[1]), level)
+    plain = estimated(grid.estimates, contrasts.reshape(-1, rows.shape[1]), level)
     spreads = contrasts[:, :, :-1] @ grid.fit.estimates.root if adjust == "dunnett" else [None] * len(runs)
     by_family = (plain[key].reshape(len(runs), -1) for key in ("estimate", "std_error", "df"))
     families = [

@@ -89,7 +89,7 @@ class MarginalMeans(Predictions):
         settings, columns = self._rows({**self.columns, "df": self.df})
         table = tabulate(
             with_df_if_varying(columns, self.grid),
-            {"estimate": either("Mean", say("M"))},
+            {"estimate": "Probability" if self.grid.has_probabilities else either("Mean", say("M"))},
             notes=[*notes, *self.doubts, *self.notes],
             level=self.level,
             marks_missing=True,
@@ -99,8 +99,10 @@ class MarginalMeans(Predictions):
     @property
     def title(self) -> str:
         is_adjusted = len(self.grid.variables) > len(self.values)
+        if self.grid.has_probabilities:
+            return say("Adjusted {}" if is_adjusted else "Predicted {}", self.subject)
         kind = say("Adjusted means") if is_adjusted else either("Adjusted means", say("Means"))
-        return say("{} of {} by {}", kind, self.label, self.grid.named(self.values))
+        return say("{} of {}", kind, self.subject)
 
     def plot(self, kind: PredictionPlot = "lines", *, points: bool = True, bands: bool = True) -> "Figure":
         """Draw the means with error bars, over the data's `points`."""
@@ -127,7 +129,7 @@ class MarginalMeans(Predictions):
             method,
             adjust=adjust,
             level=self.level,
-            title=say("Comparisons of {} by {}", self.label, self.grid.named(self.values)),
+            title=say("Comparisons of {}", self.subject),
             notes=self.notes,
             reference=reference,
             scale=self.scale,
@@ -162,11 +164,14 @@ def emmeans(
     Other factors are averaged with "equal" or "proportional" `weights`. A logged response or a glm's link is
     back-transformed unless `scale="link"`. The result's `contrast` and `pairs` compare the means.
 
+    An ordinal or multinomial fit gives each outcome's probability. Its link's scale is the latent variable, or the
+    log odds against the reference outcome.
+
     >>> means = li.emmeans(li.lm("cty ~ drv + displ", li.dataset("mpg")), "drv")
     >>> means.pairs().tidy()["contrast"].tolist()
     ['f - 4', 'r - 4', 'r - f']
     """
-    grid = Grid(require_means(fit, "emmeans"), at, weights)
+    grid = Grid(require_means(fit, "emmeans"), at, weights, on_link=scale == "link", averages_means=True)
     groups = variable_names(grid, by)
     names = [name for name in variable_names(grid, term) if name not in groups]
     if not names:

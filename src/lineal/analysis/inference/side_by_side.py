@@ -16,7 +16,7 @@ from lineal.display.columns import Column, Meaning, Numbers, Precision, Stub, St
 from lineal.models.core.capabilities import CoefficientList, RefitByML
 from lineal.models.core.model import Model
 from lineal.models.core.random_effects import RandomEffects
-from lineal.models.core.wording import coefficient_stubs, exponentiated, ratio_heading
+from lineal.models.core.wording import coefficient_stubs, exponentiated, intercept_names, ratio_heading, threshold_names
 from lineal.prose import paper_only, paper_string, say, series
 
 Uncertainty: TypeAlias = Literal["se", "interval"]
@@ -53,9 +53,12 @@ class ModelCoefficients(CoefficientList):
         self.ratio = fit.predictors[0].scale.coefficient_ratio
         self.can_standardise = not fit.problem.is_streamed
         self.without_beta = basis_coefficients(fit)
+        self.intercepts = intercept_names(fit)
+        self.thresholds = threshold_names(fit)
 
     def rows(self, level: float, *, standardized: bool) -> pd.DataFrame:
-        return standardize(self._fit, level=level).tidy() if standardized else self._fit.tidy(level=level)
+        rows = standardize(self._fit, level=level).tidy() if standardized else self._fit.tidy(level=level)
+        return rows.assign(term=self._fit.estimates.names)  # Several predictors may have terms of one name.
 
     def stubs(self, labels: Mapping[str, str]) -> list[Stub]:
         return coefficient_stubs(self._fit, labels)
@@ -116,6 +119,8 @@ class SideBySide(NamedTuple):
 
 def side_by_side(fits: Sequence[CoefficientList], names: Sequence[str], layout: Layout) -> SideBySide:
     by_fit = [fit.rows(layout.level, standardized=layout.standardized) for fit in fits]
+    if layout.exponentiate and not layout.is_full:
+        by_fit = [_without_thresholds(rows, fit) for fit, rows in zip(fits, by_fit, strict=True)]
     stubs = _stubs(fits, by_fit, layout.labels)
     terms = [stub.name for stub in stubs]
     in_console = [stub._replace(name=_flat_name(stub)) for stub in stubs]
@@ -126,7 +131,7 @@ def side_by_side(fits: Sequence[CoefficientList], names: Sequence[str], layout: 
         columns += [replace(column, spanner=name) for column in _FitColumns(fit, rows, terms, layout).all()]
 
     if layout.exponentiate:
-        by_fit = [_as_ratios(rows) if fit.ratio else rows for fit, rows in zip(fits, by_fit, strict=True)]
+        by_fit = [_as_ratios(_without_thresholds(rows, fit)) if fit.ratio else rows for fit, rows in zip(fits, by_fit, strict=True)]
     notes = _notes(fits[-1:], names[-1:], layout) if layout.are_steps else _notes(fits, names, layout)
     return SideBySide(Table(columns, "", notes, _figures_of_fit(fits, starts), is_rounded=True), by_fit, starts)
 
@@ -148,6 +153,11 @@ def _stubs(fits: Sequence[CoefficientList], by_fit: Sequence[pd.DataFrame], labe
     for stub in stubs.values():
         groups.setdefault((stub.group, stub.reference) if stub.group else ("", stub.name), []).append(stub)
     return [stub for group in groups.values() for stub in group]
+
+
+def _without_thresholds(rows: pd.DataFrame, fit: CoefficientList) -> pd.DataFrame:
+    """A threshold has no place among ratios."""
+    return rows[~rows["term"].isin(fit.thresholds)] if fit.ratio and fit.thresholds else rows
 
 
 def _as_ratios(rows: pd.DataFrame) -> pd.DataFrame:
@@ -210,11 +220,12 @@ class _FitColumns:
             return [estimate]
         columns: list[Column] = [estimate, error]
         if self._fit.ratio:
-            ratio, _, interval = self._estimates(ratio_heading(self._fit.ratio), _as_ratios(self._rows), "ratio")
-            columns.append(ratio)
+            ratios = _as_ratios(_without_thresholds(self._rows, self._fit))
+            ratio, _, interval = self._estimates(ratio_heading(self._fit.ratio), ratios, "ratio")
+            columns.append(replace(ratio, marks_missing=[term in set(ratios["term"]) for term in self._terms]))
         elif _has_beta(self._fit, self._layout):
             rows = self._fit.rows(self._layout.level, standardized=True)
-            betas = self._values(rows[~rows["term"].isin(["(Intercept)", *self._fit.without_beta])], "estimate")
+            betas = self._values(rows[~rows["term"].isin([*self._fit.intercepts, *self._fit.without_beta])], "estimate")
             columns.append(Numbers("β", betas, "statistic", decimals=self._layout.digits))
         return [*columns, interval, Numbers(say("p"), self._p_values or [], "p")]
 

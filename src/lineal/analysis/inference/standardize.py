@@ -114,12 +114,13 @@ def standardised_note(fit: Model) -> str:
 
 def basis_coefficients(fit: Model) -> list[str]:
     """Return the coefficients of splines and orthogonal polynomials, whose columns keep their own scale."""
-    design = fit.problem.design
-    bases = {node for node in design.basis_names if "raw" not in node.marks}
     names = []
-    for term, columns in zip(design.terms.terms, design.term_columns, strict=True):
-        if bases.intersection(term):
-            names += [design.names[column] for column in columns]
+    for predictor in fit.predictors:
+        design = predictor.design
+        bases = {node for node in design.basis_names if "raw" not in node.marks}
+        for term, columns in zip(design.terms.terms, design.term_columns, strict=True):
+            if bases.intersection(term):
+                names += [fit.estimates.names[position] for position in predictor.columns[columns]]
     return names
 
 

@@ -9,7 +9,7 @@ import numpy as np
 from lineal.errors import LinealError, listing, require_choice
 from lineal.formula.design import Design
 from lineal.formula.labels import named_term
-from lineal.models.core.capabilities import SumsOfSquares
+from lineal.models.core.capabilities import LikelihoodRatios, SumsOfSquares
 from lineal.models.core.fit import FormulaFit
 from lineal.models.core.information import Information
 from lineal.models.core.linear_predictor import LinearPredictor
@@ -235,7 +235,12 @@ def _fit_alike(first: FormulaFit, second: FormulaFit) -> bool:
         elif squares := fit.capability(SumsOfSquares):
             found.append((squares.solution, float(squares.solution.rss.sum())))
         else:
-            return False
+            return _equally_likely(first, second)
     (solution, deviance), (other_solution, other_deviance) = found
     rounding = 1e-20 * np.sum(solution.effects**2)
     return solution.rank == other_solution.rank and bool(np.isclose(deviance, other_deviance, 1e-6, rounding))
+
+
+def _equally_likely(first: FormulaFit, second: FormulaFit) -> bool:
+    one, other = (fit.capability(LikelihoodRatios) for fit in (first, second))
+    return one is not None and other is not None and bool(np.isclose(one.objective, other.objective, 1e-9))

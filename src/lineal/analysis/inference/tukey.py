@@ -8,7 +8,7 @@ from lineal.analysis.describe.groups import Cells
 from lineal.analysis.inference.comparisons import Comparisons, adjustment_note, family_columns
 from lineal.analysis.inference.contrast_weights import contrast_weights
 from lineal.analysis.inference.emmeans import emmeans, variable_names
-from lineal.analysis.requirements import require_least_squares, require_means, require_one_predictor
+from lineal.analysis.requirements import require_least_squares, require_means, require_one_scale
 from lineal.data.columns import as_factor
 from lineal.errors import LinealError, listing, require_choice
 from lineal.models.core.fit import Fit
@@ -30,8 +30,8 @@ def tukey_hsd(fit: Fit, term: str | None = None, *, means: Means = "adjusted", l
     """
     require_choice("means", means, get_args(Means))
     fit = require_means(fit, "tukey_hsd")
-    require_one_predictor(fit, "tukey_hsd")
-    grid = Grid(fit)
+    require_one_scale(fit, "tukey_hsd")
+    grid = Grid(fit, on_link=True)
     factors = [name for name, variable in grid.variables.items() if variable.levels is not None]
     names = variable_names(grid, term) or factors
     if (term is None and len(factors) != 1) or not set(names) <= set(factors):

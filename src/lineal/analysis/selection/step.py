@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Literal, NamedTuple, get_args
 
 import pandas as pd
 
+from lineal.models.core.residuals import WorkingModel
 from lineal.analysis.requirements import require, require_model, require_working_model
 from lineal.analysis.selection.scope import Direction, Scope, read_scope, term_keys
 from lineal.display import apa
@@ -98,21 +99,23 @@ def step(fit: Model, *, direction: Direction = "both", scope: Scope = None, crit
     criterion = chosen("criterion", criterion, get_args(Criterion))
     start = require_model(fit, "step")
     require(start, TermSearch, "step", _NO_LIKELIHOOD)
-    require_working_model(start, "step", least_df=1)
+    if start.capability(WorkingModel):
+        require_working_model(start, "step", least_df=1)
     limits = read_scope(scope, start.problem, direction)
 
     largest = _largest_problem(start.problem, limits.upper)
     if largest.n_rows < start.problem.n_rows:
         start = start.refit(start.problem.updated(". ~ .", rows_of=[largest]))
     likelihood = require(start, TermSearch, "step", _NO_LIKELIHOOD)
+    n = likelihood.n_cases or start.n
     positions = {key: position for position, key in enumerate(term_keys(largest.terms))}
     search = _Search(
         likelihood.scorer(largest),
         terms=[positions[key] for key in term_keys(start.problem.terms)],
         fixed={positions[key] for key in limits.lower},
         direction=direction,
-        penalty=2 if criterion == "aic" else math.log(start.n),
-        n=start.n,
+        penalty=2 if criterion == "aic" else math.log(n),
+        n=n,
     )
     _require_same_model(search.score, start, likelihood)
 
@@ -123,7 +126,7 @@ def step(fit: Model, *, direction: Direction = "both", scope: Scope = None, crit
         "step": range(len(moves)),
         "action": [move.action for move in moves],
         "term": [names.get(move.term, "") for move in moves],
-        "df_residual": [start.n - move.score.rank for move in moves],
+        "df_residual": [n - move.score.rank for move in moves],
         criterion: [search.criterion(move.score, likelihood.n_other_parameters) for move in moves],
     }
 
@@ -168,7 +171,7 @@ class _Search:
     """A stepwise search. `terms` are the current model's, as positions in the largest, and `score` is its score."""
 
     def __init__(
-        self, scorer: Scorer, *, terms: list[int], fixed: set[int], direction: Direction, penalty: float, n: int
+        self, scorer: Scorer, *, terms: list[int], fixed: set[int], direction: Direction, penalty: float, n: float
     ) -> None:
         """`fixed` terms are never dropped, and `penalty` is what each parameter adds to the criterion."""
         self.terms = terms

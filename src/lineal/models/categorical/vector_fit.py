@@ -20,12 +20,11 @@ from lineal.numerics.arrays import Array
 from lineal.numerics.linalg.triangular import invert_upper, orthogonal_complement
 from lineal.numerics.vector_glm.coordinates import Coordinates
 from lineal.numerics.vector_glm.likelihood import VectorLikelihood
-from lineal.numerics.vector_glm.newton import Optimum, fit, maximise
+from lineal.numerics.vector_glm.newton import LIKELIHOOD_ALONE, Optimum, fit, maximise
 from lineal.numerics.vector_glm.rows import Rows, VectorFamily
 from lineal.numerics.vector_glm.sums import RowsAt
 
 MOST_PARAMETERS = 2_000
-_LIKELIHOOD_ALONE = 1e-13  # The tolerance of a search whose maximum is wanted, but not its information.
 
 
 class RowReader(ABC):
@@ -77,7 +76,7 @@ class VectorFit:
 
     @classmethod
     def of(cls, likelihood: VectorLikelihood, reader: RowReader, start: Array) -> Self:
-        return cls(likelihood, reader, start, _settled(fit(likelihood, start)))
+        return cls(likelihood, reader, start, settled(fit(likelihood, start)))
 
     @property
     def n_nuisance(self) -> int:
@@ -106,11 +105,11 @@ class VectorFit:
         if self.optimum.converged:  # The best point under the quadratic approximation is usually near.
             weighted = directions.T @ self.optimum.information
             near = directions @ np.linalg.solve(weighted @ directions, weighted @ self.optimum.point)
-            found = maximise(self.likelihood, near, directions, most_steps=12, tolerance=_LIKELIHOOD_ALONE)
+            found = maximise(self.likelihood, near, directions, most_steps=12, tolerance=LIKELIHOOD_ALONE)
             if found is not None and found.converged:
                 return found
         point = coordinates.factor[:, free] @ self.start[free]
-        return _settled(maximise(self.likelihood, point, directions, tolerance=_LIKELIHOOD_ALONE))
+        return settled(maximise(self.likelihood, point, directions, tolerance=LIKELIHOOD_ALONE))
 
     def profile_limits(self, rise: float) -> Array:
         """Return, for each coefficient, the two values at which the deviance is `rise` above its least."""
@@ -129,7 +128,7 @@ class VectorFit:
         coordinates = self.likelihood.coordinates
         directions = orthogonal_complement(coordinates.inverse[parameter][:, None])
         for point in self._profile_starts(parameter, change):
-            found = maximise(self.likelihood, point, directions, tolerance=_LIKELIHOOD_ALONE)
+            found = maximise(self.likelihood, point, directions, tolerance=LIKELIHOOD_ALONE)
             if found is not None and found.is_settled:
                 return math.sqrt(2 * max(best.log_lik - found.log_lik, 0))
         return math.inf
@@ -157,7 +156,7 @@ class VectorFit:
         )
 
 
-def _settled(optimum: Optimum | None) -> Optimum:
+def settled(optimum: Optimum | None) -> Optimum:
     if optimum is None or not optimum.is_settled:
         raise LinealError("The fit did not converge. Use fewer terms, merge rare categories, or check extreme values.")
     return optimum

@@ -9,9 +9,12 @@ from typing import Any, Self, get_args
 import numpy as np
 import pandas as pd
 
+from lineal.models.categorical.search import VectorScorer
+from lineal.models.core.problem import Problem
+from lineal.models.core.term_search import Scorer, TermSearch
 from lineal.display import numbers
 from lineal.display.blocks import Block
-from lineal.errors import LinealError, require_choice, warn
+from lineal.errors import LinealError, require_choice, warn, warnings_held
 from lineal.formula.labels import named_listing, named_term
 from lineal.models.categorical.vector_fit import VectorFit
 from lineal.models.core.capabilities import LikelihoodRatios
@@ -29,7 +32,7 @@ from lineal.models.glm.link_scales import as_ratios
 from lineal.models.glm.null_model import discrete_r_squared
 from lineal.models.glm.profile import profile_rise
 from lineal.numerics.arrays import Array
-from lineal.prose import say
+from lineal.prose import console_only, say
 
 
 def checked_score_vcov(vcov: Vcov | None, clustered: bool) -> Vcov:
@@ -86,13 +89,18 @@ class VectorModel(LikelihoodModel):
         """Whether the likelihood has a maximum, which under separation it has not."""
         return self.estimates.converged
 
+    @property
+    def _fit_and_scores(self) -> tuple[VectorFit, RowScores]:
+        """The information and the scores from which the covariance is made."""
+        return self._fit, self._fit.scores
+
     @cached_property
     def estimates(self) -> Estimates:
-        fit = self._fit
+        fit, scores = self._fit_and_scores
         information = fit.information
         coef = fit.optimum.coef[fit.n_nuisance :]
         classical = Estimates(self._names, coef, information.inverse, math.inf, information)
-        estimates = estimates_from_scores(classical, fit.scores, self.problem, self._vcov)
+        estimates = estimates_from_scores(classical, scores, self.problem, self._vcov)
         if fit.optimum.divergence is None:
             return estimates
         divergence = fit.optimum.divergence[fit.n_nuisance :]
@@ -134,6 +142,17 @@ class VectorModel(LikelihoodModel):
         return -2 * self.log_lik
 
     @property
+    def _n_cases(self) -> float:
+        """The total weight, which is a whole number if the weights are counts."""
+        weight = self._fit.likelihood.weight
+        return round(weight) if abs(weight - round(weight)) < 1e-10 * weight else weight
+
+    @property
+    def df_residual(self) -> float:
+        """The number of cases less the number of estimable parameters."""
+        return self._n_cases - self._fit.likelihood.coordinates.rank
+
+    @property
     def _intercepts(self) -> Array:
         """The positions of the null model's coefficients."""
         return np.array([each.columns[0] for each in self.predictors if each.design.terms.intercept], int)
@@ -163,6 +182,7 @@ class VectorModel(LikelihoodModel):
         return {
             "null_deviance": -2 * self._null_log_lik,
             "deviance": self.deviance,
+            "df_residual": self.df_residual,
             "statistic": test.statistic,
             "df": test.df,
             "p_value": test.p_value,
@@ -176,7 +196,14 @@ class VectorModel(LikelihoodModel):
     @property
     def notes(self) -> list[str]:
         failure = self.estimates.failure
-        return [*([failure] if failure else []), *self._response_notes, *super().notes]
+        return [*([failure] if failure else []), *self._response_notes, *super().notes, *self._cases_note]
+
+    @property
+    def _cases_note(self) -> list[str]:
+        if "weights" not in self.problem.options or self.estimates.is_robust:
+            return []
+        advice = console_only(" For sampling weights, add vcov='HC0'.")
+        return [say("The weights count as cases, {} in all.", round(self._n_cases)) + advice]
 
     @property
     def _response_notes(self) -> list[str]:
@@ -186,8 +213,15 @@ class VectorModel(LikelihoodModel):
         if kind is LikelihoodRatios:
             return LikelihoodRatios(self.deviance, self._restricted_deviance, 1.0, math.inf, self.deviance)
         if kind is RowScores:
-            return self._fit.scores
+            return self._fit_and_scores[1]
+        if kind is TermSearch:
+            return TermSearch(self._scorer, self.log_lik, self._fit.n_nuisance, self._n_cases)
         return super()._offer(kind)
+
+    def _scorer(self, largest: Problem) -> Scorer:
+        with warnings_held():
+            fit = self._fit if largest is self.problem else replace(self, _vcov="classical").refit(largest)._fit
+        return VectorScorer(largest.design, fit, has_intercept=self.problem.design.terms.intercept)
 
     def _restricted_deviance(self, coefficients: Array) -> float:
         return -2 * self._fit.restricted(coefficients).log_lik

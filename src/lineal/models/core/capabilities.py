@@ -187,6 +187,8 @@ class CoefficientList(ABC):
     response_label = ""
     can_standardise = True
     without_beta: Collection[str] = ()  # The terms whose standardised coefficient is not per SD of anything.
+    intercepts: Collection[str] = ("(Intercept)",)  # The terms that have no β, and no place in a forest plot.
+    thresholds: Collection[str] = ()  # Those of them whose exponentials are no ratios.
     ratio = ""  # What to call an exponentiated coefficient, if that means something.
 
     @abstractmethod

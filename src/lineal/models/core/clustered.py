@@ -14,7 +14,7 @@ from lineal.models.core.estimates import Estimates
 from lineal.models.core.joint_test import JointTest
 from lineal.models.core.problem import Problem
 from lineal.models.core.residuals import Residuals, WorkingModel
-from lineal.models.core.row_scores import RowScores, ScoredRows
+from lineal.models.core.row_scores import LeveragedRows, RowScores, ScoredRows
 from lineal.models.core.vcov_options import Vcov, cluster_roles
 from lineal.numerics.arrays import Array
 from lineal.numerics.linalg.bias_reduced import BiasReduced, ClusterBatch, reduced_clusters
@@ -164,6 +164,9 @@ def _clusters_of_part(
             names = list(zip(*levels, strict=True))
         if not len(counted):
             batches = []
+        elif keeps_rows and isinstance(rows, LeveragedRows):
+            rows_at = partial(rows.basis_and_residual, counted)
+            batches = reduced_clusters(rows_at, codes[counted].repeat(rows.depth), rows.fit.rank + 1)
         elif keeps_rows:
             assert isinstance(rows, Residuals)
             rows_at = partial(_basis_and_residual, rows, rows.weighted, counted)

@@ -6,13 +6,14 @@ from functools import partial
 
 import numpy as np
 
+from lineal.numerics.vector_glm.working_rows import adjusted_scores
 from lineal.errors import LinealError, listing, warn
 from lineal.models.core.clustered import clustered_estimates
 from lineal.models.core.estimates import Estimates
 from lineal.models.core.information import Information
-from lineal.models.core.problem import Problem
+from lineal.models.core.problem import LoadedProblem, Problem
 from lineal.models.core.residuals import Residuals, WorkingModel
-from lineal.models.core.row_scores import RowScores, ScoredRows
+from lineal.models.core.row_scores import LeveragedRows, RowScores, ScoredRows
 from lineal.models.core.vcov_options import NeweyWest, Vcov
 from lineal.numerics.arrays import Array
 from lineal.numerics.linalg.autocorrelation import automatic_lag, bartlett_meat, prewhitened
@@ -93,15 +94,31 @@ def _robust(classical: Estimates, fit: WorkingModel | RowScores, problem: Proble
 
 
 def _meat_of_rows(vcov: Vcov, rows: Residuals | ScoredRows) -> Array:
+    if isinstance(rows, LeveragedRows):
+        return _adjusted_meat(vcov, rows)
     if isinstance(rows, ScoredRows):
         return rows.meat()
     scores = rows.scores
     if vcov in ("HC2", "HC3"):
         if (rows.leverage == 1).any():
-            index = rows.problem.model.index[int(rows.leverage.argmax())]
-            raise LinealError(
-                f"{vcov} is undefined, as the row at index {index} has leverage 1: it alone fixes a coefficient. "
-                "Merge its level with another, drop it, or use vcov='HC1'."
-            )
+            raise _full_leverage(vcov, rows.problem, int(rows.leverage.argmax()))
         scores = scores / (np.sqrt(1 - rows.leverage) if vcov == "HC2" else 1 - rows.leverage)
     return row_meat(rows.problem.matrix, scores, rows.whitener)
+
+
+def _adjusted_meat(vcov: Vcov, rows: LeveragedRows) -> Array:
+    """HC2 and HC3, where a row's leverage is a matrix."""
+    roots = []
+    for span, basis, residuals in rows.working_spans():
+        scores = adjusted_scores(basis, residuals, 0.5 if vcov == "HC2" else 1)
+        if np.isnan(scores).any():
+            raise _full_leverage(vcov, rows.problem, span.start + int(np.isnan(scores[:, 0]).argmax()))
+        roots.append(triangular_factor(scores))
+    return triangular_factor(np.vstack(roots))
+
+
+def _full_leverage(vcov: Vcov, problem: LoadedProblem, position: int) -> LinealError:
+    return LinealError(
+        f"{vcov} is undefined, as the row at index {problem.model.index[position]} has leverage 1: it alone fixes a "
+        "coefficient. Merge its level with another, drop it, or use vcov='HC1'."
+    )

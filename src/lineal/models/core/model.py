@@ -114,7 +114,8 @@ class Model(ModelProtocol):
         if math.isnan(self.overall_test.p_value):
             return statements
         predictor = self.predictors[0]  # Under a link, the mean's label names a binary response's event.
-        whole = say("The model of {}", predictor.mean_label if predictor.scale.is_link else self.problem.response_label)
+        has_one_link = predictor.scale.is_link and len(self.predictors) == 1
+        whole = say("The model of {}", predictor.mean_label if has_one_link else self.problem.response_label)
         return [labelled(whole, overall_words(self), "(Model)"), *statements]
 
     def plot(

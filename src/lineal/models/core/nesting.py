@@ -3,13 +3,16 @@
 from collections.abc import Callable
 from dataclasses import dataclass, replace
 from functools import partial
+from typing import TypeAlias
 
 import numpy as np
 
-from lineal.data.columns import as_factor
+from lineal.models.core.linear_predictor import LinearPredictor
+from lineal.models.core.row_scores import RowScores
+from lineal.data.columns import Numeric, as_factor
 from lineal.data.frame import Frame
 from lineal.errors import LinealError, listing
-from lineal.formula.design import response_column
+from lineal.formula.design import Design, response_column
 from lineal.formula.subset import SUBSET
 from lineal.formula.zero_part import ZERO
 from lineal.models.core.imputations import Imputations
@@ -89,14 +92,19 @@ class _Values:
     def of_fit(cls, fit: ModelProtocol) -> "_Values":
         problem = fit.problem.loaded()
         observed = observed_response(fit, problem)
-        response = observed.values
-        if response is None:
-            response = problem.model.used(as_factor(response_column(problem.model)[1]).codes)
-        return cls(problem, response, observed.case_weights)
+        if observed.values is not None:
+            return cls(problem, observed.values, observed.case_weights)
+        return cls.as_given(problem)
 
     @classmethod
-    def of_part(cls, rows: Residuals) -> "_Values":
-        return cls(rows.problem, rows.response, rows.case_weights)
+    def as_given(cls, problem: LoadedProblem) -> "_Values":
+        """Take a numeric response as it is, and categories by their codes."""
+        column = problem.model.used_column(response_column(problem.model)[1])
+        response = column.floats if isinstance(column, Numeric) else as_factor(column).codes
+        return cls(problem, response, np.ones(problem.n_rows) if problem.weights is None else problem.weights)
+
+
+_Reader: TypeAlias = Callable[[LoadedProblem], _Values]
 
 
 def _require_same_values(first: _Values, other: _Values) -> None:
@@ -124,17 +132,29 @@ def restriction(small: ModelProtocol, large: ModelProtocol) -> Restriction:
         # The models must be nested in each imputation. These share one coding, so all give the same hypothesis.
         hypotheses = [restriction(*pair) for pair in pairs]
         return hypotheses[0]
-    if len(small.predictors) > 1 or len(large.predictors) > 1:
-        raise LinealError(f"anova cannot compare fits of a {large.title}. Test the terms with anova(fit, type=2).")
-    (inner,) = small.predictors
-    (outer,) = large.predictors
+    inner_of = {predictor.component: predictor for predictor in small.predictors}
+    contrasts = []
+    rhs = []
+    for component, inner in inner_of.items():
+        outers = [predictor for predictor in large.predictors if predictor.component == component]
+        summary = _joint_summary(small, large, inner.design, outers[0].design)
+        for outer in outers[:1] if inner.has_threshold else outers:  # Thresholds share their slopes.
+            hypothesis = _restriction_on(small, large, inner, outer, summary)
+            contrasts.append(hypothesis.contrasts)
+            rhs.append(hypothesis.rhs)
+    return Restriction(np.concatenate(contrasts), np.concatenate(rhs))
+
+
+def _restriction_on(
+    small: ModelProtocol, large: ModelProtocol, inner: LinearPredictor, outer: LinearPredictor, summary: Summary
+) -> Restriction:
+    """Return the hypothesis under which one of the larger model's predictors is the smaller's."""
     inner_kept = ~small.estimates.aliased[inner.columns]
     outer_kept = ~large.estimates.aliased[outer.columns]
-    summary = _joint_summary(small, large)
 
     # The matrices share their column of ones. The smaller model's other columns follow the larger's.
     inner_columns = inner.design.columns[inner_kept]
-    inner_columns = np.where(inner_columns > 0, inner_columns + large.problem.width - 1, 0)
+    inner_columns = np.where(inner_columns > 0, inner_columns + sum(outer.design.widths), 0)
     explained = np.append(inner_columns, len(summary.root) - 1)
     on_large = solve(summary, outer.design.columns[outer_kept], explained, np.zeros(outer_kept.sum()))
     allowed = 1e-6 * column_norms(summary.root[1:, explained]) + 1e-12 * column_norms(summary.root[:, explained])
@@ -152,27 +172,51 @@ def restriction(small: ModelProtocol, large: ModelProtocol) -> Restriction:
     return Restriction(contrasts, added @ on_large.effects[:, -1])
 
 
-def _joint_summary(small: ModelProtocol, large: ModelProtocol) -> Summary:
-    """Summarise the larger model's columns, the smaller's, and the difference of their offsets."""
+def _joint_summary(small: ModelProtocol, large: ModelProtocol, inner: Design, outer: Design) -> Summary:
+    """Summarise a design of the larger model, one of the smaller, and the difference of their offsets."""
     if not isinstance(small.problem, StreamedProblem):
-        outer = large.problem.loaded()
-        return _summarise_both(small.problem.loaded(), outer, observed_response(large, outer).weights)
+        rows = large.problem.loaded()
+        weights = observed_response(large, rows).weights
+        return _summarise_both(_with_design(small.problem.loaded(), inner), _with_design(rows, outer), weights)
     if not set(small.problem.frame.names) <= set(large.problem.frame.names):
         raise LinealError(
             f"The models are not nested: '{small.formula}' uses other columns than '{large.formula}'. Compare their"
             " AIC."
         )
-    inner_model = small.capability(WorkingModel)
-    outer_model = large.capability(WorkingModel)
-    if inner_model is None or outer_model is None:
-        small.problem.loaded("Comparing these models")
-    return merged(outer_model.each(large.problem, partial(_summarise_part, inner_model, small.problem.part_builder)))
+    readers = _reader_of_parts(small), _reader_of_parts(large)
+    return merged(large.problem.each(partial(_summarise_part, readers, small.problem.part_builder, inner, outer)))
 
 
-def _summarise_part(inner_model: WorkingModel, build: Callable[[Frame], LoadedProblem], outer: Residuals) -> Summary:
-    inner = inner_model.on(build(outer.problem.frame))
-    _require_same_values(_Values.of_part(inner), _Values.of_part(outer))
-    return _summarise_both(inner.problem, outer.problem, outer.prior_weights)
+def _with_design(problem: LoadedProblem, design: Design) -> LoadedProblem:
+    return problem if problem.design is design else problem.with_design(design)
+
+
+def _reader_of_parts(fit: ModelProtocol) -> _Reader:
+    """Return a function from a part of a stream to its values, which is light enough to send to the part."""
+    if working := fit.capability(WorkingModel):
+        return partial(_working_values, working)
+    if fit.capability(RowScores) is None:
+        fit.problem.loaded("Comparing these models")
+    return _Values.as_given
+
+
+def _working_values(working: WorkingModel, part: LoadedProblem) -> _Values:
+    rows = working.on(part)
+    return _Values(part, rows.response, rows.case_weights)
+
+
+def _summarise_part(
+    readers: tuple[_Reader, _Reader],
+    build: Callable[[Frame], LoadedProblem],
+    inner: Design,
+    outer: Design,
+    part: LoadedProblem,
+) -> Summary:
+    read_small, read_large = readers
+    small = read_small(build(part.frame))
+    large = read_large(part)
+    _require_same_values(small, large)
+    return _summarise_both(_with_design(small.problem, inner), _with_design(part, outer), large.weights)
 
 
 def _summarise_both(inner: LoadedProblem, outer: LoadedProblem, weights: Array | None) -> Summary:

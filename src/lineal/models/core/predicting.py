@@ -1,12 +1,13 @@
 """Predictions for rows of data, loaded or streamed."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from functools import partial
 from typing import Any
 
 import numpy as np
 import pandas as pd
+from scipy import special
 
 from lineal.data.columns import as_factor
 from lineal.data.frame import Frame
@@ -18,12 +19,13 @@ from lineal.models.core.estimates import ESTIMABLE, Estimates
 from lineal.models.core.linear_predictor import LinearPredictor
 from lineal.models.core.problem import LoadedProblem, Problem
 from lineal.models.core.protocol import ModelProtocol
-from lineal.numerics.arrays import Array, row_norms
+from lineal.numerics.arrays import EPSILON, TINY, Array, row_norms
 from lineal.numerics.distributions.tails import t_critical
 from lineal.numerics.linalg.implicit_matrix import ImplicitMatrix
 from lineal.numerics.runtime.parallel import spans
 
 Rows = LoadedProblem | Frame  # The fit's own rows or a part of them, or new data.
+_DENSE_CELLS = 400_000
 _DENSE_ROWS = 4096  # So many rows of contrasts are written out at a time.
 
 
@@ -151,31 +153,77 @@ def linearised_means(fit: ModelProtocol, contrasts: Array, offsets: Array) -> tu
     return means, jacobian @ contrasts
 
 
+def _linearised_spans(fit: ModelProtocol, rows: Rows) -> Iterator[tuple[Array, Array]]:
+    """Yield the means and gradients of each span of rows in turn. Those of an incomplete row are NaN."""
+    count = len(fit.estimates.coef)
+    n_rows = len(index_of(rows))
+    designs = {id(predictor.design): predictor.design for predictor in fit.predictors}
+    matrices = {key: matrix_and_offset(design, rows) for key, design in designs.items()}
+    places = {key: with_incomplete_rows(np.arange(matrix.n_rows), matrix, rows) for key, (matrix, _) in matrices.items()}
+    is_complete = ~np.isnan(sum(places.values()))
+    for span in spans(n_rows, max(_DENSE_CELLS // (count * len(fit.predictors)), 1)) or [slice(0, 0)]:
+        here = is_complete[span]
+        own = {key: each[span][here].astype(np.intp) for key, each in places.items()}
+        blocks = {key: matrix.block(own[key]) for key, (matrix, _) in matrices.items()}
+        contrasts = np.full((len(here), len(fit.predictors), count), np.nan)
+        offsets = np.zeros(contrasts.shape[:2])
+        for j, predictor in enumerate(fit.predictors):
+            key = id(predictor.design)
+            contrasts[here, j] = predictor.contrasts(blocks[key], count)
+            if (offset := matrices[key][1]) is not None:
+                offsets[here, j] = offset[own[key]]
+        with np.errstate(invalid="ignore"):
+            means, gradients = linearised_means(fit, contrasts, offsets)
+        if fit.estimates.aliased.any():
+            is_known = fit.estimates.estimable(contrasts.reshape(-1, count)).reshape(offsets.shape).all(axis=1)
+            means[~is_known] = np.nan
+            gradients[~is_known] = np.nan
+        yield means, gradients
+
+
+def outcome_means(fit: ModelProtocol, rows: Rows) -> Array:
+    """Return rows × outcomes means, which are NaN for a row that is incomplete or cannot be predicted."""
+    if fit.estimates.aliased.any():
+        return np.concatenate([means for means, _ in _linearised_spans(fit, rows)])
+    etas = np.column_stack([LinearPrediction(fit.estimates, predictor).eta(rows) for predictor in fit.predictors])
+    with np.errstate(invalid="ignore"):
+        return np.concatenate([fit.mean(etas[span])[0] for span in spans(len(etas), _DENSE_ROWS) or [slice(0, 0)]])
+
+
+def probability_limits(estimate: Array, margin: Array) -> dict[str, Array]:
+    """Return the limits of probabilities, made on the logit scale from their delta-method margins."""
+    inside = np.clip(estimate, TINY, 1 - EPSILON)
+    centre = special.logit(inside)
+    reach = margin / (inside * (1 - inside))
+    low = np.minimum(special.expit(centre - reach), estimate)
+    return {"conf_low": low, "conf_high": np.maximum(special.expit(centre + reach), estimate)}
+
+
 def _predicted_means(fit: ModelProtocol, level: float | None, rows: Rows) -> pd.DataFrame:
     """Predict by several linear predictors. With several outcomes, each row of the data has a row for each."""
     estimates = fit.estimates
-    contrasts = []
-    offsets = []
-    for predictor in fit.predictors:
-        matrix, offset = matrix_and_offset(predictor.design, rows)
-        dense = predictor.contrasts(matrix.block(slice(None)), len(estimates.coef))
-        contrasts.append(with_incomplete_rows(dense, matrix, rows))
-        offsets.append(with_incomplete_rows(np.zeros(matrix.n_rows) if offset is None else offset, matrix, rows))
-    means, gradients = linearised_means(fit, np.stack(contrasts, axis=1), np.stack(offsets, axis=1))
-    n_rows, n_outcomes = means.shape
-    gradients = gradients.reshape(means.size, -1)
-    known = np.where(estimates.estimable(gradients), 1.0, np.nan)
-    columns: dict[str, Any] = {}
+    parts = []
+    for means, by_outcome in _linearised_spans(fit, rows):
+        gradients = by_outcome.reshape(means.size, len(estimates.coef))
+        df = np.zeros(means.size) if level is None else estimates.df(gradients)
+        parts.append((means.ravel(), row_norms(np.dot(gradients, estimates.root)), df))
+    estimate, error, df = map(np.concatenate, zip(*parts, strict=True))
+    n_outcomes = means.shape[1]
+    index = index_of(rows)
+    columns: dict[str, Any] = {"estimate": estimate, "std_error": error}
     if n_outcomes > 1:
-        columns["response"] = outcome_names(fit) * n_rows
-    columns["estimate"] = means.ravel() * known
-    columns["std_error"] = row_norms(gradients @ estimates.root) * known
+        columns = {"response": np.tile(np.array(outcome_names(fit), object), len(index)), **columns}
     if level is not None:
-        margin = t_critical(level, estimates.df(gradients)) * columns["std_error"]
+        margin = t_critical(level, estimates.common_df or df) * error
         low, high = fit.predictors[0].scale.bounds
-        columns["conf_low"] = np.maximum(columns["estimate"] - margin, low)
-        columns["conf_high"] = np.minimum(columns["estimate"] + margin, high)
-    return pd.DataFrame(columns, index_of(rows).repeat(n_outcomes))
+        limits = {"conf_low": np.maximum(estimate - margin, low), "conf_high": np.minimum(estimate + margin, high)}
+        columns |= probability_limits(estimate, margin) if n_outcomes > 1 else limits
+    if estimates.aliased.any() and np.isnan(estimate).any():
+        warn(
+            f"Some predictions cannot be estimated and are left NaN: their rows are incomplete, or depend on the "
+            f"aliased {listing(estimates.aliased_names, 3)}. Take the aliased terms out to predict there."
+        )
+    return pd.DataFrame(columns, index.repeat(n_outcomes))
 
 
 def mean_prediction(fit: ModelProtocol, level: float | None) -> Callable[[Rows], pd.DataFrame]:

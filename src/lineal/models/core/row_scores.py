@@ -76,3 +76,30 @@ class ScoredRows(ABC):
             met, sums = sums_by_cluster(clusters[span], np.ones(len(scores)), scores)
             totals[met] += sums
         return totals
+
+
+class LeveragedRows(ScoredRows):
+    """Scores that come from weighted least squares, in which each row of the data has several working rows."""
+
+    @property
+    @abstractmethod
+    def depth(self) -> int:
+        """The number of working rows to each row of the data."""
+
+    @abstractmethod
+    def working_rows(self, positions: Array) -> tuple[Array, Array]:
+        """Return some rows' share of the orthonormal basis, rows × depth × rank, and their residuals, rows × depth."""
+
+    @abstractmethod
+    def working_spans(self) -> Iterator[tuple[slice, Array, Array]]:
+        """Yield each span of rows in order, with its working rows."""
+
+    def spans(self) -> Iterator[tuple[slice, Array]]:
+        for span, basis, residuals in self.working_spans():
+            yield span, np.einsum("ikj,ik->ij", basis, residuals)
+
+    def basis_and_residual(self, rows: Array, places: Array) -> Array:
+        """Return the working rows at some places among all those of `rows`, with the residual as a last column."""
+        met, position = np.unique(places // self.depth, return_inverse=True)
+        basis, residuals = self.working_rows(rows[met])
+        return np.column_stack([basis[position, places % self.depth], residuals[position, places % self.depth]])

@@ -64,8 +64,10 @@ class TermSearch:
         scorer: A function that gives the scorer of the largest model's problem, which is on the fit's rows.
         log_lik: The fit's own log-likelihood.
         n_other_parameters: The number of parameters that are not coefficients.
+        n_cases: The sample's size for the criterion, if that is not its number of rows.
     """
 
     scorer: Callable[[Problem], Scorer]
     log_lik: float
     n_other_parameters: int
+    n_cases: float | None = None

@@ -57,7 +57,7 @@ def exponentiated(values: Any) -> Array:
     return np.asarray(np.exp(np.where(np.isinf(values), values, np.minimum(values, _LARGEST_EXPONENT))))
 
 
-def estimate_words(fit: ModelProtocol, row: Mapping[Any, Any], level: float, symbol: str = "b") -> Text:
+def estimate_words(fit: ModelProtocol, row: Mapping[Any, Any], level: float, symbol: str = "b", *, has_ratio: bool = True) -> Text:
     """Return a row of a tidy table in APA style. Under a log or logit link, the interval is the ratio's."""
     estimate = row["estimate"]
     if math.isnan(estimate):
@@ -72,7 +72,7 @@ def estimate_words(fit: ModelProtocol, row: Mapping[Any, Any], level: float, sym
     words = say("{} = {}, SE = {}", say(symbol), apa.fixed(estimate, decimals), apa.fixed(row["std_error"], decimals))
     test = apa.t_test(row["statistic"], row["p_value"], row.get("df", fit.estimates.common_df))
     ratio_name = fit.predictors[0].scale.coefficient_ratio
-    if not ratio_name:
+    if not ratio_name or not has_ratio:
         return join(", ", [words, apa.interval(ends[0], ends[1], level, decimals=decimals), test])
     ratio, low, high = exponentiated([estimate, *ends])
     return say(
@@ -85,6 +85,11 @@ def intercept_names(fit: ModelProtocol) -> set[str]:
     return {names[predictor.columns[0]] for predictor in fit.predictors if predictor.design.terms.intercept}
 
 
+def threshold_names(fit: ModelProtocol) -> set[str]:
+    """Return the names of the coefficients that are thresholds, whose exponentials are no ratios."""
+    return {predictor.name for predictor in fit.predictors if predictor.has_threshold}
+
+
 def coefficient_stubs(fit: ModelProtocol, labels: Labels | None = None) -> list[Stub]:
     """Name each coefficient for a paper. One that is in no design keeps its own name."""
     names = fit.estimates.names
@@ -92,7 +97,12 @@ def coefficient_stubs(fit: ModelProtocol, labels: Labels | None = None) -> list[
     for predictor in fit.predictors:
         of_design = design_stubs(fit.problem, predictor.design, labels)
         for position, stub in zip(predictor.columns, of_design, strict=True):
-            stubs[position] = Stub(names[position], stub.in_full, predictor.name) if predictor.name else stub
+            if predictor.has_threshold or not predictor.name:
+                stubs[position] = stub
+            else:
+                stubs[position] = Stub(names[position], stub.in_full, predictor.name, "", not predictor.component)
+        if predictor.has_threshold:
+            stubs[predictor.columns[0]] = Stub(predictor.name, predictor.name.replace("|", " | "), "Threshold")
     return stubs
 
 
@@ -100,9 +110,11 @@ def coefficient_statements(fit: ModelProtocol, level: float, symbol: str = "b") 
     """Return a finding for each coefficient. An intercept has no sentence unless it is all that there is."""
     rows = records(fit.estimates.coefficient_columns(level))
     intercepts = intercept_names(fit)
+    thresholds = threshold_names(fit)
     statements = []
     for stub, row in zip(coefficient_stubs(fit), rows, strict=True):
-        statement = labelled(stub.in_full, estimate_words(fit, row, level, symbol), stub.name)
+        words = estimate_words(fit, row, level, symbol, has_ratio=stub.name not in thresholds)
+        statement = labelled(stub.in_full, words, stub.name)
         is_silent = stub.name in intercepts and len(rows) > len(intercepts)
         statements.append(statement._replace(sentence="") if is_silent else statement)
     return statements
@@ -152,7 +164,8 @@ def coefficient_table(fit: ModelProtocol, more_columns: Mapping[str, Array] | No
     ratio = fit.predictors[0].scale.coefficient_ratio
     if not ratio:
         return table
-    ratios, lows, highs = (exponentiated(columns[key]).tolist() for key in ("estimate", "conf_low", "conf_high"))
+    has_ratio = np.where(np.isin(fit.estimates.names, list(threshold_names(fit))), np.nan, 1.0)
+    ratios, lows, highs = (exponentiated(columns[key] * has_ratio).tolist() for key in ("estimate", "conf_low", "conf_high"))
     precision = Precision(ratios, None, lows, highs)
     return replace(
         table,

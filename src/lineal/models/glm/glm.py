@@ -10,7 +10,7 @@ from lineal.models.categorical.multinomial import MultinomialModel
 from lineal.models.categorical.ordinal import OrdinalModel, ordinal_link
 from lineal.models.categorical.vector_model import VectorModel, checked_score_vcov
 from lineal.models.core.building import PerRow, build_problem
-from lineal.models.core.vcov_options import Clusters, Vcov, checked_vcov, cluster_options
+from lineal.models.core.vcov_options import Clusters, NeweyWest, Vcov, checked_vcov, cluster_options
 from lineal.models.glm.generalised_model import GeneralisedModel
 from lineal.models.glm.settings import (
     CATEGORICAL_FAMILIES,
@@ -69,7 +69,9 @@ def glm(
     if name in CATEGORICAL_FAMILIES:
         unused = {"variance": variance is not None, "theta": theta is not None, "method": method != "ml"}
         refuse_unused(f"family={name!r} has no such choice", **unused)
-        vcov = checked_score_vcov(vcov, cluster is not None)
+        vcov = checked_vcov(vcov, cluster is not None)
+        if isinstance(vcov, NeweyWest):
+            raise LinealError(f"Newey and West's errors are not for family={name!r}. Use cluster= for each series.")
         if name == "ordinal":
             link_name = ordinal_link(link)
             return OrdinalModel.fitted_to(build(), vcov, link_name)

@@ -2,17 +2,21 @@
 
 import math
 from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import replace
 from functools import cached_property
 from typing import Any, Literal, TypeAlias, get_args
 
 import numpy as np
 
+from lineal.models.core.categories import Categories
+from lineal.models.core.estimates import Estimates
+from lineal.models.marginal.outcome import Outcome
 from lineal.errors import LinealError, listing, require_choice, suggestion
 from lineal.formula.design import response_column
 from lineal.formula.evaluated_rows import EvaluatedRows
 from lineal.models.core.linear_predictor import LinearPredictor
 from lineal.models.core.observed import ObservedResponse, observed_response
-from lineal.models.core.predicting import linearised_means
+from lineal.models.core.predicting import linearised_means, outcome_names
 from lineal.models.core.protocol import ModelProtocol
 from lineal.models.core.scales import Scale
 from lineal.models.marginal.nested_factors import Nest, find_nests
@@ -22,6 +26,7 @@ from lineal.prose import Text, either, join, say, series
 
 MOST_GRID_CELLS = 50_000_000
 _MOST_NAMED = 12
+_TOO_LARGE = "The grid of predictors is too large to average over. Fix some factors with at=."
 _CANCELLED = 1e-14  # A sum that is this share of the size of its terms is zero.
 Settings: TypeAlias = Mapping[str, Array]  # For each variable, its setting on each row.
 Averaging: TypeAlias = Literal["equal", "proportional"]
@@ -45,12 +50,19 @@ class Grid:
 
     A row of the grid is a contrast on the coefficients, followed by a constant, which is usually the offset. If the
     model has several outcomes, `outcome` is one more variable of the grid.
+
+    `on_link` asks a categorical model for its link's scale. That is an ordinal model's latent variable, measured from the
+    mean threshold, or each outcome's log odds against the reference. With several predictors, it is they that are
+    averaged, unless the grid `averages_means`.
     """
 
-    def __init__(self, fit: ModelProtocol, at: Mapping[str, Any] | None = None, weights: Averaging = "equal") -> None:
+    def __init__(self, fit: ModelProtocol, at: Mapping[str, Any] | None = None, weights: Averaging = "equal", *, on_link: bool = False, averages_means: bool = False) -> None:
         require_choice("weights", weights, get_args(Averaging))
         self.fit = fit
         self.weights = weights
+        self.averages_means = averages_means
+        self.is_latent = on_link and fit.predictors[0].has_threshold
+        self.is_log_odds = on_link and not self.is_latent and fit.capability(Categories) is not None
         self.problem = fit.problem.sample
         nodes = [node for terms in self.problem.design.terms.parts for node in (*terms.predictors, *terms.offsets)]
         names = dict.fromkeys(name for node in nodes for name in node.names())
@@ -64,23 +76,45 @@ class Grid:
             self.given[variable.name] = variable.settings_of(value)
 
     def _outcome_variable(self) -> Variable | None:
+        if self.is_log_odds:
+            return Outcome(self.fit.problem, [predictor.name for predictor in self.fit.predictors])
         if self.is_linear:
             return None
         means, _ = self.fit.mean(np.zeros((1, len(self.fit.predictors))))
         if means.shape[1] == 1:
             return None
-        node, _ = response_column(self.problem.model)
-        return Variable(node.names()[0], self.fit.problem)
+        return Outcome(self.fit.problem, outcome_names(self.fit))
 
     @property
     def is_linear(self) -> bool:
-        """Whether the rows give one linear predictor. With several, they are the mean's linear approximation."""
-        return len(self.fit.predictors) == 1
+        """Whether the rows give a linear predictor. Otherwise they are the mean's linear approximation."""
+        return len(self.fit.predictors) == 1 or self.is_latent or self.is_log_odds
+
+    @property
+    def has_probabilities(self) -> bool:
+        """Whether the rows give the probabilities of several outcomes."""
+        return self.outcome is not None and not self.is_linear
+
+    @property
+    def estimates(self) -> Estimates:
+        """The fit's estimates. Under separation a linear predictor is infinite, but a mean has a finite limit."""
+        estimates = self.fit.estimates
+        return estimates if self.is_linear or estimates.divergence is None else replace(estimates, divergence=None)
+
+    @property
+    def mean_label(self) -> str:
+        """What the rows are of, once they are on the response's scale."""
+        response = self.fit.problem.response_label
+        if self.is_latent:
+            return say("latent {}", response)
+        return say("log odds") if self.is_log_odds else self.fit.predictors[0].mean_label
 
     @property
     def scale(self) -> Scale:
         """The way from the rows' values back to the response."""
         predictor = self.fit.predictors[0]
+        if self.is_latent or self.is_log_odds:
+            return Scale(name="latent" if self.is_latent else "log odds", is_link=True)
         if not self.is_linear:
             return Scale(bounds=predictor.scale.bounds)
         return predictor.scale.followed_by(predictor.transform)
@@ -134,9 +168,34 @@ class Grid:
 
     def rows(self, focal: Settings) -> Array:
         """Return a row of the grid for each row of the settings."""
+        if self.averages_means and not self.is_linear:
+            return self._averaged_means(focal)
         by_predictor = [self._linear_rows(focal, predictor) for predictor in self.fit.predictors]
-        if self.is_linear:
+        return self._on_link(focal, by_predictor) if self.is_linear else self._linearised(focal, by_predictor)
+
+    def _on_link(self, focal: Settings, by_predictor: list[Array]) -> Array:
+        if self.is_latent:
+            return np.asarray(np.mean(by_predictor, axis=0))
+        if self.outcome is None or self.outcome.name not in focal:
             return by_predictor[0]
+        return np.asarray(np.array(by_predictor)[focal[self.outcome.name].astype(int), np.arange(count_rows(focal))])
+
+    def _averaged_means(self, focal: Settings) -> Array:
+        """Means do not add up as predictors do, so they are averaged over every combination of the other variables."""
+        others = {name: self.typical(variable) for name, variable in self.variables.items() if name not in focal}
+        linked = [name for name, values in others.items() if len(values) > 1]
+        cells = crossed(others)
+        count = count_rows(focal)
+        n_cells = count_rows(cells)
+        if count * n_cells * len(self.fit.estimates.coef) * len(self.fit.predictors) > MOST_GRID_CELLS:
+            raise LinealError(_TOO_LARGE)
+        shares = self._shares_where_nested(focal, cells, self._shares(linked, others), linked) if linked else np.ones(1)
+        settings = {name: np.repeat(values, n_cells) for name, values in focal.items()}
+        settings |= {name: np.tile(values, count) for name, values in cells.items()}
+        rows = self._linearised(settings, [self._linear_rows(settings, each) for each in self.fit.predictors])
+        return np.asarray((rows.reshape(count, n_cells, -1) * shares[..., None]).sum(axis=1))
+
+    def _linearised(self, focal: Settings, by_predictor: list[Array]) -> Array:
         stacked = np.stack(by_predictor, axis=1)
         means, gradients = linearised_means(self.fit, stacked[:, :, :-1], stacked[:, :, -1])
         outcomes = 0 if self.outcome is None else focal[self.outcome.name].astype(int)
@@ -194,7 +253,7 @@ class Grid:
         """A nested factor leaves cells empty, and so only a fit with aliased coefficients can have one."""
         if not self.fit.estimates.aliased.any():
             return []
-        return find_nests(self.variables, self._term_sources)
+        return find_nests({name: each for name, each in self.variables.items() if each is not self.outcome}, self._term_sources)
 
     def exists(self, settings: Settings) -> Array:
         """Say of each row of settings whether it has every nested factor's level inside its own group."""
@@ -226,7 +285,7 @@ class Grid:
         n_cells = shares.shape[-1]
         n_rows = count * n_cells
         if n_rows * (len(design.columns) + 1) > MOST_GRID_CELLS:
-            raise LinealError("The grid of predictors is too large to average over. Fix some factors with at=.")
+            raise LinealError(_TOO_LARGE)
         settings = {name: np.repeat(values, n_cells) for name, values in focal.items()}
         settings |= {name: np.resize(values, n_rows) for name, values in cells.items()}
         columns = {name: self.variables[name].column_at(values) for name, values in settings.items()}
@@ -247,12 +306,20 @@ class Grid:
         """Name some variables in a title or a sentence."""
         return series([self.variables[name].named for name in names])
 
+    def subject(self, label: str, names: Iterable[str]) -> Text:
+        """Say, for a title, what is predicted and by which variables."""
+        if self.outcome is None:
+            return say("{} by {}", label, self.named(names))
+        others = [name for name in names if name != self.outcome.name]
+        subject = say("{} of {}", say("probabilities") if self.has_probabilities else label, self.outcome.named)
+        return say("{} by {}", subject, self.named(others)) if others else subject
+
     def notes(self, focal: Sequence[str], only_with: str | None = None) -> list[str]:
         """Say what became of the other variables, or only of those that interact with the variable `only_with`."""
         fixed = []
         averaged = []
         for name, variable in self.variables.items():
-            if name in focal or (only_with and not self.together(name, only_with)):
+            if name in focal or variable is self.outcome or (only_with and not self.together(name, only_with)):
                 continue
             settings = self.typical(variable)
             if len(settings) == 1:

@@ -8,6 +8,7 @@ from typing import Literal, NamedTuple, Self, TypeAlias, get_args
 import numpy as np
 import pandas as pd
 
+from lineal.models.core.predicting import probability_limits
 from lineal.display import apa
 from lineal.display.blocks import Table
 from lineal.display.columns import Words
@@ -136,7 +137,11 @@ class PredictedGrid:
     def at_values(cls, grid: Grid, values: Mapping[str, Array], scale: Scale, level: float) -> Self:
         settings = crossed(values)
         rows = grid.rows(settings)
-        columns = scale.back(estimated(grid.fit.estimates, rows, level))
+        plain = estimated(grid.estimates, rows, level)
+        columns = scale.back(plain)
+        if grid.has_probabilities:
+            columns["estimate"] = np.clip(plain["estimate"], 0, 1)
+            columns |= probability_limits(columns["estimate"], plain["conf_high"] - plain["estimate"])
         doubts = inestimable_note(grid.fit.estimates, columns["estimate"][grid.exists(settings)], "prediction")
         shown = {key: columns[key] for key in ("estimate", "std_error", "conf_low", "conf_high")}
         return cls(grid, values, rows, shown, columns["df"], scale, level, doubts)
@@ -157,12 +162,17 @@ class PredictedGrid:
         return cls.at_values(grid, values, scale, level)
 
     @property
+    def subject(self) -> Text:
+        """What the predictions are of and by, for a title."""
+        return self.grid.subject(self.label, self.values)
+
+    @property
     def label(self) -> str:
         """What the predictions are of."""
         fit = self.grid.fit
         model_scale = self.grid.scale
-        if self.scale.name or not model_scale.name:
-            return fit.predictors[0].mean_label
+        if self.scale.name or not model_scale.name or len(fit.predictors) > 1:
+            return self.grid.mean_label
         if model_scale.is_link:
             return say("{} of {}", model_scale.name, fit.predictors[0].mean_label)
         return fit.problem.response_label

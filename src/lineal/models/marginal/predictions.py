@@ -48,7 +48,7 @@ class Predictions(PredictedGrid, Result):
         notes = [level_note(self.level), *self.grid.notes(list(self.values)), *self.doubts, *self.grid.fit.notes]
         settings, columns = self._rows(self.columns, 6)
         table = tabulate(columns, notes=notes, level=self.level, marks_missing=True)
-        title = say("Predicted {} by {}", self.label, self.grid.named(self.values))
+        title = say("Predicted {}", self.subject)
         return [Heading(title), keyed_table(self.grid, settings, table)]
 
     def _statements(self) -> list[Statement]:

@@ -15,6 +15,7 @@ from lineal.numerics.vector_glm.sums import Sums
 MOST_STEPS = 200
 _MOST_HALVINGS = 50
 _CONVERGED = 1e-19  # A step's squared length in standard errors, for each row. Its root is about the change in η.
+LIKELIHOOD_ALONE = 1e-13  # The same, for a search whose maximum is wanted but not its information.
 _FLAT = 1e-9  # A fall in deviance that is as good as none, at a weight of 1 for each row.
 _VANISHING = 1e-4  # Along a step that gains nothing, so little curvature shows that the rows it moves are saturated.
 _LEAST_CURVATURE = 1e-14  # This share of the greatest curvature is rounding.
