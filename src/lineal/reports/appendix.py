@@ -4,6 +4,7 @@ import platform
 from dataclasses import replace
 from importlib.metadata import version
 
+from lineal.analysis.validation.class_confusion import ClassConfusion
 from lineal.analysis.diagnostics.check import Checks
 from lineal.analysis.requirements import on_sample
 from lineal.analysis.validation.confusion import confusion
@@ -27,6 +28,7 @@ def checks_part(checks: Checks | None) -> list[Block]:
     return [
         *map(Paragraph, doubts),
         replace(checks.table(), title=title, notes=checks.notes, key="checks"),
+        *checks.term_tables(),
         Picture(checks.plot(), say("Evidence for each check")),
     ]
 
@@ -37,6 +39,13 @@ def classification_part(fit: Model) -> list[Block]:
     classified = confusion(fit)
     sentences = join(" ", [curve.apa(), classified.apa(), *curve.data.notes[1:]])
     return [Paragraph(sentences), Picture(curve.plot(), say("ROC curve on the fitted rows"))]
+
+
+def classes_part(fit: Model) -> list[Block]:
+    classified = confusion(on_sample(fit))
+    assert isinstance(classified, ClassConfusion)
+    counts = replace(classified.counts_table(), title=say("Predicted against observed classes"))
+    return [Paragraph(join(" ", [classified.apa(), *classified.notes[1:2]])), counts]
 
 
 def reproduction_part(fit: Model, checks: Checks | None, file_name: str | None) -> list[Block]:

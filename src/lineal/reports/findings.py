@@ -54,10 +54,10 @@ class Finding:
 class Findings:
     """A term is told unless it is part of a significant interaction, within which it has no one value."""
 
-    def __init__(self, fit: Model, tests: Anova) -> None:
+    def __init__(self, fit: Model, tests: Anova, grid: Grid | None = None) -> None:
         self._fit = fit
         self._tests = tests
-        self._grid = Grid(fit)
+        self._grid = grid or Grid(fit)
         self._response = ResponseWords(fit)
         self._terms = terms_of_predictors(fit.predictors)
         self._names = term_names(fit)
@@ -107,9 +107,12 @@ class Findings:
     def _follow_up(self, index: int) -> FollowUp | None:
         if self._n_follow_ups == _MOST_FOLLOW_UPS:
             return None
-        made = follow_up(self._fit, self._grid, self._column_names(index), key=f"term {index}")
+        made = self._made(self._column_names(index), f"term {index}")
         self._n_follow_ups += made is not None
         return made
+
+    def _made(self, names: list[str], key: str) -> FollowUp | None:
+        return follow_up(self._fit, self._grid, names, key)
 
     def _finding(self, index: int) -> Finding:
         variables = self._variables(index)
@@ -290,8 +293,10 @@ class Findings:
         sentences = [statement.sentence]
         if made.slopes is not None:
             sentences += self._slope_sentences(made)
-        elif made.means is not None and made.pairs is not None and self._grid.outcome is None:
-            sentences += [self._cell_means(made.means, made.key), self._which_differ(made.pairs, made.key)]
+        elif made.means is not None and made.pairs is not None:
+            if made.means.grid.outcome is None:
+                sentences.append(self._cell_means(made.means, made.key))
+            sentences.append(self._which_differ(made.pairs, made.key))
         return Finding(statement._replace(sentence=join(" ", sentences)), made)
 
     def _slope_sentences(self, made: FollowUp) -> list[str]:

@@ -38,14 +38,15 @@ class FollowUp:
     @property
     def is_one_panel(self) -> bool:
         """Whether its figure can be a panel of the figure of main effects."""
-        return len(self.predictions.values) == 1
+        return len(self.predictions.values) == (1 if self.predictions.grid.outcome is None else 2)
 
     def blocks(self) -> list[Block]:
         from lineal.models.marginal.plots import lines
 
         blocks: list[Block] = []
-        if self.means is not None and self.pairs is not None and len(self.pairs.columns["contrast"]) > 1:
-            blocks += keyed_table(self.means, f"{self.key} means")  # Two means and their difference are in the text.
+        if self.means is not None and len(self.means.rows) > 2:  # Two means and their difference are in the text.
+            blocks += keyed_table(self.means, f"{self.key} means")
+        if self.pairs is not None and len(self.pairs.columns["contrast"]) > 1:
             blocks += keyed_table(self.pairs, f"{self.key} pairs")
         if self.slopes is not None:
             blocks += keyed_table(self.slopes, f"{self.key} slopes")
@@ -56,7 +57,7 @@ class FollowUp:
         elif not self.is_one_panel:
             grid = self.predictions.grid
             names = list(self.predictions.values)
-            title = say("Predicted {} by {}", self.predictions.label, grid.named(names))
+            title = say("Predicted {}", self.predictions.subject)
             notes = [_intervals_note([self.predictions]), *_points_note(grid), *grid.notes(names)]
             blocks.append(Picture(lines(self.predictions, points=True), title, notes, f"{self.key} figure"))
         if self.regions is not None:
@@ -107,7 +108,7 @@ def main_effects_figure(grid: Grid, follow_ups: list[FollowUp]) -> list[Block]:
     """Draw a panel for each predictor that is in no other figure."""
     from lineal.models.marginal.plots import one_panel_each
 
-    if grid.outcome is not None:
+    if grid.outcome is not None and len(grid.outcome.every_level) > _MOST_COMPARED_LEVELS:
         return []
     drawn = {name for each in follow_ups if not each.is_one_panel for name in each.predictions.values}
     in_terms = {name for node in grid.problem.terms.predictors for name in node.names()}
@@ -116,11 +117,13 @@ def main_effects_figure(grid: Grid, follow_ups: list[FollowUp]) -> list[Block]:
     if not effects:
         return []
     notes = [_intervals_note(effects), *_points_note(grid)]
-    if len(grid.variables) > 1:
+    if len(grid.variables) > len(effects[0].values):
         notes.append(_held_note(grid, names))
     if len(names) > _MOST_PANELS:
         notes.append(f"These are the first {_MOST_PANELS} of {len(names)} predictors.")
-    title = say("Predicted {} by {}", effects[0].label, grid.named(names) if len(names) <= 3 else say("each predictor"))
+    label = effects[0].label
+    subject = grid.subject(label, names) if len(names) <= 3 else say("{} by each predictor", grid.subject(label, []))
+    title = say("Predicted {}", subject)
     return [Picture(one_panel_each(effects), title, notes)]
 
 
@@ -130,7 +133,7 @@ def _points_note(grid: Grid) -> list[str]:
 
 def _held_note(grid: Grid, drawn: list[str]) -> str:
     """Say what becomes of the other predictors while one varies."""
-    others = [variable for name, variable in grid.variables.items() if drawn != [name]]
+    others = [variable for name, variable in grid.variables.items() if drawn != [name] and variable is not grid.outcome]
     are_factors = {variable.levels is not None for variable in others}
     if are_factors == {False}:
         return "Other predictors are held at their means."

@@ -5,6 +5,10 @@ import math
 from dataclasses import replace
 from functools import partial
 
+from lineal.reports.category_findings import findings_of
+from lineal.models.core.categories import Categories
+from lineal.models.core.row_scores import RowScores
+from lineal.analysis.inference.term_tests import terms_of_predictors
 from lineal.analysis.diagnostics.check import Checks, check
 from lineal.analysis.inference.anova import anova
 from lineal.analysis.requirements import described
@@ -20,7 +24,7 @@ from lineal.models.core.random_effects import RandomEffects
 from lineal.models.core.wording import overall_words, terms_in_words
 from lineal.models.marginal.grid import Grid
 from lineal.prose import capitalised, either, join, of_runs, paper_only, reference_to, runs_of, say, series
-from lineal.reports.appendix import checks_part, classification_part, reproduction_part
+from lineal.reports.appendix import checks_part, classes_part, classification_part, reproduction_part
 from lineal.reports.findings import Finding, Findings, see, significance
 from lineal.reports.follow_ups import main_effects_figure
 from lineal.reports.repeated_findings import RepeatedFindings, cell_descriptives, overall_figure, residuals_figure
@@ -40,7 +44,7 @@ def full_analysis(fit: Model, file_name: str | None) -> tuple[list[Block], list[
     if has_terms and fit.estimates.converged:
         tests, said = attempted(lambda: anova(tested, type=2))
     if tests is not None:
-        findings, about_findings = attempted(Findings(tested, tests).all)
+        findings, about_findings = attempted(findings_of(tested, tests).all)
         said += about_findings
     findings = findings or []
     checks, about_checks = attempted(lambda: check(fit))
@@ -74,6 +78,8 @@ def full_analysis(fit: Model, file_name: str | None) -> tuple[list[Block], list[
     )
     if has_terms and imputations is None and fit.capability(BinaryOutcome) is not None:
         blocks += section("Classification", partial(classification_part, fit))
+    if has_terms and fit.capability(Categories) and fit.capability(RowScores):
+        blocks += section("Classification", partial(classes_part, fit))
     blocks += section(say("Reproducing this report"), partial(reproduction_part, fit, checks, file_name))
     return blocks, [opening, *(finding.statement for finding in findings)]
 
@@ -190,7 +196,8 @@ def _coefficients(fit: Model) -> list[Block]:
 def _term_tests(fit: Model, tests: Anova | None) -> list[Block]:
     """The table of coefficients has the same tests, unless some term has several columns or is in an interaction."""
     design = fit.problem.design
-    if tests is None or (max(design.widths) == 1 and all(len(term) == 1 for term in design.terms.terms)):
+    is_single = all(len(term.columns) == 1 and not term.containing for term in terms_of_predictors(fit.predictors))
+    if tests is None or (is_single and all(len(term) == 1 for term in design.terms.terms)):
         return []
     return tests.blocks()
 

@@ -3,12 +3,14 @@
 import math
 from dataclasses import dataclass
 
+from lineal.models.core.categories import Categories
 from lineal.display import apa
 from lineal.formula.labels import named_variable
 from lineal.models.core.capabilities import BinaryOutcome
 from lineal.models.core.model import Model
-from lineal.prose import Text, say
+from lineal.prose import Text, say, series
 
+_MOST_OUTCOMES_NAMED = 6
 _SMALL_RATIO = 0.005  # A ratio this near 1 would be written as 1.00.
 
 
@@ -43,6 +45,12 @@ class ResponseWords:
     @property
     def predicted(self) -> str:
         """What the model predicts."""
+        if categories := self.fit.capability(Categories):
+            names = list(map(apa.level_name, categories.names))
+            if categories.is_ordered:
+                return say("{}, in {} ordered categories from {} to {},", self.name, len(names), names[0], names[-1])
+            listed = series(names, "or") if len(names) <= _MOST_OUTCOMES_NAMED else say("{} categories", len(names))
+            return say("{} ({})", self.name, listed)
         outcome = self.fit.capability(BinaryOutcome)
         if outcome is None or self._event is None:
             return self.name
@@ -55,6 +63,8 @@ class ResponseWords:
             return say("probability that {}", self._event)
         if self._successes is not None:
             return say("probability of a success")
+        if self.fit.predictors[0].has_threshold:
+            return say("latent {}", self.name)
         return say("mean {}", self.fit.predictors[0].mean_label)
 
     def change(self, estimate: float) -> Text:
@@ -75,7 +85,14 @@ class ResponseWords:
             of = say("that {}", self._event) if self._event else say("of {}", self.fit.problem.response_label)
             if self._successes is not None:
                 of = say("of a success")
+            elif self.fit.predictors[0].has_threshold:
+                of = say("of a higher category of {}", self.name)
             what = say("the {} {}", ratio_name.removesuffix(" ratio"), of)
+        return self.ratio_change(estimate, what)
+
+    @staticmethod
+    def ratio_change(estimate: float, what: str) -> Text:
+        """Say what a change in the logarithm of something does to it."""
         change = math.expm1(min(estimate, 700))
         if change >= 1:
             return say("{} times {}", apa.value(1 + change), what)

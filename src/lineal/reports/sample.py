@@ -4,6 +4,7 @@ from dataclasses import replace
 
 import pandas as pd
 
+from lineal.models.core.categories import Categories
 from lineal.analysis.describe.correlate import correlate
 from lineal.analysis.describe.table_one import table_one
 from lineal.data.frame import Frame
@@ -51,7 +52,8 @@ def _used_data(fit: Model, grid: Grid) -> pd.DataFrame:
         used = imputations.rows.observed_table(names[:_MOST_DESCRIBED])
     categorical = [name for name, variable in grid.variables.items() if variable.is_categorical]
     outcome = fit.capability(BinaryOutcome)
-    if outcome is not None and outcome.is_level and response.kind == "name":
+    has_levels = fit.capability(Categories) is not None or (outcome is not None and outcome.is_level)
+    if has_levels and response.kind == "name":
         categorical.append(response.value)
     used = used.astype({name: "category" for name in categorical if name in used and used[name].dtype.kind in "fiub"})
     used.attrs["labels"] = model.frame.labels

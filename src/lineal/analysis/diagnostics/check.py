@@ -8,6 +8,8 @@ from typing import TYPE_CHECKING, get_args
 import numpy as np
 import pandas as pd
 
+from lineal.analysis.diagnostics.check_categories import categorical_findings
+from lineal.models.core.categories import Categories
 from lineal.analysis.diagnostics.check_correlated import correlated_findings
 from lineal.analysis.diagnostics.check_design import collinearity, influential_rows
 from lineal.analysis.diagnostics.check_independence import independence
@@ -23,7 +25,7 @@ from lineal.display.result import Result
 from lineal.display.statements import Statement
 from lineal.display.tabulate import tabulate
 from lineal.display.tidy import tidy_frame
-from lineal.errors import warnings_noted
+from lineal.errors import LinealError, warnings_noted
 from lineal.models.core.capabilities import BinaryOutcome
 from lineal.models.core.correlated_errors import CorrelatedErrors
 from lineal.models.core.imputations import Imputations
@@ -78,7 +80,7 @@ class Checks(Result):
             if finding.verdict != "ok":
                 paragraphs.append(Code(paper_only(f"Try: {finding.remedy}")))
         title = either(f"Checks of {self.fit.formula}", say("Checks of the model's assumptions"))
-        return [Heading(title), self.table(), *paragraphs, *map(Paragraph, self.notes)]
+        return [Heading(title), self.table(), *self.term_tables(), *paragraphs, *map(Paragraph, self.notes)]
 
     def table(self) -> Table:
         """Return each check's verdict, with its measure and its test."""
@@ -86,6 +88,24 @@ class Checks(Result):
         columns["check"] = [name.capitalize() for name in columns["check"]]
         headings = {"check": paper_only("Assumption"), "verdict": "Verdict", "measure": "Measure", "size": "Size"}
         return replace(tabulate(columns, headings, meanings={"size": "statistic"}), is_rounded=True)
+
+    @property
+    def by_term(self) -> pd.DataFrame:
+        """An ordinal model's test of proportional odds for each term. Its p-values are not adjusted."""
+        for finding in self.findings:
+            if finding.by_term is not None:
+                return tidy_frame(finding.by_term)
+        raise LinealError("This fit has no test of proportional odds. Use tidy() for its checks.")
+
+    def term_tables(self) -> list[Table]:
+        """Return the table of any check that is made term by term."""
+        headings = {"term": paper_only("Predictor"), "statistic": "χ²", "verdict": "Verdict"}
+        note = "Each score test lets one term's effect differ by threshold. Verdicts allow for the number of terms."
+        return [
+            tabulate(finding.by_term, headings, title=say(f"Tests of {finding.check}"), notes=[note])
+            for finding in self.findings
+            if finding.by_term is not None
+        ]
 
     def _statements(self) -> list[Statement]:
         return [Statement(_in_words(finding), finding.message, [finding.check]) for finding in self.findings]
@@ -157,6 +177,8 @@ def _findings(model: Model) -> list[Finding]:
     errors = model.capability(CorrelatedErrors)
     if errors is not None:
         return correlated_findings(model, errors)
+    if categories := model.capability(Categories):
+        return categorical_findings(model, categories)
     residuals = require_residuals(model, "check", least_df=3)
     if not model.estimates.converged:
         return [_separation(model, residuals)]

@@ -2,7 +2,9 @@
 
 import math
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from functools import partial
+from typing import TYPE_CHECKING
 
 import numpy as np
 
@@ -21,6 +23,9 @@ from lineal.numerics.linalg.least_squares import Solution, alias_floors, solve
 from lineal.numerics.linalg.row_summary import summarise
 from lineal.numerics.linalg.triangular import independent_columns
 from lineal.prose import say
+
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
 
 _MEASURE = "share of residual variance"
 _LIMITS = Limits(caution=0.01, problem=0.04)
@@ -184,6 +189,21 @@ def grouped_linearity(model: Model, residuals: DependentResiduals) -> Finding:
             p_value = float(chisq_p_value(statistic, is_new.sum()))
             tests.append(CurveTest(candidate, p_value, min(statistic / residuals.fit.n, 1), np.flatnonzero(is_new)))
     return _finding(model, residuals, tests, lambda test: test.p_value)
+
+
+def scored_linearity(
+    model: Model,
+    residuals: Residuals,
+    rows: Array,
+    test_of: Callable[[Candidate], CurveTest | None],
+    draw: "Callable[[Candidate, Axes], None]",
+) -> Finding | None:
+    """Try the same bends on some rows by a model's own test. There is no finding if there is no bend to try."""
+    tests = [test for test in map(test_of, _candidates(residuals, rows, residuals.eta)) if test is not None]
+    if not tests:
+        return None
+    finding = _finding(model, residuals, tests, lambda test: test.p_value)
+    return replace(finding, draw=partial(draw, _clearest(tests).candidate))
 
 
 def _finding(

@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Literal, TypeAlias
 
 import numpy as np
 
+from lineal.display.tidy import Columns
 from lineal.models.core.residuals import Residuals
 from lineal.numerics.arrays import Array
 
@@ -37,6 +38,7 @@ class Finding:
         message: The outcome in words.
         remedy: What to try if the verdict is not "ok".
         draw: A function that draws the evidence on some axes.
+        by_term: The columns of a table with a test for each term, if the assumption is tested so.
     """
 
     check: str
@@ -47,6 +49,7 @@ class Finding:
     message: str
     remedy: str
     draw: Drawing
+    by_term: Columns | None = None
 
 
 @dataclass(frozen=True)

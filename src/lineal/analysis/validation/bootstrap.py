@@ -8,6 +8,7 @@ import numpy as np
 import pandas as pd
 from scipy import special
 
+from lineal.analysis.validation.cases import by_case
 from lineal.analysis.requirements import described, require_model, require_residuals
 from lineal.analysis.validation.bootstrap_statistics import (
     OUT_OF_BAG,
@@ -135,6 +136,7 @@ def bootstrap(
     interval = chosen("interval", interval, get_args(BootstrapInterval))
     require_proportion("level", level)
     checked_replicates(n)
+    fit = by_case(fit, "bootstrap")
     seed = chosen_seed(seed)
     is_out_of_bag = statistic in OUT_OF_BAG
     if is_out_of_bag and (method == "residuals" or interval == "bca"):
@@ -190,9 +192,8 @@ def _checked_method(fit: Model, method: Resampled | None) -> Resampled:
             "Resampling residuals assumes that they are alike, as a glm or a robust fit does not. Resample cases."
         )
     if not fit.estimates.converged:
-        raise LinealError(
-            "The fit has not converged, so there is nothing to resample around. Use method='firth' in glm."
-        )
+        remedy = "Use method='firth' in glm" if "firth" in fit.estimates.failure else "Use fewer terms or levels"
+        raise LinealError(f"The fit has not converged, so there is nothing to resample around. {remedy}.")
     return method
 
 

@@ -8,6 +8,11 @@ import numpy as np
 import pandas as pd
 from scipy import special
 
+from lineal.analysis.validation.accuracy import Accuracy, accuracy_of, cohens_kappa
+from lineal.analysis.validation.class_confusion import ClassConfusion, class_confusion
+from lineal.models.core.categories import Categories
+from lineal.models.core.model import Model
+from lineal.options import refuse_unused
 from lineal.analysis.validation.scored import Scored, Scores, Truth, scored
 from lineal.data.inputs import Data
 from lineal.display import apa
@@ -31,7 +36,6 @@ _MEASURES = {
     "kappa": "Cohen's kappa",
     "base_rate": "Accuracy of always guessing the commoner class",
 }
-_NEGLIGIBLE_VARIANCE = 1e-28
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -71,7 +75,6 @@ class Confusion(Result):
         with np.errstate(invalid="ignore"):  # A class that is never predicted has no predictive value.
             npv, ppv = correct / predicted
         accuracy = correct.sum()
-        chance_agreement = predicted @ truth
         low, high = self.interval
         return {
             "accuracy": accuracy,
@@ -83,7 +86,7 @@ class Confusion(Result):
             "specificity": specificity,
             "ppv": ppv,
             "npv": npv,
-            "kappa": (accuracy - chance_agreement) / (1 - chance_agreement),
+            "kappa": cohens_kappa(self.counts, 1 - np.eye(2)),
             "base_rate": truth.max(),
             "threshold": self.threshold,
             "n": self.counts.sum(),
@@ -95,15 +98,8 @@ class Confusion(Result):
 
     def _statements(self) -> list[Statement]:
         shown = {key: apa.bounded(self._figures[key]) for key in _MEASURES}
-        accuracy = say("{}, {}", shown["accuracy"], apa.interval(*self.interval, self.level, unit=True))
-        sentence = say("At a threshold of {}, accuracy was {}", apa.exact(self.threshold), accuracy)
-        if not math.isnan(self.p_value):
-            sentence += say(
-                ", {} above the {} of always guessing the commoner class, {} (one-sided)",
-                apa.significantly(self.p_value, self.level, "significantly", "not significantly"),
-                shown["base_rate"],
-                apa.p(self.p_value),
-            )
+        accuracy, against = self._accuracy.in_words(shown["accuracy"], shown["base_rate"], "commoner")
+        sentence = say("At a threshold of {}, accuracy was {}{}", apa.exact(self.threshold), accuracy, against)
         sentence += say(
             ". Sensitivity was {}, specificity {}, and balanced accuracy {}, κ = {}.",
             *(shown[key] for key in ("sensitivity", "specificity", "balanced_accuracy", "kappa")),
@@ -122,34 +118,32 @@ class Confusion(Result):
         return Table(columns)
 
     def _measures_table(self) -> Table:
-        values = [self._figures[key] for key in _MEASURES]
-        low, high = self.interval
-        blanks = [math.nan] * (len(values) - 1)
-        columns: list[Column] = [
-            Words(paper_only("Measure"), list(_MEASURES.values())),
-            Numbers("Value", values, "bounded", marks_missing=True),
-            intervals([low, *blanks], [high, *blanks], self.level, "bounded"),
-        ]
-        notes = list(self.notes)
-        if not math.isnan(self.p_value):
-            notes.insert(0, say("Against always guessing the commoner class, {} (one-sided).", apa.p(self.p_value)))
-        return Table(columns, paper_only(say("Measures of classification")), notes)
+        return self._accuracy.table({name: self._figures[key] for key, name in _MEASURES.items()}, "commoner", self.notes)
+
+    @property
+    def _accuracy(self) -> Accuracy:
+        return Accuracy(self.interval, self.level, self.p_value)
 
 
 def confusion(
     truth: Truth, scores: Scores = None, *, data: Data = None, threshold: float = 0.5, level: float = 0.95
-) -> Confusion:
+) -> Confusion | ClassConfusion:
     """Call a row an event if its score is above the threshold, and count the hits. The input is as for `roc`.
 
     The accuracy gets an exact (Clopper-Pearson) interval, and a one-sided exact binomial test against always guessing
     the commoner class. If a fit's rows are clustered, or its weights are not counts, the interval rests on the
     effective sample size instead (Korn and Graubard, 1998), and there is no test.
 
+    An ordinal or multinomial fit predicts each row's likeliest class, and `by_class` has each class's own measures.
+
     >>> li.confusion([0, 0, 1, 1], [0.2, 0.6, 0.7, 0.9]).glance()[["accuracy", "conf_low", "conf_high"]].round(3)
        accuracy  conf_low  conf_high
     0      0.75     0.194      0.994
     """
     require_proportion("level", level)
+    if isinstance(truth, Model) and scores is None and (categories := truth.capability(Categories)):
+        refuse_unused("with several classes, the likeliest is predicted", threshold=threshold != 0.5)
+        return class_confusion(truth, categories, data, level)
     if isinstance(truth, Result) and not 0 <= threshold <= 1:
         raise LinealError(f"threshold={threshold} is a probability, so it must lie between 0 and 1.")
     if math.isnan(threshold):
@@ -160,56 +154,5 @@ def confusion(
     of_events = np.bincount(is_positive, observed.events, minlength=2)
     counts = np.column_stack([of_others, of_events])
 
-    if observed.are_independent_trials:
-        interval, p_value = _exact_inference(counts.round(), level)
-        note = "The interval (Clopper-Pearson) and the test of accuracy are exact binomial ones."
-    else:
-        accuracy = counts.trace() / counts.sum()
-        n_effective = _effective_sample_size(observed, is_positive, accuracy, level)
-        interval = _clopper_pearson(accuracy * n_effective, n_effective, level)
-        p_value = math.nan
-        cause = "the weights are not counts" if observed.clusters is None else "the rows are clustered"
-        note = (
-            f"As {cause}, the interval rests on an effective sample size of {n_effective:,.1f} (Korn-Graubard), and"
-            " there is no exact test of accuracy."
-        )
-    return Confusion(counts, threshold, level, interval, p_value, [note, *observed.notes])
-
-
-def _exact_inference(counts: Array, level: float) -> tuple[tuple[float, float], float]:
-    """Return the accuracy's interval, and the probability of as many hits by always guessing the commoner class."""
-    n = counts.sum()
-    n_correct = counts.trace()
-    base_rate = counts.sum(axis=0).max() / n
-    p_value = 1.0 if n_correct == 0 else float(special.betainc(n_correct, n - n_correct + 1, base_rate))
-    return _clopper_pearson(n_correct, n, level), p_value
-
-
-def _clopper_pearson(successes: float, n: float, level: float) -> tuple[float, float]:
-    """Return the exact confidence limits of a binomial proportion. The counts need not be whole."""
-    tail = (1 - level) / 2
-    failures = n - successes
-    low = 0.0 if successes <= 0 else special.betaincinv(successes, failures + 1, tail)
-    high = 1.0 if failures <= 0 else special.betaincinv(successes + 1, failures, 1 - tail)
-    return float(low), float(high)
-
-
-def _effective_sample_size(observed: Scored, is_positive: Array, accuracy: float, level: float) -> float:
-    """Return the number of independent trials that would estimate the accuracy as precisely as these rows do."""
-    row_weights = observed.events + observed.others
-    weights = observed.unit_totals(row_weights)
-    correct = observed.unit_totals(np.where(is_positive, observed.events, observed.others))
-    n_units = np.count_nonzero(weights)
-    if n_units < 2:
-        return math.nan
-
-    influence = (correct - accuracy * weights) / weights.sum()
-    variance = influence @ influence * n_units / (n_units - 1)
-    if variance <= _NEGLIGIBLE_VARIANCE:
-        # Units that all do equally well say nothing of the design effect, so each counts as one weighted trial.
-        return float(weights.sum() ** 2 / (weights @ weights))
-
-    n = float(row_weights.sum() if observed.are_counts else np.count_nonzero(row_weights))
-    # The variance is estimated from the units, and few of them call for a wider interval.
-    df_adjustment = (t_critical(level, n - 1) / t_critical(level, n_units - 1)) ** 2
-    return float(min(accuracy * (1 - accuracy) / variance, n) * df_adjustment)
+    accuracy = accuracy_of(counts, observed, np.where(is_positive, observed.events, observed.others), level)
+    return Confusion(counts, threshold, level, accuracy.interval, accuracy.p_value, [accuracy.note, *observed.notes])

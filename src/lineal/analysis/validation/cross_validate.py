@@ -8,6 +8,8 @@ import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike
 
+from lineal.analysis.validation.cases import by_case
+from lineal.models.core.categories import Categories
 from lineal.analysis.requirements import described, require_model
 from lineal.analysis.validation.roc import Roc
 from lineal.analysis.validation.scored import Scored
@@ -22,10 +24,11 @@ from lineal.models.core.capabilities import BinaryOutcome, HeldOutPredictions
 from lineal.models.core.folds import Folds, assign_folds, fold_error, fold_rows, row_codes
 from lineal.models.core.model import Model
 from lineal.models.core.observed import observed_response
-from lineal.models.core.predicting import mean_prediction
+from lineal.models.core.predicting import mean_prediction, outcome_means
+from lineal.models.core.problem import LoadedProblem
 from lineal.models.core.units import keeps_whole
 from lineal.models.core.wording import model_names
-from lineal.numerics.arrays import Array
+from lineal.numerics.arrays import TINY, Array
 from lineal.numerics.distributions.resampling import chosen_seed
 from lineal.numerics.glm.families import Family
 from lineal.numerics.runtime.progress import with_progress
@@ -38,6 +41,8 @@ _NAMES = {
     "rmse": "RMSE",
     "mae": "MAE",
     "r_squared": "R²",
+    "brier": "Brier score",
+    "accuracy": "Accuracy",
     "log_loss": "Log loss",
     "auc": "AUC",
     "mean_deviance": "Deviance",
@@ -67,14 +72,18 @@ class CrossValidation(Result):
         columns: list[Column] = [Words(paper_only("Model"), self._names)]
         for spanner, suffix in (("Out of sample", ""), ("In sample", "_in")):
             for key in keys:
-                meaning: Meaning = "index" if key in ("r_squared", "auc") else "estimate"
+                meaning: Meaning = "index" if key in ("r_squared", "auc", "accuracy") else "estimate"
                 columns.append(Numbers(say(_NAMES[key]), self.summary[key + suffix].tolist(), meaning, spanner=spanner))
         return [Heading(say("Cross-validation")), Table(columns, notes=self.notes)]
 
     def _statements(self) -> list[Statement]:
         statements = []
         for name, row in zip(self._names, self.summary.to_dict("records"), strict=True):
-            figures = say("RMSE = {}, R² = {}", apa.value(row["rmse"]), apa.bounded(row["r_squared"]))
+            if "brier" in row:
+                losses = apa.value(row["log_loss"]), apa.value(row["brier"])
+                figures = say("accuracy = {}, log loss = {}, Brier score = {}", apa.bounded(row["accuracy"]), *losses)
+            else:
+                figures = say("RMSE = {}, R² = {}", apa.value(row["rmse"]), apa.bounded(row["r_squared"]))
             if "auc" in row:
                 figures += say(", AUC = {}", apa.bounded(row["auc"]))
             subject = name if len(self._names) > 1 else "the model"
@@ -86,7 +95,8 @@ class CrossValidation(Result):
         from lineal.display.plots.estimates import interval_rows
 
         mse, error = self.summary[["mse", "std_error"]].to_numpy().T
-        return interval_rows(self._names, mse, mse - error, mse + error, "Mean squared error ± SE, held out", None)
+        measure = "Brier score" if "brier" in self.summary else "Mean squared error"
+        return interval_rows(self._names, mse, mse - error, mse + error, f"{measure} ± SE, held out", None)
 
 
 def cross_validate(
@@ -100,14 +110,19 @@ def cross_validate(
     """Cross-validate one or more fits of the same rows on the same folds.
 
     `folds` is a count, "loo", or each row's fold. Each of the `groups`, by default a fit's clusters, stays whole.
+    An ordinal or multinomial fit is judged by its accuracy, its log loss and Brier's score, which is its `mse`.
 
     >>> li.cross_validate(li.lm("mpg ~ wt", li.dataset("mtcars")), folds="loo").glance()["mse"].round(2).item()
     10.25
     """
     given = [*fit, *others] if isinstance(fit, list | tuple) else [fit, *others]
     fits = [require_model(each, "cross_validate") for each in given]
-    y, weights = _common_response(fits)
     is_random = isinstance(folds, int | np.integer)
+    if is_random and groups is None:
+        fits = [by_case(each, "cross_validate") for each in fits]
+    categories = fits[0].capability(Categories)
+    outcomes = () if categories is None else categories.names
+    y, weights = _common_response(fits, outcomes)
     if repeats < 1 or (repeats > 1 and not is_random):
         raise LinealError("repeats= is a positive number of random splits, so it goes with a count of folds.")
     seed = chosen_seed(seed)
@@ -126,8 +141,8 @@ def cross_validate(
         )
         warn(doubts[0])
 
-    held_out = np.array([[_held_out(each, split) for split in splits] for each in fits])
-    known = ~np.isnan(held_out).any(axis=(0, 1))
+    held_out = np.array([[_held_out(each, split, outcomes) for split in splits] for each in fits])
+    known = ~np.isnan(held_out).reshape(len(fits), repeats, len(y), -1).any(axis=(0, 1, 3))
     if not known[weights > 0].any():
         raise LinealError(
             "No held-out row can be predicted: each fold has levels of its own. Use other folds or fewer terms."
@@ -144,7 +159,7 @@ def cross_validate(
         notes.append(f"{lost} could not be predicted, having a level seen in no other fold; left out.")
         warn(notes[-1])
 
-    judged = _JudgedRows(known, y[known], weights[known])
+    judged = _JudgedRows(known, y[known], weights[known], outcomes)
     summaries = []
     by_fold = []
     for each, predictions in zip(fits, held_out, strict=True):
@@ -155,23 +170,31 @@ def cross_validate(
     return CrossValidation(
         summary=tidy_frame({key: [summary.get(key, np.nan) for summary in summaries] for key in keys}),
         by_fold=pd.concat(by_fold, ignore_index=True),
-        predictions=pd.DataFrame(held_out[:, 0].T, model.index, [each.formula for each in fits]),
+        predictions=pd.DataFrame(np.column_stack(held_out[:, 0]), model.index, _headings(fits, outcomes)),
         notes=notes + fits[0].problem.notes(),
         _names=names,
     )
 
 
-def _common_response(fits: Sequence[Model]) -> tuple[Array, Array]:
-    """Return the response and the weights, which all the fits must share."""
+def _headings(fits: Sequence[Model], outcomes: tuple[str, ...]) -> "pd.Index[Any]":
+    formulas = [fit.formula for fit in fits]
+    return pd.MultiIndex.from_product([formulas, list(outcomes)]) if outcomes else pd.Index(formulas)
+
+
+def _common_response(fits: Sequence[Model], outcomes: tuple[str, ...]) -> tuple[Array, Array]:
+    """Return the response and the weights, which all the fits must share. Several outcomes have an indicator each."""
     found = []
     for fit in fits:
         observed = observed_response(fit, fit.problem.loaded("cross_validate"))
-        if observed.values is None:
+        values = observed.values
+        if categories := fit.capability(Categories):
+            values = 1.0 * _matches(categories.names, outcomes)[categories.codes(fit.problem.loaded())]
+        if values is None:
             raise LinealError(f"cross_validate needs a numeric response, which {described(fit)} does not have.")
-        found.append((observed.values, observed.case_weights))
+        found.append((values, observed.case_weights))
     y, weights = found[0]
     for other_y, other_weights in found[1:]:
-        if len(other_y) != len(y) or not np.allclose(other_y, y, rtol=1e-12, atol=0):
+        if other_y.shape != y.shape or not np.allclose(other_y, y, rtol=1e-12, atol=0):
             raise LinealError(
                 "The models differ in their rows or their response. Fit them all to the same complete rows."
             )
@@ -188,18 +211,33 @@ def _own_groups(fits: Sequence[Model]) -> Array | None:
     return None
 
 
-def _held_out(fit: Model, folds: Array) -> Array:
+def _matches(names: tuple[str, ...], outcomes: tuple[str, ...]) -> Array:
+    """Say whether each of a fit's own categories is each of the outcomes."""
+    return np.array([[name == outcome for outcome in outcomes] for name in names], bool)
+
+
+def _predicted(fit: Model, rows: LoadedProblem, outcomes: tuple[str, ...]) -> Array:
+    """Return each row's mean, or its probability of each outcome. A row whose category the fit has not met has none."""
+    categories = fit.capability(Categories)
+    if categories is None:
+        return np.asarray(mean_prediction(fit, None)(rows)["estimate"])
+    probabilities = outcome_means(fit, rows) @ _matches(categories.names, outcomes)
+    probabilities[~categories.covers(rows)] = np.nan
+    return np.asarray(probabilities)
+
+
+def _held_out(fit: Model, folds: Array, outcomes: tuple[str, ...]) -> Array:
     """Return each row's prediction from the other folds, which is NaN where those say nothing of it."""
     shortcut = fit.capability(HeldOutPredictions)
     if shortcut is not None:
         return shortcut.predict(folds)
     problem = fit.problem.loaded()
-    predictions = np.empty(len(folds))
+    predictions = np.empty((len(folds), len(outcomes)) if outcomes else len(folds))
     held = fold_rows(folds)
     for rows in with_progress(iter(held), len(held), "Folds"):
         with warnings_held():
             refit = fit.refit(problem.taking(np.delete(np.arange(len(folds)), rows)))
-            predictions[rows] = mean_prediction(refit, None)(problem.taking(rows))["estimate"]
+            predictions[rows] = _predicted(refit, problem.taking(rows), outcomes)
     return predictions
 
 
@@ -210,6 +248,10 @@ class _JudgedRows:
     known: Array
     y: Array
     weights: Array
+    outcomes: tuple[str, ...]
+
+    def _squared_errors(self, predicted: Array) -> Array:
+        return np.asarray(((self.y - predicted) ** 2).reshape(len(self.y), -1).sum(axis=1))
 
     def summary(self, fit: Model, splits: list[Array], predictions: Array) -> tuple[dict[str, Any], list[pd.DataFrame]]:
         """Return a fit's figures, averaged over the repeats, and each repeat's error in each fold."""
@@ -217,7 +259,7 @@ class _JudgedRows:
         by_fold = []
         for repeat, (split, predicted) in enumerate(zip(splits, predictions[:, self.known], strict=True), 1):
             sizes = np.bincount(split[self.known], self.weights)
-            squares = np.bincount(split[self.known], self.weights * (self.y - predicted) ** 2)
+            squares = np.bincount(split[self.known], self.weights * self._squared_errors(predicted))
             filled = np.flatnonzero(sizes)
             mse = squares[filled] / sizes[filled]
             by_repeat.append({**self._measures(fit, predicted), "std_error": float(fold_error(mse, sizes[filled]))})
@@ -226,7 +268,7 @@ class _JudgedRows:
         for key in by_repeat[0]:
             summary[key] = np.mean([figures[key] for figures in by_repeat])
         # Like the held-out predictions, these leave out any random effects.
-        in_sample = mean_prediction(fit, None)(fit.problem.loaded())["estimate"].to_numpy()
+        in_sample = _predicted(fit, fit.problem.loaded(), self.outcomes)
         for key, value in self._measures(fit, in_sample[self.known]).items():
             summary[f"{key}_in"] = value
         return summary, by_fold
@@ -234,6 +276,11 @@ class _JudgedRows:
     def _measures(self, fit: Model, predicted: Array) -> dict[str, float]:
         y = self.y
         shares = self.weights / self.weights.sum()
+        if self.outcomes:
+            brier = shares @ self._squared_errors(predicted)
+            log_loss = -shares @ np.log(np.maximum((y * predicted).sum(axis=1), TINY))
+            accuracy = shares @ (predicted.argmax(axis=1) == y.argmax(axis=1))
+            return {"mse": brier, "brier": brier, "accuracy": accuracy, "log_loss": log_loss}
         centred = y - shares @ y
         centred_predictions = predicted - shares @ predicted
         variance = shares @ centred**2 or np.nan

@@ -113,11 +113,15 @@ def _of_fitted_rows(fit: Model, outcome: BinaryOutcome) -> Scored:
     )
 
 
-def _of_new_rows(fit: Model, outcome: BinaryOutcome, data: Data) -> Scored:
-    if "weights" in fit.problem.options or not fit.units.are_rows or outcome.has_trials:
+def require_plain_rows(fit: Model, has_trials: bool = False) -> None:
+    if "weights" in fit.problem.options or not fit.units.are_rows or has_trials:
         raise LinealError(
             "On new data, this fit's weights or clusters would be ignored. Pass the truth and its predictions."
         )
+
+
+def _of_new_rows(fit: Model, outcome: BinaryOutcome, data: Data) -> Scored:
+    require_plain_rows(fit, outcome.has_trials)
     frame = as_frame(data)
     model = fit.problem.head.model
     node, fitted_column = response_column(model)

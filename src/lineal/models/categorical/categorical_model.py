@@ -101,8 +101,7 @@ class CategoricalModel(VectorModel):
         """Each row's probability of the category that it has."""
         problem = self.problem.loaded()
         probabilities = outcome_means(self, problem)[np.arange(problem.n_rows), self._categories.codes(problem)]
-        is_counted = np.ones(problem.n_rows, bool) if problem.weights is None else problem.weights > 0
-        return pd.Series(np.where(is_counted, probabilities, np.nan), problem.model.index, name="fitted")
+        return pd.Series(np.where(self._categories.covers(problem), probabilities, np.nan), problem.model.index, name="fitted")
 
     def _fitted_and_residuals(self) -> tuple[Array, Array]:
         raise LinealError("A category has no one residual. Use augment() for the probabilities, or li.check(fit).")

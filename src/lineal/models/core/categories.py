@@ -28,6 +28,12 @@ class Categories:
 
     def codes(self, problem: LoadedProblem) -> Array:
         """Return each row's position among the names. A row of no weight, whose category may be none of them, has 0."""
+        return np.maximum(self._positions(problem), 0, dtype=np.intp)
+
+    def covers(self, problem: LoadedProblem) -> Array:
+        """Say whether each row's category is among the names."""
+        return self._positions(problem) >= 0
+
+    def _positions(self, problem: LoadedProblem) -> Array:
         _, column = response_column(problem.model)
-        factor = as_factor(problem.model.used_column(column)).with_levels(self.names)
-        return np.maximum(factor.codes, 0, dtype=np.intp)
+        return as_factor(problem.model.used_column(column)).with_levels(self.names).codes

@@ -217,11 +217,12 @@ class Grid:
         return sum((averaged - at_baseline for averaged in averages), start=at_baseline)
 
     def slopes(self, focal: Settings, variable: Variable) -> Array:
-        """Return the exact derivatives of the rows of a model's one linear predictor."""
-        (predictor,) = self.fit.predictors
+        """Return the exact derivatives of the rows of a grid that is linear."""
+        assert self.is_linear
         centre = self.given[variable.name].mean() if variable.name in self.given else variable.mean
         where = focal.get(variable.name, np.full(count_rows(focal), centre))
-        return self._linear_rows({**focal, variable.name: where}, predictor, variable.name)
+        focal = {**focal, variable.name: where}
+        return self._on_link(focal, [self._linear_rows(focal, each, variable.name) for each in self.fit.predictors])
 
     def _linked(self, names: list[str]) -> list[list[str]]:
         """Divide variables into the sets that terms join."""
@@ -308,10 +309,10 @@ class Grid:
 
     def subject(self, label: str, names: Iterable[str]) -> Text:
         """Say, for a title, what is predicted and by which variables."""
-        if self.outcome is None:
-            return say("{} by {}", label, self.named(names))
-        others = [name for name in names if name != self.outcome.name]
-        subject = say("{} of {}", say("probabilities") if self.has_probabilities else label, self.outcome.named)
+        others = [name for name in names if self.variables[name] is not self.outcome]
+        subject = say("{}", label)
+        if self.outcome is not None:
+            subject = say("{} of {}", say("probabilities") if self.has_probabilities else label, self.outcome.named)
         return say("{} by {}", subject, self.named(others)) if others else subject
 
     def notes(self, focal: Sequence[str], only_with: str | None = None) -> list[str]:

@@ -92,7 +92,7 @@ def lines(predictions: PredictedGrid, *, points: bool, bands: bool = True) -> st
         _share_response_axis(panels, predictions)
         if n_lines > 1:
             names = variables[1].in_words(settings[1], briefly=True)
-            is_marked = points or _is_discrete(predictions)
+            is_marked = (points and predictions.grid.outcome is None) or _is_discrete(predictions)
             style.group_legend(figure, names, variables[1].label, lines=True, points=is_marked)
     return figure
 
@@ -112,6 +112,8 @@ def one_panel_each(effects: Sequence[PredictedGrid]) -> style.Plot:
         for axes, predictions in zip(panels, effects, strict=True):
             _draw_panels([axes], predictions, points=True, bands=True)
         _share_response_axis(panels, effects[0])
+        if (outcome := effects[0].grid.outcome) is not None:
+            style.group_legend(figure, outcome.in_words(outcome.every_level), outcome.label, lines=True)
     return figure
 
 

@@ -1,0 +1,131 @@
+"""The rows of an ordinal or multinomial fit, in the forms that its checks need."""
+
+import math
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from lineal.models.core.categories import Categories
+from lineal.models.core.model import Model
+from lineal.models.core.predicting import LinearPrediction, outcome_means
+from lineal.models.core.problem import LoadedProblem
+from lineal.models.core.residuals import Residuals, WorkingModel
+from lineal.numerics.arrays import TINY, Array
+from lineal.numerics.distributions.tails import chisq_p_value
+from lineal.numerics.glm.families import Binomial
+from lineal.numerics.linalg.least_squares import alias_floors, solve
+from lineal.numerics.linalg.row_summary import summarise
+from lineal.numerics.linalg.sandwich import sums_by_cluster
+from lineal.numerics.vector_glm.score_tests import ScoreTest
+from lineal.numerics.vector_glm.working_rows import working_rows
+
+_MOST_CELLS = 4_000_000
+_LEAST_ROWS_PER_COEFFICIENT = 10
+
+
+class CategoryRows:
+    """The rows that have weight, or a fixed sample of very many, among which only a departure's size matters.
+
+    Attributes:
+        rows: Their positions among the rows in use.
+        codes: Their categories.
+        weights: Their weights.
+        probabilities: Each one's probability of each category.
+        loadings: The working rows' loadings on the predictors, as rows × categories × predictors.
+        residuals: The working residuals, as rows × categories.
+    """
+
+    def __init__(self, model: Model, categories: Categories) -> None:
+        self.model = model
+        self.categories = categories
+        self.problem = model.problem.loaded()
+        weights = np.ones(self.problem.n_rows) if self.problem.weights is None else self.problem.weights
+        self.rows = np.flatnonzero(weights)
+        rank = model.estimates.rank
+        most = max(_MOST_CELLS // (len(categories.names) * rank), _LEAST_ROWS_PER_COEFFICIENT * rank)
+        if len(self.rows) > most:
+            self.rows = np.sort(np.random.default_rng(0).choice(self.rows, most, replace=False))
+        sample = self.problem.taking(self.rows)
+        self.block = sample.matrix.block(slice(None))
+        self.codes = categories.codes(sample)
+        self.weights = weights[self.rows]
+        etas = np.column_stack([LinearPrediction(model.estimates, each).eta(sample) for each in model.predictors])
+        self.probabilities, jacobian = model.mean(etas)
+        self.loadings, self.residuals = working_rows(self.probabilities, jacobian, self.codes, self.weights)
+
+    @property
+    def n_cases(self) -> float:
+        """Weights count as cases, unless the fit's robust errors show them to be sampling weights."""
+        return len(self.rows) if self.model.estimates.is_robust else float(self.weights.sum())
+
+    @cached_property
+    def basis(self) -> Array:
+        """An orthonormal basis of the model's working rows, as rows × categories × rank."""
+        inverse = self.model.estimates.information.inverse
+        whitened = np.stack([self.block.T @ each.on_matrix(inverse) for each in self.model.predictors], axis=1)
+        stacked = (self.loadings @ whitened).reshape(self.residuals.size, -1)
+        sizes, directions = np.linalg.eigh(stacked.T @ stacked)
+        is_seen = sizes > 1e-10 * sizes[-1]  # A sample may lack a rare level.
+        return np.asarray(stacked @ (directions[:, is_seen] / np.sqrt(sizes[is_seen]))).reshape(*self.residuals.shape, -1)
+
+    def score_test(self, columns: Array, patterns: Array) -> ScoreTest:
+        """Test adding each of some columns, given as columns × rows, to each pattern of the predictors.
+
+        `patterns` is predictors × patterns. The added coefficients are by column, and then by pattern.
+        """
+        added = columns.T[:, None, :, None] * (self.loadings @ patterns)[:, :, None, :]
+        return ScoreTest.of(self.basis, self.residuals, added)
+
+    def statistic(self, test: ScoreTest) -> float:
+        """Return a test's χ², which trusts the likelihood only if the fit's own errors do."""
+        return self.sandwich_statistic(test) if self.model.estimates.is_robust else test.statistic
+
+    def sandwich_statistic(self, test: ScoreTest) -> float:
+        if not self.model.estimates.is_robust:  # A row stands for as many independent cases as its weight.
+            return test.sandwich_statistic(test.scores / np.sqrt(self.weights)[:, None])
+        ways = [way[self.rows] for way in self.model.units.ways(self.problem)] or [np.arange(len(self.rows))]
+        ones = np.ones(len(self.rows))
+        return min(test.sandwich_statistic(sums_by_cluster(way, ones, test.scores)[1]) for way in ways)
+
+    def p_value(self, test: ScoreTest) -> float:
+        return float(chisq_p_value(self.statistic(test), test.df)) if test.df else math.nan
+
+
+@dataclass(frozen=True, eq=False, kw_only=True)
+class _Design(WorkingModel):
+    def on(self, problem: LoadedProblem) -> Residuals:
+        raise NotImplementedError("These residuals are of a fit's own rows.")
+
+
+class CategoryResiduals(Residuals):
+    """One residual for each row, for the checks that every model shares.
+
+    Categories are scored by their mid-ranks if they are ordered, and otherwise as the commonest against the rest.
+    """
+
+    def __init__(self, model: Model, categories: Categories) -> None:
+        problem = model.problem.loaded()
+        design = problem.design
+        summary = summarise(problem.matrix, problem.weights)
+        floors = alias_floors(summary, design.columns, design.derived)
+        solution = solve(summary, design.columns, design.columns[:0], floors)
+        super().__init__(_Design(solution=solution, n=model.n, deviance=1, dispersion=1, family=Binomial()), problem)
+        counts = categories.counts
+        scores = counts.cumsum() - counts / 2 if categories.is_ordered else 1.0 * (np.arange(len(counts)) == counts.argmax())
+        probabilities = outcome_means(model, problem)
+        self._response = scores[categories.codes(problem)]
+        self._means = probabilities @ scores
+        self._variances = probabilities @ scores**2 - self._means**2
+
+    @property
+    def response(self) -> Array:
+        return np.asarray(self._response)
+
+    @property
+    def eta(self) -> Array:
+        return np.asarray(self._means)
+
+    @property
+    def working(self) -> Array:
+        return np.asarray((self._response - self._means) / np.sqrt(np.maximum(self._variances, TINY)))
