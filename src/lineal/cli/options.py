@@ -38,7 +38,10 @@ Output = Annotated[
 ]
 Family = Annotated[
     str | None,
-    typer.Option(help="Fit a glm: binomial, ordinal, multinomial, poisson, negative_binomial, gamma, inverse_gaussian or a quasi " "family."),
+    typer.Option(
+        help="Fit a glm: binomial, ordinal, multinomial, poisson, negative_binomial, gamma, inverse_gaussian or a "
+        "quasi family."
+    ),
 ]
 Reference = Annotated[str | None, typer.Option(help="The reference outcome of a multinomial model.")]
 Link = Annotated[str | None, typer.Option(help="The glm's link, such as probit or log.")]

@@ -4,9 +4,9 @@ import platform
 from dataclasses import replace
 from importlib.metadata import version
 
-from lineal.analysis.validation.class_confusion import ClassConfusion
 from lineal.analysis.diagnostics.check import Checks
 from lineal.analysis.requirements import on_sample
+from lineal.analysis.validation.class_confusion import ClassConfusion
 from lineal.analysis.validation.confusion import confusion
 from lineal.analysis.validation.roc import roc
 from lineal.display.blocks import Block, Code, Paragraph, Picture

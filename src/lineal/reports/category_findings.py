@@ -15,8 +15,8 @@ from lineal.models.core.model import Model
 from lineal.models.core.scales import Scale
 from lineal.models.core.stubs import design_stubs
 from lineal.models.core.wording import estimate_words
-from lineal.models.marginal.grid import Grid
-from lineal.models.marginal.predicted_grid import PredictedGrid
+from lineal.models.marginal.grid import Grid, crossed
+from lineal.models.marginal.predicted_grid import PredictedGrid, places
 from lineal.numerics.glm.links import LINKS
 from lineal.prose import Text, capitalised, join, say
 from lineal.reports.findings import Finding, Findings, see
@@ -61,7 +61,9 @@ class _CategoryFindings(Findings):
         verdict = apa.significantly(self._p_values[index], _LEVEL, "significantly", "not significantly")
         figures = self._tests.test_words(index)
         words = self._names[index], verdict, self._response.name, figures, pointer
-        return Statement(capitalised(say("{} was {} associated with {}, {}{}.", *words)), figures, [self._terms[index].label])
+        return Statement(
+            capitalised(say("{} was {} associated with {}, {}{}.", *words)), figures, [self._terms[index].label]
+        )
 
     def _comparison(self, index: int) -> Text:
         """Say what the one coefficient of a term compares, as the subject of a sentence."""
@@ -144,5 +146,40 @@ class MultinomialFindings(_CategoryFindings):
         if not pieces:
             return ["No one outcome's odds against the reference changed significantly."]
         if len(pieces) > _MOST_OUTCOMES_TOLD:
-            return [say("The odds of {} outcomes against the reference changed significantly{}.", len(pieces), see("coefficients"))]
+            return [
+                say(
+                    "The odds of {} outcomes against the reference changed significantly{}.",
+                    len(pieces),
+                    see("coefficients"),
+                )
+            ]
         return [capitalised(say("{} was associated with {}.", self._comparison(index), join("; and with ", pieces)))]
+
+    def _slope_sentences(self, made: FollowUp) -> list[str]:
+        """There is a slope for each outcome at each value of the moderator, so only the significant ones are told."""
+        slopes = made.slopes
+        assert slopes is not None
+        grid = slopes.effect.grid
+        (moderator, values), (outcome, outcomes) = crossed(slopes.values).items()
+        rows = zip(
+            places(grid, {moderator: values}),
+            grid.variables[outcome].in_words(outcomes),
+            records(slopes.columns),
+            strict=True,
+        )
+        pieces = [
+            say(
+                "{} for {} at {}, {}",
+                "positive" if row["estimate"] > 0 else "negative",
+                versus,
+                place.words,
+                estimate_words(self._fit, row, _LEVEL),
+            )
+            for place, versus, row in rows
+            if row["p_value"] < 1 - _LEVEL
+        ]
+        pointer = see(f"{made.key} slopes")
+        if not 0 < len(pieces) <= _MOST_OUTCOMES_TOLD:
+            count = len(pieces) or "none"
+            return [say("The {} was significant in {} of {} tests{}.", slopes.effect.name, count, len(values), pointer)]
+        return [say("The {} was significantly {}{}.", slopes.effect.name, join("; and ", pieces), pointer)]

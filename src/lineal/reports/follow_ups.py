@@ -113,7 +113,11 @@ def main_effects_figure(grid: Grid, follow_ups: list[FollowUp]) -> list[Block]:
     drawn = {name for each in follow_ups if not each.is_one_panel for name in each.predictions.values}
     in_terms = {name for node in grid.problem.terms.predictors for name in node.names()}
     names = [name for name in grid.variables if name in in_terms - drawn]
-    effects = [PredictedGrid.along(grid, [name], grid.scale, 0.95) for name in names[:_MOST_PANELS]]
+    # The probabilities in a table are averaged in another way than those along a curve.
+    tabulated = {next(iter(each.means.values)): each.means for each in follow_ups if each.means and grid.outcome}
+    effects = [
+        tabulated.get(name) or PredictedGrid.along(grid, [name], grid.scale, 0.95) for name in names[:_MOST_PANELS]
+    ]
     if not effects:
         return []
     notes = [_intervals_note(effects), *_points_note(grid)]

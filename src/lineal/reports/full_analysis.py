@@ -5,27 +5,27 @@ import math
 from dataclasses import replace
 from functools import partial
 
-from lineal.reports.category_findings import findings_of
-from lineal.models.core.categories import Categories
-from lineal.models.core.row_scores import RowScores
-from lineal.analysis.inference.term_tests import terms_of_predictors
 from lineal.analysis.diagnostics.check import Checks, check
 from lineal.analysis.inference.anova import anova
+from lineal.analysis.inference.term_tests import terms_of_predictors
 from lineal.analysis.requirements import described
 from lineal.display import apa
 from lineal.display.blocks import Block, Paragraph, Picture, Table
 from lineal.display.statements import Statement
 from lineal.models.core.anova_table import Anova
 from lineal.models.core.capabilities import BinaryOutcome, RepeatedMeasures
+from lineal.models.core.categories import Categories
 from lineal.models.core.correlated_errors import CorrelatedErrors
 from lineal.models.core.imputations import Imputations
 from lineal.models.core.model import Model
 from lineal.models.core.random_effects import RandomEffects
+from lineal.models.core.row_scores import RowScores
 from lineal.models.core.wording import overall_words, terms_in_words
 from lineal.models.marginal.grid import Grid
 from lineal.prose import capitalised, either, join, of_runs, paper_only, reference_to, runs_of, say, series
 from lineal.reports.appendix import checks_part, classes_part, classification_part, reproduction_part
-from lineal.reports.findings import Finding, Findings, see, significance
+from lineal.reports.category_findings import findings_of
+from lineal.reports.findings import Finding, see, significance
 from lineal.reports.follow_ups import main_effects_figure
 from lineal.reports.repeated_findings import RepeatedFindings, cell_descriptives, overall_figure, residuals_figure
 from lineal.reports.response_words import ResponseWords
@@ -78,7 +78,7 @@ def full_analysis(fit: Model, file_name: str | None) -> tuple[list[Block], list[
     )
     if has_terms and imputations is None and fit.capability(BinaryOutcome) is not None:
         blocks += section("Classification", partial(classification_part, fit))
-    if has_terms and fit.capability(Categories) and fit.capability(RowScores):
+    if has_terms and fit.capability(Categories) is not None and fit.capability(RowScores) is not None:
         blocks += section("Classification", partial(classes_part, fit))
     blocks += section(say("Reproducing this report"), partial(reproduction_part, fit, checks, file_name))
     return blocks, [opening, *(finding.statement for finding in findings)]

@@ -3,10 +3,10 @@
 import math
 from dataclasses import dataclass
 
-from lineal.models.core.categories import Categories
 from lineal.display import apa
 from lineal.formula.labels import named_variable
 from lineal.models.core.capabilities import BinaryOutcome
+from lineal.models.core.categories import Categories
 from lineal.models.core.model import Model
 from lineal.prose import Text, say, series
 

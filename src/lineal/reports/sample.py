@@ -4,13 +4,13 @@ from dataclasses import replace
 
 import pandas as pd
 
-from lineal.models.core.categories import Categories
 from lineal.analysis.describe.correlate import correlate
 from lineal.analysis.describe.table_one import table_one
 from lineal.data.frame import Frame
 from lineal.display.blocks import Block, Table
 from lineal.formula.design import response_column
 from lineal.models.core.capabilities import BinaryOutcome
+from lineal.models.core.categories import Categories
 from lineal.models.core.imputations import Imputations
 from lineal.models.core.model import Model
 from lineal.models.marginal.grid import Grid

@@ -67,7 +67,9 @@ class CategoryRows:
         stacked = (self.loadings @ whitened).reshape(self.residuals.size, -1)
         sizes, directions = np.linalg.eigh(stacked.T @ stacked)
         is_seen = sizes > 1e-10 * sizes[-1]  # A sample may lack a rare level.
-        return np.asarray(stacked @ (directions[:, is_seen] / np.sqrt(sizes[is_seen]))).reshape(*self.residuals.shape, -1)
+        return np.asarray(stacked @ (directions[:, is_seen] / np.sqrt(sizes[is_seen]))).reshape(
+            *self.residuals.shape, -1
+        )
 
     def score_test(self, columns: Array, patterns: Array) -> ScoreTest:
         """Test adding each of some columns, given as columns × rows, to each pattern of the predictors.
@@ -112,7 +114,9 @@ class CategoryResiduals(Residuals):
         solution = solve(summary, design.columns, design.columns[:0], floors)
         super().__init__(_Design(solution=solution, n=model.n, deviance=1, dispersion=1, family=Binomial()), problem)
         counts = categories.counts
-        scores = counts.cumsum() - counts / 2 if categories.is_ordered else 1.0 * (np.arange(len(counts)) == counts.argmax())
+        scores = (
+            counts.cumsum() - counts / 2 if categories.is_ordered else 1.0 * (np.arange(len(counts)) == counts.argmax())
+        )
         probabilities = outcome_means(model, problem)
         self._response = scores[categories.codes(problem)]
         self._means = probabilities @ scores

@@ -9,7 +9,6 @@ import numpy as np
 import pandas as pd
 
 from lineal.analysis.diagnostics.check_categories import categorical_findings
-from lineal.models.core.categories import Categories
 from lineal.analysis.diagnostics.check_correlated import correlated_findings
 from lineal.analysis.diagnostics.check_design import collinearity, influential_rows
 from lineal.analysis.diagnostics.check_independence import independence
@@ -27,6 +26,7 @@ from lineal.display.tabulate import tabulate
 from lineal.display.tidy import tidy_frame
 from lineal.errors import LinealError, warnings_noted
 from lineal.models.core.capabilities import BinaryOutcome
+from lineal.models.core.categories import Categories
 from lineal.models.core.correlated_errors import CorrelatedErrors
 from lineal.models.core.imputations import Imputations
 from lineal.models.core.model import Model

@@ -39,7 +39,9 @@ def categorical_findings(model: Model, categories: Categories) -> list[Finding]:
     grouped = grouped_finding(model, residuals, data_columns(residuals))
     if grouped is not None and not categories.is_ordered:  # No mixed model takes unordered categories.
         grouped = replace(grouped, remedy=grouped.remedy.partition(", or add (1 | ")[0])
-    aliased = [name for name, flag in zip(rows.problem.design.names, residuals.fit.solution.aliased, strict=True) if flag]
+    aliased = [
+        name for name, flag in zip(rows.problem.design.names, residuals.fit.solution.aliased, strict=True) if flag
+    ]
     findings = [
         parallel_slopes(rows) if categories.is_ordered else None,
         scored_linearity(model, residuals, rows.rows, partial(_curve_test, rows), partial(_draw_binned, rows)),
@@ -55,7 +57,9 @@ def _curve_test(rows: CategoryRows, candidate: Candidate) -> CurveTest | None:
     if candidate.predictor is None:  # A bend along the fitted values is a matter of the link.
         return None
     count = len(rows.model.predictors)
-    test = rows.score_test(np.array(candidate.columns), np.ones((count, 1)) if rows.categories.is_ordered else np.eye(count))
+    test = rows.score_test(
+        np.array(candidate.columns), np.ones((count, 1)) if rows.categories.is_ordered else np.eye(count)
+    )
     if not test.df:
         return None
     p_value = float(chisq_p_value(min(rows.statistic(test), rows.sandwich_statistic(test)), test.df))
@@ -80,7 +84,9 @@ def _draw_binned(rows: CategoryRows, candidate: Candidate, axes: "Axes") -> None
     gaps = weights @ (observed - predicted) / sizes[:, None]
     errors = np.sqrt(np.maximum(weights @ (predicted * (1 - predicted)), TINY)) / sizes[:, None]
     k = int(np.sum((gaps / errors) ** 2, axis=0).argmax())
-    axes.errorbar(weights @ candidate.values / sizes, gaps[:, k], 1.96 * errors[:, k], fmt="o", color=style.BLUE, ms=4, lw=1)
+    axes.errorbar(
+        weights @ candidate.values / sizes, gaps[:, k], 1.96 * errors[:, k], fmt="o", color=style.BLUE, ms=4, lw=1
+    )
     diagnostics.zero_line(axes)
     share = say("above {}" if rows.categories.is_ordered else "of {}", names[k])
     axes.set(
@@ -98,14 +104,22 @@ def _category_sizes(model: Model, categories: Categories) -> Finding:
     if model.estimates.is_robust:
         counts = counts * model.n / counts.sum()
     predictor = model.predictors[0]
-    n_slopes = int(np.count_nonzero(~model.estimates.aliased[predictor.columns])) - int(predictor.design.terms.intercept)
+    n_slopes = int(np.count_nonzero(~model.estimates.aliased[predictor.columns])) - int(
+        predictor.design.terms.intercept
+    )
     cases = float(counts.sum() - counts.max() if categories.is_ordered else counts.min())
     ratio = cases / n_slopes if n_slopes else math.nan
     verdict: Verdict = "caution" if ratio < _FEWEST_CASES_PER_SLOPE else "ok"
     message: str = "The categories have enough cases for the coefficients."
     if verdict != "ok":
-        where = say("outside the commonest category") if categories.is_ordered else say("in {}", categories.names[counts.argmin()])
-        message = say("With only {} cases {}, the estimates may be too large and their tests rough.", round(cases), where)
+        where = (
+            say("outside the commonest category")
+            if categories.is_ordered
+            else say("in {}", categories.names[counts.argmin()])
+        )
+        message = say(
+            "With only {} cases {}, the estimates may be too large and their tests rough.", round(cases), where
+        )
     remedy = "use fewer terms" if categories.is_ordered else "merge rare categories, or use fewer terms"
     draw = partial(_draw_counts, categories, model.problem.response_label)
     return Finding("category sizes", verdict, "cases for each slope", ratio, math.nan, message, remedy, draw)

@@ -49,7 +49,9 @@ def parallel_slopes(rows: CategoryRows) -> Finding | None:
     model = rows.model
     design = rows.problem.design
     name = "proportional odds" if model.predictors[0].scale.ratio else "parallel slopes"
-    bands = _bands(np.bincount(rows.codes, rows.weights * rows.n_cases / rows.weights.sum(), len(rows.categories.names)))
+    bands = _bands(
+        np.bincount(rows.codes, rows.weights * rows.n_cases / rows.weights.sum(), len(rows.categories.names))
+    )
     if not design.widths or not bands.any():
         return None
     patterns = np.eye(bands[-1] + 1)[bands, 1:]
@@ -120,7 +122,9 @@ def _draw_departures(rows: CategoryRows, worst: _TermTest, bands: Array, axes: "
     firsts = np.unique(bands, return_index=True)[1]
     names = [rows.model.predictors[k].name.replace("|", " | ") for k in firsts]
     margins = 1.96 * errors[j]
-    estimates.by_category(axes, names, departures[j], departures[j] - margins, departures[j] + margins, 0, 1, has_bars=True)
+    estimates.by_category(
+        axes, names, departures[j], departures[j] - margins, departures[j] + margins, 0, 1, has_bars=True
+    )
     diagnostics.zero_line(axes)
     label = design_stubs(rows.problem, rows.problem.design)[worst.columns[j]].in_full
     axes.set(xlabel="Threshold", ylabel=style.wrapped(say("Change in slope of {}", label), 24, lines=2))

@@ -7,9 +7,7 @@ import numpy as np
 import pandas as pd
 
 from lineal.analysis.inference.term_tests import columns_of, term_names, terms_of_predictors
-from lineal.models.core.information import Information
-from lineal.models.core.linear_predictor import LinearPredictor
-from lineal.analysis.requirements import require_model, require_one_predictor
+from lineal.analysis.requirements import require_model
 from lineal.display import apa
 from lineal.display.blocks import Block, Heading
 from lineal.display.columns import Meaning
@@ -18,7 +16,8 @@ from lineal.display.statements import Statement, labelled
 from lineal.display.tabulate import tabulate
 from lineal.display.tidy import Columns, records, tidy_frame
 from lineal.errors import LinealError, listing, warn
-from lineal.formula.labels import named_term
+from lineal.models.core.information import Information
+from lineal.models.core.linear_predictor import LinearPredictor
 from lineal.models.core.model import Model
 from lineal.numerics.arrays import Array
 from lineal.numerics.linalg.triangular import invert_upper, triangular_factor

@@ -7,7 +7,6 @@ from typing import TYPE_CHECKING, Any, Literal
 import numpy as np
 import pandas as pd
 
-from lineal.models.core.categories import Categories
 from lineal.analysis.effects.conditional import ConditionalEffect
 from lineal.analysis.inference.comparisons import Comparisons, FamilyAdjustment, compared
 from lineal.analysis.inference.emmeans import cell_names, variable_names
@@ -19,6 +18,7 @@ from lineal.display.statements import Statement
 from lineal.display.tabulate import tabulate
 from lineal.display.tidy import Columns, records
 from lineal.errors import LinealError, listing, require_choice
+from lineal.models.core.categories import Categories
 from lineal.models.core.fit import Fit
 from lineal.models.core.scales import Scale
 from lineal.models.core.wording import estimate_words, level_note
@@ -122,7 +122,9 @@ class SimpleSlopes(Result):
         }
         columns = with_df_if_varying(self._columns, grid)
         table = tabulate(columns, headings, notes=notes, level=self.level, stars=True, marks_missing=True)
-        title = say("The {} in predicting {}, by {}", effect.name, grid.problem.response_label, grid.named(self._moderators))
+        title = say(
+            "The {} in predicting {}, by {}", effect.name, grid.problem.response_label, grid.named(self._moderators)
+        )
         return [Heading(title), keyed_table(grid, self._settings, table)]
 
     def _statements(self) -> list[Statement]:

@@ -8,7 +8,6 @@ from typing import Any
 
 import numpy as np
 
-from lineal.models.core.row_scores import RowScores
 from lineal.analysis.inference.methods import (
     Method,
     TestName,
@@ -24,6 +23,7 @@ from lineal.models.core.joint_test import JointTest
 from lineal.models.core.model import Model
 from lineal.models.core.nesting import require_same_rows, restriction
 from lineal.models.core.residuals import WorkingModel
+from lineal.models.core.row_scores import RowScores
 from lineal.models.core.wording import model_names
 from lineal.prose import either, paper_only, say
 

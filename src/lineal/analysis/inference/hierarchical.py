@@ -109,7 +109,11 @@ def hierarchical(
     """
     if isinstance(blocks, str) or not blocks:
         raise LinealError("blocks is a list with an entry for each step, such as ['age + sex', 'income'].")
-    refuse_unused("there is no family=", link=link is not None and family is None, reference=reference is not None and family is None)
+    refuse_unused(
+        "there is no family=",
+        link=link is not None and family is None,
+        reference=reference is not None and family is None,
+    )
     column_names = set(map(str, getattr(data, "columns", ())))
 
     def written(block: str | Sequence[str]) -> str:
@@ -124,7 +128,11 @@ def hierarchical(
         "vcov": vcov,
         "cluster": cluster,
     }
-    whole = lm(formula, data, **options) if family is None else glm(formula, data, family=family, link=link, reference=reference, **options)
+    whole = (
+        lm(formula, data, **options)
+        if family is None
+        else glm(formula, data, family=family, link=link, reference=reference, **options)
+    )
     last = require_model(whole, "hierarchical")
 
     fits = []

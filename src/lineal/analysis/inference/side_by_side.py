@@ -131,7 +131,10 @@ def side_by_side(fits: Sequence[CoefficientList], names: Sequence[str], layout: 
         columns += [replace(column, spanner=name) for column in _FitColumns(fit, rows, terms, layout).all()]
 
     if layout.exponentiate:
-        by_fit = [_as_ratios(_without_thresholds(rows, fit)) if fit.ratio else rows for fit, rows in zip(fits, by_fit, strict=True)]
+        by_fit = [
+            _as_ratios(_without_thresholds(rows, fit)) if fit.ratio else rows
+            for fit, rows in zip(fits, by_fit, strict=True)
+        ]
     notes = _notes(fits[-1:], names[-1:], layout) if layout.are_steps else _notes(fits, names, layout)
     return SideBySide(Table(columns, "", notes, _figures_of_fit(fits, starts), is_rounded=True), by_fit, starts)
 

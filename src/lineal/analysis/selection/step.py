@@ -7,7 +7,6 @@ from typing import TYPE_CHECKING, Literal, NamedTuple, get_args
 
 import pandas as pd
 
-from lineal.models.core.residuals import WorkingModel
 from lineal.analysis.requirements import require, require_model, require_working_model
 from lineal.analysis.selection.scope import Direction, Scope, read_scope, term_keys
 from lineal.display import apa
@@ -22,6 +21,7 @@ from lineal.formula.syntax import Formula
 from lineal.formula.terms import Terms
 from lineal.models.core.model import Model
 from lineal.models.core.problem import Problem
+from lineal.models.core.residuals import WorkingModel
 from lineal.models.core.term_search import Score, Scorer, TermSearch
 from lineal.models.core.wording import terms_in_words
 from lineal.numerics.runtime.progress import with_progress

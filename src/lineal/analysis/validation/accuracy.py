@@ -51,7 +51,7 @@ class Accuracy:
 
 
 def accuracy_of(counts: Array, observed: Scored, hits: Array, level: float) -> Accuracy:
-    """`counts` has the predictions in rows and the truth in columns. `hits` is each row's weight that is classed rightly."""
+    """`counts` has predictions in rows and truth in columns. `hits` is each row's weight that is classed rightly."""
     if observed.are_independent_trials:
         interval, p_value = _exact_inference(counts.round(), level)
         note = "The interval (Clopper-Pearson) and the test of accuracy are exact binomial ones."

@@ -8,7 +8,6 @@ import numpy as np
 import pandas as pd
 from scipy import special
 
-from lineal.analysis.validation.cases import by_case
 from lineal.analysis.requirements import described, require_model, require_residuals
 from lineal.analysis.validation.bootstrap_statistics import (
     OUT_OF_BAG,
@@ -17,6 +16,7 @@ from lineal.analysis.validation.bootstrap_statistics import (
     StatisticName,
     modified_residuals,
 )
+from lineal.analysis.validation.cases import by_case
 from lineal.display import apa, numbers
 from lineal.display.blocks import Block, Heading
 from lineal.display.columns import Stub

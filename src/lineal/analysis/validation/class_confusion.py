@@ -1,6 +1,5 @@
 """Predicted against true classes, where there are several."""
 
-import math
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -24,7 +23,7 @@ from lineal.models.core.categories import Categories
 from lineal.models.core.model import Model
 from lineal.models.core.predicting import outcome_means
 from lineal.numerics.arrays import Array
-from lineal.prose import paper_only, say
+from lineal.prose import say
 
 _OF_CLASSES = {"sensitivity": "Sensitivity", "specificity": "Specificity", "ppv": "PPV", "npv": "NPV"}
 _MEASURES = {
@@ -38,7 +37,7 @@ _MEASURES = {
 
 @dataclass(frozen=True, eq=False, repr=False)
 class ClassConfusion(Result):
-    """The result of `confusion` for an ordinal or multinomial fit. `counts` has predictions in rows, truth in columns."""
+    """The result of `confusion` for several classes. `counts` has predictions in rows, truth in columns."""
 
     counts: Array
     categories: Categories
@@ -113,7 +112,9 @@ class ClassConfusion(Result):
     def _classes_table(self) -> Table:
         by_class = self.by_class
         columns: list[Column] = [Words("Class", list(map(apa.level_name, self.categories.names)))]
-        columns += [Numbers(name, by_class[key].tolist(), "bounded", marks_missing=True) for key, name in _OF_CLASSES.items()]
+        columns += [
+            Numbers(name, by_class[key].tolist(), "bounded", marks_missing=True) for key, name in _OF_CLASSES.items()
+        ]
         note = "PPV and NPV are the positive and negative predictive values."
         return Table(columns, say("Each class against the others"), [note])
 

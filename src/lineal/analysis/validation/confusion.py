@@ -6,24 +6,22 @@ from functools import cached_property
 
 import numpy as np
 import pandas as pd
-from scipy import special
 
 from lineal.analysis.validation.accuracy import Accuracy, accuracy_of, cohens_kappa
 from lineal.analysis.validation.class_confusion import ClassConfusion, class_confusion
-from lineal.models.core.categories import Categories
-from lineal.models.core.model import Model
-from lineal.options import refuse_unused
-from lineal.analysis.validation.scored import Scored, Scores, Truth, scored
+from lineal.analysis.validation.scored import Scores, Truth, scored
 from lineal.data.inputs import Data
 from lineal.display import apa
 from lineal.display.blocks import Block, Heading, Table
-from lineal.display.columns import Column, Numbers, Words, intervals
+from lineal.display.columns import Column, Numbers, Words
 from lineal.display.result import Result
 from lineal.display.statements import Statement
 from lineal.display.tidy import one_row, tidy_frame
 from lineal.errors import LinealError, require_proportion
+from lineal.models.core.categories import Categories
+from lineal.models.core.model import Model
 from lineal.numerics.arrays import Array
-from lineal.numerics.distributions.tails import t_critical
+from lineal.options import refuse_unused
 from lineal.prose import paper_only, say
 
 _MEASURES = {
@@ -118,7 +116,9 @@ class Confusion(Result):
         return Table(columns)
 
     def _measures_table(self) -> Table:
-        return self._accuracy.table({name: self._figures[key] for key, name in _MEASURES.items()}, "commoner", self.notes)
+        return self._accuracy.table(
+            {name: self._figures[key] for key, name in _MEASURES.items()}, "commoner", self.notes
+        )
 
     @property
     def _accuracy(self) -> Accuracy:

@@ -8,9 +8,8 @@ import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike
 
-from lineal.analysis.validation.cases import by_case
-from lineal.models.core.categories import Categories
 from lineal.analysis.requirements import described, require_model
+from lineal.analysis.validation.cases import by_case
 from lineal.analysis.validation.roc import Roc
 from lineal.analysis.validation.scored import Scored
 from lineal.display import apa
@@ -21,6 +20,7 @@ from lineal.display.statements import Statement
 from lineal.display.tidy import tidy_frame
 from lineal.errors import LinealError, counted, warn, warnings_held
 from lineal.models.core.capabilities import BinaryOutcome, HeldOutPredictions
+from lineal.models.core.categories import Categories
 from lineal.models.core.folds import Folds, assign_folds, fold_error, fold_rows, row_codes
 from lineal.models.core.model import Model
 from lineal.models.core.observed import observed_response
@@ -170,7 +170,7 @@ def cross_validate(
     return CrossValidation(
         summary=tidy_frame({key: [summary.get(key, np.nan) for summary in summaries] for key in keys}),
         by_fold=pd.concat(by_fold, ignore_index=True),
-        predictions=pd.DataFrame(np.column_stack(held_out[:, 0]), model.index, _headings(fits, outcomes)),
+        predictions=pd.DataFrame(np.column_stack(list(held_out[:, 0])), model.index, _headings(fits, outcomes)),
         notes=notes + fits[0].problem.notes(),
         _names=names,
     )

@@ -10,16 +10,16 @@ import pandas as pd
 from lineal.data.inputs import Data
 from lineal.errors import LinealError, require_choice
 from lineal.models.categorical.leverages import with_leverages
-from lineal.models.core import predicting
-from lineal.models.core.fit import augmented
-from lineal.models.core.predicting import LinearPrediction, interval_level, outcome_means, table_of_rows
-from lineal.models.core.row_scores import RowScores
-from lineal.models.marginal.predicted_grid import ScaleName
 from lineal.models.categorical.response import category_notes
 from lineal.models.categorical.vector_fit import RowReader, VectorFit, vector_likelihood
 from lineal.models.categorical.vector_model import VectorModel
+from lineal.models.core import predicting
 from lineal.models.core.categories import Categories
+from lineal.models.core.fit import augmented
+from lineal.models.core.predicting import LinearPrediction, interval_level, outcome_means, table_of_rows
 from lineal.models.core.problem import LoadedProblem, Problem
+from lineal.models.core.row_scores import RowScores
+from lineal.models.marginal.predicted_grid import ScaleName
 from lineal.numerics.arrays import Array
 from lineal.numerics.vector_glm.categorical import CategoricalFamily
 from lineal.numerics.vector_glm.rows import Rows
@@ -92,7 +92,9 @@ class CategoricalModel(VectorModel):
         if scale == "response":
             return super().predict(new, interval=interval, level=level)
         require_choice("interval", interval, (None, "confidence"))
-        predictions = [LinearPrediction(self.estimates, each, interval_level(interval, level)) for each in self.predictors]
+        predictions = [
+            LinearPrediction(self.estimates, each, interval_level(interval, level)) for each in self.predictors
+        ]
         table: pd.DataFrame = table_of_rows(self.problem, new, partial(_on_link_scale, predictions))
         return table
 
@@ -101,7 +103,9 @@ class CategoricalModel(VectorModel):
         """Each row's probability of the category that it has."""
         problem = self.problem.loaded()
         probabilities = outcome_means(self, problem)[np.arange(problem.n_rows), self._categories.codes(problem)]
-        return pd.Series(np.where(self._categories.covers(problem), probabilities, np.nan), problem.model.index, name="fitted")
+        return pd.Series(
+            np.where(self._categories.covers(problem), probabilities, np.nan), problem.model.index, name="fitted"
+        )
 
     def _fitted_and_residuals(self) -> tuple[Array, Array]:
         raise LinealError("A category has no one residual. Use augment() for the probabilities, or li.check(fit).")

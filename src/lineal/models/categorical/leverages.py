@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass, fields, replace
-from functools import cached_property, partial
+from functools import cached_property, partial, reduce
 
 import numpy as np
 
@@ -21,7 +21,7 @@ _SPAN_CELLS = 400_000
 def with_leverages(fit: VectorFit, problem: Problem) -> tuple[VectorFit, RowScores]:
     """Return the fit under its expected information, which is the one that has leverages, and its scores."""
     unwhitened = _leveraged(replace(fit.scores, whitener=np.eye(fit.scores.rank)))
-    information = sum(problem.each(partial(_information_of, unwhitened)))
+    information = reduce(np.add, problem.each(partial(_information_of, unwhitened)))
     fit = replace(fit, optimum=replace(fit.optimum, information=information))
     return fit, _leveraged(fit.scores)
 

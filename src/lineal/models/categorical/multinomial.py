@@ -71,7 +71,7 @@ class MultinomialModel(CategoricalModel):
         design = self.problem.design
         places = np.arange(len(self._names)).reshape(len(self._others), -1)
         return tuple(
-            LinearPredictor(design, columns, _SCALE, "probability", say("{} vs. {}", outcome, self._reference))
+            LinearPredictor(design, columns, _SCALE, say("probability"), say("{} vs. {}", outcome, self._reference))
             for outcome, columns in zip(self._others, places, strict=True)
         )
 

@@ -18,6 +18,7 @@ from lineal.models.core.vcov_options import Vcov
 from lineal.numerics.glm.links import LINKS
 from lineal.numerics.vector_glm.categorical import Ordinal
 from lineal.numerics.vector_glm.latent import LATENTS
+from lineal.prose import say
 
 
 def ordinal_link(link: str | None) -> str:
@@ -42,7 +43,7 @@ def threshold_predictors(problem: Problem, categories: Categories, link: str) ->
     ratio = "odds ratio" if link == "logit" else ""
     scale = Scale(LINKS[link], link, ratio, bounds=(0, 1), is_link=True)
     return tuple(
-        LinearPredictor(problem.design, np.append(k, slopes), scale, "probability", name, has_threshold=True)
+        LinearPredictor(problem.design, np.append(k, slopes), scale, say("probability"), name, has_threshold=True)
         for k, name in enumerate(threshold_names(categories))
     )
 

@@ -5,10 +5,11 @@ from dataclasses import replace
 
 import numpy as np
 
-from lineal.formula.design import Design
 from lineal.models.categorical.vector_fit import VectorFit, settled
+from lineal.models.core.problem import LoadedProblem, Problem
 from lineal.models.core.term_search import Score, Scorer
 from lineal.numerics.arrays import Array
+from lineal.numerics.linalg.row_summary import Summary, merged, summarise
 from lineal.numerics.vector_glm.coordinates import Basis, Coordinates
 from lineal.numerics.vector_glm.newton import LIKELIHOOD_ALONE, fit
 
@@ -16,8 +17,8 @@ from lineal.numerics.vector_glm.newton import LIKELIHOOD_ALONE, fit
 class VectorScorer(Scorer):
     """A term of the first design enters all that design's predictors at once. Any other design stays as it is."""
 
-    def __init__(self, design: Design, largest: VectorFit, *, has_intercept: bool) -> None:
-        super().__init__(design, largest.likelihood.coordinates.bases[0].summary, has_intercept=has_intercept)
+    def __init__(self, problem: Problem, largest: VectorFit, *, has_intercept: bool) -> None:
+        super().__init__(problem.design, merged(problem.each(_design_summary)), has_intercept=has_intercept)
         self._largest = largest
 
     def score(self, terms: Sequence[int]) -> Score:
@@ -39,3 +40,7 @@ class VectorScorer(Scorer):
             own = is_in[1:] if family.has_thresholds else is_in
             flags.append(np.ones(len(coordinates.bases[design].floors), bool) if design else own)
         return np.concatenate(flags)
+
+
+def _design_summary(part: LoadedProblem) -> Summary:
+    return summarise(part.matrix, part.weights)

@@ -9,21 +9,21 @@ from typing import Any, Self, get_args
 import numpy as np
 import pandas as pd
 
-from lineal.models.categorical.search import VectorScorer
-from lineal.models.core.problem import Problem
-from lineal.models.core.term_search import Scorer, TermSearch
 from lineal.display import numbers
 from lineal.display.blocks import Block
 from lineal.errors import LinealError, require_choice, warn, warnings_held
 from lineal.formula.labels import named_listing, named_term
+from lineal.models.categorical.search import VectorScorer
 from lineal.models.categorical.vector_fit import VectorFit
 from lineal.models.core.capabilities import LikelihoodRatios
 from lineal.models.core.covariance import estimates_from_scores
 from lineal.models.core.estimates import Estimates
 from lineal.models.core.joint_test import JointTest
 from lineal.models.core.likelihood_model import LikelihoodModel
+from lineal.models.core.problem import Problem
 from lineal.models.core.protocol import information_criteria
 from lineal.models.core.row_scores import RowScores
+from lineal.models.core.term_search import Scorer, TermSearch
 from lineal.models.core.units import Units
 from lineal.models.core.vcov_options import Vcov, checked_vcov, cluster_units
 from lineal.models.core.wording import null_model_line, summary_blocks, written_call
@@ -221,7 +221,7 @@ class VectorModel(LikelihoodModel):
     def _scorer(self, largest: Problem) -> Scorer:
         with warnings_held():
             fit = self._fit if largest is self.problem else replace(self, _vcov="classical").refit(largest)._fit
-        return VectorScorer(largest.design, fit, has_intercept=self.problem.design.terms.intercept)
+        return VectorScorer(largest, fit, has_intercept=self.problem.design.terms.intercept)
 
     def _restricted_deviance(self, coefficients: Array) -> float:
         return -2 * self._fit.restricted(coefficients).log_lik

@@ -6,7 +6,6 @@ from functools import partial
 
 import numpy as np
 
-from lineal.numerics.vector_glm.working_rows import adjusted_scores
 from lineal.errors import LinealError, listing, warn
 from lineal.models.core.clustered import clustered_estimates
 from lineal.models.core.estimates import Estimates
@@ -19,6 +18,7 @@ from lineal.numerics.arrays import Array
 from lineal.numerics.linalg.autocorrelation import automatic_lag, bartlett_meat, prewhitened
 from lineal.numerics.linalg.sandwich import row_meat
 from lineal.numerics.linalg.triangular import triangular_factor
+from lineal.numerics.vector_glm.working_rows import adjusted_scores
 
 
 def estimates_of(fit: WorkingModel, problem: Problem, vcov: Vcov) -> Estimates:

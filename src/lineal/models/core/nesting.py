@@ -7,8 +7,6 @@ from typing import TypeAlias
 
 import numpy as np
 
-from lineal.models.core.linear_predictor import LinearPredictor
-from lineal.models.core.row_scores import RowScores
 from lineal.data.columns import Numeric, as_factor
 from lineal.data.frame import Frame
 from lineal.errors import LinealError, listing
@@ -16,11 +14,13 @@ from lineal.formula.design import Design, response_column
 from lineal.formula.subset import SUBSET
 from lineal.formula.zero_part import ZERO
 from lineal.models.core.imputations import Imputations
+from lineal.models.core.linear_predictor import LinearPredictor
 from lineal.models.core.model import Model
 from lineal.models.core.observed import observed_response
 from lineal.models.core.problem import LoadedProblem
 from lineal.models.core.protocol import ModelProtocol
-from lineal.models.core.residuals import Residuals, WorkingModel
+from lineal.models.core.residuals import WorkingModel
+from lineal.models.core.row_scores import RowScores
 from lineal.models.streamed.problem import StreamedProblem
 from lineal.numerics.arrays import Array, column_norms
 from lineal.numerics.linalg.least_squares import solve

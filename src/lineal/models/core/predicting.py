@@ -159,7 +159,9 @@ def _linearised_spans(fit: ModelProtocol, rows: Rows) -> Iterator[tuple[Array, A
     n_rows = len(index_of(rows))
     designs = {id(predictor.design): predictor.design for predictor in fit.predictors}
     matrices = {key: matrix_and_offset(design, rows) for key, design in designs.items()}
-    places = {key: with_incomplete_rows(np.arange(matrix.n_rows), matrix, rows) for key, (matrix, _) in matrices.items()}
+    places = {
+        key: with_incomplete_rows(np.arange(matrix.n_rows), matrix, rows) for key, (matrix, _) in matrices.items()
+    }
     is_complete = ~np.isnan(sum(places.values()))
     for span in spans(n_rows, max(_DENSE_CELLS // (count * len(fit.predictors)), 1)) or [slice(0, 0)]:
         here = is_complete[span]

@@ -57,7 +57,9 @@ def exponentiated(values: Any) -> Array:
     return np.asarray(np.exp(np.where(np.isinf(values), values, np.minimum(values, _LARGEST_EXPONENT))))
 
 
-def estimate_words(fit: ModelProtocol, row: Mapping[Any, Any], level: float, symbol: str = "b", *, has_ratio: bool = True) -> Text:
+def estimate_words(
+    fit: ModelProtocol, row: Mapping[Any, Any], level: float, symbol: str = "b", *, has_ratio: bool = True
+) -> Text:
     """Return a row of a tidy table in APA style. Under a log or logit link, the interval is the ratio's."""
     estimate = row["estimate"]
     if math.isnan(estimate):
@@ -165,7 +167,9 @@ def coefficient_table(fit: ModelProtocol, more_columns: Mapping[str, Array] | No
     if not ratio:
         return table
     has_ratio = np.where(np.isin(fit.estimates.names, list(threshold_names(fit))), np.nan, 1.0)
-    ratios, lows, highs = (exponentiated(columns[key] * has_ratio).tolist() for key in ("estimate", "conf_low", "conf_high"))
+    ratios, lows, highs = (
+        exponentiated(columns[key] * has_ratio).tolist() for key in ("estimate", "conf_low", "conf_high")
+    )
     precision = Precision(ratios, None, lows, highs)
     return replace(
         table,

@@ -8,7 +8,7 @@ from lineal.errors import LinealError, require_choice
 from lineal.formula.contrasts import Contrasts
 from lineal.models.categorical.multinomial import MultinomialModel
 from lineal.models.categorical.ordinal import OrdinalModel, ordinal_link
-from lineal.models.categorical.vector_model import VectorModel, checked_score_vcov
+from lineal.models.categorical.vector_model import VectorModel
 from lineal.models.core.building import PerRow, build_problem
 from lineal.models.core.vcov_options import Clusters, NeweyWest, Vcov, checked_vcov, cluster_options
 from lineal.models.glm.generalised_model import GeneralisedModel

@@ -8,18 +8,17 @@ from typing import Any, Literal, TypeAlias, get_args
 
 import numpy as np
 
+from lineal.errors import LinealError, listing, require_choice, suggestion
+from lineal.formula.evaluated_rows import EvaluatedRows
 from lineal.models.core.categories import Categories
 from lineal.models.core.estimates import Estimates
-from lineal.models.marginal.outcome import Outcome
-from lineal.errors import LinealError, listing, require_choice, suggestion
-from lineal.formula.design import response_column
-from lineal.formula.evaluated_rows import EvaluatedRows
 from lineal.models.core.linear_predictor import LinearPredictor
 from lineal.models.core.observed import ObservedResponse, observed_response
 from lineal.models.core.predicting import linearised_means, outcome_names
 from lineal.models.core.protocol import ModelProtocol
 from lineal.models.core.scales import Scale
 from lineal.models.marginal.nested_factors import Nest, find_nests
+from lineal.models.marginal.outcome import Outcome
 from lineal.models.marginal.variable import Variable
 from lineal.numerics.arrays import Array
 from lineal.prose import Text, either, join, say, series
@@ -51,12 +50,20 @@ class Grid:
     A row of the grid is a contrast on the coefficients, followed by a constant, which is usually the offset. If the
     model has several outcomes, `outcome` is one more variable of the grid.
 
-    `on_link` asks a categorical model for its link's scale. That is an ordinal model's latent variable, measured from the
-    mean threshold, or each outcome's log odds against the reference. With several predictors, it is they that are
+    `on_link` asks a categorical model for its link's scale. That is an ordinal model's latent variable, measured from
+    the mean threshold, or each outcome's log odds against the reference. With several predictors, it is they that are
     averaged, unless the grid `averages_means`.
     """
 
-    def __init__(self, fit: ModelProtocol, at: Mapping[str, Any] | None = None, weights: Averaging = "equal", *, on_link: bool = False, averages_means: bool = False) -> None:
+    def __init__(
+        self,
+        fit: ModelProtocol,
+        at: Mapping[str, Any] | None = None,
+        weights: Averaging = "equal",
+        *,
+        on_link: bool = False,
+        averages_means: bool = False,
+    ) -> None:
         require_choice("weights", weights, get_args(Averaging))
         self.fit = fit
         self.weights = weights
@@ -254,7 +261,9 @@ class Grid:
         """A nested factor leaves cells empty, and so only a fit with aliased coefficients can have one."""
         if not self.fit.estimates.aliased.any():
             return []
-        return find_nests({name: each for name, each in self.variables.items() if each is not self.outcome}, self._term_sources)
+        return find_nests(
+            {name: each for name, each in self.variables.items() if each is not self.outcome}, self._term_sources
+        )
 
     def exists(self, settings: Settings) -> Array:
         """Say of each row of settings whether it has every nested factor's level inside its own group."""

@@ -8,7 +8,6 @@ from typing import Literal, NamedTuple, Self, TypeAlias, get_args
 import numpy as np
 import pandas as pd
 
-from lineal.models.core.predicting import probability_limits
 from lineal.display import apa
 from lineal.display.blocks import Table
 from lineal.display.columns import Words
@@ -16,6 +15,7 @@ from lineal.display.tabulate import in_order
 from lineal.display.tidy import Columns, tidy_frame
 from lineal.errors import LinealError, counted, listing, require_choice, warn
 from lineal.models.core.estimates import Estimates, wald_columns
+from lineal.models.core.predicting import probability_limits
 from lineal.models.core.scales import Scale
 from lineal.models.marginal.grid import Grid, Settings, crossed
 from lineal.numerics.arrays import Array

@@ -10,7 +10,6 @@ from typing import TYPE_CHECKING, Any, Self
 import numpy as np
 import pandas as pd
 
-from lineal.models.core.categories import Categories
 from lineal.data.imputed import Imputed
 from lineal.data.inputs import Data, as_frame
 from lineal.data.kinds import KindRefused

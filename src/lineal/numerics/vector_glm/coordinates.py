@@ -23,7 +23,6 @@ class Basis:
     """An orthonormal basis of some of a matrix's columns, under the prior weights scaled to sum to 1.
 
     Attributes:
-        summary: The matrix's summary.
         shift: What is taken from each of the matrix's columns.
         whitener: The matrix B for which (X − shift) @ B is the basis.
         factor: The coordinates of each column that has a coefficient. It is upper triangular on those kept.
@@ -32,7 +31,6 @@ class Basis:
         floors: How far each column must lie from the span of others to count as independent.
     """
 
-    summary: Summary
     shift: Array
     whitener: Array
     factor: Array
@@ -57,11 +55,18 @@ class Basis:
             shift = summary.shift
             whitener[0, 1:] = -summary.drift[1:] @ whitener[1:, 1:]
         inverse = solution.spread(solution.inverse) * signs * scale
-        return cls(summary, shift, whitener, factor * signs[:, None] / scale, inverse, solution.kept, floors / scale)
+        return cls(shift, whitener, factor * signs[:, None] / scale, inverse, solution.kept, floors / scale)
 
     def without_constant(self) -> "Basis":
         """Return the basis of the centred columns, of a design that has an intercept."""
-        return replace(self, whitener=self.whitener[:, 1:], factor=self.factor[1:, 1:], inverse=self.inverse[1:, 1:], kept=self.kept[1:] - 1, floors=self.floors[1:])
+        return replace(
+            self,
+            whitener=self.whitener[:, 1:],
+            factor=self.factor[1:, 1:],
+            inverse=self.inverse[1:, 1:],
+            kept=self.kept[1:] - 1,
+            floors=self.floors[1:],
+        )
 
 
 @dataclass(frozen=True, eq=False)

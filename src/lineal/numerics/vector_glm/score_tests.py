@@ -39,7 +39,7 @@ class ScoreTest:
 
     @property
     def df(self) -> int:
-        return self.scores.shape[1]
+        return int(self.scores.shape[1])
 
     @property
     def statistic(self) -> float:
