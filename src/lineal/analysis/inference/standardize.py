@@ -85,18 +85,22 @@ def standardize(fit: Model, *, level: float = 0.95) -> Standardised:
         notes.append("The model lacks an intercept or a lower-order term, so centring may change it.")
     imputations = fit.capability(Imputations)
     if imputations is None:
-        return Standardised(_refitted(fit), [*notes, *fit.notes], level)
-    notes.append("Each imputation is standardised by its own means and SDs.")
-    return Standardised(imputations.pool([_refitted(each) for each in imputations.fits]), [*notes, *fit.notes], level)
+        refit = _refitted(fit, _rescaled(fit, fit.problem.loaded("standardize")))
+    else:  # The means and SDs of all the imputations serve for each, so that β has the same test as b.
+        problems = imputations.split(_rescaled(fit, fit.problem.sample))
+        refit = imputations.pool(list(map(_refitted, imputations.fits, problems)))
+    return Standardised(refit, [*notes, *fit.notes], level)
 
 
-def _refitted(fit: Model) -> Model:
-    problem = fit.problem.loaded("standardize")
+def _rescaled(fit: Model, problem: LoadedProblem) -> LoadedProblem:
     variables = {**problem.model.variables, **_standardised_predictors(problem)}
     has_link = fit.predictors[0].scale.is_link
     if not has_link:
         variables |= _standardised_response(problem)
-    rescaled = problem.with_model(replace(problem.model, variables=variables))
+    return problem.with_model(replace(problem.model, variables=variables))
+
+
+def _refitted(fit: Model, rescaled: LoadedProblem) -> Model:
     own_way = fit.capability(RescaledRefit)
     return fit.refit(rescaled) if own_way is None else own_way.refit(rescaled)
 
@@ -127,10 +131,11 @@ def _mean_and_sd(problem: LoadedProblem, column: Column) -> tuple[float, float]:
     """A constant column is given an SD of 1."""
     values = problem.model.used(numbers(column, "standardize"))
     mean = float(np.average(values, weights=problem.weights))
+    n_copies = problem.frame.n_copies  # Each imputation loses a degree of freedom to the mean.
     if problem.weights is None:
-        return mean, float(values.std(ddof=1)) or 1
+        return mean, float(values.std(ddof=n_copies)) or 1
     shares = problem.weights / problem.weights.sum()
-    return mean, float(np.sqrt(shares @ (values - mean) ** 2 / (1 - shares @ shares))) or 1
+    return mean, float(np.sqrt(shares @ (values - mean) ** 2 / (1 - n_copies * shares @ shares))) or 1
 
 
 def _z_scores(problem: LoadedProblem, column: Column) -> Numeric:

@@ -4,6 +4,7 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import Any
 
+from lineal.models.core.problem import LoadedProblem
 from lineal.data.kinds import KindRefused
 from lineal.formula.imputed_rows import ImputedRows
 
@@ -15,11 +16,13 @@ class Imputations:
     Attributes:
         fits: The model of each imputation. They share one coding of the formula.
         rows: The rows of all the imputations, and which of their values were imputed.
+        split: A function that divides a problem of the stacked imputations into that of each.
         pool: A function that pools other fits of the same coefficients, one for each imputation.
     """
 
     fits: Sequence[Any]
     rows: ImputedRows
+    split: Callable[[LoadedProblem], Sequence[LoadedProblem]]
     pool: Callable[[Sequence[Any]], Any]
 
 

@@ -167,7 +167,7 @@ class PooledModel(Model):
     def _offer(self, kind: object) -> object:
         first = self.fits[0]
         if kind is Imputations:
-            return Imputations(self.fits, self.problem.rows, partial(type(self), self.problem))
+            return Imputations(self.fits, self.problem.rows, _split, partial(type(self), self.problem))
         if kind in (BinaryOutcome, Categories, UsualTestType):
             return first._offer(kind)
         if kind is ResponseReader:
@@ -283,6 +283,10 @@ class PooledModel(Model):
             if name == "variance_parameters":
                 return errors.variance_parameters(self.fits)
             raise UnknownName(f"'{name}' cannot be pooled over imputations. Each of fit.fits has its own.")
+
+
+def _split(stacked: LoadedProblem) -> Sequence[LoadedProblem]:
+    return ImputedProblem.of(stacked).copies
 
 
 def _root_mean_square(values: Sequence[float] | Array) -> float:
