@@ -7,6 +7,8 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
+import lineal as li
+
 REFERENCE = Path(__file__).parent / "reference"
 _SPECIAL = {"NA": np.nan, "NaN": np.nan, "Inf": np.inf, "-Inf": -np.inf}
 
@@ -23,6 +25,19 @@ def cases(area, prefix=""):
 
 def survey():
     return pd.read_csv(REFERENCE / "survey.csv", parse_dates=["day"])
+
+
+@cache
+def imputations():
+    """R's mice's imputations of some of the survey's columns, in its long form."""
+    return pd.read_csv(REFERENCE / "pooled_imputations.csv")
+
+
+def with_imputations(d):
+    """The survey, with its x and a as mice imputed them."""
+    copies = [copy for _, copy in imputations().groupby(".imp")]
+    tables = [d.assign(x=copy["x"].to_numpy(), a=copy["a"].to_numpy(), copy=i) for i, copy in enumerate(copies)]
+    return li.imputed(pd.concat(tables), by="copy")
 
 
 def assert_as_r(table, area, name, rtol=1e-8, atol=1e-11):

@@ -6,7 +6,7 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 import pytest
-from oracle import assert_as_r, survey
+from oracle import assert_as_r, survey, with_imputations
 
 import lineal as li
 
@@ -25,6 +25,9 @@ MODELS = {
     "lmer": lambda d: li.lmer(f"{Y} + (1 | round(y2))", d),
     "lmer, streamed": lambda d: li.lmer(f"{Y} + (1 | round(y2))", d),
     "glmer": lambda d: li.glmer(f"event ~ {RIGHT_SIDE} + (1 | many)", d, family="binomial"),
+    "lm, pooled": lambda d: li.lm(Y, with_imputations(d), weights="w"),
+    "glm, pooled": lambda d: li.glm(f"event ~ {RIGHT_SIDE}", with_imputations(d), family="binomial"),
+    "lmer, pooled": lambda d: li.lmer(f"{Y} + (1 | many)", with_imputations(d)),
     "repeated_anova": lambda d: li.repeated_anova(f"cbind(y, y2) ~ {RIGHT_SIDE}", d, within="time"),
     "elastic_net": lambda d: li.lasso("y ~ x + z + a", d, lambdas=0.3, folds=None),
     "sem": lambda d: li.sem("y ~ p*x + q*z", d),
@@ -93,6 +96,11 @@ def check_standardize(fit, make, d):
     assert found["statistic"][-2:].to_numpy() == pytest.approx(fit.tidy()["statistic"][-2:], rel=1e-5)
     weights = d["w"] if "Weighted by w." in fit.notes else None
     sd = {name: np.sqrt(np.cov(d[name], aweights=weights)) for name in ("x", "z", "y")}
+    if hasattr(fit, "fits"):  # The variance of an imputed column is about its mean in all the imputations.
+        copies = np.array([each.augment()["x"] for each in fit.fits])
+        centre = np.average(copies.mean(axis=0), weights=weights)
+        shares = np.ones(len(d)) / len(d) if weights is None else weights / weights.sum()
+        sd["x"] = np.sqrt(((copies - centre) ** 2).mean(axis=0) @ shares / (1 - shares @ shares))
     per_unit = 1 if "event" in fit.formula else sd["y"]
     assert found["estimate"].iloc[-1] == pytest.approx(fit.coef["x:z"] * sd["x"] * sd["z"] / per_unit, rel=1e-5)
 
@@ -189,6 +197,7 @@ def test_cell(fits, d, model, analysis, verdict):
             call(fit)
     elif analysis in AS_IN_R:
         name = f"{model.removesuffix(', streamed')} {analysis}"
-        assert_as_r(AS_IN_R[analysis](fit), "crossing", name, rtol=TOLERANCES.get(model, 2e-5), atol=1e-7)
+        area = "pooled" if "pooled" in model else "crossing"
+        assert_as_r(AS_IN_R[analysis](fit), area, name, rtol=TOLERANCES.get(model, 2e-5), atol=1e-7)
     else:
         BY_DEFINITION[analysis](fit, MODELS[model], d)

@@ -98,7 +98,7 @@ for (name in names(crossed)) {
   b <- rowMeans(Q)
   V <- Reduce(`+`, U) / 5 + 1.2 * cov(t(Q))
   grid <- function(...) emmeans::qdrg(right, stacked, b, V, df = Inf, ...)
-  figures <- function(e) with(summary(e), list(estimate = summary(e)[[attr(summary(e), "estName")]], std_error = SE))
+  figures <- function(e) with(summary(e), list(estimate = emmean, std_error = SE))
   wald <- function(L) drop(L %*% b)^2 / drop(L %*% V %*% L)
   unit <- function(term) 1 * (names(b) == term)
   keep_as("table", list(estimate = b, std_error = sqrt(diag(V))))
@@ -112,6 +112,6 @@ for (name in names(crossed)) {
   keep_as("simple_slopes", list(estimate = sum(slope * b), std_error = sqrt(drop(slope %*% V %*% slope))))
   turn <- car::deltaMethod(setNames(b, paste0("b", 1:7)), "-(b3 + 10 * b7) / (2 * b6)", unname(V))
   keep_as("turning_points", list(estimate = turn$Estimate, std_error = turn$SE))
-  R <- cov2cor(solve(Reduce(`+`, lapply(U, function(u) solve(u))))[-1, -1])
-  if (name == "glm, pooled") keep_as("vif", list(vif = sapply(list(1, 2, 3:4, 5, 6), function(j) det(R[j, j, drop = FALSE]) * det(R[-j, -j]) / det(R))))
+  R <- cov2cor(solve(Reduce(`+`, Map(function(u, m) solve(u) * if (name == "glm, pooled") 1 else sigma(m)^2, U, fits)))[-1, -1])
+  keep_as("vif", list(vif = sapply(list(1, 2, 3:4, 5, 6), function(j) det(R[j, j, drop = FALSE]) * det(R[-j, -j]) / det(R))))
 }
