@@ -78,7 +78,7 @@ def test_figures_of_fit(data):
 
 def test_a_gls_pools_the_parameters_of_its_errors(data):
     fit = li.gls(
-        "y ~ x", data, correlation=li.cor_ar1("~ w + z / 1000 | site".replace("w + z / 1000", "I(w + z / 1000)"))
+        "y ~ x", data, correlation=li.cor_ar1("~ I(w + z / 1000) | site")
     )
     each = pd.concat([copy.correlations() for copy in fit.fits])
     assert fit.correlations()["estimate"].item() == pytest.approx(np.tanh(np.arctanh(each["estimate"]).mean()))
@@ -262,7 +262,7 @@ def test_a_fit_refuses_what_belongs_to_one_imputation(data, name):
 
 def test_plots_show_only_the_rows_that_were_observed(data):
     fit = li.lm("y2 ~ x", data)
-    points = fit.plot().axes[0].collections[0].get_offsets()
+    points = max((each.get_offsets() for each in fit.plot().axes[0].collections), key=len)
     assert sorted(points[:, 0].tolist()) == sorted(data.original[["x", "y2"]].dropna()["x"])
     for draw in (lambda: fit.plot("qq"), li.t_test("y2 ~ b", data).plot, lambda: li.correlate(data).plot("pairs")):
         with pytest.raises(li.LinealError, match="imputation"):

@@ -5,6 +5,8 @@ from typing import Any, get_args
 
 import numpy as np
 
+from lineal.models.core.imputations import Imputations
+from lineal.analysis.effects.pooled_averages import pooled_averages
 from lineal.analysis.effects.average_effects import AverageEffects, Comparison, Method, OverGroups, average_effects
 from lineal.analysis.effects.marginal_request import Request, Variables
 from lineal.analysis.effects.marginal_table import MarginalEffects, Row
@@ -58,7 +60,11 @@ def marginal_effects(
     wording = Wording(grid, method)
     with warnings_noted() as doubts:
         request = Request(grid, variables, by)
-        effects = average_effects(model, request, method)
+        imputations = model.capability(Imputations)
+        if imputations is None:
+            effects = average_effects(model, request, method)
+        else:
+            effects = pooled_averages(model, imputations, request, method)
     rows = [
         Row(focus, compared, outcome, place)
         for focus in request.focuses

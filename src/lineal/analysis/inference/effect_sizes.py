@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Any, Literal, TypeAlias
 import numpy as np
 import pandas as pd
 
+from lineal.analysis.requirements import refuse_pooled
 from lineal.analysis.inference.anova import TermTests
 from lineal.analysis.inference.term_tests import Coding, TestType, checked_type
 from lineal.analysis.requirements import require_least_squares, require_model
@@ -118,6 +119,7 @@ def effect_sizes(fit: Model, *, type: TestType = 2, coding: Coding = "sum", leve
     """
     require_proportion("level", level)
     fit = require_model(fit, "effect_sizes")
+    refuse_pooled(fit, "effect_sizes")  # A pooled test's df measure what is missing too, and so give no η².
     if fit.capability(RandomEffects) is not None and fit.capability(Family) is None:
         return _from_f_tests(fit, TermTests.of(fit, checked_type(type, coding), coding), level)
     instead = "Other fits have no sums of squares to share out; use standardize."

@@ -1,0 +1,63 @@
+"""The options by which a command takes imputed data, or imputes its own."""
+
+from collections.abc import Sequence
+from typing import Annotated, Any
+
+import typer
+
+import lineal as li
+
+Impute = Annotated[
+    int | None, typer.Option(metavar="M", min=2, help="Impute the missing values M times, such as 20, and pool.")
+]
+Imputed = Annotated[
+    str | None,
+    typer.Option(metavar="COLUMN", help="Pool over the file's own imputations, which this column numbers."),
+]
+Seed = Annotated[int | None, typer.Option(min=0, help="Fixes the imputations.")]
+
+
+def completed(
+    data: Any,
+    impute: int | None,
+    imputed: str | None,
+    seed: int | None,
+    formulas: Sequence[str] = (),
+    cluster: str | None = None,
+) -> Any:
+    """Return the data that the options ask for. The imputation respects the `formulas`, and the rows' `cluster`."""
+    if impute is not None and imputed is not None:
+        raise li.LinealError("--imputed is for data that has been imputed already. Leave out --impute.")
+    if impute is None and seed is not None:
+        raise li.LinealError("--seed fixes the draws of --impute. Add that, or leave it out.")
+    if imputed is not None:
+        return li.imputed(data, by=imputed)
+    if impute is None:
+        return data
+    return li.impute(data, m=impute, seed=seed, formula=_joined(formulas), cluster=cluster)
+
+
+def grouping(cluster: str | None, correlation: str | None) -> str | None:
+    """Return the column whose groups a model's options speak of: the first way of clustering, or a gls's subjects."""
+    if cluster is not None:
+        return cluster.partition("+")[0].strip()
+    return (correlation or "").partition("|")[2].strip(" )") or None
+
+
+def _joined(formulas: Sequence[str]) -> str | None:
+    """Return a formula that has the terms of them all, and the random terms of whichever has most."""
+    from lineal.formula.parse import parse_formula
+    from lineal.formula.random_terms import is_random
+
+    if len(formulas) < 2:
+        return formulas[0] if formulas else None
+    parsed = [parse_formula(formula) for formula in formulas]
+    random = [[node.text for node in each.right.walk() if is_random(node)] for each in parsed]
+    fixed = []
+    for formula, terms in zip(parsed, random, strict=True):
+        text = formula.right.text
+        for term in terms:
+            text = text.replace(term, "1")
+        fixed.append(f"({text})")
+    right = " + ".join([*fixed, *max(random, key=lambda terms: len("".join(terms)))])
+    return f"{parsed[0].response.text} ~ {right}" if parsed[0].response else None
