@@ -80,6 +80,11 @@ CALLS = {
         " .lm.fit(z[i, 1:3], z[i, 4])$coefficients[3], 1000)",
         SMALL,
     ),
+    "imputed": (
+        lambda s: li.lm(s.formula, li.imputed([s.d] * 5)),
+        "mice::pool(mice::as.mira(lapply(1:5, function(i) lm(f, d))))",
+        SHAPES,
+    ),
     "anova": (lambda s: li.anova(s.fit, type=2), "car::Anova(m)", SHAPES),
     "manova": (
         lambda s: li.manova(li.lm("cbind(y, x1) ~ g + x2", s.d)),

@@ -116,6 +116,24 @@ def incidence():
     return li.glmer("cbind(q1, q2 - q1) ~ q3 + (1 | q4)", herds(), family="binomial")
 
 
+@cache
+def imputed_births():
+    """A fifth of two columns' values are drawn from the other rows, three times."""
+    source = births().dropna().reset_index(drop=True)
+    holes = {"q3": source.index % 5 == 1, "q5": source.index % 5 == 3}
+    copies = [source.assign(**{name: source[name].mask(rows) for name, rows in holes.items()})]
+    for shift in (7, 23, 41):
+        others = source.iloc[np.roll(source.index, shift)].reset_index(drop=True)
+        copies.append(source.assign(**{name: source[name].mask(rows, others[name]) for name, rows in holes.items()}))
+    stacked = pd.concat([copy.assign(Imputation_=number) for number, copy in enumerate(copies)])
+    stacked.attrs = source.attrs
+    return li.imputed(stacked)
+
+
+def pooled():
+    return li.lm("q1 ~ q3 + q4 + q5", imputed_births())
+
+
 def path_model():
     return li.sem("q2 ~ a*q3; q1 ~ b*q2 + q3; indirect := a*b", cars())
 
@@ -132,6 +150,9 @@ RESULTS = {
     "gls, autoregressive": autoregressive,
     "gls, unstructured": unstructured,
     "gls comparison": lambda: li.anova(li.lm("q1 ~ q2 * q4", sleep()), autoregressive()),
+    "pooled": pooled,
+    "pooled mediation": lambda: li.mediate(imputed_births(), x="q6", m="q5", y="q1", bootstrap=300, seed=1),
+    "pooled correlations": lambda: li.correlate(imputed_births(), ["q1", "q5", "q6"]),
     "rlm": lambda: li.rlm("q1 ~ q2 + q3", cars()),
     "lmer": growth,
     "lmer singular": lambda: li.lmer("q1 ~ q5 + (q5 | q7)", births()),
@@ -246,6 +267,7 @@ OTHER_PLOTS = {
 
 ANALYSED = {
     "four predictors": weight,
+    "imputed": pooled,
     "moderation": moderated,
     "null interaction": lambda: li.lm("q1 ~ q2 * q6", cars()),
     "logistic": logistic,

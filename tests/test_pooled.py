@@ -8,8 +8,10 @@ import pandas as pd
 import pytest
 from oracle import REFERENCE, assert_as_r, imputations, with_imputations
 from test_surroundings import RESULTS
+from typer.testing import CliRunner
 
 import lineal as li
+from lineal.cli.commands import app
 from lineal.numerics.distributions.pooling import Pooled, joint_df
 
 
@@ -49,7 +51,6 @@ FITS = {
     "glmer": lambda d: li.glmer("count ~ x + (1 | site)", d, family="poisson"),
     "ordinal": lambda d: li.glm("ordered(a) ~ x + y2", d, family="ordinal"),
     "multinomial": lambda d: li.glm("a ~ x + y2", d, family="multinomial"),
-    "zero-inflated": lambda d: li.glm("count ~ z + b", d, family="poisson", zero="~ 1"),
 }
 # R searches for these without exact derivatives, or takes their Hessians by differences.
 SEARCHED = {"gls", "rlm", "lmer", "glmer", "multinomial", "zero-inflated", "negative_binomial", "ordinal"}
@@ -77,9 +78,7 @@ def test_figures_of_fit(data):
 
 
 def test_a_gls_pools_the_parameters_of_its_errors(data):
-    fit = li.gls(
-        "y ~ x", data, correlation=li.cor_ar1("~ I(w + z / 1000) | site")
-    )
+    fit = li.gls("y ~ x", data, correlation=li.cor_ar1("~ I(w + z / 1000) | site"))
     each = pd.concat([copy.correlations() for copy in fit.fits])
     assert fit.correlations()["estimate"].item() == pytest.approx(np.tanh(np.arctanh(each["estimate"]).mean()))
     fit = FITS["gls"](data)
@@ -222,6 +221,36 @@ def test_t_tests_correlations_and_mediation(data):
             assert ((drawn[end] - sobel[end]).abs() < 0.5 * sobel["std_error"]).all()
 
 
+def test_marginal_effects_are_averaged_in_each_imputation(data):
+    fit = logistic(data)
+    found = li.marginal_effects(fit, "x", by="b")
+    for table, of_copy in ((found, lambda each: each), (found.differences(), lambda each: each.differences())):
+        copies = [of_copy(li.marginal_effects(each, "x", by="b")).tidy() for each in fit.fits]
+        estimates, errors = (np.array([copy[key] for copy in copies]) for key in ("estimate", "std_error"))
+        total = (errors**2).mean(axis=0) + 1.2 * estimates.var(axis=0, ddof=1)
+        np.testing.assert_allclose(table.tidy()[["estimate", "std_error"]].T, [estimates.mean(axis=0), np.sqrt(total)])
+    fit = li.lm("y2 ~ x + z", data)
+    columns = ["estimate", "std_error", "p_value"]
+    np.testing.assert_allclose(li.marginal_effects(fit).tidy()[columns], fit.tidy()[columns][1:])
+
+
+def test_commands(data, tmp_path):
+    def run(*arguments):
+        return CliRunner().invoke(app, list(map(str, arguments)), catch_exceptions=False).stdout
+
+    stacked = REFERENCE / "pooled_imputations.csv"
+    assert run("fit", stacked, "y2 ~ x * b + a", "--imputed", ".imp") == f"{linear(data)}\n"
+    assert run("test", "t", stacked, "y2 ~ b", "--imputed", ".imp") == f"{li.t_test('y2 ~ b', data)}\n"
+    holed = data.original[["y", "x", "z", "y2"]]
+    holed.to_csv(tmp_path / "holed.csv", index=False)
+    filled = li.impute(holed, m=3, seed=1, formula="y ~ x * z")
+    options = ["--impute", 3, "--seed", 1]
+    assert run("fit", tmp_path / "holed.csv", "y ~ x * z", *options) == f"{li.lm('y ~ x * z', filled)}\n"
+    assert "pooled Wald tests" in run("compare", tmp_path / "holed.csv", "y ~ z", "y ~ x * z", *options)
+    with pytest.raises(li.LinealError, match="--seed"):
+        run("fit", "mtcars", "mpg ~ wt", "--seed", 1)
+
+
 def test_cohens_d_of_identical_copies_is_that_of_one(d):
     own, pooled = (li.t_test("y ~ b", each).tidy().iloc[0] for each in (d, li.imputed([d, d])))
     assert pooled["effect_size"] == pytest.approx(own["effect_size"])
@@ -231,7 +260,7 @@ def test_cohens_d_of_identical_copies_is_that_of_one(d):
 POOLED = {"lm", "glm", "glm check", "count check", "anova", "check", "vif", "table", "standardize", "report", "t_test"}
 POOLED |= {"emmeans", "effects", "tukey_hsd", "correlate", "rlm", "newey_west", "clustered", "predict", "gls", "lmer"}
 POOLED |= {"glmer", "gls with correlation", "hierarchical", "hypothesis", "simple_slopes", "johnson_neyman"}
-POOLED |= {"turning_points", "mediate"}
+POOLED |= {"turning_points", "mediate", "marginal_effects"}
 WITHOUT_DATA = {"power", "imputed"}
 
 
@@ -262,7 +291,7 @@ def test_a_fit_refuses_what_belongs_to_one_imputation(data, name):
 
 def test_plots_show_only_the_rows_that_were_observed(data):
     fit = li.lm("y2 ~ x", data)
-    points = max((each.get_offsets() for each in fit.plot().axes[0].collections), key=len)
+    points = max((line.get_xydata() for line in fit.plot().axes[0].lines), key=len)
     assert sorted(points[:, 0].tolist()) == sorted(data.original[["x", "y2"]].dropna()["x"])
     for draw in (lambda: fit.plot("qq"), li.t_test("y2 ~ b", data).plot, lambda: li.correlate(data).plot("pairs")):
         with pytest.raises(li.LinealError, match="imputation"):

@@ -7,6 +7,7 @@ import typer
 import lineal as li
 from lineal.cli import describing, planning, repeated, scales
 from lineal.cli import options as o
+from lineal.cli.imputations import Impute, Imputed, Seed, completed, grouping
 from lineal.cli.messages import in_shell_syntax
 
 if TYPE_CHECKING:
@@ -58,6 +59,9 @@ def fit(
     contrasts: o.Contrasts = None,
     anova: Annotated[int | None, typer.Option(min=1, max=3, help="Add the ANOVA table of this type.")] = None,
     check: Annotated[bool, typer.Option("--check", help="Add the checks of the model's assumptions.")] = False,
+    impute: Impute = None,
+    imputed: Imputed = None,
+    seed: Seed = None,
     read: o.Read = None,
     scheduler: o.Scheduler = None,
     form: o.Format = o.Form.text,
@@ -66,7 +70,7 @@ def fit(
     """Fit a model and print its summary."""
     model = o.fitted(
         formula,
-        o.source(data, read, scheduler),
+        completed(o.source(data, read, scheduler), impute, imputed, seed, [formula], grouping(cluster, correlation)),
         family=family,
         link=link,
         variance=variance,
@@ -106,6 +110,9 @@ def compare(
     vcov: o.Vcov = None,
     cluster: o.Cluster = None,
     full: Annotated[bool, typer.Option("--full", help="Give b, SE, β, the interval and p for each model.")] = False,
+    impute: Impute = None,
+    imputed: Imputed = None,
+    seed: Seed = None,
     read: o.Read = None,
     scheduler: o.Scheduler = None,
     form: o.Format = o.Form.text,
@@ -116,7 +123,7 @@ def compare(
 
     if len(formulas) < 2:
         raise typer.BadParameter("give at least two.", param_hint="FORMULAS")
-    table = o.source(data, read, scheduler)
+    table = completed(o.source(data, read, scheduler), impute, imputed, seed, formulas, grouping(cluster, correlation))
     fits = on_common_rows(
         [
             o.fitted(
@@ -160,14 +167,20 @@ def mediate(
     moderator: Annotated[str | None, typer.Option(help="A column that moderates a stage.")] = None,
     stage: Annotated[str, typer.Option(help="first, second or both.")] = "first",
     bootstrap: Annotated[int, typer.Option(min=0, help="Replicates; 0 for Sobel's intervals.")] = 5000,
-    seed: Annotated[int | None, typer.Option(min=0, help="Fixes the resampling.")] = None,
+    seed: Annotated[int | None, typer.Option(min=0, help="Fixes the resampling, and any imputations.")] = None,
+    impute: Impute = None,
+    imputed: Imputed = None,
     read: o.Read = None,
     form: o.Format = o.Form.text,
     output: o.Output = None,
 ) -> None:
     """Split an effect into its direct and indirect parts. A document gets the diagram too."""
+    if impute and moderator:
+        raise li.LinealError(
+            "--impute would flatten the moderator's interaction. Impute with that formula first, and use --imputed."
+        )
     result = li.mediate(
-        o.source(data, read),
+        completed(o.source(data, read), impute, imputed, seed if impute else None),
         x=x,
         m=m,
         y=y,
@@ -200,6 +213,9 @@ def report(
     subset: o.Subset = None,
     vcov: o.Vcov = None,
     cluster: o.Cluster = None,
+    impute: Impute = None,
+    imputed: Imputed = None,
+    seed: Seed = None,
     read: o.Read = None,
     scheduler: o.Scheduler = None,
     form: o.Format = o.Form.text,
@@ -207,7 +223,7 @@ def report(
     """Write the whole analysis of a model: results, tables, plots and checks."""
     model = o.fitted(
         formula,
-        o.source(data, read, scheduler),
+        completed(o.source(data, read, scheduler), impute, imputed, seed, [formula], grouping(cluster, correlation)),
         family=family,
         link=link,
         variance=variance,

@@ -7,6 +7,7 @@ import typer
 
 import lineal as li
 from lineal.cli import options as o
+from lineal.cli.imputations import Impute, Imputed, Seed, completed
 
 app = typer.Typer(rich_markup_mode=None)
 
@@ -86,6 +87,9 @@ def correlate(
     given: Annotated[list[str] | None, typer.Option(help="A column to hold fixed, for partial correlations.")] = None,
     adjust: Annotated[str | None, typer.Option(help="holm, bonferroni or fdr.")] = None,
     level: Level = None,
+    impute: Impute = None,
+    imputed: Imputed = None,
+    seed: Seed = None,
     read: o.Read = None,
     scheduler: o.Scheduler = None,
     form: o.Format = o.Form.text,
@@ -94,7 +98,13 @@ def correlate(
     """Correlate each pair of numeric columns."""
     function: Callable[..., Any] = li.partial_cor if given else li.correlate
     options = o.given(method=method, rows=rows, given=given, adjust=adjust, level=level)
-    result = o.called(function, "partial correlations", o.source(data, read, scheduler), columns, **options)
+    result = o.called(
+        function,
+        "partial correlations",
+        completed(o.source(data, read, scheduler), impute, imputed, seed),
+        columns,
+        **options,
+    )
     o.emit([result], form, output)
 
 
@@ -118,6 +128,9 @@ def test(
     adjust: Annotated[str | None, typer.Option(help="Of Dunn's test: holm, bonferroni, fdr or none.")] = None,
     level: Level = None,
     apa: Annotated[bool, typer.Option("--apa", help="Print only the sentence in APA style.")] = False,
+    impute: Impute = None,
+    imputed: Imputed = None,
+    seed: Seed = None,
     read: o.Read = None,
     form: o.Format = o.Form.text,
     output: o.Output = None,
@@ -128,6 +141,15 @@ def test(
         raise typer.BadParameter(f"use one of {', '.join(_TESTS)}.", param_hint="TEST")
     options = o.given(mu=mu, ratio=ratio, equal_var=equal_var or None, alternative=alternative, method=method)
     options |= o.given(center=center, exact=exact, correct=correct, adjust=adjust, level=level)
-    result = o.called(getattr(li, _TESTS[name]), f"the {name} test", formula, o.source(data, read), **options)
+    result = o.called(
+        getattr(li, _TESTS[name]),
+        f"the {name} test",
+        formula,
+        completed(o.source(data, read), impute, imputed, seed),
+        **options,
+    )
     title = "Differences Between the Means" if name == "games-howell" else "The Data Behind the Test"
-    o.emit([li.report(result.apa())] if apa else o.with_plot(result, title, output), form, output)
+    if apa:
+        o.emit([li.report(result.apa())], form, output)
+    else:  # Each imputation has its own values, and so a pooled test has no plot.
+        o.emit([result] if impute or imputed else o.with_plot(result, title, output), form, output)

@@ -22,6 +22,9 @@ _TEXT = r"""'(?:[^'\\]|\\.)*'|"(?:[^"\\]|\\.)*\""""
 _VALUE = rf"\[(?:{_TEXT}|[^]'\"])*\]|\{{(?:{_TEXT}|[^}}'\"])*\}}|{_TEXT}|True|False|-?\d+(?:\.\d+)?"
 _OPTION = re.compile(rf"(?<![^\s(])(?<!-r )({'|'.join([*READ_OPTIONS, *_FLAGS])})=({_VALUE})?")
 _PHRASES = {
+    "Give li.imputed(data) as the data,": "Name that column with --imputed,",
+    "Give it data.original for the values that were observed, or data.complete(1) to look at one imputation, whose "
+    "tests would understate the uncertainty.": "Leave out --impute, or give the original file without --imputed.",
     "Load the columns that it needs with li.read(path, columns=[...]) or a Dask frame's compute(),": (
         "Give one file (if it is over 1 GB, set LINEAL_STREAM_BYTES above its size),"
     ),

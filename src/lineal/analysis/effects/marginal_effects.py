@@ -5,15 +5,15 @@ from typing import Any, get_args
 
 import numpy as np
 
-from lineal.models.core.imputations import Imputations
-from lineal.analysis.effects.pooled_averages import pooled_averages
 from lineal.analysis.effects.average_effects import AverageEffects, Comparison, Method, OverGroups, average_effects
 from lineal.analysis.effects.marginal_request import Request, Variables
 from lineal.analysis.effects.marginal_table import MarginalEffects, Row
 from lineal.analysis.effects.marginal_wording import Wording
+from lineal.analysis.effects.pooled_averages import pooled_averages
 from lineal.analysis.requirements import require_means
 from lineal.errors import LinealError, require_choice, require_proportion, warnings_noted
 from lineal.models.core.fit import Fit
+from lineal.models.core.imputations import Imputations
 from lineal.models.core.random_effects import RandomEffects
 from lineal.models.marginal.grid import Grid
 from lineal.models.marginal.predicted_grid import ScaleName, chosen_scale, inestimable_note

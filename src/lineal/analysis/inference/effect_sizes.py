@@ -7,10 +7,9 @@ from typing import TYPE_CHECKING, Any, Literal, TypeAlias
 import numpy as np
 import pandas as pd
 
-from lineal.analysis.requirements import refuse_pooled
 from lineal.analysis.inference.anova import TermTests
 from lineal.analysis.inference.term_tests import Coding, TestType, checked_type
-from lineal.analysis.requirements import require_least_squares, require_model
+from lineal.analysis.requirements import refuse_pooled, require_least_squares, require_model
 from lineal.display import apa, numbers
 from lineal.display.blocks import Block, Heading, Table
 from lineal.display.columns import Column, Words

@@ -4,9 +4,9 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import Any
 
-from lineal.models.core.problem import LoadedProblem
 from lineal.data.kinds import KindRefused
 from lineal.formula.imputed_rows import ImputedRows
+from lineal.models.core.problem import LoadedProblem
 
 
 @dataclass(frozen=True)
