@@ -162,6 +162,11 @@ RESULTS = {
     "table of a sem": lambda: li.table(path_model()),
     "table_one": lambda: li.table_one(births(), ["q1", "q4", "q6", "q7"], by="q3", median="q7", tests=True, smd=True),
     "crosstab": lambda: li.crosstab("~ q4 + q2", births()),
+    "reliability": lambda: li.reliability(
+        traits(), {"Warmth": ["-q1", "q2", "q3"], "Care": ["q6", "q7", "q9"]}, limits=(1, 6)
+    ),
+    "efa": lambda: li.efa(traits(), [f"q{number}" for number in range(6, 21)]),
+    "pca": lambda: li.pca(cars(), components=2, rotation="varimax"),
     "table_one of a scale": lambda: li.table_one(
         li.score(traits(), {"Warmth": ["-q1", "q2"]}, limits=(1, 6)), "Warmth"
     ),
@@ -242,6 +247,7 @@ OTHER_PLOTS = {
     "whole numbers": lambda: li.describe(li.dataset("epi_bfi"), ["bfext", "stateanx", "bdi"]).plot(),
     "many rows": lambda: li.lm("lang ~ IQ + SES", li.dataset("nlschools")).plot(),
     "standardised diagram": lambda: five_factors().plot(standardized=True),
+    "loadings": lambda: li.efa(traits()[:500], [f"q{number}" for number in range(1, 11)], factors=2).plot("loadings"),
 }
 
 ANALYSED = {

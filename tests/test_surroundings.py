@@ -76,6 +76,8 @@ RESULTS = {
         for name in ("describe", "correlate", "partial_cor", "mahalanobis")
     },
     "cor_test": lambda d: li.cor_test("~ x + y", d),
+    **{name: lambda d, name=name: getattr(li, name)(d, ["y", "y2"]) for name in ("reliability", "pca")},
+    "efa": lambda d: li.efa(li.dataset("bfi")[:200], ["N1", "N2", "N3", "N4"]),
     "friedman_test": lambda d: li.friedman_test("~ x + y + z", d),
     "mcnemar_test": lambda d: li.mcnemar_test("~ flag + I(x > 10)", d),
     **{name: lambda d, name=name: getattr(li, name)("y ~ a", d) for name in ("games_howell", "dunn_test")},

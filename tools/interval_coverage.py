@@ -7,14 +7,17 @@ import warnings
 import zlib
 from collections import defaultdict
 from collections.abc import Callable, Iterator
+from functools import cache
 
 import numpy as np
 import pandas as pd
+from scipy.special import ndtr
 
 import lineal as li
 
 LEVEL = 0.95
 REPLICATES = 1000
+CUTS = np.array([0, 0.7, 1.2, 1.8])  # Half of the ratings are at the floor.
 # An interval's name, the true value, and the lower and upper limits.
 Intervals = Iterator[tuple[str, float, float, float]]
 Study = Callable[[np.random.Generator, int], Intervals]
@@ -98,9 +101,50 @@ def rlm(rng: np.random.Generator, n: int) -> Intervals:
     yield "slope, Huber", 0.7, *_limits(li.rlm("y ~ x", {"x": x, "y": 0.7 * x + rng.standard_t(3, n)}).tidy(), 1)
 
 
+def reliability(rng: np.random.Generator, n: int) -> Intervals:
+    """Six items of one factor: normal, skewed ratings from 1 to 5, and those ratings with 15% of them missing."""
+    loadings = np.linspace(0.5, 0.8, 6)
+    items = rng.normal(size=(n, 1)) * loadings + rng.normal(size=(n, 6)) * np.sqrt(1 - loadings**2)
+    ratings = 1.0 + np.digitize(items, CUTS)
+    latent = np.outer(loadings, loadings) + np.diag(1 - loadings**2)
+    shapes = {
+        "normal": (items, latent),
+        "skewed": (ratings, _covariances_of_ratings(tuple(loadings))),
+        "skewed, with gaps": (
+            np.where(rng.random((n, 6)) < 0.15, np.nan, ratings),
+            _covariances_of_ratings(tuple(loadings)),
+        ),
+    }
+    for shape, (answers, covariances) in shapes.items():
+        truth = _true_reliability(tuple(covariances.ravel()))
+        data = pd.DataFrame(answers).add_prefix("q")
+        found = li.reliability(data).glance()
+        for name in ("alpha", "omega"):
+            yield f"{name}, {shape}", truth[name], *_limits(found, 0, name)
+        yield f"Feldt, {shape}", truth["alpha"], *_limits(li.reliability(data, interval="feldt").glance(), 0, "alpha")
+
+
+@cache
+def _covariances_of_ratings(loadings: tuple[float, ...]) -> np.ndarray:
+    """The ratings are independent given the factor, over which their products are integrated."""
+    factor, weights = np.polynomial.hermite_e.hermegauss(60)
+    slopes = np.array(loadings)[:, None, None]
+    means = ndtr((slopes * factor - CUTS[:, None]) / np.sqrt(1 - slopes**2)).sum(axis=1)
+    covariances = np.cov(means, aweights=weights, bias=True)
+    np.fill_diagonal(covariances, ndtr(-np.maximum.outer(CUTS, CUTS)).sum() - ndtr(-CUTS).sum() ** 2)
+    return covariances
+
+
+@cache
+def _true_reliability(covariances: tuple[float, ...]) -> pd.Series:
+    """The coefficients of rows that have exactly these covariances."""
+    root = np.linalg.cholesky(np.reshape(covariances, (6, 6))).T
+    return li.reliability(pd.DataFrame(np.vstack([root, -root])).add_prefix("q")).glance().iloc[0]
+
+
 STUDIES = {
     study.__name__: study
-    for study in (bootstrap, turning_points, hypothesis, mediate, effect_sizes, t_test, clustered, rlm)
+    for study in (bootstrap, turning_points, hypothesis, mediate, effect_sizes, t_test, clustered, rlm, reliability)
 }
 
 

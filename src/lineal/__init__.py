@@ -48,6 +48,9 @@ if TYPE_CHECKING:
     from lineal.analysis.inference.standardize import standardize as standardize
     from lineal.analysis.inference.tukey import tukey_hsd as tukey_hsd
     from lineal.analysis.power.power import power as power
+    from lineal.analysis.scales.efa import efa as efa
+    from lineal.analysis.scales.pca import pca as pca
+    from lineal.analysis.scales.reliability import reliability as reliability
     from lineal.analysis.scales.score import score as score
     from lineal.analysis.selection.best_subsets import best_subsets as best_subsets
     from lineal.analysis.selection.forward_select import forward_select as forward_select
@@ -101,6 +104,7 @@ _HOMES = {
     "describe": "analysis.describe.describe",
     "dummy_code": "analysis.describe.dummy_code",
     "dunn_test": "analysis.classical.dunn",
+    "efa": "analysis.scales.efa",
     "durbin_watson": "analysis.diagnostics.durbin_watson",
     "effect_sizes": "analysis.inference.effect_sizes",
     "effects": "analysis.effects.effects",
@@ -132,9 +136,11 @@ _HOMES = {
     "newey_west": "models.core.vcov_options",
     "oneway_test": "analysis.classical.oneway",
     "partial_cor": "analysis.describe.partial_cor",
+    "pca": "analysis.scales.pca",
     "power": "analysis.power.power",
     "read": "data.read",
     "relative_importance": "analysis.selection.relative_importance",
+    "reliability": "analysis.scales.reliability",
     "repeated_anova": "models.repeated.repeated_anova",
     "report": "reports.report",
     "ridge": "models.penalised.elastic_net",

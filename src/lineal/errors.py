@@ -60,8 +60,9 @@ def warn(message: str) -> None:
 
 
 def _is_internal(frame: FrameType) -> bool:
-    """Tell whether a stack frame belongs to lineal, or to functools, through which cached properties are called."""
-    return frame.f_code.co_filename.startswith(_PACKAGE_FOLDER) or frame.f_globals.get("__name__") == "functools"
+    """Tell whether a stack frame belongs to lineal, or runs its cached properties or its context managers."""
+    is_go_between = frame.f_globals.get("__name__") in ("functools", "contextlib")
+    return is_go_between or frame.f_code.co_filename.startswith(_PACKAGE_FOLDER)
 
 
 def import_optional(module: str, name: str, purpose: str) -> ModuleType:

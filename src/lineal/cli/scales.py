@@ -7,6 +7,7 @@ import typer
 
 import lineal as li
 from lineal.cli import options as o
+from lineal.cli.describing import Columns, Level
 
 app = typer.Typer(rich_markup_mode=None)
 
@@ -18,6 +19,16 @@ Limits = Annotated[
     list[str] | None,
     typer.Option(metavar="[NAME=]LOW,HIGH", help="The lowest and highest answers, as in 1,6. Repeat it by scale."),
 ]
+Rows = Annotated[str | None, typer.Option(help="pairwise (the default) or complete.")]
+Correlation = Annotated[str | None, typer.Option(help="pearson (the default) or polychoric.")]
+Normalize = Annotated[
+    bool | None,
+    typer.Option("--normalize/--no-normalize", help="Whether to use Kaiser's normalisation.", show_default=False),
+]
+Simulations = Annotated[int | None, typer.Option(help="The random data sets of parallel analysis, 100 by default.")]
+Seed = Annotated[int | None, typer.Option(help="The seed of parallel analysis, 1 by default.")]
+
+_SCREE = "Scree Plot With Parallel Analysis"
 
 
 @app.command()
@@ -53,6 +64,67 @@ def score(
     for name in keys:
         print(f"{name}: {scored[name].count():,} of {len(scored):,} rows have a score.")
     o.confirm(output)
+
+
+@app.command()
+def reliability(
+    data: o.Data,
+    scales: Scales,
+    limits: Limits = None,
+    rows: Rows = None,
+    interval: Annotated[str | None, typer.Option(help="Of alpha: robust (the default) or feldt.")] = None,
+    level: Level = None,
+    read: o.Read = None,
+    form: o.Format = o.Form.text,
+    output: o.Output = None,
+) -> None:
+    """Give each scale's alpha and omega, and its items' statistics. A document gets the plot too."""
+    options = o.given(limits=_by_name("--limits", limits, _pair), rows=rows, interval=interval, level=level)
+    result = li.reliability(o.source(data, read), _scales(scales), **options)
+    o.emit(o.with_plot(result, "Each Item's Part in Its Scale", output), form, output)
+
+
+@app.command()
+def efa(
+    data: o.Data,
+    columns: Columns = None,
+    factors: Annotated[int | None, typer.Option(help="How many; by default, parallel analysis chooses.")] = None,
+    method: Annotated[str | None, typer.Option(help="minres (the default), ml or pa.")] = None,
+    rotation: Annotated[str | None, typer.Option(help="oblimin (the default), varimax, promax or none.")] = None,
+    correlation: Correlation = None,
+    rows: Rows = None,
+    normalize: Normalize = None,
+    simulations: Simulations = None,
+    seed: Seed = None,
+    read: o.Read = None,
+    form: o.Format = o.Form.text,
+    output: o.Output = None,
+) -> None:
+    """Find the common factors of some items. A document gets the scree plot too."""
+    options = o.given(factors=factors, method=method, rotation=rotation, correlation=correlation, rows=rows)
+    options |= o.given(normalize=normalize, simulations=simulations, seed=seed)
+    o.emit(o.with_plot(li.efa(o.source(data, read), columns, **options), _SCREE, output), form, output)
+
+
+@app.command()
+def pca(
+    data: o.Data,
+    columns: Columns = None,
+    components: Annotated[int | None, typer.Option(help="How many; by default, parallel analysis chooses.")] = None,
+    rotation: Annotated[str | None, typer.Option(help="none (the default), varimax, oblimin or promax.")] = None,
+    correlation: Correlation = None,
+    rows: Rows = None,
+    normalize: Normalize = None,
+    simulations: Simulations = None,
+    seed: Seed = None,
+    read: o.Read = None,
+    form: o.Format = o.Form.text,
+    output: o.Output = None,
+) -> None:
+    """Find the principal components of some columns. A document gets the scree plot too."""
+    options = o.given(components=components, rotation=rotation, correlation=correlation, rows=rows)
+    options |= o.given(normalize=normalize, simulations=simulations, seed=seed)
+    o.emit(o.with_plot(li.pca(o.source(data, read), columns, **options), _SCREE, output), form, output)
 
 
 def _scales(settings: list[str]) -> dict[str, list[str]]:

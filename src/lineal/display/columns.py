@@ -97,6 +97,7 @@ class Numbers:
             It may be given row by row.
         spanner: A heading that the column shares with its neighbours.
         only: The one style that shows the column, if not both do.
+        is_bold: Whether a paper sets each number in bold.
     """
 
     heading: str
@@ -109,6 +110,7 @@ class Numbers:
     marks_missing: bool | Sequence[bool] = False
     spanner: str = ""
     only: Style | None = None
+    is_bold: Sequence[bool] = ()
 
 
 @dataclass(frozen=True)

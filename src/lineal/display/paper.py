@@ -5,6 +5,7 @@ import statistics
 from collections import Counter
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
+from itertools import compress
 
 from lineal.display import apa, numbers
 from lineal.display.blocks import Block, Code, Heading, Paragraph, Picture, Table
@@ -130,6 +131,8 @@ def _written(column: Column) -> GridColumn:
             return GridColumn(column.heading, list(column.cells), column.align, column.spanner)
         case Numbers():
             cells = decorated(column, number_cells(column), apa.MISSING)
+            for row in compress(range(len(cells)), column.is_bold):
+                cells[row] = of_runs(run._replace(font="bold") for run in runs_of(cells[row]))
             return GridColumn(column.heading, cells, "point", column.spanner)
         case Intervals():
             return interval_column(column, number_cells(column.low), number_cells(column.high))

@@ -12,6 +12,7 @@ from kinds import (
     models,
     planning,
     repeated,
+    scales,
     selection,
     structural,
 )
@@ -28,6 +29,7 @@ __all__ = [
     "models",
     "planning",
     "repeated",
+    "scales",
     "selection",
     "structural",
 ]

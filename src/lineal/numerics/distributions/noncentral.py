@@ -11,6 +11,8 @@ from scipy import special
 from lineal.numerics.curves.roots import monotone_root
 from lineal.numerics.distributions.tails import Alternative
 
+RMSEA_LEVEL = 0.9
+
 # Beyond this noncentrality the series are slow, and Patnaik's central approximation is as good.
 _LARGE_NONCENTRALITY = 5_000
 
@@ -74,6 +76,12 @@ def f_noncentrality(statistic: float, df: float, df_residual: float, level: floa
 
     below, above = tails(level)
     return limit(1 - below), limit(above)
+
+
+def rmsea_interval(statistic: float, df: float, n: float) -> tuple[float, float]:
+    """Return the limits of the RMSEA, from those of a chi-squared statistic's noncentrality."""
+    low, high = f_noncentrality(statistic / df, df, math.inf, RMSEA_LEVEL)
+    return math.sqrt(low / (df * n)), math.sqrt(high / (df * n))
 
 
 def t_noncentrality(statistic: float, df: float, level: float, alternative: Alternative) -> tuple[float, float]:

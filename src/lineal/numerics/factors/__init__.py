@@ -1,0 +1,1 @@
+"""Common factors and components of a correlation matrix, and the reliability of a sum of items."""

@@ -1,0 +1,162 @@
+"""This module rotates factors to simple structure, by gradient projection (Jennrich, 2001 and 2002).
+
+A criterion can have several minima, so many starts are followed at once, as a stack of matrices.
+"""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Literal, TypeAlias
+
+import numpy as np
+
+from lineal.numerics.arrays import TINY, Array, row_norms
+
+Rotation = Literal["oblimin", "varimax", "promax", "none"]
+# From loadings and a stack of rotations to each one's criterion, and its gradient along the allowed rotations.
+_Criterion: TypeAlias = Callable[[Array, Array], tuple[Array, Array]]
+
+STARTS = 30
+PROMAX_POWER = 4
+_MOST_STEPS = 5_000
+_GRADIENT_TOLERANCE = 1e-9
+_STALLED_GRADIENT = 1e-6
+_SHORTEST_STEP = 1e-12
+_MEMORY = 0.85  # A step must beat a running mean of past values, which has this weight (Zhang and Hager, 2004).
+_SAME_MINIMUM = 1e-8
+
+
+@dataclass(frozen=True)
+class Rotated:
+    """Rotated factors, from the one that accounts for most variance down, each with a positive sum of loadings.
+
+    Attributes:
+        loadings: The pattern, which has the items' coefficients on the factors.
+        correlations: The correlations of the factors.
+        starts_at_best: How many of the starts led to this solution.
+        has_converged: Whether the criterion's gradient vanished there.
+    """
+
+    loadings: Array
+    correlations: Array
+    starts_at_best: int = STARTS
+    has_converged: bool = True
+
+    @property
+    def variances(self) -> Array:
+        """Each factor's part of the sum of the communalities. Correlated factors share their overlap equally."""
+        return np.asarray((self.loadings * (self.loadings @ self.correlations)).sum(axis=0))
+
+    @property
+    def communalities(self) -> Array:
+        return np.asarray((self.loadings * (self.loadings @ self.correlations)).sum(axis=1))
+
+
+def rotate(loadings: Array, rotation: Rotation, *, normalize: bool) -> Rotated:
+    """Rotate orthogonal factors. To `normalize`, after Kaiser, is to give each item unit length meanwhile."""
+    factors = loadings.shape[1]
+    if rotation == "none" or factors == 1:
+        return _in_order(Rotated(loadings, np.eye(factors)))
+
+    # The criteria are free of the loadings' overall size, and this one suits the tolerances.
+    lengths = row_norms(loadings)
+    scaled = loadings / (np.maximum(lengths, TINY)[:, None] if normalize else np.sqrt(np.mean(lengths**2)))
+    starts = _orthogonalised(np.random.default_rng(0).normal(size=(STARTS, factors, factors)))
+    starts[0] = np.eye(factors)
+    if rotation == "oblimin":
+        axes, at_best, has_converged = _best(_quartimin, _with_unit_columns, scaled, starts)
+    else:
+        axes, at_best, has_converged = _best(_varimax, _orthogonalised, scaled, starts)
+    if rotation == "promax":
+        axes = axes @ _promax_axes(scaled @ axes)
+    correlations = np.eye(factors) if rotation == "varimax" else axes.T @ axes
+    return _in_order(Rotated(np.linalg.solve(axes, loadings.T).T, correlations, at_best, has_converged))
+
+
+def _in_order(rotated: Rotated) -> Rotated:
+    """Fix the order and the signs, which the criteria leave open. A sum of zero goes by the first large loading."""
+    order = np.argsort(-rotated.variances.round(9), kind="stable")
+    loadings = rotated.loadings[:, order]
+    sums = loadings.sum(axis=0).round(6)
+    first_largest = loadings[np.abs(loadings).round(6).argmax(axis=0), np.arange(len(order))]
+    signs = np.where(np.where(sums == 0, first_largest, sums) < 0, -1, 1)
+    correlations = rotated.correlations[np.ix_(order, order)] * np.outer(signs, signs)
+    np.fill_diagonal(correlations, 1)
+    return Rotated(loadings * signs, correlations + 0.0, rotated.starts_at_best, rotated.has_converged)
+
+
+def _quartimin(loadings: Array, axes: Array) -> tuple[Array, Array]:
+    """This is direct oblimin with γ = 0: the sum of the products of each item's squared loadings, pair by pair."""
+    inverses = np.linalg.inv(axes).swapaxes(1, 2)
+    pattern = loadings @ inverses
+    squares = pattern**2
+    by_pattern = pattern * (squares.sum(axis=2, keepdims=True) - squares)
+    gradients = -inverses @ (by_pattern.swapaxes(1, 2) @ pattern)
+    projected = gradients - axes * (axes * gradients).sum(axis=1, keepdims=True)
+    return _inner(pattern, by_pattern) / 4, projected
+
+
+def _varimax(loadings: Array, axes: Array) -> tuple[Array, Array]:
+    """This is minus the spread of each factor's squared loadings."""
+    pattern = loadings @ axes
+    squares = pattern**2
+    by_pattern = pattern * (squares.mean(axis=1, keepdims=True) - squares)
+    gradients = loadings.T @ by_pattern
+    projected = (gradients - axes @ (gradients.swapaxes(1, 2) @ axes)) / 2
+    return _inner(pattern, by_pattern) / 4, projected
+
+
+def _promax_axes(varimax: Array) -> Array:
+    """Return the oblique axes whose pattern is nearest to a power of the loadings (Hendrickson and White, 1964)."""
+    target = varimax * np.abs(varimax) ** (PROMAX_POWER - 1)
+    transform = np.linalg.lstsq(varimax, target, rcond=None)[0]
+    return _with_unit_columns(np.linalg.inv(transform).T)
+
+
+def _inner(first: Array, second: Array) -> Array:
+    return np.asarray(np.einsum("sij,sij->s", first, second))
+
+
+def _with_unit_columns(axes: Array) -> Array:
+    return np.asarray(axes / np.sqrt((axes**2).sum(axis=-2, keepdims=True)))
+
+
+def _orthogonalised(axes: Array) -> Array:
+    left, _, right = np.linalg.svd(axes)
+    return np.asarray(left @ right)
+
+
+def _best(
+    criterion: _Criterion, allowed: Callable[[Array], Array], loadings: Array, axes: Array
+) -> tuple[Array, int, bool]:
+    """Return the best rotation that the starts lead to, how many lead there, and whether it is a minimum.
+
+    The steps have Barzilai and Borwein's lengths, and one that fails is halved. `allowed` restores the constraints.
+    """
+    values, gradients = criterion(loadings, axes)
+    to_beat = values.copy()
+    steps = np.full(len(axes), 1 / len(loadings))
+    tolerance = _GRADIENT_TOLERANCE * len(loadings)
+    for _ in range(_MOST_STEPS):
+        slopes = _inner(gradients, gradients)
+        moving = np.flatnonzero((slopes > tolerance**2) & (steps > _SHORTEST_STEP))
+        if not len(moving):
+            break
+        trials = allowed(axes[moving] - steps[moving, None, None] * gradients[moving])
+        trial_values, trial_gradients = criterion(loadings, trials)
+        is_lower = trial_values <= to_beat[moving] - 1e-4 * steps[moving] * slopes[moving]
+        steps[moving[~is_lower]] /= 2
+
+        moved = moving[is_lower]
+        shifts = trials[is_lower] - axes[moved]
+        changes = trial_gradients[is_lower] - gradients[moved]
+        steps[moved] = np.abs(_inner(shifts, changes)) / np.maximum(_inner(changes, changes), TINY)
+        axes[moved] = trials[is_lower]
+        values[moved] = trial_values[is_lower]
+        gradients[moved] = trial_gradients[is_lower]
+        to_beat[moved] = _MEMORY * to_beat[moved] + (1 - _MEMORY) * values[moved]
+
+    is_best = values <= values.min() + _SAME_MINIMUM * len(loadings)
+    has_converged = _inner(gradients, gradients) <= (_STALLED_GRADIENT * len(loadings)) ** 2
+    is_chosen = is_best & has_converged
+    chosen = is_chosen.argmax() if is_chosen.any() else values.argmin()
+    return axes[chosen], int(is_best.sum()), bool(has_converged[chosen])
