@@ -21,7 +21,7 @@ solution <- function(f) list(loadings = t(unclass(f$loadings)), correlations = i
 for (options in list(c("minres", "oblimin"), c("ml", "varimax"), c("pa", "promax"), c("ml", "none"))) {
   f <- fa(whole, 5, fm = options[1], rotate = options[2], max.iter = 1e4, min.err = 1e-10)
   keep(paste("efa", options[1], options[2]), solution(f))
-  keep(paste("fit", options[1], options[2]), list(statistic = f$STATISTIC, df = f$dof, tli = f$TLI, bic = f$BIC, rmsr = f$rms,
+  keep(paste("fit", options[1], options[2]), list(statistic = f$STATISTIC, df = f$dof, tli = f$TLI, penalty = f$STATISTIC - f$BIC, rmsr = f$rms,
     rmsea = f$RMSEA[1], rmsea_low = f$RMSEA[2], rmsea_high = f$RMSEA[3]))
 }
 # stats::varimax stops early unless it is told otherwise.

@@ -57,7 +57,7 @@ def efa(
     >>> items = [f"{trait}{number}" for trait in "CN" for number in range(1, 6)]
     >>> fit = li.efa(li.dataset("bfi"), items, factors=2)
     >>> fit.loadings.loc["N1"].round(2).tolist()
-    [0.79, 0.02]
+    [0.77, 0.01]
     """
     method = chosen("method", method, list(_METHODS), _ALIASES)
     rotation = chosen("rotation", rotation, get_args(Rotation))
