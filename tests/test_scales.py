@@ -60,7 +60,7 @@ def test_the_robust_intervals_are_the_jackknifes(rng):
     def coefficients(table):
         covariances = table.cov().to_numpy()
         sds = np.sqrt(covariances.diagonal())
-        fit = extract(covariances / np.outer(sds, sds), 1, "ml", restarts=False)
+        fit = extract(covariances / np.outer(sds, sds), 1, "ml")
         common = (sds @ fit.loadings[:, 0]) ** 2
         return consistency.alpha(covariances).estimate, common / (common + sds**2 @ fit.uniquenesses)
 

@@ -150,7 +150,7 @@ def item_answers(frame: Frame, name: str, *, ranks: bool = False) -> Array:
         return _category_numbers(name, column, ranks)
     if column.is_time:
         raise LinealError(f"Item '{name}' holds dates or times. Leave it out, or make it numbers.")
-    answers = column.floats
+    answers = np.ascontiguousarray(column.floats)  # A table that is stored by rows would slow every later pass.
     if np.isinf(answers).any():
         raise LinealError(f"Item '{name}' has infinite values. Drop or recode them.")
     return answers

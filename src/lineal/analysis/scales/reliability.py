@@ -153,7 +153,7 @@ class _Estimation:
                 cause = "the pairwise covariances do not fit together"
             warn(say("For {}, ω cannot be estimated, as {}.", self.subject, say(cause)))
             return None, unknown
-        fit = extract(self.correlations, 1, "ml", restarts=self.eigenvalues[1] > 1)
+        fit = extract(self.correlations, 1, "ml")
         if not fit.has_converged:
             warn(say("For {}, ω cannot be estimated, as its one-factor model does not converge.", self.subject))
             return None, unknown

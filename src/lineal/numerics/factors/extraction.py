@@ -4,6 +4,7 @@ Given the uniquenesses ψ, the best loadings come from an eigendecomposition. Wh
 over the eigenvalues that no factor takes, which Newton's method minimises over ψ (Jöreskog, 1977).
 """
 
+from contextlib import suppress
 from dataclasses import dataclass
 from typing import Literal, NamedTuple
 
@@ -19,8 +20,13 @@ _MOST_HALVINGS = 30
 _GRADIENT_TOLERANCE = 1e-9
 _STALLED_GRADIENT = 1e-6  # Below this, rounding error can hide any further fall of the criterion.
 _LEAST_CURVATURE = 1e-8
+_ROUNDING = 1e-15
 _PRINCIPAL_AXIS_STEPS = 50
-_OTHER_STARTS = 4
+_OTHER_STARTS = 12
+_FEWER_STARTS = 3
+_MANY_ITEMS = 60  # A step costs the cube of the items, and minima are rarer where each factor has many.
+_CLEAR_GAP = 4
+_ALIKE = 0.2
 _NOTABLE_FALL = 1e-7
 
 
@@ -61,6 +67,7 @@ class _LeastSquares:
     """Half the sum of the squared residuals, which are the minor eigenvalues e of R − Ψ. The parameters are ψ."""
 
     least = LEAST_UNIQUENESS
+    null_eigenvalue = 0
 
     def __init__(self, correlations: Array, factors: int) -> None:
         self.correlations = correlations
@@ -90,6 +97,7 @@ class _Likelihood(_LeastSquares):
     """The sum of θ − log θ − 1 over the minor eigenvalues θ of Ψ^−½ R Ψ^−½. The parameters are log ψ."""
 
     least = float(np.log(LEAST_UNIQUENESS))
+    null_eigenvalue = 1
 
     def parameters(self, uniquenesses: Array) -> Array:
         return np.asarray(np.log(uniquenesses))
@@ -129,25 +137,36 @@ def _hessian(point: _Point, among_minor: Array, across: Array) -> Array:
     minor = point.vectors[:, point.major :]
     gaps = np.minimum(point.values[point.major :, None] - point.values[: point.major], -_LEAST_CURVATURE)
     hessian: Array = ((minor * among_minor) @ minor.T) * (minor @ minor.T)
-    for vector, weights in zip(point.vectors.T, (across / gaps).T, strict=False):
+    multiples = across / gaps
+    if point.major and np.ptp(multiples, axis=1).max() < _ALIKE:  # One product then stands for all the factors.
+        major = point.vectors[:, : point.major]
+        return np.asarray(hessian + ((minor * multiples.mean(axis=1)) @ minor.T) * (major @ major.T))
+    for vector, weights in zip(point.vectors.T, multiples.T, strict=False):
         products = minor * vector[:, None]
         hessian += (products * weights) @ products.T
     return hessian
 
 
-def extract(correlations: Array, factors: int, method: Extraction, *, restarts: bool = True) -> Extracted:
-    """Return the factors that fit best, from the squared multiple correlations and, with `restarts`, other starts.
+def extract(correlations: Array, factors: int, method: Extraction) -> Extracted:
+    """Return the factors that fit best, from the squared multiple correlations and some other starts.
+
+    Other minima come of Heywood cases, or of a close choice between the last factor and the next. With neither, one
+    start is enough.
 
     Iterated principal axes converge to a least-squares solution, but slowly, so Newton's method finishes them.
     """
     criterion = (_Likelihood if method == "ml" else _LeastSquares)(correlations, factors)
     start = _starting_uniquenesses(correlations)
     if method == "pa":
-        return _minimised(criterion, _principal_axes(criterion, start))
-    best = _minimised(criterion, start)
+        return _minimised(criterion, _point_at(criterion, _principal_axes(criterion, start)))
+    first = _point_at(criterion, start)
+    best = _minimised(criterion, first)
+    last_factor, next_factor = first.values[factors - 1 : factors + 1] - criterion.null_eigenvalue
+    if last_factor > _CLEAR_GAP * abs(next_factor) and best.has_converged and not best.is_heywood.any():
+        return best
     generator = np.random.default_rng(0)  # The starts are always the same, so that the answer is.
-    for _ in range(_OTHER_STARTS if restarts else 0):
-        other = _minimised(criterion, start * generator.uniform(0.1, 1, len(start)))
+    for _ in range(_OTHER_STARTS if len(start) <= _MANY_ITEMS else _FEWER_STARTS):
+        other = _minimised(criterion, _point_at(criterion, start * generator.uniform(0.1, 1, len(start))))
         is_lower = other.criterion < best.criterion - _NOTABLE_FALL
         if other.has_converged and (is_lower or not best.has_converged):
             best = other
@@ -169,9 +188,12 @@ def _principal_axes(criterion: _LeastSquares, uniquenesses: Array) -> Array:
     return uniquenesses
 
 
-def _minimised(criterion: _LeastSquares, start: Array) -> Extracted:
+def _point_at(criterion: _LeastSquares, uniquenesses: Array) -> _Point:
+    return criterion.at(criterion.parameters(uniquenesses.clip(LEAST_UNIQUENESS, 1)))
+
+
+def _minimised(criterion: _LeastSquares, point: _Point) -> Extracted:
     """Take Newton steps in the parameters that their bound does not hold."""
-    point = criterion.at(criterion.parameters(start.clip(LEAST_UNIQUENESS, 1)))
     for _ in range(_MOST_STEPS):
         is_free = (point.parameters > criterion.least) | (point.gradient < 0)
         steepness = np.abs(point.gradient[is_free]).max(initial=0)
@@ -189,9 +211,15 @@ def _minimised(criterion: _LeastSquares, start: Array) -> Extracted:
 
 def _newton_step(criterion: _LeastSquares, point: _Point, is_free: Array) -> Array:
     """Return the step. Negative curvature counts as positive, so that the step always leads downhill."""
-    curvatures, axes = np.linalg.eigh(criterion.hessian(point)[np.ix_(is_free, is_free)])
-    along_axes = -(point.gradient[is_free] @ axes) / np.maximum(np.abs(curvatures), _LEAST_CURVATURE)
+    hessian = criterion.hessian(point)[np.ix_(is_free, is_free)]
     step = np.zeros(len(is_free))
+    with suppress(np.linalg.LinAlgError):
+        np.linalg.cholesky(hessian)
+        step[is_free] = np.linalg.solve(hessian, -point.gradient[is_free])
+        if np.abs(step).max() <= 1:
+            return step
+    curvatures, axes = np.linalg.eigh(hessian)
+    along_axes = -(point.gradient[is_free] @ axes) / np.maximum(np.abs(curvatures), _LEAST_CURVATURE)
     step[is_free] = axes @ along_axes.clip(-1, 1)
     return step
 
@@ -202,4 +230,6 @@ def _descended(criterion: _LeastSquares, point: _Point, step: Array) -> _Point |
         trial = criterion.at(np.maximum(point.parameters + step / 2**halvings, criterion.least))
         if trial.value < point.value:
             return trial
+        if abs(step @ point.gradient) / 2**halvings < _ROUNDING:
+            break
     return None

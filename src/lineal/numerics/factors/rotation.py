@@ -18,7 +18,7 @@ _Criterion: TypeAlias = Callable[[Array, Array], tuple[Array, Array]]
 STARTS = 30
 PROMAX_POWER = 4
 _MOST_STEPS = 5_000
-_GRADIENT_TOLERANCE = 1e-9
+_GRADIENT_TOLERANCE = 1e-8
 _STALLED_GRADIENT = 1e-6
 _SHORTEST_STEP = 1e-12
 _MEMORY = 0.85  # A step must beat a running mean of past values, which has this weight (Zhang and Hager, 2004).
@@ -60,12 +60,12 @@ def rotate(loadings: Array, rotation: Rotation, *, normalize: bool) -> Rotated:
     # The criteria are free of the loadings' overall size, and this one suits the tolerances.
     lengths = row_norms(loadings)
     scaled = loadings / (np.maximum(lengths, TINY)[:, None] if normalize else np.sqrt(np.mean(lengths**2)))
-    starts = _orthogonalised(np.random.default_rng(0).normal(size=(STARTS, factors, factors)))
+    starts = np.linalg.qr(np.random.default_rng(0).normal(size=(STARTS, factors, factors)))[0]
     starts[0] = np.eye(factors)
     if rotation == "oblimin":
-        axes, at_best, has_converged = _best(_quartimin, _with_unit_columns, scaled, starts)
+        axes, at_best, has_converged = _best(_quartimin, _moved, scaled, starts)
     else:
-        axes, at_best, has_converged = _best(_varimax, _orthogonalised, scaled, starts)
+        axes, at_best, has_converged = _best(_varimax, _turned, scaled, starts)
     if rotation == "promax":
         axes = axes @ _promax_axes(scaled @ axes)
     correlations = np.eye(factors) if rotation == "varimax" else axes.T @ axes
@@ -89,7 +89,7 @@ def _quartimin(loadings: Array, axes: Array) -> tuple[Array, Array]:
     inverses = np.linalg.inv(axes).swapaxes(1, 2)
     pattern = loadings @ inverses
     squares = pattern**2
-    by_pattern = pattern * (squares.sum(axis=2, keepdims=True) - squares)
+    by_pattern = pattern * (squares @ (1 - np.eye(axes.shape[1])))
     gradients = -inverses @ (by_pattern.swapaxes(1, 2) @ pattern)
     projected = gradients - axes * (axes * gradients).sum(axis=1, keepdims=True)
     return _inner(pattern, by_pattern) / 4, projected
@@ -99,7 +99,7 @@ def _varimax(loadings: Array, axes: Array) -> tuple[Array, Array]:
     """This is minus the spread of each factor's squared loadings."""
     pattern = loadings @ axes
     squares = pattern**2
-    by_pattern = pattern * (squares.mean(axis=1, keepdims=True) - squares)
+    by_pattern = pattern * (np.full((1, len(loadings)), 1 / len(loadings)) @ squares - squares)
     gradients = loadings.T @ by_pattern
     projected = (gradients - axes @ (gradients.swapaxes(1, 2) @ axes)) / 2
     return _inner(pattern, by_pattern) / 4, projected
@@ -113,24 +113,33 @@ def _promax_axes(varimax: Array) -> Array:
 
 
 def _inner(first: Array, second: Array) -> Array:
-    return np.asarray(np.einsum("sij,sij->s", first, second))
+    size = first.shape[1] * first.shape[2]
+    return np.asarray((first.reshape(len(first), 1, size) @ second.reshape(len(first), size, 1)).ravel())
 
 
 def _with_unit_columns(axes: Array) -> Array:
     return np.asarray(axes / np.sqrt((axes**2).sum(axis=-2, keepdims=True)))
 
 
-def _orthogonalised(axes: Array) -> Array:
-    left, _, right = np.linalg.svd(axes)
-    return np.asarray(left @ right)
+def _moved(axes: Array, shifts: Array) -> Array:
+    """Move oblique axes, which keep their unit length."""
+    return _with_unit_columns(axes + shifts)
+
+
+def _turned(axes: Array, shifts: Array) -> Array:
+    """Move orthogonal axes by Cayley's transform, which keeps them so."""
+    half = axes.swapaxes(1, 2) @ shifts
+    half = (half - half.swapaxes(1, 2)) / 4
+    identity = np.eye(axes.shape[1])
+    return np.asarray(axes @ np.linalg.solve(identity - half, identity + half))
 
 
 def _best(
-    criterion: _Criterion, allowed: Callable[[Array], Array], loadings: Array, axes: Array
+    criterion: _Criterion, move: Callable[[Array, Array], Array], loadings: Array, axes: Array
 ) -> tuple[Array, int, bool]:
     """Return the best rotation that the starts lead to, how many lead there, and whether it is a minimum.
 
-    The steps have Barzilai and Borwein's lengths, and one that fails is halved. `allowed` restores the constraints.
+    The steps have Barzilai and Borwein's lengths, and one that fails is halved.
     """
     values, gradients = criterion(loadings, axes)
     to_beat = values.copy()
@@ -141,7 +150,7 @@ def _best(
         moving = np.flatnonzero((slopes > tolerance**2) & (steps > _SHORTEST_STEP))
         if not len(moving):
             break
-        trials = allowed(axes[moving] - steps[moving, None, None] * gradients[moving])
+        trials = move(axes[moving], -steps[moving, None, None] * gradients[moving])
         trial_values, trial_gradients = criterion(loadings, trials)
         is_lower = trial_values <= to_beat[moving] - 1e-4 * steps[moving] * slopes[moving]
         steps[moving[~is_lower]] /= 2
