@@ -94,7 +94,9 @@ def test_efa_as_psych(name):
     method, turn = name.split()
     fit = li.efa(bfi().dropna(), factors=5, method=method, rotation=turn)
     assert_as_r(solution(fit), "scales", f"efa {name}", atol=ROTATED_TO[turn])
-    assert_as_r(fit.glance().assign(penalty=lambda row: row.statistic - row.bic), "scales", f"fit {name}", rtol=1e-6, atol=2e-5)
+    assert_as_r(
+        fit.glance().assign(penalty=lambda row: row.statistic - row.bic), "scales", f"fit {name}", rtol=1e-6, atol=2e-5
+    )
     assert_as_r({"kmo": fit.kmo}, "scales", "kmo")
 
 
@@ -240,3 +242,27 @@ def test_labelled_items_and_the_commands():
         command = [name, "items.sav", *arguments, "-r", "na=9", "-f"]
         assert CliRunner().invoke(app, [*command, "csv"]).stdout == expected[name].to_csv()
         assert "Asks &amp; &lt;cares&gt;" in CliRunner().invoke(app, [*command, "html"]).stdout
+
+
+def test_only_report_takes_these_results(rng):
+    data = planted(rng, 60, 1)
+    of_a_fit = [
+        "anova",
+        "standardize",
+        "vif",
+        "check",
+        "influence",
+        "ncv_test",
+        "effect_sizes",
+        "best_subsets",
+        "box_cox",
+    ]
+    of_a_fit += ["step", "bootstrap", "cross_validate", "roc", "manova", "table", "durbin_watson", "marginal_effects"]
+    for result in (li.reliability(data), li.efa(data, factors=1), li.pca(data)):
+        assert result.to_text() in li.report(result).to_text()
+        for name in of_a_fit:
+            with pytest.raises(li.LinealError):
+                getattr(li, name)(result)
+        for name in ("hypothesis", "emmeans", "effects", "turning_points", "power"):
+            with pytest.raises(li.LinealError):
+                getattr(li, name)(result, "q0")

@@ -77,7 +77,7 @@ RESULTS = {
     },
     "cor_test": lambda d: li.cor_test("~ x + y", d),
     **{name: lambda d, name=name: getattr(li, name)(d, ["y", "y2"]) for name in ("reliability", "pca")},
-    "efa": lambda d: li.efa(li.dataset("bfi")[:200], ["N1", "N2", "N3", "N4"]),
+    "efa": lambda d: li.efa(li.dataset("bfi")[:200], ["N1", "N2", "N3"], factors=1),
     "friedman_test": lambda d: li.friedman_test("~ x + y + z", d),
     "mcnemar_test": lambda d: li.mcnemar_test("~ flag + I(x > 10)", d),
     **{name: lambda d, name=name: getattr(li, name)("y ~ a", d) for name in ("games_howell", "dunn_test")},

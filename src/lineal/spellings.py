@@ -55,6 +55,10 @@ _FUNCTIONS = {
     "predict": "fit.predict(new)",
     "AIC": "fit.aic",
     "cor": "li.correlate",
+    **dict.fromkeys(("alpha", "omega", "cronbach_alpha"), "li.reliability"),
+    **dict.fromkeys(("fa", "factanal", "fa_parallel", "KMO", "cortest_bartlett"), "li.efa"),
+    **dict.fromkeys(("prcomp", "princomp", "principal"), "li.pca"),
+    "scoreItems": "li.score",
     "corAR1": "li.cor_ar1",
     "corCAR1": "li.cor_ar1",
     "corSymm": "li.cor_unstructured",
@@ -89,6 +93,12 @@ _OPTIONS = {  # A dot is read as an underscore.
     "re_form": "random",
     "sig_level": "alpha",
     "nsim": "simulations",
+    "nfactors": "factors",
+    "fm": "method",
+    "rotate": "rotation",
+    "cor": "correlation",
+    "n_iter": "simulations",
+    "keys": "items",
     **dict.fromkeys(("d", "f", "f2", "h", "r", "w"), "effect"),
 }
 _NEEDLESS = {

@@ -76,9 +76,11 @@ def efa(draw: Draw) -> Analysis:
     ratings(draw, factors, draw.pick(4, 6))
     method, rotation = draw.pick("minres", "ml", "pa"), draw.pick("oblimin", "varimax", "promax", "none")
     correlation, rows = draw.pick("pearson", "pearson", "polychoric"), draw.pick("pairwise", "complete")
-    r = f"""x <- {"na.omit" * (rows == "complete")}(d); options(mc.cores = 1); poly <- {to_r(correlation == "polychoric")}
-    excuse_if(poly && any(sapply(x, function(v) length(table(v))) < 5), 'psych estimates thresholds anew for each pair')
-    invisible(capture.output(R <- if (poly) psych::polychoric(x, correct = 0, smooth = FALSE)$rho else cor(x, use = 'pairwise')))
+    r = f"""x <- {"na.omit" * (rows == "complete")}(d); options(mc.cores = 1)
+    poly <- {to_r(correlation == "polychoric")}
+    excuse_if(poly && any(sapply(x, function(v) length(table(v))) < 5), 'psych then takes thresholds from each pair')
+    R <- cor(x, use = 'pairwise')
+    if (poly) capture.output(R <- psych::polychoric(x, correct = 0, smooth = FALSE)$rho)
     excuse_if(min(eigen(R)$values) < 0, 'psych smooths a matrix that is not positive definite')
     f <- psych::fa(R, {factors}, nrow(x), fm = '{method}', rotate = '{rotation}', max.iter = 1e4, min.err = 1e-10)
     excuse_if(max(f$communality) > .99, 'psych does not hold a Heywood case to one bound'); {_SOLUTION}

@@ -105,7 +105,7 @@ class Association:
             return f"{self.responses.n} people are too few for {len(self.names)} items. Use fewer items."
         weights = np.abs(self.eigen[1][:, -1])
         involved = [name for name, weight in zip(self.names, weights, strict=True) if weight > 1e-4 * weights.max()]
-        return f"One of {listing(involved)} is determined by the rest of them, as a copy or a total would be. Leave it out."
+        return f"One of {listing(involved)} is determined by the rest, as a copy or a total would be. Leave it out."
 
     @cached_property
     def adequacy(self) -> tuple[float, Array]:

@@ -50,8 +50,8 @@ def efa(
     """Find the common factors of some items, by "minres", maximum likelihood ("ml") or principal axes ("pa").
 
     Without `factors`, parallel analysis with so many `simulations` chooses their number, and `plot()` shows why. The
-    `rotation` is "oblimin", "varimax", "promax" or "none", and the best of several starts. As in psych, only varimax and
-    promax use Kaiser's normalisation, unless `normalize` says otherwise. The `correlation` is "pearson" or
+    `rotation` is "oblimin", "varimax", "promax" or "none", and the best of several starts. As in psych, only varimax
+    and promax use Kaiser's normalisation, unless `normalize` says otherwise. The `correlation` is "pearson" or
     "polychoric", and each uses the rows that have both items, unless `rows="complete"`.
 
     >>> items = [f"{trait}{number}" for trait in "CN" for number in range(1, 6)]

@@ -128,7 +128,7 @@ class _Estimation:
         return ScaleReliability(name, figures, by_item, responses.n_rows - responses.n, responses.is_complete)
 
     def _opposed(self) -> Array:
-        """Return whether each item runs against most of the others, on the first principal component, and warn if so."""
+        """Return whether each item runs against most others on the first principal component, and warn if so."""
         signs = np.sign(self.eigenvectors[:, 0].round(8))
         opposed: Array = signs * (signs.sum() or signs[0]) < 0
         items = [item for item, is_opposed in zip(self.items, opposed, strict=True) if is_opposed]

@@ -86,7 +86,7 @@ class Responses:
     @property
     def n_for_tests(self) -> int:
         """The harmonic mean of the pairs' sizes, which is the size of a complete sample that is as precise."""
-        return round(1 / np.mean(1 / self.pair_counts))
+        return round(1 / float(np.mean(1 / self.pair_counts)))
 
     @cached_property
     def means(self) -> Array:
