@@ -14,6 +14,7 @@ from kinds import (
     planning,
     pooled,
     repeated,
+    scales,
     selection,
     structural,
 )
@@ -32,6 +33,7 @@ __all__ = [
     "planning",
     "pooled",
     "repeated",
+    "scales",
     "selection",
     "structural",
 ]
