@@ -25,6 +25,10 @@ CALLS = {
     "partial_cor": (lambda s: li.partial_cor(s.x), "ppcor::pcor(x)", SHAPES),
     "mahalanobis": (lambda s: li.mahalanobis(s.x), "mahalanobis(x, colMeans(x), cov(x))", SHAPES),
     "dummy_code": (lambda s: li.dummy_code(s.d, "g"), "model.matrix(~ g, d)", NARROW),
+    "score": (lambda s: li.score(s.x, {"s": ["x1", "x2", "x3"]}), "rowMeans(x[, 1:3])", NARROW),
+    "reliability": (lambda s: li.reliability(s.x), "capture.output(psych::alpha(x, warnings = FALSE))", SMALL),
+    "efa": (lambda s: li.efa(s.x, factors=2), "suppressMessages(psych::fa(x, 2))", SHAPES),
+    "pca": (lambda s: li.pca(s.x, components=2), "prcomp(x, scale. = TRUE, rank. = 2, retx = FALSE)", SHAPES),
     "t_test": (lambda s: li.t_test("y ~ two", s.d), "t.test(y ~ two, d)", NARROW),
     "var_test": (lambda s: li.var_test("y ~ two", s.d), "var.test(y ~ two, d)", NARROW),
     "wilcox_test": (lambda s: li.wilcox_test("y ~ two", s.d), "wilcox.test(y ~ two, d)", SMALL),
@@ -79,6 +83,11 @@ CALLS = {
         "boot::boot(cbind(1, d$x1, d$x2, d$y), function(z, i) .lm.fit(z[i, 1:2], z[i, 3])$coefficients[2] *"
         " .lm.fit(z[i, 1:3], z[i, 4])$coefficients[3], 1000)",
         SMALL,
+    ),
+    "imputed": (
+        lambda s: li.lm(s.formula, li.imputed([s.d] * 5)),
+        "mice::pool(mice::as.mira(lapply(1:5, function(i) lm(f, d))))",
+        SHAPES,
     ),
     "anova": (lambda s: li.anova(s.fit, type=2), "car::Anova(m)", SHAPES),
     "manova": (
