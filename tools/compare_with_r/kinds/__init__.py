@@ -12,7 +12,9 @@ from kinds import (
     lmer,
     models,
     planning,
+    pooled,
     repeated,
+    scales,
     selection,
     structural,
 )
@@ -29,7 +31,9 @@ __all__ = [
     "lmer",
     "models",
     "planning",
+    "pooled",
     "repeated",
+    "scales",
     "selection",
     "structural",
 ]
