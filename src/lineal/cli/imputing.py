@@ -62,7 +62,8 @@ def impute(
     options = o.given(m=m, iterations=iterations, seed=seed, formula=formula, cluster=cluster, exclude=exclude or None)
     options |= o.given(scales=parsed_scales(scale or []) or None, limits=parsed_limits(limits), methods=_methods(method))
     imputed = li.impute(o.loaded(data, read), **options)
-    write_data(imputed.long(_SPSS_NUMBERING if target.suffix.lower() == ".sav" else "imputation").reset_index(drop=True), target)
+    stacked = imputed.long(_SPSS_NUMBERING if target.suffix.lower() == ".sav" else "imputation")
+    write_data(stacked.reset_index(drop=True), target)
     print(imputed.to_text())
     o.confirm(output)
     if checks is not None:

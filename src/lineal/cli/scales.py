@@ -51,9 +51,9 @@ def score(
     from lineal.data.files.export import checked_data_target, write_data, write_extended
 
     target = checked_data_target(output)
-    keys = _scales(scales)
+    keys = parsed_scales(scales)
     options = o.given(
-        limits=_by_name("--limits", limits, _pair), least=_by_name("--least", least, _count), method=method
+        limits=parsed_limits(limits), least=_by_name("--least", least, _count), method=method
     )
     source = o.source(data, read)
     scored = li.score(source, keys, **options)
@@ -79,8 +79,8 @@ def reliability(
     output: o.Output = None,
 ) -> None:
     """Give each scale's alpha and omega, and its items' statistics. A document gets the plot too."""
-    options = o.given(limits=_by_name("--limits", limits, _pair), rows=rows, interval=interval, level=level)
-    result = li.reliability(o.source(data, read), _scales(scales), **options)
+    options = o.given(limits=parsed_limits(limits), rows=rows, interval=interval, level=level)
+    result = li.reliability(o.source(data, read), parsed_scales(scales), **options)
     o.emit(o.with_plot(result, "Each Item's Part in Its Scale", output), form, output)
 
 
@@ -127,7 +127,11 @@ def pca(
     o.emit(o.with_plot(li.pca(o.source(data, read), columns, **options), _SCREE, output), form, output)
 
 
-def _scales(settings: list[str]) -> dict[str, list[str]]:
+def parsed_limits(settings: list[str] | None) -> Any:
+    return _by_name("--limits", settings, _pair)
+
+
+def parsed_scales(settings: list[str]) -> dict[str, list[str]]:
     scales = {}
     for setting in settings:
         name, _, items = setting.partition("=")

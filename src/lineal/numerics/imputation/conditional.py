@@ -155,13 +155,7 @@ def draw_conditional(
     completed: Completed, equation: Equation, codes: Array, last: Conditional | None, generator: np.random.Generator
 ) -> Conditional:
     """Draw an equation's parameters, starting from the `last` draw. `codes` has each row's category, if it has one."""
-    columns = equation.candidates
-    if equation.selects:
-        targets = completed.block(equation.targets, equation.fitted)
-        forced = np.arange(equation.forced)
-        block = completed.block(columns, equation.fitted)
-        columns = columns[forward_selection(block, targets, forced, equation.most_predictors)]
-
+    columns = _selected(completed, equation, generator) if equation.selects else equation.candidates
     draws: list[LinearDraw] = []
     if completed.clusters is not None:
         columns, draws = _two_level_draws(completed, equation, columns, last, generator)
@@ -180,6 +174,18 @@ def draw_conditional(
         return Conditional(linear[0], spread(draws[0].reference), linear, variances)
     drawn, categories = _category_draw(completed, equation, columns, codes, linear, last, generator)
     return Conditional(drawn, drawn, linear, variances, categories)
+
+
+def _selected(completed: Completed, equation: Equation, generator: np.random.Generator) -> Array:
+    """Choose predictors on a random half of the rows.
+
+    The doubt about the choice then shows between imputations, and the other half corrects the fit's optimism.
+    """
+    half = generator.permutation(equation.fitted)[: (len(equation.fitted) + 1) // 2]
+    forced = np.arange(equation.forced)
+    block = completed.block(equation.candidates, half)
+    chosen = forward_selection(block, completed.block(equation.targets, half), forced, equation.most_predictors)
+    return np.asarray(equation.candidates[np.union1d(forced, chosen)[: equation.most_predictors]])
 
 
 def _two_level_draws(
