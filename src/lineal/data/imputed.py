@@ -95,7 +95,7 @@ class Imputed(DataKind):
             incomplete = None
         return Imputed(frames=frames, incomplete=incomplete, method=self.method, remarks=self.remarks)
 
-    @cached_property
+    @property
     def filled(self) -> pd.DataFrame:
         """Whether each cell was imputed. Where the original is not known, these are the cells whose copies differ."""
         first = self.frames[0]
@@ -103,6 +103,15 @@ class Imputed(DataKind):
 
     def filled_rows(self, name: str) -> Array:
         """Say whether each row's value in one column was imputed."""
+        if name not in self._filled:
+            self._filled[name] = self._find_filled(name)
+        return self._filled[name]
+
+    @cached_property
+    def _filled(self) -> dict[str, Array]:
+        return {}
+
+    def _find_filled(self, name: str) -> Array:
         first = self.frames[0].series(name)
         filled = np.zeros(len(first), bool)
         if self.incomplete is not None:

@@ -12,7 +12,7 @@ from lineal.display.blocks import Table
 from lineal.display.columns import Column, Meaning, Numbers, Precision, Stub, Stubs, Words, intervals
 from lineal.display.tidy import Columns
 from lineal.errors import LinealError
-from lineal.prose import either, say
+from lineal.prose import either, paper_only, say
 
 MOST_ROWS_SHOWN = 5_000
 
@@ -69,6 +69,8 @@ def tabulate(
         not_in_paper: The columns that only the console shows.
         not_in_console: The columns that only a paper shows.
     """
+    if "fmi" in tidy:
+        notes = [*notes, paper_only("FMI is the fraction of missing information.")]
     notes = [*notes, *_shortened_note(max(len(column) for _, column in tidy.items()))]
     values = {str(name): _listed(column[:MOST_ROWS_SHOWN]) for name, column in tidy.items()}
     headings = headings or {}

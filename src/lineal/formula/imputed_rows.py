@@ -13,11 +13,11 @@ from lineal.data.columns import Column
 from lineal.data.imputed import Imputed
 from lineal.data.kinds import KindRefused
 from lineal.data.stacked import StackedFrame
-from lineal.errors import LinealError, warn, warnings_held
+from lineal.errors import LinealError, counted, warn, warnings_held
 from lineal.formula.labels import Labels, named_expression
 from lineal.formula.model_frame import ModelFrame, complete_rows, dropped_note, model_frame, needed_columns
 from lineal.numerics.arrays import Array
-from lineal.prose import Text, join, say
+from lineal.prose import Text, join, say, series
 
 _MOST_VARIABLES_NOTED = 8
 _ALL_COPIES = " (Rows are counted over all the imputations.)"
@@ -138,12 +138,14 @@ def pooling_note(data: Imputed, counts: dict[str, int], labels: Labels) -> Text:
     note = say("Pooled over {} imputations by Rubin's rules", data.m)
     if not counts:
         return note + say(", though none of these values differs between them.")
-    named: list[str] = [say("{}: {}", named_expression(name, labels), count) for name, count in counts.items()]
-    if len(named) > _MOST_VARIABLES_NOTED:
-        named = [*named[:_MOST_VARIABLES_NOTED], "…"]
+    (first, count), *others = ((named_expression(name, labels), count) for name, count in counts.items())
     # Without the original, a value that was imputed alike in every copy cannot be told from an observed one.
-    template = " (values that differ between them, {})." if data.incomplete is None else " (imputed values, {})."
-    return note + say(template, join(", ", named))
+    at_least = "at least " if data.incomplete is None else ""
+    pieces: list[str] = [say("{}{} of {}", at_least, counted(count, "imputed value"), first)]
+    pieces += [say("{} of {}", count, name) for name, count in others[: _MOST_VARIABLES_NOTED - 1]]
+    if len(counts) > _MOST_VARIABLES_NOTED:
+        pieces.append(say("some of {}", counted(len(counts) - _MOST_VARIABLES_NOTED, "other variable")))
+    return note + say(", with {}.", series(pieces))
 
 
 def part_of(column: Column, span: slice) -> Column:

@@ -57,7 +57,8 @@ def pooled_d1(draw: Draw) -> Analysis:
     fit, fits_in_r = _model(draw)
     smaller = draw.pick("1", "z", "z + b")
     larger = "z + b + x + u"
-    r = f"""{fits_in_r(smaller)}; small <- m; {fits_in_r(larger)}
+    r = f"""{fits_in_r(smaller)}
+    small <- m; {fits_in_r(larger)}
     excuse_if(nobs(m[[1]]) != nobs(small[[1]]), "mice compares fits of different rows")
     complete <- df.residual(m[[1]])
     t <- suppressWarnings(mitml::testModels(unname(m), unname(small), df.com = complete))$test

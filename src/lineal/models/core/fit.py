@@ -8,8 +8,10 @@ from typing import Self, TypeVar, cast
 
 import pandas as pd
 
+from lineal.data.imputed import Imputed
 from lineal.data.inputs import Data
 from lineal.display.result import Result
+from lineal.errors import LinealError
 from lineal.models.core.building import on_other_data
 from lineal.models.core.problem import LoadedProblem, Problem
 from lineal.numerics.arrays import Array
@@ -72,6 +74,8 @@ class FormulaFit(Fit):
         """
         if data is None:
             return self.refit(self.problem.updated(formula))
+        if isinstance(data, Imputed):
+            raise LinealError("This fit is of one table. To pool over imputed data, give that to the model's function.")
         return self.refit(on_other_data(self.problem, formula, data))
 
     def model_matrix(self) -> pd.DataFrame:

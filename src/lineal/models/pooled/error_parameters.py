@@ -50,7 +50,10 @@ def error_tables(fits: Sequence[Any]) -> list[Block]:
     try:
         if callable(getattr(type(first), "correlations", None)):
             title = either("Correlation of the errors:", say("correlations of the errors"))
-            tables.append(tabulate(correlations(fits), headings, meanings={"estimate": "bounded"}, title=title))
+            columns: dict[str, Any] = {str(name): values for name, values in correlations(fits).items()}
+            if "term" in columns:
+                columns["term"] = [either("rho", "ρ")]
+            tables.append(tabulate(columns, headings, meanings={"estimate": "bounded"}, title=title))
         if hasattr(type(first), "variance_parameters") and len(first.variance_parameters):
             title = either("Variance function:", say("parameters of the variance function"))
             tables.append(tabulate(variance_parameters(fits), headings, title=title))

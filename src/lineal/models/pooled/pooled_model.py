@@ -32,7 +32,7 @@ from lineal.models.pooled import error_parameters as errors
 from lineal.models.pooled.estimates import PooledEstimates, pooled_estimates
 from lineal.models.pooled.notes import merged_notes
 from lineal.models.pooled.predictions import pooled_predictions
-from lineal.models.pooled.problem import Imputation, ImputedProblem
+from lineal.models.pooled.problem import ImputedProblem, OneImputation
 from lineal.numerics.arrays import Array
 from lineal.numerics.distributions.pooling import pooled_r_squared
 from lineal.prose import say
@@ -63,7 +63,7 @@ class PooledModel(Model):
             first = fit_first(StackedFrame(data))
         if not isinstance(first, Model):
             raise LinealError("A model of several responses cannot be pooled over imputations. Fit each on its own.")
-        assert isinstance(first.problem, Imputation)
+        assert isinstance(first.problem, OneImputation)
         problem = first.problem.whole
         of_formula = problem.rows.stacked.doubts
         for doubt in of_formula:

@@ -44,7 +44,7 @@ class ImputedProblem(Problem):
         return ImputedRows(self.stacked.model, self.options.values())
 
     @cached_property
-    def copies(self) -> list["Imputation"]:
+    def copies(self) -> list["OneImputation"]:
         """The problem of each imputation."""
         copies = []
         for model, span in zip(self.rows.copies, self.rows.spans, strict=True):
@@ -52,7 +52,7 @@ class ImputedProblem(Problem):
                 role: given if isinstance(given, str) else part_of(given, span) for role, given in self.options.items()
             }
             copies.append(
-                Imputation(model=model, design=self.design, options=options, contrasts=self.contrasts, whole=self)
+                OneImputation(model=model, design=self.design, options=options, contrasts=self.contrasts, whole=self)
             )
         return copies
 
@@ -116,13 +116,13 @@ class ImputedProblem(Problem):
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
-class Imputation(LoadedProblem):
+class OneImputation(LoadedProblem):
     """The problem of one imputation, which is one of the `whole`."""
 
     whole: ImputedProblem
 
 
-def first_imputation(stacked: LoadedProblem, *, saturated: bool) -> Imputation:
+def first_imputation(stacked: LoadedProblem, *, saturated: bool) -> OneImputation:
     """Return the problem that a model is first fitted to. The others follow, by that fit's `refit`."""
     whole = ImputedProblem.of(stacked)
     if not saturated:
