@@ -211,7 +211,7 @@ def test_scores_keep_the_datas_rows(rng):
         (lambda d: li.efa(d.assign(q0=d.q0[:30], q1=d.q1[30:])), "'q0' and 'q1' share too few"),
         (lambda d: li.efa(d, correlation="polychoric"), "different values"),
         (lambda d: li.efa(d, rotation="none", normalize=True), "would change nothing"),
-        (lambda d: li.pca(d, components=9), "8 or fewer"),
+        (lambda d: li.pca(d, components=9), "at most 8"),
         (lambda d: li.reliability(d, ["q0"]), "at least 2 items"),
         (lambda d: li.reliability(d.assign(q1=-d.q0), ["q0", "q1"]), "cancel out"),
         (lambda d: li.reliability(d.assign(q1="a"), ["q0", "q1"]), "no codes to score"),

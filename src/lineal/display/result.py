@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING
 
 import pandas as pd
 
-from lineal.data.files.writing import replacing
+from lineal.data.files.writing import replacing, require_folder
 from lineal.data.spreadsheet import to_csv
 from lineal.display import paper
 from lineal.display.blocks import Block
@@ -28,8 +28,7 @@ def checked_target(path: str | os.PathLike[str]) -> Path:
     target = Path(path).expanduser()
     if target.suffix.lower() not in SUFFIXES:
         raise LinealError(f"Cannot tell the format of '{target}'. End its name with one of {listing(SUFFIXES)}.")
-    if not target.parent.is_dir():
-        raise LinealError(f"Cannot write '{target}': there is no folder '{target.parent}'. Make it first.")
+    require_folder(target)
     return target
 
 

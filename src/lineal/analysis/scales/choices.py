@@ -52,7 +52,7 @@ def checked_count(option: str, count: object, most: int, reason: str) -> int:
     if not isinstance(count, Integral) or isinstance(count, bool) or count < 1:
         raise LinealError(f"{option}={count!r} must be a whole number, 1 or more. Leave it out to have it chosen.")
     if int(count) > most:
-        raise LinealError(f"{option}={count} is too many, as {reason}. Ask for {most} or fewer.")
+        raise LinealError(f"{option}={count} is too many, as {reason}. Ask for at most {most}.")
     return int(count)
 
 

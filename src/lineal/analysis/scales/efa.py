@@ -25,7 +25,6 @@ from lineal.numerics.distributions.noncentral import RMSEA_LEVEL, rmsea_interval
 from lineal.numerics.factors import adequacy
 from lineal.numerics.factors.extraction import LEAST_UNIQUENESS, Extracted, Extraction, extract
 from lineal.numerics.factors.rotation import Rotation
-from lineal.numerics.runtime.parallel import one_blas_thread
 from lineal.options import Names, chosen
 from lineal.prose import Text, join, say
 
@@ -71,10 +70,9 @@ def efa(
         count = None if factors is None else checked_count("factors", factors, most, reason)
         _check_matrix(association, method)
         retention = Retention(association, True, simulations, seed)
-        with one_blas_thread:  # The matrices are too small to share.
-            extracted = extract(association.matrix, count or retention.count("factor", most), method)
-            _check_factors(association, extracted)
-            pattern = rotated(extracted.loadings, rotation, is_normalized)
+        extracted = extract(association.matrix, count or retention.count("factor", most), method)
+        _check_factors(association, extracted)
+        pattern = rotated(extracted.loadings, rotation, is_normalized)
     heywood = [name for name, is_case in zip(association.names, extracted.is_heywood, strict=True) if is_case]
     notes = [*association.notes, *doubts]
     return FactorAnalysis(

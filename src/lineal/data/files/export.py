@@ -15,7 +15,7 @@ from lineal.data.convert import exceeds_floats
 from lineal.data.files.packages import PackageTable
 from lineal.data.files.reader import Reader
 from lineal.data.files.text import TextTable
-from lineal.data.files.writing import replacing
+from lineal.data.files.writing import replacing, require_folder
 from lineal.data.frame import Frame
 from lineal.data.spreadsheet import to_csv
 from lineal.errors import LinealError, listing, warn
@@ -28,6 +28,7 @@ def checked_data_target(path: str | os.PathLike[str]) -> Path:
     target = Path(path).expanduser()
     if target.suffix.lower() not in DATA_SUFFIXES:
         raise LinealError(f"Cannot write data as '{target}'. End its name with one of {listing(DATA_SUFFIXES)}.")
+    require_folder(target)
     return target
 
 
@@ -168,5 +169,5 @@ def _write_package(table: pd.DataFrame, settings: Mapping[str, Any], target: Pat
             write(table, draft, **settings)
         except (pyreadstat.ReadstatError, pyreadstat.PyreadstatError) as error:
             raise LinealError(
-                f"Cannot write '{target}': {str(error).rstrip('.')}. A .parquet file takes any names and values."
+                f"Cannot write '{target}': {str(error).rstrip('.!')}. A .parquet file takes any names and values."
             ) from None

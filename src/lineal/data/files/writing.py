@@ -11,6 +11,12 @@ from lineal.data.files.stamps import is_input
 from lineal.errors import LinealError
 
 
+def require_folder(target: Path) -> None:
+    """Refuse a file to write whose folder does not exist, before any work is done for it."""
+    if not target.parent.is_dir():
+        raise LinealError(f"Cannot write '{target}': there is no folder '{target.parent}'. Make it first.")
+
+
 @contextmanager
 def replacing(target: Path) -> Iterator[Path]:
     """Yield a draft beside the target, which takes the target's place once it is whole."""
