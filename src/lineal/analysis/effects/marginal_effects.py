@@ -9,9 +9,11 @@ from lineal.analysis.effects.average_effects import AverageEffects, Comparison, 
 from lineal.analysis.effects.marginal_request import Request, Variables
 from lineal.analysis.effects.marginal_table import MarginalEffects, Row
 from lineal.analysis.effects.marginal_wording import Wording
+from lineal.analysis.effects.pooled_averages import pooled_averages
 from lineal.analysis.requirements import require_means
 from lineal.errors import LinealError, require_choice, require_proportion, warnings_noted
 from lineal.models.core.fit import Fit
+from lineal.models.core.imputations import Imputations
 from lineal.models.core.random_effects import RandomEffects
 from lineal.models.marginal.grid import Grid
 from lineal.models.marginal.predicted_grid import ScaleName, chosen_scale, inestimable_note
@@ -58,7 +60,11 @@ def marginal_effects(
     wording = Wording(grid, method)
     with warnings_noted() as doubts:
         request = Request(grid, variables, by)
-        effects = average_effects(model, request, method)
+        imputations = model.capability(Imputations)
+        if imputations is None:
+            effects = average_effects(model, request, method)
+        else:
+            effects = pooled_averages(model, imputations, request, method)
     rows = [
         Row(focus, compared, outcome, place)
         for focus in request.focuses
