@@ -143,6 +143,20 @@ def test_each_imputation_is_scored():
     assert [scored.complete(number)["s"].tolist() for number in (1, 2)] == [[4.5, 4, 3.5, 3], [4.5, 4, 2.5, 3]]
 
 
+def test_only_the_observed_answers_of_imputed_data_are_held_to_the_limits():
+    data = li.imputed([answers().fillna(0.5), answers().fillna(5.5)])
+    assert li.score(data, {"s": ["-a"]}, limits=(1, 5)).complete(2)["s"].tolist() == [5, 4, 0.5, 0.5]
+    with pytest.raises(li.LinealError, match="'b' has 4"):
+        li.score(data, {"s": ["b"]}, limits=(1, 3))
+
+
+def test_a_scale_goes_straight_into_a_pooled_model():
+    data = li.impute(li.dataset("bfi")[["A1", "A2", "A3", "age"]][:150], m=2, seed=1)
+    scored = li.score(data, {"agree": ["-A1", "A2", "A3"]}, limits=(1, 6))
+    each = [li.lm("agree ~ age", scored.complete(number)).coef for number in (1, 2)]
+    np.testing.assert_allclose(li.lm("agree ~ age", scored).coef, np.mean(each, axis=0))
+
+
 def test_the_command_keeps_all_that_an_spss_file_holds():
     settings = {"missing_ranges": {"a": [9]}, "column_labels": {"a": "Anger"}, "variable_format": {"a": "F1.0"}}
     path = spss([2.0, 3.0, 9.0], ENDS | {9: "Weet niet"}, note="Wave 1", **settings)

@@ -1,7 +1,7 @@
 """The items of scales: their names, their directions and their answers as numbers."""
 
 import unicodedata
-from collections.abc import Collection, Iterable, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import TypeAlias
 
@@ -67,8 +67,13 @@ def checked_scales(scales: object) -> dict[str, list[str]]:
     return checked
 
 
-def scale_items(frame: Frame, scales: Scales, limits: LimitsOption) -> dict[str, list[Item]]:
-    """Return the items of each scale. `limits` is one pair, or a pair for each of some scales or items."""
+def scale_items(
+    frame: Frame, scales: Scales, limits: LimitsOption, imputed_rows: Callable[[str], Array] | None = None
+) -> dict[str, list[Item]]:
+    """Return the items of each scale. `limits` is one pair, or a pair for each of some scales or items.
+
+    A column's `imputed_rows` are not held to its limits, since a draw from a normal model can rightly pass them.
+    """
     keys = {scale: _directions(frame, scale, written) for scale, written in scales.items()}
     columns = [name for directions in keys.values() for name in directions]
     frame.fetch(columns)
@@ -82,7 +87,10 @@ def scale_items(frame: Frame, scales: Scales, limits: LimitsOption) -> dict[str,
         items = []
         for name, is_reversed in directions.items():
             pair = limits.get(name, limits.get(scale)) if isinstance(limits, Mapping) else limits
-            items.append(_item(frame, name, is_reversed, None if pair is None else Limits.of(pair)))
+            answers = item_answers(frame, name)
+            given = answers if imputed_rows is None else np.where(imputed_rows(name), np.nan, answers)
+            checked = _checked_limits(frame, name, given, is_reversed, None if pair is None else Limits.of(pair))
+            items.append(Item(name, is_reversed, answers, checked))
         if limits is None:
             _warn_of_unequal_limits(scale, items)
         found[scale] = items
@@ -124,14 +132,14 @@ def _parsed(frame: Frame, text: str) -> tuple[str, bool]:
     return rest, has_minus
 
 
-def _item(frame: Frame, name: str, is_reversed: bool, limits: Limits | None) -> Item:
-    answers = item_answers(frame, name)
+def _checked_limits(frame: Frame, name: str, answers: Array, is_reversed: bool, limits: Limits | None) -> Limits | None:
+    """Return the caller's limits, or else those of the labels, after holding the answers to them."""
     labels = frame.value_labels(name)
     if limits is not None:
         require_within(frame, name, answers, limits, "")
         if is_reversed:
             _warn_of_wider_limits(name, labels, limits)
-        return Item(name, is_reversed, answers, limits)
+        return limits
 
     column = frame.column(name)
     is_logical = isinstance(column, Numeric) and column.kind == "logical"
@@ -140,7 +148,7 @@ def _item(frame: Frame, name: str, is_reversed: bool, limits: Limits | None) -> 
         require_within(frame, name, answers, limits, " that its labels give")
     elif doubt := stray_code(name, answers):
         raise LinealError(f"{doubt} If it is an answer, say so with limits=.")
-    return Item(name, is_reversed, answers, limits)
+    return limits
 
 
 def item_answers(frame: Frame, name: str, *, ranks: bool = False) -> Array:

@@ -1,8 +1,9 @@
 """Scoring the scales of a questionnaire."""
 
 import math
-from collections.abc import Mapping, Sequence
-from functools import partial
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, replace
+from functools import cache, partial
 from numbers import Real
 from typing import Any, Literal, TypeAlias, get_args
 
@@ -39,25 +40,37 @@ def score(
     scales = checked_scales(scales)
     if isinstance(least, Mapping):
         require_known_keys("least", least, scales)
-    scored = partial(_scored, scales=scales, limits=limits, least=least, method=method)
+    scoring = _Scoring(scales, limits, least, method)
     with warnings_noted():  # Each imputation would raise the same doubts.
         if isinstance(data, Imputed):
-            return data.apply(scored)
-        return scored(data)
+            scored = data.apply(partial(scoring.added_to, imputed_rows=cache(data.filled_rows)))
+            return replace(scored, source_code=scoring.code(data.source_code))
+        return scoring.added_to(data)
 
 
-def _scored(data: Data, scales: Scales, limits: LimitsOption, least: Least, method: ScoreMethod) -> Any:
-    frame = as_frame(data)
-    columns = {}
-    for name, items in scale_items(frame, scales, limits).items():
-        fewest = _fewest_answers(least.get(name) if isinstance(least, Mapping) else least, name, len(items))
-        columns[name] = _scores(items, fewest, method)
-        _require_free_name(frame, name, columns[name])
+@dataclass(frozen=True)
+class _Scoring:
+    """The arguments of `score`, to be applied to one table or to several."""
 
-    options = {"limits": limits, "least": least, "method": None if method == "mean" else method}
-    written = "".join(f", {name}={value!r}" for name, value in options.items() if value is not None)
-    code = f"li.score({frame.source_code}, {scales!r}{written})" if frame.source_code else ""
-    return with_columns(data, frame, columns, code)
+    scales: Scales
+    limits: LimitsOption
+    least: Least
+    method: ScoreMethod
+
+    def added_to(self, data: Data, imputed_rows: Callable[[str], Array] | None = None) -> Any:
+        frame = as_frame(data)
+        columns = {}
+        for name, items in scale_items(frame, self.scales, self.limits, imputed_rows).items():
+            least = self.least.get(name) if isinstance(self.least, Mapping) else self.least
+            columns[name] = _scores(items, _fewest_answers(least, name, len(items)), self.method)
+            _require_free_name(frame, name, columns[name])
+        return with_columns(data, frame, columns, self.code(frame.source_code))
+
+    def code(self, source: str) -> str:
+        """Return the call for a report to show, given the code that made the data. It is empty if that is."""
+        options = {"limits": self.limits, "least": self.least, "method": None if self.method == "mean" else self.method}
+        written = "".join(f", {name}={value!r}" for name, value in options.items() if value is not None)
+        return f"li.score({source}, {self.scales!r}{written})" if source else ""
 
 
 def _fewest_answers(least: float | None, scale: str, n_items: int) -> int:
