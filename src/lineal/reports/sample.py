@@ -10,6 +10,7 @@ from lineal.data.frame import Frame
 from lineal.display.blocks import Block, Table
 from lineal.formula.design import response_column
 from lineal.models.core.capabilities import BinaryOutcome
+from lineal.models.core.categories import Categories
 from lineal.models.core.imputations import Imputations
 from lineal.models.core.model import Model
 from lineal.models.marginal.grid import Grid
@@ -51,7 +52,8 @@ def _used_data(fit: Model, grid: Grid) -> pd.DataFrame:
         used = imputations.rows.observed_table(names[:_MOST_DESCRIBED])
     categorical = [name for name, variable in grid.variables.items() if variable.is_categorical]
     outcome = fit.capability(BinaryOutcome)
-    if outcome is not None and outcome.is_level and response.kind == "name":
+    has_levels = fit.capability(Categories) is not None or (outcome is not None and outcome.is_level)
+    if has_levels and response.kind == "name":
         categorical.append(response.value)
     used = used.astype({name: "category" for name in categorical if name in used and used[name].dtype.kind in "fiub"})
     used.attrs["labels"] = model.frame.labels
