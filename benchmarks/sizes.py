@@ -84,6 +84,12 @@ CALLS = {
         " .lm.fit(z[i, 1:3], z[i, 4])$coefficients[3], 1000)",
         SMALL,
     ),
+    "impute": (
+        lambda s: li.impute(s.gaps, m=2, iterations=2, seed=1),
+        "mice::mice(gaps, 2, maxit = 2, printFlag = FALSE)",
+        NOT_LONG,
+    ),
+    "missing_patterns": (lambda s: li.missing_patterns(s.gaps), "mice::md.pattern(gaps, plot = FALSE)", SHAPES),
     "imputed": (
         lambda s: li.lm(s.formula, li.imputed([s.d] * 5)),
         "mice::pool(mice::as.mira(lapply(1:5, function(i) lm(f, d))))",
@@ -170,6 +176,8 @@ class Shared:
         self.r_setup = f"x <- as.matrix(d[1:{p + 1}]); f <- {self.formula}; fb <- {self.binary}; m <- lm(f, d)"
         self.series = self.d.copy().assign(id=np.arange(n) // 4, time=np.arange(n) % 4 + 1)
         self.r_setup += f"; series <- cbind(d, id = rep(1:{n // 4}, each = 4), time = 1:4)"
+        self.gaps = self.d.assign(x1=self.d.x1.mask(np.arange(n) % 5 == 0), g=self.d.g.mask(np.arange(n) % 7 == 0))
+        self.r_setup += f"; gaps <- d; gaps$x1[seq(1, {n}, 5)] <- NA; gaps$g[seq(1, {n}, 7)] <- NA"
         self.fitted = li.lm(self.formula, self.d)
 
     @property

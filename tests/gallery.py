@@ -117,6 +117,18 @@ def incidence():
 
 
 @cache
+def births_with_gaps():
+    table = births()
+    gaps = np.random.default_rng(2).random(table.shape) < [0, 0, 0.1, 0.15, 0.2, 0, 0.05]
+    return table.mask(gaps)
+
+
+@cache
+def imputation():
+    return li.impute(births_with_gaps(), m=3, iterations=4, seed=1, formula="q1 ~ q3 * q5")
+
+
+@cache
 def imputed_births():
     """A fifth of two columns' values are drawn from the other rows, three times."""
     source = births().dropna().reset_index(drop=True)
@@ -151,6 +163,8 @@ RESULTS = {
     "gls, unstructured": unstructured,
     "gls comparison": lambda: li.anova(li.lm("q1 ~ q2 * q4", sleep()), autoregressive()),
     "pooled": pooled,
+    "impute": imputation,
+    "missing_patterns": lambda: li.missing_patterns(births_with_gaps()),
     "pooled mediation": lambda: li.mediate(imputed_births(), x="q6", m="q5", y="q1", bootstrap=300, seed=1),
     "pooled correlations": lambda: li.correlate(imputed_births(), ["q1", "q5", "q6"]),
     "rlm": lambda: li.rlm("q1 ~ q2 + q3", cars()),
@@ -265,6 +279,7 @@ OTHER_PLOTS = {
     "surface": lambda: li.effects(moderated(), "q2", by="q3").plot("surface"),
     "no bands": lambda: li.effects(moderated(), "q2", by="q3").plot(bands=False),
     "pairs": lambda: li.describe(births(), ["q1", "q5", "q6"], by="q3").plot("pairs"),
+    "traces": lambda: imputation().plot("trace", ["q3", "q5"]),
     "whole numbers": lambda: li.describe(li.dataset("epi_bfi"), ["bfext", "stateanx", "bdi"]).plot(),
     "many rows": lambda: li.lm("lang ~ IQ + SES", li.dataset("nlschools")).plot(),
     "standardised diagram": lambda: five_factors().plot(standardized=True),

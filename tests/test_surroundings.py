@@ -102,6 +102,8 @@ RESULTS = {
     "turning_points": lambda d: li.turning_points(linear(d), "z"),
     "table_one": lambda d: li.table_one(d, ["y", "b"], by="a", tests=True),
     "crosstab": lambda d: li.crosstab("~ a + b", d),
+    "impute": lambda d: li.impute(d, m=2, iterations=1, formula="y ~ m * b", cluster="site"),
+    "missing_patterns": li.missing_patterns,
     "imputed": lambda d: linear(li.imputed([d, d.assign(x=d["x"].round())])),
     "mediate": lambda d: li.mediate(d, x="x", m="z", y="y", bootstrap=200),
 }

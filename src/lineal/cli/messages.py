@@ -15,6 +15,9 @@ _FLAGS = {
     **{name: f"--{name}" for name in ("effect", "n", "power", "alpha", "term", "groups", "predictors", "df")},
     **{name: f"--{name}" for name in ("measurements", "correlation", "epsilon", "along", "simulations")},
     **{name: f"--{name}" for name in ("limits", "least", "factors", "components", "rotation")},
+    **{name: f"--{name}" for name in ("m", "iterations", "formula", "exclude")},
+    "methods": "--method",
+    "scales": "--scale",
     "equal_var": "--equal-var",
     "covariates": "--covariate",
 }
@@ -32,6 +35,7 @@ _PHRASES = {
     "formula to repeated_anova.": "formula to the command 'lineal repeated'.",
     "or use cor_ar1": "or use ar1",
     "limits=(1, 5)": "limits=[1, 5]",
+    "and look at plot('trace').": "with the command 'lineal impute', and look at its --checks.",
     "na= in read": "na=",
     "pass it in na=.": "give it to na=.",
 }

@@ -3,7 +3,7 @@
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -13,6 +13,13 @@ from lineal.data.frame import Frame
 from lineal.data.kinds import DataKind
 from lineal.errors import LinealError, counted, listing
 from lineal.numerics.arrays import Array
+
+
+class Respected(NamedTuple):
+    """What an imputation kept besides linear relations: the columns of each interaction or curve, and any cluster."""
+
+    curves: tuple[frozenset[str], ...]
+    cluster: str | None
 
 
 @dataclass(frozen=True, eq=False, repr=False, kw_only=True)
@@ -26,6 +33,7 @@ class Imputed(DataKind):
             "by chained equations with 10 iterations". It is empty if that is not known.
         remarks: Further sentences on the imputation, for the account of the method in a report.
         source_code: The code that gave the data, if that is known.
+        respected: What the imputation kept, if that is known.
     """
 
     frames: tuple[Frame, ...]
@@ -33,6 +41,7 @@ class Imputed(DataKind):
     method: str = ""
     remarks: tuple[str, ...] = ()
     source_code: str = ""
+    respected: Respected | None = None
 
     def __post_init__(self) -> None:
         if self.m < 2:
@@ -93,7 +102,7 @@ class Imputed(DataKind):
         incomplete = None if self.incomplete is None else _changed(self.incomplete, change)
         if incomplete is not None and not incomplete.index.equals(frames[0].index):
             incomplete = None
-        return Imputed(frames=frames, incomplete=incomplete, method=self.method, remarks=self.remarks)
+        return Imputed(frames=frames, incomplete=incomplete, method=self.method, remarks=self.remarks, respected=self.respected)
 
     @property
     def filled(self) -> pd.DataFrame:

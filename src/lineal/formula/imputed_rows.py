@@ -14,6 +14,7 @@ from lineal.data.imputed import Imputed
 from lineal.data.kinds import KindRefused
 from lineal.data.stacked import StackedFrame
 from lineal.errors import LinealError, counted, warn, warnings_held
+from lineal.formula.imputed_terms import flattening_doubts
 from lineal.formula.labels import Labels, named_expression
 from lineal.formula.model_frame import ModelFrame, complete_rows, dropped_note, model_frame, needed_columns
 from lineal.numerics.arrays import Array
@@ -36,6 +37,11 @@ class ImputedRows:
         names = [name for node in stacked.variables for name in node.names()]
         names += sorted(needed_columns([], options) or ())
         self.names = [name for name in dict.fromkeys(stacked.frame.columns_behind(names)) if name in self.data.columns]
+        if self.data.respected is not None:
+            flattened = flattening_doubts(stacked.terms, self.data.respected, lambda name: self.filled.get(name))
+            self.stacked = replace(self.stacked, doubts=(*self.stacked.doubts, *flattened))
+            for doubt in flattened:
+                warn(doubt)
 
     @classmethod
     def of(cls, formula: str, data: Imputed, options: Mapping[str, object] | None = None) -> "ImputedRows":

@@ -1,4 +1,4 @@
-"""Putting the chains' values in the data's gaps. Each is copied from an observed cell, so a column keeps its type."""
+"""Putting the chains' values in the data's gaps. Every column keeps its type, and its observed cells."""
 
 from collections.abc import Mapping, Sequence
 from typing import Any
@@ -38,14 +38,17 @@ def completed_frames(frame: Frame, completion: Completion, runs: Sequence[Run]) 
 def _filled(series: "pd.Series[Any]", name: str, completion: Completion, codes: Mapping[str, Array]) -> Any:
     rows = np.arange(len(series))
     derived = completion.derived.get(name)
-    values = series.array
     if isinstance(derived, Composite):
-        gaps = np.isnan(derived.given)
-        values = values.copy()
-        values[gaps] = pd.Series(derived.values(codes, rows).floats[gaps]).astype(series.dtype).array
-    else:
-        variable = completion.variables[name] if derived is None else derived.variable
-        own = codes[name] if derived is None else derived.codes(codes, rows)
-        rows[variable.gaps] = variable.examples[own[variable.gaps]]
-        values = values.take(rows)
+        return _with_numbers(series, np.isnan(derived.given), derived.values(codes, rows).floats)
+    variable = completion.variables[name] if derived is None else derived.variable
+    own = codes[name] if derived is None else derived.codes(codes, rows)
+    if variable.is_extended:
+        return _with_numbers(series, variable.gaps, variable.scores[own])
+    rows[variable.gaps] = variable.examples[own[variable.gaps]]
+    return pd.Series(series.array.take(rows), series.index, series.dtype, copy=False)
+
+
+def _with_numbers(series: "pd.Series[Any]", gaps: Array, numbers: Array) -> Any:
+    values = series.array.copy()
+    values[gaps] = pd.Series(numbers[gaps]).astype(series.dtype).array
     return pd.Series(values, series.index, series.dtype, copy=False)

@@ -24,6 +24,7 @@ from lineal.data.imputed import Imputed
 from lineal.data.inputs import Data, as_frame
 from lineal.errors import LinealError, warn, warnings_held, warnings_noted
 from lineal.numerics.arrays import Array
+from lineal.formula.imputed_terms import respected_by
 from lineal.numerics.distributions.resampling import chosen_seed
 from lineal.numerics.imputation.conditional import Method
 from lineal.numerics.runtime.parallel import in_parallel, one_blas_thread
@@ -99,6 +100,7 @@ def impute(
         method=wording.method(iterations, seed),
         remarks=tuple(wording.remarks(frame, roles, plan)),
         source_code=f"li.impute({unscored.source_code}{written})" if unscored.source_code else "",
+        respected=respected_by(roles.terms, roles.cluster),
         seed=seed,
         iterations=iterations,
         treatments=wording.treatments(frame, roles, plan),

@@ -12,6 +12,7 @@ from lineal.numerics.arrays import Array
 from lineal.numerics.imputation.conditional import Clusters, Equation
 
 _CLUSTERS_PER_COLUMN = 2
+_WHOLE_ROWS_PER_COLUMN = 10
 
 
 class Plan:
@@ -44,9 +45,11 @@ class Plan:
         incomplete = [variable for variable in self.variables.values() if len(variable.missing)]
         first_visits = sorted(incomplete, key=lambda variable: len(variable.missing))
         known = [name for name, variable in self.variables.items() if not len(variable.missing)]
+        is_whole = np.ones(self.n_rows, bool)
         self.starts = {}
         for variable in first_visits:
-            self.starts[variable.name] = self._equation(variable, known)
+            is_whole &= variable.codes >= 0
+            self.starts[variable.name] = _on_whole_rows(self._equation(variable, known), variable, is_whole)
             known.append(variable.name)
         self.order = sorted(first_visits, key=self._stage)
         self.equations = {variable.name: self._later_equation(variable) for variable in self.order}
@@ -159,6 +162,19 @@ class Plan:
             if len(positions(means)) <= room:
                 return means
         return []
+
+
+def _on_whole_rows(equation: Equation, variable: Variable, is_whole: Array) -> Equation:
+    """Fit a first equation to the rows in which its predictors were observed too, if there are enough.
+
+    Their first guesses took no account of this variable, and would start the chain with the relation far too weak.
+    """
+    rows = np.flatnonzero(is_whole)
+    if variable.is_cluster_level or len(rows) < _WHOLE_ROWS_PER_COLUMN * len(equation.candidates) * len(equation.targets):
+        return equation
+    if variable.method != "pmm" and not np.bincount(variable.codes[rows], minlength=len(variable.examples)).all():
+        return equation
+    return replace(equation, fitted=rows, others=np.flatnonzero(~is_whole))
 
 
 def positions(places: Iterable[slice]) -> Array:

@@ -7,6 +7,7 @@ import numpy as np
 
 from lineal.analysis.imputation.analysis_model import AnalysisModel, Completion, analysis_model
 from lineal.analysis.imputation.derived import Derived, scale_score, separate_derived
+from lineal.analysis.imputation.extension import extended
 from lineal.analysis.imputation.variables import Reason, at_its_level, screened, with_methods
 from lineal.analysis.scales.items import Item
 from lineal.data.columns import as_factor
@@ -70,6 +71,8 @@ def assign_roles(
     if not variables:
         raise LinealError(f"No column can take part in an imputation: {listing(left_out)} are left out. Add others.")
     variables = with_methods(variables, methods, items)
+    measures = set(in_formula) - set(items)
+    variables = [extended(each, frame.series(each.name).dtype) if each.name in measures else each for each in variables]
     if clusters is not None:
         variables = [at_its_level(variable, clusters) for variable in variables]
     variables, found = separate_derived(variables, [*items, *methods], in_formula)

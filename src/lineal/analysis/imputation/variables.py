@@ -30,7 +30,7 @@ _CHANCE = 1e-3
 
 @dataclass(frozen=True, eq=False)
 class Variable:
-    """A column as codes into its distinct observed values, which are all that an imputation can give it.
+    """A column as codes into the distinct values that an imputation can give it.
 
     Attributes:
         name: The column's name.
@@ -40,6 +40,7 @@ class Variable:
         numbers: The distinct values as numbers, in ascending order, if they are numbers or have codes.
         method: How it is imputed.
         is_cluster_level: Whether it has one value in each cluster.
+        is_extended: Whether its `numbers` go beyond those observed. Such a value's example is the nearest row.
     """
 
     name: str
@@ -49,6 +50,7 @@ class Variable:
     numbers: Array | None
     method: Method
     is_cluster_level: bool = False
+    is_extended: bool = False
 
     @cached_property
     def missing(self) -> Array:
@@ -87,7 +89,7 @@ class Variable:
 
     def values(self, codes: Array) -> Numeric | Factor:
         """Return the column that has these codes."""
-        return self.column.take(self.examples[codes])
+        return Numeric(self.scores[codes]) if self.is_extended else self.column.take(self.examples[codes])
 
     def known_from(self, other: "Variable") -> "Variable":
         """Fill the gaps in which a function of this variable is known, from the row that is nearest in that."""
@@ -198,7 +200,7 @@ def _reason_to_leave_out(variable: Variable, *, is_needed: bool) -> Reason | Non
         if n_values > MOST_CATEGORIES or is_mostly_distinct or n_values == len(column):
             return "identifier" if is_named or n_values == len(column) else "text"
         return None
-    if n_values < min(_FEWEST_IDENTIFIERS, n_observed) or (variable.scores % 1).any():
+    if n_values < min(_FEWEST_IDENTIFIERS, n_observed) or not np.array_equal(variable.scores, variable.scores.round()):
         return None
     is_serial = n_values == len(column) >= _FEWEST_IDENTIFIERS and np.ptp(variable.scores) == n_values - 1
     return "identifier" if is_named or (is_serial and not is_time_name(variable.name)) else None

@@ -9,6 +9,7 @@ from lineal.numerics.arrays import Array
 DONORS = 5
 _RANK_BITS = 36  # Predicted means that agree to this many bits of their range are tied.
 _FEWEST_NEIGHBOURS = 10
+_BANDWIDTH = 0.4  # This is in SDs of the residuals.
 _COMMON_SHARE = 0.05  # A value that this share of the rows have is a category or a floor, and no point on a continuum.
 
 
@@ -17,8 +18,9 @@ def matched_donors(
 ) -> Array:
     """Draw for each recipient one of the `nearest` donors by predicted mean. The result has a row for each draw.
 
-    All the donors that tie with the one drawn share its chance, by the weights of a Bayesian bootstrap. Without those
-    weights, matching within the cells of categorical predictors would take each cell's distribution as known.
+    The donors have the weights of a Bayesian bootstrap. Without them, the few that serve many recipients would be taken
+    for the whole of their distribution, and the imputations would differ too little. All the donors that tie with the
+    one drawn share its chance.
     """
     count = len(donors)
     nearest = min(nearest, count)
@@ -35,23 +37,28 @@ def matched_donors(
     # A window of donors moves on by one when the recipient passes the midpoint of its first and the next beyond it.
     twice_midpoints = means[: count - nearest] + means[nearest:]
     twice_targets = np.clip((recipients - low) * (2 * scale), -1, 2 * means[-1] + 1).astype(np.int64)
-    places = twice_midpoints.searchsorted(twice_targets) + generator.integers(0, nearest, (draws, len(recipients)))
-    if 2 * np.count_nonzero(means[1:] == means[:-1]) > nearest:
-        places = _among_ties(means, places, generator)
+    starts = twice_midpoints.searchsorted(twice_targets)
+    has_ties = 2 * np.count_nonzero(means[1:] == means[:-1]) > nearest
+    cumulative = np.zeros(count + 1)
+    generator.standard_exponential(count).cumsum(out=cumulative[1:])
+    if draws == 1:
+        places = _weighted_places(cumulative, starts[None], starts[None] + nearest, generator)
+    else:  # Many draws are only candidates, whose weights will come from a likelihood.
+        places = starts + generator.integers(0, nearest, (draws, len(starts)))
+    if has_ties:
+        starts_run = np.append(True, means[1:] != means[:-1])
+        bounds = np.append(np.flatnonzero(starts_run), count)
+        runs = starts_run.cumsum()[places] - 1
+        places = _weighted_places(cumulative, bounds[runs], bounds[runs + 1], generator)
     rows: Array = keys[places] & ((1 << index_bits) - 1)
     return rows
 
 
-def _among_ties(means: Array, places: Array, generator: np.random.Generator) -> Array:
-    """Replace each place among the sorted means by a weighted draw from those that have the same mean."""
-    starts_run = np.append(True, means[1:] != means[:-1])
-    bounds = np.append(np.flatnonzero(starts_run), len(means))
-    runs = starts_run.cumsum()[places] - 1
-    cumulative = np.append(0, generator.standard_exponential(len(means)).cumsum())
-    low = cumulative[bounds[runs]]
-    high = cumulative[bounds[runs + 1]]
-    drawn = cumulative.searchsorted(low + (high - low) * generator.random(places.shape), side="right") - 1
-    return np.asarray(np.minimum(drawn, len(means) - 1))
+def _weighted_places(cumulative: Array, starts: Array, stops: Array, generator: np.random.Generator) -> Array:
+    """Draw a place from each range, given the places' cumulative weights."""
+    low = cumulative[starts]
+    points = low + (cumulative[stops] - low) * generator.random(starts.shape)
+    return np.asarray(np.minimum(cumulative.searchsorted(points, side="right"), stops) - 1)
 
 
 def local_residual_draws(
@@ -61,15 +68,18 @@ def local_residual_draws(
 
     The donors' values are support[codes], and the result is codes too, with a row for each draw. The neighbourhood is
     wide enough to stand for a whole conditional distribution, with its local skew and spread. Moving each value by the
-    difference in means keeps that width from flattening the regression.
+    difference in means keeps that width from flattening the regression. Smoothing, which keeps the variance, lets a
+    chain reach a tail in which nothing was observed.
     """
     neighbours = max(_FEWEST_NEIGHBOURS, round(2 * math.sqrt(len(donors))))
     rows = matched_donors(donors, recipients, generator, neighbours, draws)
     drawn = codes[rows]
     is_common = np.bincount(codes, minlength=len(support)) > max(_COMMON_SHARE * len(codes), DONORS)
-    if is_common.all():
+    if is_common[codes].all():
         return drawn
-    moved = support[drawn] + (recipients - donors[rows])
+    residuals = support[codes] - donors
+    jitter = generator.laplace(0, _BANDWIDTH * residuals.std() / math.sqrt(2), rows.shape)
+    moved = recipients + (residuals[rows] + jitter) / math.sqrt(1 + _BANDWIDTH**2)
     # Rounding up with a chance equal to the fraction of the gap leaves the mean as it was.
     positions = np.interp(moved, support, np.arange(len(support)))
     rounded = np.minimum((positions + generator.random(positions.shape)).astype(np.intp), len(support) - 1)

@@ -1,0 +1,63 @@
+"""This module finds the parts of a formula that an imputation did not know of, and so has flattened."""
+
+from collections.abc import Callable, Iterable
+
+import numpy as np
+
+from lineal.data.imputed import Respected
+from lineal.errors import listing
+from lineal.formula.syntax import Node
+from lineal.formula.terms import Term, Terms
+from lineal.numerics.arrays import Array
+
+_CURVES = ("poly", "ns", "bs")
+_HARMLESS_SHARE = 0.02  # The bias is about the share of the rows that have an imputed value.
+
+
+def respected_by(terms: Terms | None, cluster: str | None) -> Respected:
+    """Return what an imputation keeps, if it is given this formula and this cluster."""
+    curved = [] if terms is None else [frozenset(_names(term)) for term in terms.terms if _is_curved(term)]
+    return Respected(tuple(curved), cluster)
+
+
+def _names(nodes: Iterable[Node]) -> list[str]:
+    return [name for node in nodes for name in node.names()]
+
+
+def _is_curved(term: Term) -> bool:
+    """Tell whether a term is an interaction, a power, a product or a spline."""
+    return len(term) > 1 or any(map(_curves, term[0].walk()))
+
+
+def _curves(node: Node) -> bool:
+    if node.kind == "call":
+        return node.value in _CURVES
+    n_variables = sum(bool(child.names()) for child in node.children)
+    return node.kind == "chain" and ("^" in node.marks or ("*" in node.marks and n_variables > 1))
+
+
+def flattening_doubts(terms: Terms, respected: Respected, filled: Callable[[str], Array | None]) -> list[str]:
+    """Return a warning for each thing that was not respected. `filled` tells which of a column's rows were imputed."""
+    response = [terms.formula.response] if terms.formula.response else []
+
+    def is_affected(nodes: Iterable[Node]) -> bool:
+        masks = [mask for mask in map(filled, _names([*response, *nodes])) if mask is not None]
+        return bool(masks) and bool(np.any(masks, axis=0).mean() > _HARMLESS_SHARE)
+
+    doubts = []
+    flattened = [
+        label
+        for term, label in zip(terms.terms, terms.labels, strict=True)
+        if _is_curved(term) and not any(names >= set(_names(term)) for names in respected.curves) and is_affected(term)
+    ]
+    if flattened:
+        doubts.append(
+            f"The values were imputed without {listing(flattened)}, which pulls that towards zero. Impute again, and "
+            "give this model's formula as formula=."
+        )
+    if terms.random and respected.cluster is None and is_affected(terms.predictors):
+        doubts.append(
+            f"The values were imputed without the groups of '{terms.random[0].group}', which makes those too alike. "
+            "Impute again, and give this model's formula as formula=."
+        )
+    return doubts
