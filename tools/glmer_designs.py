@@ -4,21 +4,13 @@ The designs have unbalanced and tiny groups, variances near zero, correlations n
 predictors. R is $RSCRIPT, or else Rscript on the path. The command exits with 1 if lineal loses by more than 1e-6.
 """
 
-import argparse
-import os
-import subprocess
-import tempfile
-import warnings
-from collections import Counter
-from pathlib import Path
-
 import numpy as np
 import pandas as pd
+from hard_designs import compare
 from scipy import special
 
 import lineal as li
 
-MARGIN = 1e-6
 FAMILIES = [
     ("binomial", "logit"),
     ("binomial", "logit"),
@@ -60,7 +52,7 @@ write.csv(cases, "answers.csv", row.names = FALSE)
 
 
 def design(seed):
-    """Return a data set, its formula, and the family and link."""
+    """Return a data set, and the arguments of its fit."""
     rng = np.random.default_rng(seed)
     family, link = FAMILIES[rng.integers(len(FAMILIES))]
     n_groups = rng.choice([6, 12, 30, 60])
@@ -98,58 +90,9 @@ def design(seed):
         "h": [f"h{code}" for code in h],
         "top": [f"t{code}" for code in g // 3],
     }
-    return pd.DataFrame(columns), f"{response} ~ x + z + a + {rng.choice(RANDOM_TERMS)}", family, link
-
-
-def answers_of_r(seeds, folder):
-    if not (folder / "answers.csv").exists():
-        cases = []
-        for seed in seeds:
-            data, formula, family, link = design(seed)
-            data.to_csv(folder / f"{seed}.csv", index=False)
-            cases.append({"seed": seed, "formula": formula, "family": family, "link": link})
-        pd.DataFrame(cases).to_csv(folder / "cases.csv", index=False)
-        (folder / "fit.R").write_text(R_SCRIPT)
-        subprocess.run([os.environ.get("RSCRIPT", "Rscript"), folder / "fit.R", folder], check=True)
-    return pd.read_csv(folder / "answers.csv")
-
-
-def verdict(case):
-    """Return how lineal's fit compares with the better of R's, and the details."""
-    data, formula, family, link = design(case.seed)
-    try:
-        with warnings.catch_warnings(action="ignore"):
-            fit = li.glmer(formula, data, family=family, link=link)
-    except li.LinealError as error:
-        return "refused", str(error)
-    gain = fit.log_lik - np.fmax(case.glmmTMB, case.lme4)
-    details = f"lineal {fit.log_lik:.7f}, glmmTMB {case.glmmTMB:.7f}, lme4 {case.lme4:.7f}"
-    if not fit.converged:
-        return "warned", f"{details}: {fit.estimates.failure[:60]}"
-    if gain < -MARGIN:
-        return "worse", details
-    return ("the same" if gain <= MARGIN else "better"), details
-
-
-def main():
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--count", type=int, default=300)
-    parser.add_argument("--first", type=int, default=0, help="the first design's seed")
-    parser.add_argument("--keep", type=Path, help="a folder in which R's answers are kept for the next run")
-    arguments = parser.parse_args()
-    with tempfile.TemporaryDirectory() as temporary:
-        folder = arguments.keep or Path(temporary)
-        folder.mkdir(exist_ok=True)
-        answers = answers_of_r(range(arguments.first, arguments.first + arguments.count), folder)
-    counts = Counter()
-    for case in answers.itertuples():
-        outcome, details = verdict(case)
-        counts[outcome] += 1
-        if outcome not in ("the same", "better"):
-            print(f"{case.seed} {outcome}: {case.formula}, {case.family}, {case.link}: {details}")
-    print(dict(counts))
-    raise SystemExit(bool(counts["worse"]))
+    formula = f"{response} ~ x + z + a + {rng.choice(RANDOM_TERMS)}"
+    return pd.DataFrame(columns), {"formula": formula, "family": family, "link": link}
 
 
 if __name__ == "__main__":
-    main()
+    compare(__doc__, design, li.glmer, R_SCRIPT, ("glmmTMB", "lme4"))

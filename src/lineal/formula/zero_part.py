@@ -44,6 +44,11 @@ def with_zero_part(terms: Terms, zero: object) -> Terms:
     return replace(terms, zero=own, variables=tuple(dict.fromkeys([*terms.variables, *own.variables])))
 
 
+def updated_zero(old: Terms, change: object) -> str:
+    """Return a changed second formula, whose dot stands for the old one."""
+    return updated(old, _parsed(change).text)
+
+
 def zero_option(terms: Terms) -> dict[str, str]:
     """Return the option that gives any second formula again. Its dot is spelt out, so it stays as the first changes."""
     return {} if terms.zero is None else {ZERO: terms.zero.formula.text}

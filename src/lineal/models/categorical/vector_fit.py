@@ -87,10 +87,13 @@ class VectorFit:
     @cached_property
     def information(self) -> Information:
         """The coefficients' information, which allows for the nuisance parameters as those come first in its root."""
+        return self.information_from(self.n_nuisance)
+
+    def information_from(self, first: int) -> Information:
+        """Return the information on the parameters from one onwards."""
         coordinates = self.likelihood.coordinates
         root = self.optimum.information_root @ coordinates.factor
         floors = coordinates.floors * np.abs(self.optimum.information_root.diagonal()).min()
-        first = self.n_nuisance
         inverse = self.optimum.covariance_root[first:, first:]
         return Information(root[first:, first:], inverse, coordinates.kept[first:] - first, floors[first:])
 

@@ -72,6 +72,11 @@ class VectorModel(LikelihoodModel):
         return self
 
     @property
+    def vector_fit(self) -> VectorFit:
+        """The maximum in the engine's own terms, from which a larger model can start."""
+        return self._fit
+
+    @property
     def call(self) -> str:
         vcov = {} if self._vcov == "classical" else {"vcov": repr(self._vcov)}
         return written_call("li.glm", self.problem, {**vcov, **self._arguments})

@@ -58,6 +58,12 @@ def with_incomplete_rows(values: Array, matrix: ImplicitMatrix, rows: Rows) -> A
     return whole
 
 
+def spread_along(predictor: LinearPredictor, root: Array, rows: Rows) -> Array:
+    """Return the change in each row's predictor along each column of a root of the coefficients' covariance."""
+    matrix, _ = matrix_and_offset(predictor.design, rows)
+    return with_incomplete_rows(matrix.times(predictor.on_matrix(root)), matrix, rows)
+
+
 def _estimable_rows(estimates: Estimates, predictor: LinearPredictor, matrix: ImplicitMatrix) -> Array:
     """Return 1 for each row whose prediction is the same whichever columns are aliased, and NaN for the others."""
     outside = matrix.squared_norms(predictor.on_matrix(estimates.null_space))

@@ -30,11 +30,14 @@ class Simulation:
     groupings: Mapping[str, Units] = field(default_factory=dict)
 
 
+def with_response(problem: LoadedProblem, response: Column) -> LoadedProblem:
+    node, _ = response_column(problem.model)
+    return problem.with_model(replace(problem.model, variables={**problem.model.variables, node: response}))
+
+
 def refitted(fit: Model, problem: LoadedProblem, response: Column) -> Estimates | None:
     """Return a model's estimates for another response, or None if it has none, as when a small study has no events."""
-    node, _ = response_column(problem.model)
-    variables = {**problem.model.variables, node: response}
     try:
-        return fit.refit(problem.with_model(replace(problem.model, variables=variables))).estimates
+        return fit.refit(with_response(problem, response)).estimates
     except LinealError:
         return None

@@ -11,6 +11,7 @@ from lineal.models.categorical.ordinal import OrdinalModel, ordinal_link
 from lineal.models.categorical.vector_model import VectorModel, checked_score_vcov
 from lineal.models.core.building import PerRow, build_problem
 from lineal.models.core.vcov_options import Clusters, Vcov, checked_vcov, cluster_options
+from lineal.models.counts.zero_inflated import ZeroInflatedModel, require_inflatable
 from lineal.models.glm.generalised_model import GeneralisedModel
 from lineal.models.glm.settings import (
     CATEGORICAL_FAMILIES,
@@ -46,6 +47,7 @@ def glm(
     method: Method = "ml",
     theta: float | None = None,
     reference: str | float | None = None,
+    zero: str | None = None,
 ) -> GeneralisedModel | VectorModel:
     """Fit a generalised linear model. The options that it shares with `lm` mean the same.
 
@@ -58,17 +60,20 @@ def glm(
     "ordinal" is for ordered categories, labelled codes or numbers, under a "logit", "probit" or "cloglog" link.
     "multinomial" is for unordered categories, each against the `reference` outcome, which by default is the first.
 
+    `zero`, a formula such as "~ 1" or "~ x", mixes a Poisson or negative binomial's counts with structural zeros, whose
+    log odds it predicts. Its dot stands for the first formula's terms.
+
     >>> fit = li.glm("low ~ smoke + lwt", li.dataset("birthwt"), family="binomial")
     >>> fit.tidy(exponentiate=True)["estimate"].round(3).tolist()
     [1.863, 1.967, 0.987]
     """
     name = str(family).lower()
     refuse_unused("only family='multinomial' has one", reference=reference is not None and name != "multinomial")
-    options = {"weights": weights, "subset": subset, **cluster_options(cluster, data)}
+    options = {"weights": weights, "subset": subset, "zero": zero, **cluster_options(cluster, data)}
     build = partial(build_problem, formula, data, options, offset=offset, contrasts=contrasts, saturated=True)
     if name in CATEGORICAL_FAMILIES:
         unused = {"variance": variance is not None, "theta": theta is not None, "method": method != "ml"}
-        refuse_unused(f"family={name!r} has no such choice", **unused)
+        refuse_unused(f"family={name!r} has no such choice", **unused, zero=zero is not None)
         vcov = checked_score_vcov(vcov, cluster is not None)
         if name == "ordinal":
             link_name = ordinal_link(link)
@@ -79,7 +84,12 @@ def glm(
     distribution, link_function = family_and_link(family, link, variance)
     firth = chosen("method", method, get_args(Method)) == "firth"
     require_theta(distribution, theta)
+    settings = Settings(distribution, link_function, firth, theta)
+    if zero is not None:
+        require_inflatable(settings)
+        vcov = checked_score_vcov(vcov, cluster is not None)
+        return ZeroInflatedModel.fitted_to(build(), vcov, settings)
     vcov = checked_vcov(vcov, cluster is not None)
     if firth and (not supports_firth(distribution, link_function) or vcov != "classical"):
         raise LinealError("method='firth' is for the binomial logit and Poisson log models, without robust errors.")
-    return GeneralisedModel.fitted_to(build(), vcov, Settings(distribution, link_function, firth, theta))
+    return GeneralisedModel.fitted_to(build(), vcov, settings)

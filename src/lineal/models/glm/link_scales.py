@@ -25,7 +25,7 @@ def response_note(problem: Problem, outcome: BinaryOutcome | None) -> list[str]:
 
 
 def linked_predictor(
-    problem: Problem, scale: Scale, outcome: BinaryOutcome | None, centred: Centred
+    problem: Problem, scale: Scale, outcome: BinaryOutcome | None, centred: Centred | None
 ) -> LinearPredictor:
     """Return the one predictor of a model whose `scale` is a link."""
     transform, label = response_transform(problem)

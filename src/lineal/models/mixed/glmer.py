@@ -1,13 +1,18 @@
 """`glmer`: the generalised linear mixed model."""
 
+from functools import partial
+
 from lineal.data.inputs import Data
 from lineal.errors import LinealError
 from lineal.formula.contrasts import Contrasts
+from lineal.models.categorical.ordinal import ordinal_link
 from lineal.models.core.building import PerRow, build_problem
 from lineal.models.glm.settings import LinkName
 from lineal.models.mixed.glmer_model import GeneralisedMixedModel
-from lineal.models.mixed.glmer_settings import MixedFamilyName, MixedSettings
+from lineal.models.mixed.glmer_settings import MixedFamilyName, MixedSettings, checked_nodes
+from lineal.models.mixed.ordinal_model import OrdinalMixedModel
 from lineal.models.pooled.pooling import pooling
+from lineal.options import refuse_unused
 
 
 @pooling
@@ -23,11 +28,11 @@ def glmer(
     contrasts: Contrasts = None,
     quadrature: int | None = None,
     theta: float | None = None,
-) -> GeneralisedMixedModel:
+) -> GeneralisedMixedModel | OrdinalMixedModel:
     """Fit a generalised linear mixed model by maximum likelihood. Random terms are written as for `lmer`.
 
-    `family` is "binomial", "poisson", "negative_binomial" or "gamma", with the responses, links and `theta` that `glm`
-    takes. A weight multiplies its row's log-likelihood. The random effects are integrated out by Laplace's
+    `family` is "binomial", "poisson", "negative_binomial", "gamma" or "ordinal", with the responses, links and `theta`
+    that `glm` takes. A weight multiplies its row's log-likelihood. The random effects are integrated out by Laplace's
     approximation, or, if each group has only one, by adaptive Gauss-Hermite `quadrature` with that many nodes, which
     matters most for binary outcomes in small groups. Standard errors allow for the estimation of the variances.
 
@@ -40,7 +45,11 @@ def glmer(
         raise LinealError(
             "glmer needs a family, such as family='binomial' or 'poisson'. For a normal one, use li.lmer."
         )
-    settings = MixedSettings.checked(family, link, quadrature, theta)
     options = {"weights": weights, "subset": subset}
-    problem = build_problem(formula, data, options, offset=offset, contrasts=contrasts, mixed=True)
-    return GeneralisedMixedModel.fitted_to(problem, settings)
+    build = partial(build_problem, formula, data, options, offset=offset, contrasts=contrasts, mixed=True)
+    if str(family).lower() == "ordinal":
+        refuse_unused("family='ordinal' has no such choice", theta=theta is not None)
+        choices = ordinal_link(link), checked_nodes(quadrature)
+        return OrdinalMixedModel.fitted_to(build(), *choices)
+    settings = MixedSettings.checked(family, link, quadrature, theta)
+    return GeneralisedMixedModel.fitted_to(build(), settings)

@@ -11,7 +11,8 @@ from lineal.models.core.overdispersion import Overdispersion
 from lineal.models.core.problem import LoadedProblem
 from lineal.models.core.residuals import Residuals
 from lineal.models.glm.response import Response
-from lineal.models.mixed.glmer_fitting import LATENT_VARIANCES, MixedMaximum
+from lineal.models.mixed.glmer_fitting import MixedMaximum
+from lineal.models.mixed.glmer_steps import LATENT_VARIANCES
 from lineal.models.mixed.working_model import ConditionalRows
 from lineal.numerics.arrays import TINY, Array
 from lineal.numerics.glm.families import Binomial, Gamma

@@ -14,7 +14,17 @@ from lineal.models.glm.fitting import LikelihoodRule, Maximum, design_summary, f
 from lineal.models.glm.response import Response
 from lineal.models.glm.settings import Settings
 from lineal.models.mixed.fitted_effects import FittedEffects
-from lineal.models.mixed.glmer_settings import MOST_NODES, MixedSettings
+from lineal.models.mixed.glmer_settings import MixedSettings
+from lineal.models.mixed.glmer_steps import (
+    approximation_doubt,
+    convergence_failure,
+    covariance_root,
+    marginal_deviance,
+    refuse_constant_groups,
+    refuse_quadrature,
+    refuse_unidentified,
+    unseparated_directions,
+)
 from lineal.models.mixed.random_part import RandomPart
 from lineal.numerics.arrays import Array, column_norms, weighted_sum
 from lineal.numerics.curves.roots import monotone_root
@@ -24,20 +34,13 @@ from lineal.numerics.glm.links import LINKS
 from lineal.numerics.glm.losses import BinomialLosses, GammaLosses, Losses, NegativeBinomialLosses, PoissonLosses
 from lineal.numerics.linalg.least_squares import Solution, solve
 from lineal.numerics.linalg.row_summary import choose_shift
-from lineal.numerics.mixed.factor import CrossProducts
 from lineal.numerics.mixed.laplace import FixedPart, LaplacePoint, MarginalDeviance
-from lineal.numerics.mixed.laplace_search import at_point, coordinate_covariance_root, maximised
+from lineal.numerics.mixed.laplace_search import at_point, maximised
 from lineal.numerics.mixed.optimiser import Optimum
-from lineal.numerics.mixed.quadrature import Quadrature
 from lineal.numerics.runtime.parallel import one_blas_thread
 
-_SEPARATED = 1e-7  # Along a direction whose rows have a mean working weight below this, the likelihood has no maximum.
 _AS_GOOD = 1e-8  # A rise in deviance that is as good as none.
 _LINKS_WITHOUT_UNITS = ("logit", "probit", "cloglog", "log")
-_NEARLY_SEPARATED = 2.5  # Random effects this many times as wide as the latent error leave few outcomes in doubt.
-_CLOSE_ENOUGH = 0.1  # An approximation that is this near the true deviance is not warned of.
-# A binary outcome is a threshold on a latent variable, whose error is logistic, normal or Gumbel.
-LATENT_VARIANCES = {"logit": math.pi**2 / 3, "probit": 1.0, "cloglog": math.pi**2 / 6}
 
 
 @dataclass(frozen=True, eq=False)
@@ -47,14 +50,14 @@ class MixedMaximum:
     Attributes:
         optimum: Where the search ended.
         estimates: The coefficients, with their covariance from the Hessian in all the parameters.
-        centred: The coefficients on the shifted columns.
+        centred: The coefficients on the shifted columns, for a model with one predictor.
         effects: The random effects.
         doubts: What the user is warned of.
     """
 
     optimum: Optimum[LaplacePoint]
     estimates: Estimates
-    centred: Centred
+    centred: Centred | None
     effects: FittedEffects
     doubts: tuple[str, ...]
 
@@ -103,21 +106,23 @@ class _Basis:
 def fit_mixed(problem: LoadedProblem, part: RandomPart, response: Response, settings: MixedSettings) -> MixedMaximum:
     """Fit the model without random effects, which finds any aliasing or separation, and go on from there."""
     conditional = settings.conditional
-    _refuse_quadrature(part, settings)
-    _refuse_separating_groups(problem, part, response, conditional)
+    refuse_quadrature(part, settings.n_nodes)
+    is_binomial = isinstance(conditional.family, Binomial)
+    if is_binomial:
+        _refuse_separating_groups(problem, part, response)
     likelihood = _likelihood(problem, response, conditional)
     with one_blas_thread:
         pooled = _pooled_fit(likelihood, problem, conditional.theta)
         basis = _Basis.of(likelihood, pooled.solution)
-        _refuse_unidentified(part, likelihood, basis.columns)
+        has_residual = isinstance(conditional.family, Gamma) or (is_binomial and likelihood.case_weights.max() <= 1)
+        refuse_unidentified(part, basis.columns, likelihood.weights, likelihood.y if has_residual else None)
         eta = likelihood.eta(pooled.optimum.point)
         free, held = _directions(likelihood, pooled, eta, basis.columns)
         losses = _starting_losses(likelihood, eta, conditional)
-        deviance = MarginalDeviance(part.layout, losses, FixedPart(eta, basis.columns, free))
-        if settings.n_nodes > 1:
-            deviance.approximation = Quadrature(settings.n_nodes)
+        deviance = marginal_deviance(part, losses, FixedPart(eta, basis.columns, free), settings.n_nodes)
         optimum, doubts = _optimum(deviance, conditional)
-        doubts += _approximation_doubt(optimum, settings)
+        if np.isin(losses.y, (0, 1)).mean() >= 0.5:
+            doubts += approximation_doubt(optimum, settings.n_nodes)
         return _maximum_at(optimum, problem, part, pooled, basis, held, doubts)
 
 
@@ -153,59 +158,16 @@ def log_lik_without_effects(problem: LoadedProblem, response: Response, settings
     return -float(best.derivatives(eta).value.sum()) - best.constant
 
 
-def _refuse_quadrature(part: RandomPart, settings: MixedSettings) -> None:
-    if settings.n_nodes > 1 and part.structure.size > part.structure.groupings[0].n_groups:
-        raise LinealError(
-            "quadrature= needs one grouping with one random effect, such as (1 | group). Leave it out to use "
-            "Laplace's approximation."
-        )
-
-
-def _refuse_separating_groups(problem: LoadedProblem, part: RandomPart, response: Response, settings: Settings) -> None:
-    """If no group has both outcomes, the likelihood rises for ever with the variance, though Laplace's does not."""
-    if not isinstance(settings.family, Binomial):
-        return
+def _refuse_separating_groups(problem: LoadedProblem, part: RandomPart, response: Response) -> None:
     weights = np.ones(len(response.y)) if response.weights is None else response.weights
-    for design, grouping in zip(part.designs, part.structure.groupings, strict=True):
-        events = np.bincount(grouping.codes, weights * response.y, grouping.n_groups)
-        others = np.bincount(grouping.codes, weights * (1 - response.y), grouping.n_groups)
-        if (events * others).any() or (events + others).max() <= 1:
-            continue
-        means = grouping.effects.mean(axis=1)
-        if any(means[block] @ means[block] > 1 - 1e-9 for block in grouping.blocks):  # The effects span an intercept.
-            raise LinealError(
-                f"Separation: {problem.response_label} never varies within a group of '{design.name}', so the variance "
-                "between groups is infinite. Use li.glm on one row for each group."
-            )
-
-
-def _refuse_unidentified(part: RandomPart, likelihood: LoadedLikelihood, basis: Array) -> None:
-    """A Gamma's dispersion, and the latent error of a single trial, act as a residual variance."""
-    structure = part.structure
-    weights = likelihood.weights
-    on_residuals = None
-    has_single_trials = isinstance(likelihood.family, Binomial) and likelihood.case_weights.max() <= 1
-    if has_single_trials or isinstance(likelihood.family, Gamma):
-        residuals = likelihood.y - np.dot(np.dot(basis, likelihood.case_weights * likelihood.y), basis)
-        length = math.sqrt(weighted_sum(likelihood.case_weights, residuals * residuals))
-        on_residuals = structure.transposed_times(residuals / length, weights) if length else None
-    products = CrossProducts.of_rows(part.layout, weights)
-    part.refuse_unidentified(products, structure.transposed_times(basis, weights), on_residuals)
+    outcomes = np.repeat([0, 1], len(weights))
+    refuse_constant_groups(problem, part, outcomes, np.concatenate([weights * (1 - response.y), weights * response.y]))
 
 
 def _directions(likelihood: LoadedLikelihood, pooled: Maximum, eta: Array, basis: Array) -> tuple[Array, Array]:
-    """Return the changes of the basis's coefficients that are searched over, and the errors of those that are held.
-
-    What separates the response does so whatever the random effects are. The fit without them has gone far enough that
-    way for the separated rows to count no more, so the search keeps to the other directions.
-    """
     if pooled.optimum.divergence is None:
         return np.eye(len(basis)), np.zeros((len(basis), 0))
-    values, vectors = np.linalg.eigh(np.dot(basis * likelihood.working_values(eta).weights, basis.T))
-    is_held = values < _SEPARATED
-    if is_held.all():
-        raise LinealError(f"{pooled.doubts[-1]} No row is left from which to estimate the random effects.")
-    return vectors[:, ~is_held], vectors[:, is_held] / np.sqrt(np.maximum(values[is_held], 1e-16))
+    return unseparated_directions(basis, likelihood.working_values(eta).weights, pooled.doubts[-1])
 
 
 def _starting_losses(likelihood: LoadedLikelihood, eta: Array, settings: Settings) -> Losses:
@@ -251,27 +213,6 @@ def _optimum(deviance: MarginalDeviance, settings: Settings) -> tuple[Optimum[La
     return at_point(optimum, optimum.chart.roots, optimum.extras), []
 
 
-def _approximation_doubt(optimum: Optimum[LaplacePoint], settings: MixedSettings) -> list[str]:
-    """Effects that nearly decide binary outcomes are far from normal given the data, which Laplace's method assumes."""
-    link = settings.conditional.link.name
-    variance = float(sum(np.sum(root**2) for root in optimum.roots))
-    if variance <= _NEARLY_SEPARATED**2 * LATENT_VARIANCES.get(link, math.inf):
-        return []
-    deviance = optimum.point.deviance
-    if np.isin(deviance.losses.y, (0, 1)).mean() < 0.5:
-        return []
-    remedy = "Simplify the random terms."
-    if optimum.chart.structure.n_parameters == 1:
-        finer = Quadrature(2 * MOST_NODES)(deviance, optimum.extras, optimum.point.mode)
-        if abs(finer.value - optimum.point.value) < _CLOSE_ENOUGH:
-            return []
-        remedy = f"Use quadrature={MOST_NODES}." if settings.n_nodes < MOST_NODES else "Use li.glm with cluster=."
-    return [
-        f"The random effects nearly separate the outcome: their SD is {math.sqrt(variance):.3g} on the {link} scale. "
-        f"There, {settings.method} is poor, and the estimates may be far out. {remedy}"
-    ]
-
-
 def _maximum_at(
     optimum: Optimum[LaplacePoint],
     problem: LoadedProblem,
@@ -284,18 +225,8 @@ def _maximum_at(
     point = optimum.point
     steps = point.deviance.fixed.steps
     size = steps.shape[1]
-    root = coordinate_covariance_root(optimum, size)
-    if root is None:
-        raise LinealError(
-            "The fit did not converge: the search ended where the likelihood has no maximum in the coefficients, so "
-            "they have no standard errors. Simplify the random terms."
-        )
-    failures = list(pooled.doubts)
-    if not optimum.converged:
-        failures.append(
-            f"The fit did not converge: its gradient says that the deviance could fall by {optimum.shortfall:.2g} "
-            "more. Do not rely on it; simplify the random terms."
-        )
+    root = covariance_root(optimum, size)
+    failures = [*pooled.doubts, *convergence_failure(optimum)]
 
     change = steps @ optimum.extras[:size]
     start = pooled.optimum.point

@@ -3,52 +3,46 @@
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from functools import cached_property, partial
-from typing import Any, Literal, Self, get_args
+from typing import Literal, Self, get_args
 
 import numpy as np
 import pandas as pd
 
 from lineal.data.inputs import Data
-from lineal.display import numbers
-from lineal.display.blocks import Block
 from lineal.errors import LinealError, require_choice, warn, warnings_held, warnings_noted
 from lineal.models.core.capabilities import BinaryOutcome
 from lineal.models.core.estimates import Estimates
-from lineal.models.core.fit import Fit, augmented
+from lineal.models.core.fit import Fit
 from lineal.models.core.linear_predictor import LinearPredictor
 from lineal.models.core.observed import ObservedResponse, ResponseReader
 from lineal.models.core.overdispersion import Overdispersion
 from lineal.models.core.predicting import LinearPrediction, interval_level, table_of_rows
 from lineal.models.core.problem import LoadedProblem, Problem
-from lineal.models.core.protocol import information_criteria
 from lineal.models.core.scales import Scale, link_scale
 from lineal.models.core.simulation import refitted
-from lineal.models.core.wording import summary_blocks, written_call
-from lineal.models.glm.link_scales import as_ratios, linked_predictor, outcome_of, response_note
+from lineal.models.core.wording import written_call
+from lineal.models.glm.link_scales import linked_predictor, outcome_of, response_note
 from lineal.models.glm.response import BinaryLevels, Response, response_for
 from lineal.models.glm.simulation import response_sampler
 from lineal.models.marginal.predicted_grid import ScaleName
 from lineal.models.mixed.glmer_dispersion import group_and_row_variances, link_variance, overdispersion
-from lineal.models.mixed.glmer_fitting import MixedMaximum, fit_mixed, log_lik_without_effects
+from lineal.models.mixed.glmer_fitting import fit_mixed, log_lik_without_effects
 from lineal.models.mixed.glmer_settings import MixedSettings
 from lineal.models.mixed.group_prediction import GroupPrediction
-from lineal.models.mixed.mixed_model import MixedModel
+from lineal.models.mixed.laplace_model import LaplaceModel
 from lineal.models.mixed.random_part import RandomPart
 from lineal.models.mixed.variance_parts import VarianceParts
 from lineal.models.mixed.working_model import ConditionalRows
 from lineal.numerics.arrays import Array
 from lineal.numerics.glm.families import Binomial, Family, NegativeBinomial
-from lineal.numerics.mixed.profile import Likelihood
-from lineal.prose import paper_only
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class GeneralisedMixedModel(MixedModel):
-    """The result of `glmer`. Its coefficients are effects within a group, and not averages over groups."""
+class GeneralisedMixedModel(LaplaceModel):
+    """The result of `glmer` for a family that has one mean."""
 
     _settings: MixedSettings
     _response: Response
-    _maximum: MixedMaximum
 
     @classmethod
     def fitted_to(cls, problem: Problem, settings: MixedSettings) -> Self:
@@ -60,7 +54,7 @@ class GeneralisedMixedModel(MixedModel):
         for doubt in maximum.doubts:
             warn(doubt)
         maximum = replace(maximum, doubts=(*about_response, *maximum.doubts))
-        return cls(problem, maximum.effects, settings, response, maximum)
+        return cls(problem, maximum.effects, maximum, settings.n_nodes, settings, response)
 
     def refit(self, problem: Problem) -> Self:
         return self.fitted_to(problem, self._settings)
@@ -80,19 +74,10 @@ class GeneralisedMixedModel(MixedModel):
         return written_call("li.glmer", self.problem, self._settings.arguments)
 
     @property
-    def converged(self) -> bool:
-        """Whether the gradient shows that the likelihood is at a maximum. Under separation it has none."""
-        return self.estimates.converged
-
-    @property
     def n(self) -> int:
         """The number of rows used, less any of zero weight or with no trials."""
         weights = self._response.weights
         return len(self._response.y) if weights is None else int(np.count_nonzero(weights))
-
-    @property
-    def estimates(self) -> Estimates:
-        return self._maximum.estimates
 
     @property
     def _family(self) -> Family:
@@ -107,11 +92,6 @@ class GeneralisedMixedModel(MixedModel):
         scale = link_scale(self._settings.conditional.link, self._family)
         return (linked_predictor(self.problem, scale, self._outcome, self._maximum.centred),)
 
-    @cached_property
-    def log_lik(self) -> float:
-        """The log-likelihood with all its constants, so that it compares with that of `glm`."""
-        return -self._maximum.optimum.point.value / 2 - self._maximum.losses.constant
-
     @property
     def n_parameters(self) -> int:
         """The number of coefficients, variances and correlations, with any θ or dispersion that is estimated."""
@@ -119,10 +99,6 @@ class GeneralisedMixedModel(MixedModel):
 
     def _log_lik_without_effects(self) -> float:
         return log_lik_without_effects(self.problem.loaded(), self._response, self._settings.conditional)
-
-    def _profile_likelihood(self) -> Likelihood:
-        optimum = self._maximum.optimum
-        return Likelihood(replace(optimum.point.deviance), optimum.chart.roots, optimum.extras)
 
     def _is_comparable(self, other: Fit) -> bool:
         """A glm's Gamma likelihood is not at its best dispersion, which would inflate the ratio."""
@@ -132,13 +108,7 @@ class GeneralisedMixedModel(MixedModel):
 
     def _draw(self, eta: Array, generator: np.random.Generator) -> Array:
         """A binomial response is drawn as the share of each row's trials."""
-        are_trials = isinstance(self._family, Binomial) and self._response.trials is None
-        weights = self.problem.loaded().weights
-        if weights is not None and ((weights % 1).any() if are_trials else not np.isin(weights, (0, 1)).all()):
-            raise LinealError(
-                "Responses cannot be drawn for rows with these weights, which are not numbers of trials. Repeat each "
-                "row as often as its weight, or use profile intervals."
-            )
+        self._require_drawable(are_trials=isinstance(self._family, Binomial) and self._response.trials is None)
         with np.errstate(divide="ignore"):
             means = self._settings.conditional.link.inverse(eta)
         low, high = self._family.bounds
@@ -176,13 +146,6 @@ class GeneralisedMixedModel(MixedModel):
     def _residual_variance(self) -> float:
         return link_variance(self._maximum, self.problem.loaded()) + self._row_effect_variance
 
-    def _variance_shares(self) -> dict[str, float]:
-        """Under separation, the variance of the fixed part is infinite."""
-        shares = super()._variance_shares()
-        if self.estimates.divergence is None:
-            return shares
-        return {**shares, "r2_marginal": np.nan, "r2_conditional": np.nan}
-
     @cached_property
     def _overdispersion(self) -> Overdispersion | None:
         """There is no test if the family's own dispersion was estimated."""
@@ -198,41 +161,23 @@ class GeneralisedMixedModel(MixedModel):
         slopes = losses.link.slope(eta, means)
         return ConditionalRows(losses.y, means, losses.weights, losses.dispersion, losses.family, slopes)
 
-    def _fitted_and_residuals(self) -> tuple[Array, Array]:
-        return self._conditional_rows.means.copy(), self._conditional_rows.deviance.copy()
-
-    def augment(self) -> pd.DataFrame:
-        """Return the rows used, with the means of their own groups, and deviance and Pearson residuals."""
-        rows = self._conditional_rows
-        columns = {"fitted": rows.means, "resid": rows.deviance, "pearson_resid": rows.pearson}
-        return augmented(self.problem.loaded(), columns)
-
     @property
-    def statistics(self) -> dict[str, Any]:
-        test = self.overall_test
-        figures = {
-            **information_criteria(self.log_lik, self.n_parameters, self.n),
-            "deviance": float(np.sum(self._conditional_rows.deviance**2)),
-            "df_residual": self.n - self.n_parameters,
-            "statistic": test.statistic,
-            "df": test.df,
-            "p_value": test.p_value,
-            **self._variance_shares(),
-        }
+    def _family_statistics(self) -> dict[str, float]:
+        figures = {}
         if self._family.has_scale:
             figures["dispersion"] = self._maximum.losses.dispersion
         if isinstance(self._settings.conditional.family, NegativeBinomial):
             figures["theta"] = self._family.theta if isinstance(self._family, NegativeBinomial) else np.inf
         if self._overdispersion is not None:
             figures["overdispersion"] = self._overdispersion.ratio
-        return {**figures, "converged": self.converged, "n": self.n}
+        return figures
 
     @property
-    def notes(self) -> list[str]:
-        notes = [*self._maximum.doubts, *response_note(self.problem, self._outcome), *super().notes]
+    def _response_notes(self) -> list[str]:
+        notes = response_note(self.problem, self._outcome)
         if self._family.has_scale and self._response.weights is not None:
             notes.append("Each row counts as many times as its weight, so the weights' scale matters.")
-        return [*notes, paper_only(f"Fitted by maximum likelihood, using {self._settings.method}.")]
+        return notes
 
     def _offer(self, kind: object) -> object:
         if kind is Family:
@@ -244,14 +189,6 @@ class GeneralisedMixedModel(MixedModel):
         if kind is Overdispersion:
             return self._overdispersion
         return super()._offer(kind)
-
-    def tidy(self, *, level: float = 0.95, exponentiate: bool = False) -> pd.DataFrame:
-        """Return the coefficients, with Wald's tests and intervals.
-
-        `exponentiate` turns estimates and limits into odds or rate ratios; `std_error` stays on the link's scale.
-        """
-        table = super().tidy(level=level)
-        return as_ratios(table, self._settings.conditional.link) if exponentiate else table
 
     def predict(
         self,
@@ -278,21 +215,10 @@ class GeneralisedMixedModel(MixedModel):
         table: pd.DataFrame = table_of_rows(self.problem, new, prediction)
         return table
 
-    def blocks(self) -> list[Block]:
-        """Return the summary as headings, paragraphs and tables."""
+    @property
+    def _heading(self) -> str:
         conditional = self._settings.conditional
-        state = "" if self.converged else ", NOT CONVERGED"
-        heading = f"Generalised linear mixed model ({conditional.family.name}, {conditional.link.name} link){state}"
-        return summary_blocks(self, heading, self._lines_of_fit(), *self._random_blocks())
-
-    def _lines_of_fit(self) -> list[str]:
-        figures = self.statistics
-        log_lik = numbers.number(self.log_lik, 5)
-        lines = [f"Log-likelihood: {log_lik}, by {self._settings.method}; AIC: {numbers.number(figures['aic'], 5)}"]
-        for key, name in {"dispersion": "Dispersion", "theta": "Theta", "overdispersion": "Pearson χ² / df"}.items():
-            if key in figures:
-                lines.append(f"{name}: {numbers.number(figures[key])}")
-        return [*lines, self._shares_line()]
+        return f"Generalised linear mixed model ({conditional.family.name}, {conditional.link.name} link)"
 
 
 def _observed(family: Family, levels: BinaryLevels, problem: LoadedProblem) -> ObservedResponse:

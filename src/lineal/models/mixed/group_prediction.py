@@ -13,7 +13,14 @@ from lineal.errors import LinealError, counted, listing, warn
 from lineal.formula.evaluate import Scope
 from lineal.formula.model_frame import complete_rows
 from lineal.formula.random_design import GroupingDesign, groups_of
-from lineal.models.core.predicting import LinearPrediction, Rows, index_of, matrix_and_offset, with_incomplete_rows
+from lineal.models.core.predicting import (
+    LinearPrediction,
+    Rows,
+    index_of,
+    matrix_and_offset,
+    spread_along,
+    with_incomplete_rows,
+)
 from lineal.models.mixed.fitted_effects import FittedEffects
 from lineal.models.mixed.random_part import groups_in
 from lineal.numerics.arrays import Array, row_norms
@@ -68,20 +75,24 @@ class GroupPrediction:
     fixed: LinearPrediction
     effects: FittedEffects
 
-    def __call__(self, rows: Rows) -> pd.DataFrame:
+    def linearised(self, rows: Rows) -> tuple[Array, Array, Array]:
+        """Return η, its change along each column of the estimates' root, and its whole variance."""
         placed = self._placed(rows)
         eta = self.fixed.eta(rows) + self._combined(placed, self.effects.modes[:, None])[:, 0]
-        predictor = self.fixed.predictor
-        matrix, _ = matrix_and_offset(predictor.design, rows)
-        spread = with_incomplete_rows(matrix.times(predictor.on_matrix(self.fixed.estimates.root)), matrix, rows)
-        variance = row_norms(spread - self._combined(placed, self.effects.coupling)) ** 2
-        variance += self._conditional_variance(placed)
+        spread = spread_along(self.fixed.predictor, self.fixed.estimates.root, rows)
+        spread -= self._combined(placed, self.effects.coupling)
+        variance = row_norms(spread) ** 2 + self._conditional_variance(placed)
         variance[np.isnan(eta)] = np.nan
+        return eta, spread, variance
+
+    def __call__(self, rows: Rows) -> pd.DataFrame:
+        eta, _, variance = self.linearised(rows)
+        predictor = self.fixed.predictor
         columns = {"estimate": eta, "std_error": np.sqrt(variance)}
         if self.fixed.level is not None:
             if self.fixed.new_variance is not None:
                 variance += self.fixed.new_variance(rows, eta)
-            df = self.fixed.df(matrix, rows)
+            df = self.fixed.df(matrix_and_offset(predictor.design, rows)[0], rows)
             df = np.where(np.isnan(df), np.inf, df)  # A row whose fixed columns are all zero has no df.
             margin = t_critical(self.fixed.level, df) * np.sqrt(variance)
             columns["conf_low"] = eta - margin

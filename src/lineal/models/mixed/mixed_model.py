@@ -366,7 +366,10 @@ class MixedModel(LikelihoodModel):
         groupings = self._effects.part.structure.groupings
         is_kept = [groupings[position].is_nested_in(each) for each in groupings]
         fit = replace(self, _effects=self._effects.only(is_kept))
-        return fit.predict(new, random=has_own_effects)["estimate"].to_numpy()
+        return self._line_heights(fit.predict(new, random=has_own_effects))
+
+    def _line_heights(self, predictions: pd.DataFrame) -> Array:
+        return predictions["estimate"].to_numpy()
 
     def _compare(self, fits: Sequence[Fit]) -> Anova:
         candidates = []

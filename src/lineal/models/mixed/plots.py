@@ -8,6 +8,7 @@ import pandas as pd
 
 from lineal.display.plots import groups, style
 from lineal.errors import LinealError, require_choice
+from lineal.models.core.categories import Categories
 from lineal.models.core.model import Model
 from lineal.models.core.random_effects import GroupEffects, RandomEffects
 from lineal.models.marginal.grid import Grid
@@ -66,6 +67,8 @@ def group_lines(
     categories = None if variable.levels is None else variable.in_words(np.arange(len(variable.levels.names)))
     predictor = fit.predictors[0]
     y_label = capitalised(predictor.mean_label) if predictor.scale.is_link else fit.problem.response_label
+    if fit.capability(Categories):
+        y_label = say("{} (mean rank of category)", fit.problem.response_label)
     return groups.group_lines(lines, variable.label, y_label, title, categories)
 
 

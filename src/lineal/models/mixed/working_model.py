@@ -36,6 +36,10 @@ class ConditionalRows:
     family: Family | None = None
     slopes: Array | float = 1.0
 
+    @property
+    def fitted(self) -> Array:
+        return self.means
+
     @cached_property
     def working(self) -> Array:
         return np.asarray((self.response - self.means) / self.slopes)

@@ -8,7 +8,7 @@ import math
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field, replace
-from functools import cached_property
+from functools import cached_property, partial
 from typing import Any, NamedTuple, Self
 
 import numpy as np
@@ -256,10 +256,25 @@ class PoissonLosses(_PositiveMeanLosses):
         gap = log_mu - self._log_y
         return Derivatives(np.where(self.y > 0, self.y * (np.expm1(gap) - gap), mu), mu - self.y, mu, mu)
 
+    def _by_count(self, function: Callable[[Array], tuple[Array, ...]]) -> tuple[Array, ...]:
+        """Apply a function of the counts, by way of a table if that is shorter than the rows."""
+        largest = round(self.y.max())
+        if largest >= len(self.y):
+            return function(self.y)
+        return tuple(values[self._counts] for values in function(np.arange(largest + 1.0)))
+
+    @cached_property
+    def _counts(self) -> Array:
+        return np.round(self.y).astype(np.intp)
+
+    @property
+    def row_constants(self) -> Array:
+        """What each row's loss at weight 1 leaves out."""
+        return self._by_count(_least_poisson_loss)[0]
+
     @property
     def constant(self) -> float:
-        remainder, _ = _stirling_remainder(1 / np.maximum(self.y, 1))
-        return self._total(np.where(self.y > 0, (math.log(2 * math.pi) + self._log_y) / 2 + remainder, 0))
+        return self._total(self.row_constants)
 
     @property
     def family(self) -> Family:
@@ -276,6 +291,12 @@ def _stirling_remainder(v: Array) -> tuple[Array, Array]:
     value[is_far] = special.gammaln(z) - (z - 0.5) * np.log(z) + z - math.log(2 * math.pi) / 2
     slope[is_far] = z * z * (np.log(z) - special.digamma(z)) - z / 2
     return value, slope
+
+
+def _least_poisson_loss(y: Array) -> tuple[Array]:
+    """Return a Poisson's loss at μ = y."""
+    remainder, _ = _stirling_remainder(1 / np.maximum(y, 1))
+    return (np.where(y > 0, np.log(2 * math.pi * np.maximum(y, 1)) / 2 + remainder, 0),)
 
 
 def _stirling_curvature(v: Array) -> Array:
@@ -316,17 +337,9 @@ class NegativeBinomialLosses(PoissonLosses):
     def alpha(self) -> float:
         return float(self.parameters[0] ** 2) if self.theta is None else 1 / self.theta
 
-    def _by_count(self, function: Callable[[Array, float], tuple[Array, ...]]) -> tuple[Array, ...]:
-        """Apply a function of the counts and α, by way of a table if that is shorter than the rows."""
-        largest = round(self.y.max())
-        if largest >= len(self.y):
-            return function(self.y, self.alpha)
-        counts = np.round(self.y).astype(np.intp)
-        return tuple(values[counts] for values in function(np.arange(largest + 1.0), self.alpha))
-
     @cached_property
     def _least(self) -> tuple[Array, ...]:
-        return self._by_count(_least_excess_loss)
+        return self._by_count(partial(_least_excess_loss, alpha=self.alpha))
 
     def _log_spread_ratio(self, mu: Array, first: Array) -> tuple[Array, Array]:
         """Return x = (1 + αy) / (1 + αμ) − 1, and log(1 + x) with all its digits."""
@@ -358,7 +371,7 @@ class NegativeBinomialLosses(PoissonLosses):
         x, bend = self._bend(mu, first)
         series = x * (1 / 2 - x * (3 / 5 - x * 2 / 3)) - 1 / 3
         bend_slope = np.where(np.abs(x) < 1e-3, series, (1 / (shrink * (1 + self.alpha * self.y)) - 2 * bend) / x)
-        (least_curvature,) = self._by_count(_least_excess_curvature)
+        (least_curvature,) = self._by_count(partial(_least_excess_curvature, alpha=self.alpha))
         square = first * first
         curvature = least_curvature + square * shrink * (2 * mu * bend + first * bend_slope)
         return self._least[1] - square * bend, -mu * shrink * first, curvature

@@ -40,6 +40,9 @@ class Latent(ABC):
     def log_density_slope(self, z: Array) -> Array: ...
 
     @abstractmethod
+    def log_density_curvature(self, z: Array) -> Array | float: ...
+
+    @abstractmethod
     def log_probability(self, lower: Array, upper: Array) -> Array:
         """Return the logarithm of the probability between two limits, which is NaN if they are out of order."""
 
@@ -68,6 +71,9 @@ class Logistic(Latent):
 
     def log_density_slope(self, z: Array) -> Array:
         return np.asarray(-np.tanh(z / 2))
+
+    def log_density_curvature(self, z: Array) -> Array:
+        return np.asarray((np.tanh(z / 2) ** 2 - 1) / 2)
 
     def log_probability(self, lower: Array, upper: Array) -> Array:
         return np.asarray(special.log_expit(upper) + special.log_expit(-lower) + np.log(-np.expm1(lower - upper)))
@@ -107,6 +113,9 @@ class Normal(Latent):
     def log_density_slope(self, z: Array) -> Array:
         return -z
 
+    def log_density_curvature(self, z: Array) -> float:
+        return -1.0
+
     def log_probability(self, lower: Array, upper: Array) -> Array:
         """An interval in the upper tail is reflected into the lower, where small probabilities keep their digits."""
         high = np.minimum(upper, -lower)
@@ -129,6 +138,9 @@ class SmallestExtreme(Latent):
 
     def log_density_slope(self, z: Array) -> Array:
         return 1 - _hazard(z)
+
+    def log_density_curvature(self, z: Array) -> Array:
+        return -_hazard(z)
 
     def log_probability(self, lower: Array, upper: Array) -> Array:
         before = _hazard(lower)

@@ -59,8 +59,12 @@ class VectorLikelihood:
         matrix = ImplicitMatrix([ONES], len(y)).with_columns(list(x.T))
         return cls.of(family, Rows((matrix,), y, weights), [np.arange(matrix.width)])
 
+    def each(self, work: Callable[[Rows], Any]) -> Iterator[Any]:
+        """Make one pass over the rows, part by part."""
+        return _each(self.source, work)
+
     def sums(self, point: Array) -> Sums:
-        return total(_each(self.source, partial(_sums_of, self.coordinates, point)))
+        return total(self.each(partial(_sums_of, self.coordinates, point)))
 
     def pilot_sample(self) -> Self | None:
         """Return some of the rows, if there are so many that a fit to those is a worthwhile start."""

@@ -1,0 +1,1 @@
+"""Models of counts that have more zeros than their distribution gives."""
