@@ -37,8 +37,11 @@ if TYPE_CHECKING:
     from lineal.analysis.diagnostics.vif import vif as vif
     from lineal.analysis.effects.effects import effects as effects
     from lineal.analysis.effects.johnson_neyman import johnson_neyman as johnson_neyman
+    from lineal.analysis.effects.marginal_effects import marginal_effects as marginal_effects
     from lineal.analysis.effects.simple_slopes import simple_slopes as simple_slopes
     from lineal.analysis.effects.turning_points import turning_points as turning_points
+    from lineal.analysis.imputation.impute import impute as impute
+    from lineal.analysis.imputation.patterns import missing_patterns as missing_patterns
     from lineal.analysis.inference.anova import anova as anova
     from lineal.analysis.inference.effect_sizes import effect_sizes as effect_sizes
     from lineal.analysis.inference.emmeans import emmeans as emmeans
@@ -116,6 +119,7 @@ _HOMES = {
     "glmer": "models.mixed.glmer",
     "hierarchical": "analysis.inference.hierarchical",
     "hypothesis": "analysis.inference.hypothesis",
+    "impute": "analysis.imputation.impute",
     "imputed": "data.imputed_layouts",
     "influence": "analysis.diagnostics.influence",
     "johnson_neyman": "analysis.effects.johnson_neyman",
@@ -125,9 +129,11 @@ _HOMES = {
     "lm": "models.linear.lm",
     "mahalanobis": "analysis.describe.mahalanobis",
     "manova": "analysis.inference.manova",
+    "marginal_effects": "analysis.effects.marginal_effects",
     "markup": "reports.user_text",
     "mcnemar_test": "analysis.classical.mcnemar",
     "mediate": "models.mediation.mediate",
+    "missing_patterns": "analysis.imputation.patterns",
     "ncv_test": "analysis.diagnostics.ncv",
     "newey_west": "models.core.vcov_options",
     "oneway_test": "analysis.classical.oneway",
@@ -168,10 +174,10 @@ if not TYPE_CHECKING:
         if name not in _HOMES:
             raise spellings.no_such_function(name, _HOMES)
         function = getattr(importlib.import_module(f"lineal.{_HOMES[name]}"), name)
-        checked = spellings.naming_our_options(function)
-        if checked is not function:
-            checked.__module__ = __name__  # This is where pickle will look for it.
-            checked.__name__ = checked.__qualname__ = name
+        parallel = importlib.import_module("lineal.numerics.runtime.parallel")
+        checked = parallel.on_one_blas_thread(spellings.naming_our_options(function))
+        checked.__module__ = __name__  # This is where pickle will look for it.
+        checked.__name__ = checked.__qualname__ = name
         return globals().setdefault(name, checked)
 
     def __dir__() -> list[str]:

@@ -11,6 +11,7 @@ import pandas as pd
 from lineal.display import numbers
 from lineal.display.blocks import Block
 from lineal.errors import LinealError
+from lineal.models.core.effect_spread import EffectSpread
 from lineal.models.core.estimates import Estimates
 from lineal.models.core.fit import augmented
 from lineal.models.core.protocol import information_criteria
@@ -20,9 +21,12 @@ from lineal.models.mixed.glmer_fitting import MixedMaximum
 from lineal.models.mixed.glmer_settings import integration_method
 from lineal.models.mixed.mixed_model import MixedModel
 from lineal.numerics.arrays import Array
+from lineal.numerics.mixed.laplace_search import covariance_errors
 from lineal.numerics.mixed.profile import Likelihood
 from lineal.prose import paper_only
 
+# Under the other links, a normal effect can make a mean impossible, or else averages to nothing.
+_LINKS_WITH_A_MEAN = ("logit", "probit", "cloglog", "log")
 _SHOWN_FIGURES = {"dispersion": "Dispersion", "theta": "Theta", "overdispersion": "Pearson χ² / df"}
 
 
@@ -110,6 +114,11 @@ class LaplaceModel(MixedModel):
     def notes(self) -> list[str]:
         method = paper_only(f"Fitted by maximum likelihood, using {integration_method(self._n_nodes)}.")
         return [*self._maximum.doubts, *self._response_notes, *super().notes, method]
+
+    def _offer(self, kind: object) -> object:
+        if kind is EffectSpread and self._maximum.losses.link.name in _LINKS_WITH_A_MEAN:
+            return self._effects.spread(covariance_errors(self._maximum.optimum, self._maximum.coordinate_root))
+        return super()._offer(kind)
 
     def tidy(self, *, level: float = 0.95, exponentiate: bool = False) -> pd.DataFrame:
         """Return the coefficients, with Wald's tests and intervals.

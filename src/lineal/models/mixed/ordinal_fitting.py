@@ -116,7 +116,8 @@ def _maximum_at(
     from_extras = np.hstack([to_point[:, :width] @ steps, to_point[:, width:]])
     change = optimum.extras.copy()
     change[size:] -= point.deviance.losses.parameters
-    root = np.hstack([from_extras @ covariance_root(optimum, len(change)), to_point[:, :width] @ held])
+    from_held = to_point[:, :width] @ held
+    root = np.hstack([from_extras @ covariance_root(optimum, len(change)), from_held])
     precision_root = np.linalg.inv(root)
     moved = replace(
         start.optimum, point=start.optimum.point + from_extras @ change, information=precision_root.T @ precision_root
@@ -133,10 +134,12 @@ def _maximum_at(
         failure=failures[0] if failures else "",
         divergence=moved.divergence,
     )
+    point_root = invert_upper(moved.information_root)
     of_thresholds = point.mode.conditional.losses.parameter_information(point.mode.eta)
     assert of_thresholds is not None
     coupling = np.hstack([point.coupling, point.parameter_coupling(of_thresholds.with_eta)])
-    coupling = coupling @ np.linalg.solve(to_point, invert_upper(moved.information_root))
+    coupling = coupling @ np.linalg.solve(to_point, point_root)
     modes = part.structure.scaled(optimum.roots, point.mode.spherical)
     effects = FittedEffects(part, point.factor, modes, 1.0, coupling)
-    return MixedMaximum(optimum, estimates, None, effects, (*failures, *doubts))
+    extras_root = np.linalg.solve(np.hstack([from_extras, from_held]), point_root)[: len(change)]
+    return MixedMaximum(optimum, estimates, None, effects, (*failures, *doubts), extras_root)
