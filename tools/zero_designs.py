@@ -23,7 +23,8 @@ for (i in seq_len(nrow(cases))) {
   is_poisson <- case$family == "poisson"
   both <- as.formula(paste(case$formula, sub("~", "|", case$zero)))
   cases$pscl[i] <- log_lik(logLik(zeroinfl(both, d, dist = if (is_poisson) "poisson" else "negbin")))
-  m <- log_lik(glmmTMB(as.formula(case$formula), d, if (is_poisson) poisson() else nbinom2(), as.formula(case$zero), se = FALSE))
+  family <- if (is_poisson) poisson() else nbinom2()
+  m <- log_lik(glmmTMB(as.formula(case$formula), d, family, as.formula(case$zero), se = FALSE))
   cases$glmmTMB[i] <- if (is.list(m)) -m$fit$objective else NA
 }
 write.csv(cases, "answers.csv", row.names = FALSE)

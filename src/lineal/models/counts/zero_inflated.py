@@ -33,8 +33,9 @@ from lineal.numerics.glm.counts import Counts
 from lineal.numerics.glm.families import Binomial, NegativeBinomial, Poisson
 from lineal.numerics.glm.links import LINKS
 from lineal.numerics.linalg.triangular import invert_upper
+from lineal.numerics.vector_glm.inflation_tests import Inflation
 from lineal.numerics.vector_glm.sums import RowsAt
-from lineal.numerics.vector_glm.zero_inflated import ZeroInflated, inflated_mean
+from lineal.numerics.vector_glm.zero_inflated import ZeroInflated, inflated_hessian, inflated_mean
 from lineal.options import refuse_unused
 from lineal.prose import either, say
 
@@ -98,6 +99,9 @@ class ZeroInflatedModel(VectorModel):
 
     def mean(self, etas: Array) -> tuple[Array, Array]:
         return inflated_mean(etas)
+
+    def _mean_hessian(self, etas: Array) -> Array:
+        return inflated_hessian(etas)
 
     def update(self, formula: str = ". ~ .", data: Data = None, *, zero: str | None = None) -> Self:
         """Fit a changed formula, a changed `zero` part, or other data. In each, a dot stands for what was there."""
@@ -181,7 +185,11 @@ class ZeroInflatedModel(VectorModel):
         return augmented(self.problem.loaded(), columns)
 
     def _offer(self, kind: object) -> object:
-        return self._counts if kind is Counts else super()._offer(kind)
+        if kind is Counts:
+            return self._counts
+        if kind is Inflation:
+            return Inflation(self._fit.likelihood, self._fit.optimum)
+        return super()._offer(kind)
 
     @cached_property
     def _with_theta(self) -> Estimates:

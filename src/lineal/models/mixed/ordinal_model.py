@@ -31,6 +31,7 @@ from lineal.models.mixed.ordinal_rows import OrdinalRows
 from lineal.models.mixed.random_part import RandomPart
 from lineal.numerics.arrays import Array
 from lineal.numerics.mixed.ordinal_losses import OrdinalLosses
+from lineal.numerics.mixed.threshold_scores import ThresholdScores
 from lineal.numerics.vector_glm.categorical import Ordinal
 
 
@@ -83,6 +84,9 @@ class OrdinalMixedModel(LaplaceModel):
 
     def mean(self, etas: Array) -> tuple[Array, Array]:
         return self._pooled.mean(etas)
+
+    def _mean_hessian(self, etas: Array) -> Array:
+        return self._pooled._mean_hessian(etas)
 
     @property
     def n_parameters(self) -> int:
@@ -170,4 +174,8 @@ class OrdinalMixedModel(LaplaceModel):
         return np.asarray(predictions["estimate"].to_numpy().reshape(-1, len(positions)) @ positions)
 
     def _offer(self, kind: object) -> object:
-        return self._categories if kind is Categories else super()._offer(kind)
+        if kind is Categories:
+            return self._categories
+        if kind is ThresholdScores:
+            return ThresholdScores(self._maximum.optimum.point, self._losses)
+        return super()._offer(kind)

@@ -14,7 +14,7 @@ from functools import cached_property
 import numpy as np
 
 from lineal.numerics.arrays import EPSILON, Array
-from lineal.numerics.glm.losses import Losses
+from lineal.numerics.glm.losses import Losses, ParameterInformation
 from lineal.numerics.mixed.factor import Factorisation
 from lineal.numerics.mixed.factor_layout import Layout
 from lineal.numerics.mixed.laplace_modes import Conditional, Expansion
@@ -116,17 +116,20 @@ class LaplacePoint(Point):
         """Return the derivative of each row's loss in one of the family's parameters, given that at the mode."""
         return at_mode
 
-    @cached_property
-    def extra_gradient(self) -> Array:
-        fixed = self.deviance.fixed
-        losses = self.mode.conditional.losses
-        of_family = [
+    def parameter_slopes(self) -> list[Array]:
+        """Return the whole derivative of the deviance in each row's value of each of its family's parameters."""
+        return [
             2 * self._parameter_derivatives(position, slopes.value)
             + self._weight_slopes * slopes.second
             - self._adjoint_rows * slopes.first
-            for position, slopes in enumerate(losses.dispersion_slopes(self.mode.eta))
+            for position, slopes in enumerate(self.mode.conditional.losses.dispersion_slopes(self.mode.eta))
         ]
-        return np.concatenate([np.dot(fixed.basis, self._eta_slopes) @ fixed.steps, losses.gathered(of_family)])
+
+    @cached_property
+    def extra_gradient(self) -> Array:
+        fixed = self.deviance.fixed
+        of_family = self.mode.conditional.losses.gathered(self.parameter_slopes())
+        return np.concatenate([np.dot(fixed.basis, self._eta_slopes) @ fixed.steps, of_family])
 
     @cached_property
     def _on_basis(self) -> Array:
@@ -162,18 +165,22 @@ class LaplacePoint(Point):
         images = self._structure.along(directions, self.mode.score)
         weighted = self.mode.products.times(images)
         curvature[:first, :first] = images.T @ weighted - weighted.T @ self.conditional_covariance_times(weighted)
-        curvature[first:last, first:last] = 2 * fixed.steps.T @ self.basis_information @ fixed.steps
-        information = self.mode.conditional.losses.parameter_information(self.mode.eta)
-        if information is None:
-            differenced = [self._differenced(position) for position in range(fixed.size, len(self._extras))]
-            curvature[last:, last:] = np.diag(differenced)
+        of_family = self.mode.conditional.losses.parameter_information(self.mode.eta)
+        if of_family is not None:
+            curvature[first:, first:] = 2 * self.information_with(of_family)
             return curvature
-        on_effects = self._structure.transposed_times(information.with_eta)
-        shared = (np.dot(information.with_eta, fixed.basis.T) - on_effects.T @ self.coupling) @ fixed.steps
-        curvature[last:, first:last] = 2 * shared
-        curvature[first:last, last:] = 2 * shared.T
-        curvature[last:, last:] = 2 * (information.own - on_effects.T @ self.conditional_covariance_times(on_effects))
+        curvature[first:last, first:last] = 2 * fixed.steps.T @ self.basis_information @ fixed.steps
+        differenced = [self._differenced(position) for position in range(fixed.size, len(self._extras))]
+        curvature[last:, last:] = np.diag(differenced)
         return curvature
+
+    def information_with(self, others: ParameterInformation) -> Array:
+        """Return the information on the fixed part's coordinates and some others, as if the variances were known."""
+        fixed = self.deviance.fixed
+        on_effects = self._structure.transposed_times(others.with_eta)
+        shared = (np.dot(others.with_eta, fixed.basis.T) - on_effects.T @ self.coupling) @ fixed.steps
+        own = others.own - on_effects.T @ self.conditional_covariance_times(on_effects)
+        return np.block([[fixed.steps.T @ self.basis_information @ fixed.steps, shared.T], [shared, own]])
 
     def _differenced(self, position: int) -> float:
         """Return the size of the second derivative in one free parameter."""

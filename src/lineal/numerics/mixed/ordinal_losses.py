@@ -17,7 +17,7 @@ from lineal.numerics.vector_glm.latent import FAR, LATENTS, Interval
 
 @dataclass(frozen=True, eq=False)
 class OrdinalLosses(Losses):
-    """`y` numbers the categories from 0. The first threshold is 0, so η has an intercept; the others are `parameters`."""
+    """`y` numbers the categories from 0. The first threshold is 0, as η has an intercept. The rest are `parameters`."""
 
     @cached_property
     def thresholds(self) -> Array:
@@ -56,38 +56,31 @@ class OrdinalLosses(Losses):
         _, slopes = self._expanded(eta)
         return [DispersionSlopes(*map(self._weighted, each)) for each in slopes]
 
-    def _by_threshold(self, lower: Array | float, upper: Array | float) -> Array:
-        """Add up values that belong to each row's two thresholds."""
-        count = len(self.thresholds) + 1
-        below, above = (np.bincount(self.y, np.broadcast_to(each, self.y.shape), count) for each in (lower, upper))
-        return np.asarray(below[1:] + above[:-1])
-
     def gathered(self, slopes: Sequence[Array]) -> Array:
-        return self._by_threshold(*slopes)[1:]
+        below, above = (np.bincount(self.y, each, len(self.thresholds) + 1) for each in slopes)
+        return np.asarray(below[2:] + above[1:-1])
+
+    def loadings(self, patterns: Array) -> tuple[Array, Array]:
+        """Turn thresholds × m moves into the m × n moves of each row's threshold below, and of that above."""
+        padded = np.pad(patterns.T, ((0, 0), (1, 1)))
+        return padded.take(self.y, axis=1), padded.take(self.y + 1, axis=1)
+
+    @property
+    def own_loadings(self) -> tuple[Array, Array]:
+        """The moves that the `parameters` make."""
+        return self.loadings(np.eye(len(self.thresholds))[:, 1:])
 
     def parameter_information(self, eta: Array) -> ParameterInformation:
-        return self.varying_information(eta, np.ones((1, len(eta))))
+        return self.information_along(eta, *self.own_loadings)
 
     @np.errstate(all="ignore")
-    def varying_information(self, eta: Array, columns: Array) -> ParameterInformation:
-        """Return the second derivatives in the `parameters`, were each a regression on some columns.
-
-        The coefficients are in the order of the columns, and within that of the thresholds.
-        """
-        found, (lower, upper) = self._expanded(eta)
-        count = len(self.parameters)
-        by_limit = np.zeros((count + 3, len(eta)))
-        rows = np.arange(len(eta))
-        by_limit[self.y, rows] = self._weighted(lower.first)
-        by_limit[self.y + 1, rows] = self._weighted(upper.first)
-        own = np.zeros((len(columns), count, len(columns), count))
-        for j, k in np.transpose(np.triu_indices(len(columns))).tolist():
-            products = self._weighted(columns[j] * columns[k])
-            diagonal = self.gathered([products * found.lower_curvature, products * found.upper_curvature])
-            beside = self._by_threshold(products * found.crossed_curvature, 0.0)[1:-1]
-            own[j, :, k] = own[k, :, j] = np.diag(diagonal) + np.diag(beside, 1) + np.diag(beside, -1)
-        with_eta = (columns[:, None] * by_limit[2:-1]).reshape(-1, len(eta))
-        return ParameterInformation(with_eta, own.reshape(len(with_eta), -1))
+    def information_along(self, eta: Array, below: Array, above: Array) -> ParameterInformation:
+        """Return the second derivatives in some parameters, given how they move each row's two thresholds."""
+        found, _ = self._expanded(eta)
+        crossed = self._weighted(found.crossed_curvature)
+        of_below = below * self._weighted(found.lower_curvature) + above * crossed
+        of_above = above * self._weighted(found.upper_curvature) + below * crossed
+        return ParameterInformation(-of_below - of_above, np.dot(of_below, below.T) + np.dot(of_above, above.T))
 
     @property
     def constant(self) -> float:

@@ -1,6 +1,6 @@
 """Counts that are mixed with structural zeros (Lambert, 1992).
 
-A row is a structural zero with probability π = expit(ζ), and otherwise a count with the mean μ = exp(η) and the variance
+A row is a structural zero with probability π = expit(ζ), and otherwise a count with mean μ = exp(η) and variance
 μ + αμ². The predictors are η and ζ. If α is estimated, the one scalar is its root, so that the Poisson distribution is
 the ordinary point 0 and not an end of the range.
 """
@@ -80,6 +80,14 @@ class ZeroInflated(VectorFamily):
             curvatures[places[j], places[k]] = is_count * values - doubted[j] * counts.scores[k]
         curvatures |= dict(zip([(0, 1), (1, 2)], doubted, strict=False))
         return RowTerms(log_lik, scores, curvatures, counts.scalars)
+
+
+def inflated_hessian(etas: Array) -> Array:
+    """Return the mean's second derivatives, as rows × 1 × 2 × 2."""
+    mean, jacobian = inflated_mean(etas)
+    by_zeta = jacobian[:, 0, 1]
+    twice = -by_zeta * np.tanh(etas[:, 1] / 2)
+    return np.column_stack([mean[:, 0], by_zeta, by_zeta, twice]).reshape(-1, 1, 2, 2)
 
 
 def inflated_mean(etas: Array) -> tuple[Array, Array]:

@@ -38,7 +38,7 @@ class _Moments:
     """Means over the rows, from which the starts are regressions.
 
     Attributes:
-        of_positive: For the counts above zero, the products of the count basis with itself, 1 and log y less its offset.
+        of_positive: For the counts above zero, the cross-products of the count basis, 1, and log y less its offset.
         of_zero: The products of the zero basis with 1, with being a zero, and with its offset.
         share: The share of zeros.
     """
@@ -68,7 +68,7 @@ class _Moments:
 
 
 class ZeroSearch:
-    """The search along some orthonormal `directions`, each of which lies in one part, or along all if there are none."""
+    """The search along some orthonormal `directions`, each of which lies in one part, or else along all."""
 
     def __init__(self, likelihood: VectorLikelihood, directions: Array | None = None) -> None:
         self._likelihood = likelihood
