@@ -13,6 +13,7 @@ from kinds import (
     models,
     planning,
     repeated,
+    scales,
     selection,
     structural,
 )
@@ -30,6 +31,7 @@ __all__ = [
     "models",
     "planning",
     "repeated",
+    "scales",
     "selection",
     "structural",
 ]
