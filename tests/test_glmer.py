@@ -268,7 +268,7 @@ def test_an_aliased_column_is_left_out():
     ("formula", "options", "words"),
     [
         ("event ~ x", {}, "no random term"),
-        ("event ~ x + (1 | patient)", {"family": "ordinal"}, "no ordinal family"),
+        ("event ~ x + (1 | patient)", {"family": "multinomial"}, "no multinomial family"),
         ("cost ~ x + (1 | patient)", {"family": "gaussian"}, "li.lmer"),
         ("count ~ x + (1 | patient)", {"family": "quasipoisson"}, "negative_binomial"),
         ("count ~ x + (1 | patient)", {"family": "poisson", "theta": 2}, "theta="),

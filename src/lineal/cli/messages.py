@@ -15,6 +15,7 @@ _FLAGS = {
     **{name: f"--{name}" for name in ("effect", "n", "power", "alpha", "term", "groups", "predictors", "df")},
     **{name: f"--{name}" for name in ("measurements", "correlation", "epsilon", "along", "simulations")},
     **{name: f"--{name}" for name in ("limits", "least", "factors", "components", "rotation")},
+    "zero": "--zero",
     "equal_var": "--equal-var",
     "covariates": "--covariate",
 }

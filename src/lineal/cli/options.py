@@ -67,6 +67,7 @@ Method = Annotated[
 Df = Annotated[str | None, typer.Option(help="Of a linear mixed model: satterthwaite (the default) or kenward-roger.")]
 Quadrature = Annotated[int | None, typer.Option(help="Of a generalised mixed model: the number of nodes.")]
 Theta = Annotated[float | None, typer.Option(help="The negative binomial's theta, if it is not to be estimated.")]
+Zero = Annotated[str | None, typer.Option(help="Inflate a count model's zeros, by a formula such as '~ 1' or '~ x'.")]
 
 
 def given(**options: Any) -> dict[str, Any]:
@@ -101,7 +102,7 @@ def fitted(formula: str, data: Any, **all_options: Any) -> Any:
         return called(li.gls, "a gls", formula, data, **gls_options(options))
     if options.get("method") in ("huber", "bisquare"):
         return called(li.rlm, "a robust regression", formula, data, psi=options.pop("method"), **options)
-    if options.keys().isdisjoint(["family", "link", "variance", "method", "theta", "reference"]):
+    if options.keys().isdisjoint(["family", "link", "variance", "method", "theta", "zero", "reference"]):
         return li.lm(formula, data, **options)
     return li.glm(formula, data, **options)
 

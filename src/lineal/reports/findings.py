@@ -49,6 +49,7 @@ class Finding:
 
     statement: Statement
     follow_up: FollowUp | None = None
+    starts_paragraph: bool = False
 
 
 class Findings:
@@ -62,7 +63,7 @@ class Findings:
         self._terms = terms_of_predictors(fit.predictors)
         self._names = term_names(fit)
         self._p_values = tests.columns["p_value"]
-        self._variables_of = dict(zip(fit.problem.terms.labels, fit.problem.terms.terms, strict=True))
+        self._variables_of = dict(zip(fit.problem.design.terms.labels, fit.problem.design.terms.terms, strict=True))
         self._n_follow_ups = 0
 
     def all(self) -> list[Finding]:

@@ -111,7 +111,7 @@ def main_effects_figure(grid: Grid, follow_ups: list[FollowUp]) -> list[Block]:
     if grid.outcome is not None and len(grid.outcome.every_level) > _MOST_COMPARED_LEVELS:
         return []
     drawn = {name for each in follow_ups if not each.is_one_panel for name in each.predictions.values}
-    in_terms = {name for node in grid.problem.terms.predictors for name in node.names()}
+    in_terms = {name for terms in grid.problem.terms.parts for node in terms.predictors for name in node.names()}
     names = [name for name in grid.variables if name in in_terms - drawn]
     # The probabilities in a table are averaged in another way than those along a curve.
     tabulated = {next(iter(each.means.values)): each.means for each in follow_ups if each.means and grid.outcome}

@@ -15,6 +15,7 @@ from lineal.display.statements import Statement
 from lineal.models.core.anova_table import Anova
 from lineal.models.core.capabilities import BinaryOutcome, RepeatedMeasures
 from lineal.models.core.categories import Categories
+from lineal.models.core.component import component_names
 from lineal.models.core.correlated_errors import CorrelatedErrors
 from lineal.models.core.imputations import Imputations
 from lineal.models.core.model import Model
@@ -25,6 +26,7 @@ from lineal.models.marginal.grid import Grid
 from lineal.prose import capitalised, either, join, of_runs, paper_only, reference_to, runs_of, say, series
 from lineal.reports.appendix import checks_part, classes_part, classification_part, reproduction_part
 from lineal.reports.category_findings import findings_of
+from lineal.reports.component_findings import component_findings
 from lineal.reports.findings import Finding, see, significance
 from lineal.reports.follow_ups import main_effects_figure
 from lineal.reports.repeated_findings import RepeatedFindings, cell_descriptives, overall_figure, residuals_figure
@@ -36,7 +38,7 @@ from lineal.reports.table import table
 
 def full_analysis(fit: Model, file_name: str | None) -> tuple[list[Block], list[Statement]]:
     """Return the report's blocks and its findings. What goes into a paper comes first, and the rest is an appendix."""
-    has_terms = bool(fit.problem.design.widths)
+    has_terms = any(design.widths for design in fit.problem.design.parts)
     tests: Anova | None = None
     findings: list[Finding] | None = None
     said: list[Block] = []
@@ -44,7 +46,8 @@ def full_analysis(fit: Model, file_name: str | None) -> tuple[list[Block], list[
     if has_terms and fit.estimates.converged:
         tests, said = attempted(lambda: anova(tested, type=2))
     if tests is not None:
-        findings, about_findings = attempted(findings_of(tested, tests).all)
+        tell = partial(component_findings, tested, tests) if component_names(fit) else findings_of(tested, tests).all
+        findings, about_findings = attempted(tell)
         said += about_findings
     findings = findings or []
     checks, about_checks = attempted(lambda: check(fit))
@@ -169,9 +172,12 @@ def _random_effects_figure(fit: Model) -> list[Block]:
 def _paragraphs(findings: list[Finding]) -> list[str]:
     """A finding that is followed up has a paragraph of its own. Neighbouring short ones share one."""
     paragraphs: list[str] = []
-    for is_short, run in itertools.groupby(findings, lambda finding: finding.follow_up is None):
-        sentences = [finding.statement.sentence for finding in run]
-        paragraphs += [join(" ", sentences)] if is_short else sentences
+    for before, finding in itertools.pairwise([None, *findings]):
+        sentence = finding.statement.sentence
+        if before is None or finding.starts_paragraph or before.follow_up is not None or finding.follow_up is not None:
+            paragraphs.append(sentence)
+        else:
+            paragraphs[-1] = join(" ", [paragraphs[-1], sentence])
     return paragraphs
 
 

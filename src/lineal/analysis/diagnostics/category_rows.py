@@ -1,22 +1,18 @@
 """The rows of an ordinal or multinomial fit, in the forms that its checks need."""
 
 import math
-from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
 
+from lineal.analysis.diagnostics.plain_residuals import PlainResiduals
 from lineal.models.core.categories import Categories
 from lineal.models.core.model import Model
 from lineal.models.core.predicting import LinearPrediction, outcome_means
-from lineal.models.core.problem import LoadedProblem
-from lineal.models.core.residuals import Residuals, WorkingModel
-from lineal.numerics.arrays import TINY, Array
+from lineal.numerics.arrays import Array
 from lineal.numerics.distributions.tails import chisq_p_value
-from lineal.numerics.glm.families import Binomial
-from lineal.numerics.linalg.least_squares import alias_floors, solve
-from lineal.numerics.linalg.row_summary import summarise
 from lineal.numerics.linalg.sandwich import sums_by_cluster
+from lineal.numerics.mixed.threshold_scores import ThresholdScores
 from lineal.numerics.vector_glm.score_tests import ScoreTest
 from lineal.numerics.vector_glm.working_rows import working_rows
 
@@ -94,42 +90,29 @@ class CategoryRows:
         return float(chisq_p_value(self.statistic(test), test.df)) if test.df else math.nan
 
 
-@dataclass(frozen=True, eq=False, kw_only=True)
-class _Design(WorkingModel):
-    def on(self, problem: LoadedProblem) -> Residuals:
-        raise NotImplementedError("These residuals are of a fit's own rows.")
+def category_residuals(model: Model, categories: Categories) -> PlainResiduals:
+    """Score categories by their mid-ranks if they are ordered, and otherwise as the commonest against the rest."""
+    problem = model.problem.loaded()
+    counts = categories.counts
+    scores = (
+        counts.cumsum() - counts / 2 if categories.is_ordered else 1.0 * (np.arange(len(counts)) == counts.argmax())
+    )
+    probabilities = outcome_means(model, problem)
+    means = probabilities @ scores
+    return PlainResiduals(problem, scores[categories.codes(problem)], means, probabilities @ scores**2 - means**2)
 
 
-class CategoryResiduals(Residuals):
-    """One residual for each row, for the checks that every model shares.
+class GroupedCategoryRows(CategoryRows):
+    """All the rows of an ordinal mixed model, whose score tests are those of its marginal likelihood."""
 
-    Categories are scored by their mid-ranks if they are ordered, and otherwise as the commonest against the rest.
-    """
+    def __init__(self, model: Model, categories: Categories, scores: ThresholdScores) -> None:
+        self.model = model
+        self.categories = categories
+        self.problem = model.problem.loaded()
+        self.block = self.problem.matrix.block(slice(None))
+        self.codes = categories.codes(self.problem)
+        self.weights = np.ones(self.problem.n_rows) if self.problem.weights is None else self.problem.weights
+        self._scores = scores
 
-    def __init__(self, model: Model, categories: Categories) -> None:
-        problem = model.problem.loaded()
-        design = problem.design
-        summary = summarise(problem.matrix, problem.weights)
-        floors = alias_floors(summary, design.columns, design.derived)
-        solution = solve(summary, design.columns, design.columns[:0], floors)
-        super().__init__(_Design(solution=solution, n=model.n, deviance=1, dispersion=1, family=Binomial()), problem)
-        counts = categories.counts
-        scores = (
-            counts.cumsum() - counts / 2 if categories.is_ordered else 1.0 * (np.arange(len(counts)) == counts.argmax())
-        )
-        probabilities = outcome_means(model, problem)
-        self._response = scores[categories.codes(problem)]
-        self._means = probabilities @ scores
-        self._variances = probabilities @ scores**2 - self._means**2
-
-    @property
-    def response(self) -> Array:
-        return np.asarray(self._response)
-
-    @property
-    def eta(self) -> Array:
-        return np.asarray(self._means)
-
-    @property
-    def working(self) -> Array:
-        return np.asarray((self._response - self._means) / np.sqrt(np.maximum(self._variances, TINY)))
+    def score_test(self, columns: Array, patterns: Array) -> ScoreTest:
+        return self._scores.test(columns, patterns)

@@ -12,6 +12,7 @@ from lineal.analysis.diagnostics.check_categories import categorical_findings
 from lineal.analysis.diagnostics.check_correlated import correlated_findings
 from lineal.analysis.diagnostics.check_design import collinearity, influential_rows
 from lineal.analysis.diagnostics.check_independence import independence
+from lineal.analysis.diagnostics.check_inflated import inflated_findings
 from lineal.analysis.diagnostics.check_linearity import linearity
 from lineal.analysis.diagnostics.check_mean import binned_residuals
 from lineal.analysis.diagnostics.check_mixed import mixed_findings
@@ -34,6 +35,7 @@ from lineal.models.core.overdispersion import Overdispersion
 from lineal.models.core.random_effects import RandomEffects
 from lineal.models.core.residuals import Residuals
 from lineal.numerics.glm.counts import Counts
+from lineal.numerics.vector_glm.inflation_tests import Inflation
 from lineal.prose import Text, console_only, either, paper_only, say
 
 if TYPE_CHECKING:
@@ -177,6 +179,8 @@ def _findings(model: Model) -> list[Finding]:
     errors = model.capability(CorrelatedErrors)
     if errors is not None:
         return correlated_findings(model, errors)
+    if (inflation := model.capability(Inflation)) and (counts := model.capability(Counts)):
+        return inflated_findings(model, inflation, counts)
     if categories := model.capability(Categories):
         return categorical_findings(model, categories)
     residuals = require_residuals(model, "check", least_df=3)

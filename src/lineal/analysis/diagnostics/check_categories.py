@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from lineal.analysis.diagnostics.category_rows import CategoryResiduals, CategoryRows
+from lineal.analysis.diagnostics.category_rows import CategoryRows, category_residuals
 from lineal.analysis.diagnostics.check_design import collinearity
 from lineal.analysis.diagnostics.check_independence import grouped_finding
 from lineal.analysis.diagnostics.check_linearity import Candidate, CurveTest, scored_linearity
@@ -35,7 +35,7 @@ def categorical_findings(model: Model, categories: Categories) -> list[Finding]:
         remedy = "merge rare levels or categories, or drop a term"
         return [Finding("separation", "problem", "", math.nan, math.nan, model.estimates.failure, remedy, sizes.draw)]
     rows = CategoryRows(model, categories)
-    residuals = CategoryResiduals(model, categories)
+    residuals = category_residuals(model, categories)
     grouped = grouped_finding(model, residuals, data_columns(residuals))
     if grouped is not None and not categories.is_ordered:  # No mixed model takes unordered categories.
         grouped = replace(grouped, remedy=grouped.remedy.partition(", or add (1 | ")[0])

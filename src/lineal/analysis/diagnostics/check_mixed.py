@@ -3,16 +3,20 @@
 import math
 from dataclasses import replace
 
+from lineal.analysis.diagnostics.category_rows import GroupedCategoryRows
 from lineal.analysis.diagnostics.check_design import collinearity
 from lineal.analysis.diagnostics.check_groups import influential_groups, random_effects, random_slopes
 from lineal.analysis.diagnostics.check_linearity import grouped_linearity
+from lineal.analysis.diagnostics.check_parallel import parallel_slopes
 from lineal.analysis.diagnostics.check_spread import constant_variance, normality, overdispersion
 from lineal.analysis.diagnostics.finding import Finding, panel
 from lineal.errors import LinealError
+from lineal.models.core.categories import Categories
 from lineal.models.core.model import Model
 from lineal.models.core.overdispersion import Overdispersion
 from lineal.models.core.random_effects import GroupedResiduals, RandomEffects
 from lineal.numerics.glm.families import Binomial
+from lineal.numerics.mixed.threshold_scores import ThresholdScores
 
 
 def mixed_findings(model: Model, random: RandomEffects) -> list[Finding]:
@@ -38,6 +42,10 @@ def mixed_findings(model: Model, random: RandomEffects) -> list[Finding]:
 
 def _distribution_findings(model: Model, residuals: GroupedResiduals) -> list[Finding]:
     """Check what the family assumes, with the remedies that a mixed model has."""
+    if (scores := model.capability(ThresholdScores)) and (categories := model.capability(Categories)):
+        finding = parallel_slopes(GroupedCategoryRows(model, categories, scores))
+        remedy = "fit a binomial li.glmer to each split of the categories, and compare their coefficients"
+        return [] if finding is None else [replace(finding, remedy=remedy)]
     family = residuals.fit.family
     if family is None:
         remedy = "transform the response, as by log(), or use li.glmer with a family that suits"

@@ -29,7 +29,7 @@ if TYPE_CHECKING:
 
 _SPREAD_LIMITS = Limits(caution=1.3, problem=1.6)
 _SHAPE_LIMITS = Limits(caution=0.65, problem=1)
-_DISPERSION_LIMITS = Limits(caution=1.2, problem=1.5)
+DISPERSION_LIMITS = Limits(caution=1.2, problem=1.5)
 _LEAST_SPREAD = 1e-12
 # The coefficients are near normal with this many residual degrees of freedom, or more as the residuals are less so.
 _CENTRAL_LIMIT_DF = 100
@@ -176,7 +176,7 @@ def _shapiro_p_value(values: Array) -> float:
 def overdispersion(residuals: Residuals, family: Family, is_robust: bool, test: Overdispersion) -> Finding:
     """Compare Pearson's statistic with its degrees of freedom."""
     ratio = test.ratio
-    verdict = _DISPERSION_LIMITS.verdict(test.p_value, ratio)
+    verdict = DISPERSION_LIMITS.verdict(test.p_value, ratio)
 
     message = f"The variance is {ratio:.2f} times what its family assumes"
     if verdict == "ok":
@@ -190,11 +190,11 @@ def overdispersion(residuals: Residuals, family: Family, is_robust: bool, test: 
         remedy = "refit with family='quasibinomial'"
     else:
         remedy = "refit with family='negative_binomial' or 'quasipoisson'"
-    draw = partial(_draw_dispersion, residuals)
+    draw = partial(draw_dispersion, residuals)
     return Finding("overdispersion", verdict, "variance ratio", ratio, test.p_value, message, remedy, draw)
 
 
-def _draw_dispersion(residuals: Residuals, axes: "Axes") -> None:
+def draw_dispersion(residuals: Residuals, axes: "Axes") -> None:
     from lineal.display.plots import diagnostics, style
 
     rows = residuals.counted

@@ -1,5 +1,6 @@
-"""The check that a model of counts expects as many zeros as there are."""
+"""The checks that a model of counts expects as many zeros, and other counts, as there are."""
 
+import math
 from functools import partial
 from typing import TYPE_CHECKING
 
@@ -10,6 +11,7 @@ from lineal.display import apa
 from lineal.models.core.model import Model
 from lineal.models.core.residuals import Residuals
 from lineal.numerics.arrays import Array
+from lineal.numerics.distributions.tails import chisq_p_value
 from lineal.numerics.glm.counts import Counts, excess_zeros
 from lineal.prose import say
 
@@ -17,6 +19,8 @@ if TYPE_CHECKING:
     from matplotlib.axes import Axes
 
 _LIMITS = Limits(caution=0.01, problem=0.05)
+_FREQUENCY_LIMITS = Limits(caution=0.1, problem=0.3)
+_FEWEST_EXPECTED = 5
 
 
 def zeros(model: Model, residuals: Residuals, counts: Counts) -> Finding:
@@ -43,6 +47,35 @@ def zeros(model: Model, residuals: Residuals, counts: Counts) -> Finding:
         remedy += "; overdispersion also adds zeros, so compare family='negative_binomial'"
     draw = rootogram_of(model, counts)
     return Finding("zeros", verdict, "share of extra zeros", float(share), test.p_value, message, remedy, draw)
+
+
+def frequencies(model: Model, counts: Counts) -> Finding:
+    """Compare each count's frequency with the fit's, by Pearson's χ² on bins that are merged until they are large.
+
+    The fit all but fixes the number of zeros, which takes one df. Its other estimates take less, and are not counted.
+    """
+    scale = model.n / counts.weights.sum() if model.estimates.is_robust else 1.0
+    total = counts.weights.sum() * scale
+    observed, expected = (scale * each for each in counts.frequencies(counts.bins))
+    edges = [0]
+    while (end := int(expected[edges[-1] :].cumsum().searchsorted(_FEWEST_EXPECTED)) + edges[-1] + 1) <= len(expected):
+        if total - expected[:end].sum() < _FEWEST_EXPECTED:
+            break
+        edges.append(end)
+    observed, expected = (np.diff(np.append(0, each.cumsum())[edges], append=total) for each in (observed, expected))
+    df = len(expected) - 2
+    statistic = float(np.sum((observed - expected) ** 2 / expected))
+    p_value = float(chisq_p_value(statistic, df)) if df > 0 else math.nan
+    misfit = math.sqrt(max(statistic - df, 0) / total)
+    verdict = _FREQUENCY_LIMITS.verdict(p_value, misfit)
+    message = "The counts are about as frequent as the model expects."
+    if verdict != "ok":
+        message = "Some counts are more or less frequent than the model expects, as the rootogram shows."
+    remedy = "look for a missing predictor, or for counts that were rounded or capped"
+    if not counts.alpha:
+        remedy = f"refit with family='negative_binomial', or {remedy}"
+    draw = rootogram_of(model, counts)
+    return Finding("frequencies", verdict, "Cohen's w", misfit, p_value, message, remedy, draw)
 
 
 def _projection(residuals: Residuals, values: Array) -> Array:

@@ -17,6 +17,7 @@ from lineal.formula.labels import named_listing
 from lineal.formula.parse import parse_formula
 from lineal.formula.terms import expand
 from lineal.models.core.capabilities import ResponseSpread
+from lineal.models.core.component import Component, component_of
 from lineal.models.core.fit import Fit
 from lineal.models.core.wording import level_note
 from lineal.models.marginal.grid import Averaging, Grid, Settings, crossed
@@ -157,6 +158,7 @@ def emmeans(
     at: Mapping[str, Any] | None = None,
     weights: Averaging = "equal",
     scale: ScaleName = "response",
+    component: Component | None = None,
     level: float = 0.95,
 ) -> MarginalMeans:
     """Give the model's means at each level of `term`, with covariates at their means or `at` given values.
@@ -165,13 +167,15 @@ def emmeans(
     back-transformed unless `scale="link"`. The result's `contrast` and `pairs` compare the means.
 
     An ordinal or multinomial fit gives each outcome's probability. Its link's scale is the latent variable, or the
-    log odds against the reference outcome.
+    log odds against the reference outcome. A zero-inflated fit gives the mean count, or that of one `component`: the
+    "count" part's mean, or the "zero" part's probability of a structural zero.
 
     >>> means = li.emmeans(li.lm("cty ~ drv + displ", li.dataset("mpg")), "drv")
     >>> means.pairs().tidy()["contrast"].tolist()
     ['f - 4', 'r - 4', 'r - f']
     """
-    grid = Grid(require_means(fit, "emmeans"), at, weights, on_link=scale == "link", averages_means=True)
+    model = component_of(require_means(fit, "emmeans"), component)
+    grid = Grid(model, at, weights, on_link=scale == "link", averages_means=True)
     groups = variable_names(grid, by)
     names = [name for name in variable_names(grid, term) if name not in groups]
     if not names:

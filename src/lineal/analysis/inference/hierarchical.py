@@ -93,6 +93,7 @@ def hierarchical(
     family: FamilyName | None = None,
     link: LinkName | None = None,
     reference: str | float | None = None,
+    zero: str | None = None,
     weights: PerRow = None,
     subset: PerRow = None,
     contrasts: Contrasts = None,
@@ -102,6 +103,7 @@ def hierarchical(
     """Add blocks of terms in turn, on the rows complete for all, and test each against the step before.
 
     A block is part of a formula, "age + sex", or a list of terms. With `family`, the steps are glm fits.
+    Any `zero` part is the same at every step.
 
     >>> steps = li.hierarchical("lang", ["SES", "IQ"], li.dataset("nlschools"))
     >>> steps.apa().splitlines()[1]
@@ -113,6 +115,7 @@ def hierarchical(
         "there is no family=",
         link=link is not None and family is None,
         reference=reference is not None and family is None,
+        zero=zero is not None and family is None,
     )
     column_names = set(map(str, getattr(data, "columns", ())))
 
@@ -131,7 +134,7 @@ def hierarchical(
     whole = (
         lm(formula, data, **options)
         if family is None
-        else glm(formula, data, family=family, link=link, reference=reference, **options)
+        else glm(formula, data, family=family, link=link, reference=reference, zero=zero, **options)
     )
     last = require_model(whole, "hierarchical")
 

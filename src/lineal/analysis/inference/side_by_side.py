@@ -16,7 +16,14 @@ from lineal.display.columns import Column, Meaning, Numbers, Precision, Stub, St
 from lineal.models.core.capabilities import CoefficientList, RefitByML
 from lineal.models.core.model import Model
 from lineal.models.core.random_effects import RandomEffects
-from lineal.models.core.wording import coefficient_stubs, exponentiated, intercept_names, ratio_heading, threshold_names
+from lineal.models.core.wording import (
+    coefficient_stubs,
+    exponentiated,
+    intercept_names,
+    ratio_heading,
+    shared_ratio,
+    threshold_names,
+)
 from lineal.prose import paper_only, paper_string, say, series
 
 Uncertainty: TypeAlias = Literal["se", "interval"]
@@ -47,10 +54,10 @@ class ModelCoefficients(CoefficientList):
 
     def __init__(self, fit: Model) -> None:
         self._fit = fit
-        self.name = fit.formula
+        self.name = fit.formulas
         self.title = fit.title
         self.response_label = fit.problem.response_label
-        self.ratio = fit.predictors[0].scale.coefficient_ratio
+        self.ratio = shared_ratio(fit)
         self.can_standardise = not fit.problem.is_streamed
         self.without_beta = basis_coefficients(fit)
         self.intercepts = intercept_names(fit)

@@ -109,7 +109,7 @@ def standardised_note(fit: Model) -> str:
     """Say what β is, and how it treats factors."""
     units = "units of the link" if fit.predictors[0].scale.is_link else say("SD units of the response")
     note = say("β is per SD of each numeric predictor, in {}.", units)
-    if fit.problem.design.codings:
+    if any(design.codings for design in fit.problem.design.parts):
         note += say(" Factors are not rescaled, so a level's β is its contrast in those units.")
     if any(len(term) > 1 for term in fit.problem.design.terms.terms):
         note += say(" In an interaction, a predictor's own β is at the mean of any numeric moderator.")
@@ -155,9 +155,14 @@ def _standardised_response(problem: LoadedProblem) -> dict[Node, Column]:
 
 
 def _standardised_predictors(problem: LoadedProblem) -> dict[Node, Column]:
-    design = problem.design
-    polynomials = [node for node in design.basis_names if node.calls("poly")]
-    single = [node for node in design.terms.predictors if node not in design.codings and node not in design.basis_names]
+    parts = problem.design.parts
+    polynomials = [node for design in parts for node in design.basis_names if node.calls("poly")]
+    single = [
+        node
+        for design in parts
+        for node in design.terms.predictors
+        if node not in design.codings and node not in design.basis_names
+    ]
     bare = [*single, *(node.children[0] for node in polynomials)]
     names = {node.value for node in bare if node.kind == "name"}
     scores = {name: _z_scores(problem, problem.frame.column(name)) for name in names}

@@ -18,7 +18,7 @@ from lineal.models.core.residuals import WorkingModel
 from lineal.numerics.arrays import Array, column_norms
 from lineal.numerics.linalg.triangular import independent_columns, orthogonal_complement, orthonormal_basis
 from lineal.options import chosen, refuse_unused
-from lineal.prose import console_only, say
+from lineal.prose import console_only, either, say
 
 AnyFit = TypeVar("AnyFit", bound=FormulaFit)
 TestType: TypeAlias = Literal[1, 2, 3, "I", "II", "III"]
@@ -82,7 +82,8 @@ def term_names(fit: ModelProtocol) -> list[str]:
     names: list[str] = []
     for component, design in designs.items():
         own = [named_term(term, fit.problem.frame.labels) for term in design.terms.terms]
-        names += [f"{component}: " + name for name in own] if component else own
+        opening = either(f"{component}: ", f"{component.capitalize()} part: ")
+        names += [opening + name for name in own] if component else own
     return names
 
 
@@ -202,16 +203,20 @@ def require_unaliased(aliased: Array, terms: Sequence[TermColumns]) -> None:
 def summing_to_zero(fit: AnyFit) -> AnyFit:
     """Return the fit under contrasts that sum to zero, on which Type III hypotheses are read."""
     design = fit.problem.design
-    in_interactions = {variable for term in design.terms.terms if len(term) > 1 for variable in term}
-    if not design.codings or (design.terms.intercept and in_interactions.isdisjoint(design.codings)):
+    if not any(map(_depends_on_contrasts, design.parts)):
         return fit
     recoded = fit.refit(fit.problem.with_design(design.summing_to_zero()))
-    if not _has_every_margin(design) and not _fit_alike(fit, recoded):
+    if not all(map(_has_every_margin, design.parts)) and not _fit_alike(fit, recoded):
         raise LinealError(
             "This model changes with its contrasts, as an interaction lacks some of its lower-order terms. "
             "Add those, or use coding='model'."
         )
     return recoded
+
+
+def _depends_on_contrasts(design: Design) -> bool:
+    in_interactions = {variable for term in design.terms.terms if len(term) > 1 for variable in term}
+    return bool(design.codings) and not (design.terms.intercept and in_interactions.isdisjoint(design.codings))
 
 
 def _has_every_margin(design: Design) -> bool:

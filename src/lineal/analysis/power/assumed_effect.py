@@ -11,7 +11,7 @@ from lineal.analysis.inference.term_tests import term_names, terms_of_predictors
 from lineal.analysis.power.quantities import checked_number
 from lineal.errors import LinealError, counted, listing, suggestion
 from lineal.models.core.model import Model
-from lineal.models.core.stubs import design_stubs
+from lineal.models.core.wording import coefficient_stubs
 from lineal.numerics.arrays import Array
 from lineal.prose import say
 
@@ -46,7 +46,7 @@ class AssumedEffect:
         estimates = fit.estimates
         terms = terms_of_predictors(fit.predictors)
         names = term_names(fit)
-        stubs = design_stubs(fit.problem, fit.problem.design)
+        stubs = coefficient_stubs(fit)
         whole = {each.label: (index, each.columns) for index, each in enumerate(terms)}
         single = {estimates.names[j]: (index, np.array([j])) for index, each in enumerate(terms) for j in each.columns}
         known = whole | single

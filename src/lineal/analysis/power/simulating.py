@@ -11,7 +11,7 @@ from lineal.analysis.power.assumed_effect import AssumedEffect
 from lineal.analysis.power.quantities import checked_count, require_direction
 from lineal.analysis.power.resizing import Resizer
 from lineal.analysis.power.simulated_power import SimulatedPower
-from lineal.analysis.requirements import require, require_model, require_one_predictor
+from lineal.analysis.requirements import require, require_model, require_one_scale
 from lineal.errors import LinealError, listing, require_choice, warn, warnings_held
 from lineal.formula.labels import named_expression
 from lineal.models.core.capabilities import BinaryOutcome
@@ -54,7 +54,7 @@ class _Simulator:
     def p_values(self, n: int, count: int, seed: int) -> Iterator[float]:
         """Yield the p-value of each study of n units, which is NaN if the model could not be fitted to it."""
         generator = np.random.Generator(np.random.SFC64([seed, n]))
-        (predictor,) = self.fit.predictors
+        predictor = self.fit.predictors[0]
         n_designs = count if n % self.resizer.n_units else 1
         for _ in range(n_designs):
             problem = self.resizer.resized(n, generator)
@@ -66,7 +66,8 @@ class _Simulator:
     def _p_value(self, estimates: Estimates | None) -> float:
         if estimates is None:
             return math.nan
-        contrasts = np.eye(len(estimates.coef))[self.assumed.columns]
+        # The slopes are counted from the end, as a study that lacks some category has fewer thresholds.
+        contrasts = np.eye(len(estimates.coef))[self.assumed.columns - len(self.assumed.coef)]
         estimate, error = estimates.combine(contrasts)
         # Under separation, the coefficients that do not diverge still have their tests.
         has_failed = not estimates.converged and estimates.divergence is None
@@ -91,7 +92,8 @@ def simulated_power(
     """Return the share of simulated studies of each size in which the term is significant."""
     fit = require_model(given, "power")
     simulation = require(fit, Simulation, "power", _NO_DISTRIBUTION)
-    predictor = require_one_predictor(fit, "power")
+    require_one_scale(fit, "power")
+    predictor = fit.predictors[0]
     problem = fit.problem.loaded("power")
     _require_sound(fit.estimates)
     count = checked_count(

@@ -5,13 +5,12 @@ from dataclasses import replace
 
 import numpy as np
 
-from lineal.models.categorical.vector_fit import VectorFit, settled
+from lineal.models.categorical.vector_fit import VectorFit
 from lineal.models.core.problem import LoadedProblem, Problem
 from lineal.models.core.term_search import Score, Scorer
 from lineal.numerics.arrays import Array
 from lineal.numerics.linalg.row_summary import Summary, merged, summarise
 from lineal.numerics.vector_glm.coordinates import Basis, Coordinates
-from lineal.numerics.vector_glm.newton import LIKELIHOOD_ALONE, fit
 
 
 class VectorScorer(Scorer):
@@ -27,7 +26,7 @@ class VectorScorer(Scorer):
         basis = Basis.of(self.summary, columns, self.design.derived[columns])
         coordinates = Coordinates.of(whole.coordinates.family, [basis, *whole.coordinates.bases[1:]])
         start = self._largest.start[self._parameters(columns)]
-        optimum = settled(fit(replace(whole, coordinates=coordinates), start, tolerance=LIKELIHOOD_ALONE))
+        optimum = self._largest.maximum_of(replace(whole, coordinates=coordinates), start)
         return Score(-2 * optimum.log_lik, coordinates.rank - self._largest.n_nuisance)
 
     def _parameters(self, columns: Array) -> Array:

@@ -100,6 +100,10 @@ class VectorFit:
         """Return the positions among the parameters of the nuisance parameters and of some coefficients."""
         return np.concatenate([np.arange(self.n_nuisance), np.sort(coefficients) + self.n_nuisance])
 
+    def maximum_of(self, smaller: VectorLikelihood, start: Array) -> Optimum:
+        """Maximise the likelihood of a submodel that has coordinates of its own, from some of its parameters."""
+        return settled(fit(smaller, start, tolerance=LIKELIHOOD_ALONE))
+
     def restricted(self, coefficients: Array) -> Optimum:
         """Maximise with only some coefficients free, which must be independent, and the others at zero."""
         free = self.parameters_of(coefficients)

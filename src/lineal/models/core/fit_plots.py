@@ -18,7 +18,7 @@ from lineal.models.core.protocol import ModelProtocol
 from lineal.models.core.random_effects import GroupEffects, RandomEffects
 from lineal.models.core.residuals import Residuals
 from lineal.models.core.stubs import design_stubs
-from lineal.models.core.wording import coefficient_stubs, exponentiated, intercept_names
+from lineal.models.core.wording import coefficient_stubs, exponentiated, intercept_names, shared_ratio
 from lineal.models.marginal import plots
 from lineal.models.marginal.grid import Grid
 from lineal.models.marginal.predicted_grid import PredictedGrid
@@ -75,7 +75,7 @@ def forest_plot(fit: ModelProtocol, level: float, quantity: str) -> style.Plot:
     """Draw the coefficients other than the intercept, as ratios under a log or logit link."""
     columns = fit.estimates.coefficient_columns(level)
     rows = np.column_stack([columns[key] for key in ("estimate", "conf_low", "conf_high")])
-    ratio = fit.predictors[0].scale.coefficient_ratio if quantity == "Estimate" else ""
+    ratio = shared_ratio(fit) if quantity == "Estimate" else ""
     if ratio:
         rows = exponentiated(rows)
     intercepts = intercept_names(fit)

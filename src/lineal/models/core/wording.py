@@ -14,6 +14,7 @@ from lineal.display.statements import Statement, labelled
 from lineal.display.tabulate import in_order, tabulate
 from lineal.display.tidy import records
 from lineal.formula.labels import Labels, named_term
+from lineal.formula.terms import Terms
 from lineal.models.core.problem import Problem
 from lineal.models.core.protocol import ModelProtocol
 from lineal.models.core.stubs import design_stubs
@@ -44,6 +45,12 @@ def overall_words(fit: ModelProtocol) -> Text:
     return join(", ", parts)
 
 
+def shared_ratio(fit: ModelProtocol) -> str:
+    """Say what any of a model's exponentiated coefficients can be called. It is empty if they are no ratios."""
+    names = {predictor.scale.coefficient_ratio for predictor in fit.predictors}
+    return names.pop() if len(names) == 1 else "ratio"
+
+
 def ratio_symbol(ratio: str) -> Text:
     """Return what stands for a kind of ratio in a sentence. Its name may hold the user's own words."""
     return say(_RATIO_SYMBOLS[ratio]) if ratio in _RATIO_SYMBOLS else Text(ratio)
@@ -58,7 +65,7 @@ def exponentiated(values: Any) -> Array:
 
 
 def estimate_words(
-    fit: ModelProtocol, row: Mapping[Any, Any], level: float, symbol: str = "b", *, has_ratio: bool = True
+    fit: ModelProtocol, row: Mapping[Any, Any], level: float, symbol: str = "b", *, ratio_name: str | None = None
 ) -> Text:
     """Return a row of a tidy table in APA style. Under a log or logit link, the interval is the ratio's."""
     estimate = row["estimate"]
@@ -73,8 +80,9 @@ def estimate_words(
     decimals = apa.decimals_for(estimate, row["std_error"], *ends)
     words = say("{} = {}, SE = {}", say(symbol), apa.fixed(estimate, decimals), apa.fixed(row["std_error"], decimals))
     test = apa.t_test(row["statistic"], row["p_value"], row.get("df", fit.estimates.common_df))
-    ratio_name = fit.predictors[0].scale.coefficient_ratio
-    if not ratio_name or not has_ratio:
+    if ratio_name is None:
+        ratio_name = shared_ratio(fit)
+    if not ratio_name:
         return join(", ", [words, apa.interval(ends[0], ends[1], level, decimals=decimals), test])
     ratio, low, high = exponentiated([estimate, *ends])
     return say(
@@ -113,9 +121,10 @@ def coefficient_statements(fit: ModelProtocol, level: float, symbol: str = "b") 
     rows = records(fit.estimates.coefficient_columns(level))
     intercepts = intercept_names(fit)
     thresholds = threshold_names(fit)
+    ratios = {j: each.scale.coefficient_ratio for each in fit.predictors for j in each.columns.tolist()}
     statements = []
-    for stub, row in zip(coefficient_stubs(fit), rows, strict=True):
-        words = estimate_words(fit, row, level, symbol, has_ratio=stub.name not in thresholds)
+    for j, (stub, row) in enumerate(zip(coefficient_stubs(fit), rows, strict=True)):
+        words = estimate_words(fit, row, level, symbol, ratio_name="" if stub.name in thresholds else ratios.get(j))
         statement = labelled(stub.in_full, words, stub.name)
         is_silent = stub.name in intercepts and len(rows) > len(intercepts)
         statements.append(statement._replace(sentence="") if is_silent else statement)
@@ -123,11 +132,20 @@ def coefficient_statements(fit: ModelProtocol, level: float, symbol: str = "b") 
 
 
 def terms_in_words(problem: Problem) -> Text:
-    """Name a model's terms, as in "age, sex, and age × sex"."""
-    terms = [named_term(term, problem.frame.labels) for term in problem.terms.terms]
-    if len(terms) > _MOST_TERMS_NAMED:
-        return say("{} terms", len(terms))
-    return series(terms) if terms else say("the intercept alone")
+    """Name a model's terms, as in "age, sex, and age × sex", with those of any zero part."""
+    words = _listed_terms(problem.terms, problem.frame.labels)
+    if problem.terms.zero is None:
+        return words
+    return say(
+        "{} in the count part and {} in the zero part", words, _listed_terms(problem.terms.zero, problem.frame.labels)
+    )
+
+
+def _listed_terms(terms: Terms, labels: Labels) -> Text:
+    names = [named_term(term, labels) for term in terms.terms]
+    if len(names) > _MOST_TERMS_NAMED:
+        return say("{} terms", len(names))
+    return series(names) if names else say("the intercept alone")
 
 
 def model_names(fits: Sequence[ModelProtocol]) -> tuple[list[str], list[str]]:
@@ -135,7 +153,7 @@ def model_names(fits: Sequence[ModelProtocol]) -> tuple[list[str], list[str]]:
     names: list[str] = []
     notes: list[str] = []
     for number, fit in enumerate(fits, 1):
-        names.append(either(fit.formula, f"Model {number}"))
+        names.append(either(fit.formulas, f"Model {number}"))
         notes.append(paper_only(say("Model {} has {}.", number, terms_in_words(fit.problem))))
     return names, notes
 
@@ -163,7 +181,7 @@ def coefficient_table(fit: ModelProtocol, more_columns: Mapping[str, Array] | No
         marks_missing=True,
         not_in_console=["conf_low"],
     )
-    ratio = fit.predictors[0].scale.coefficient_ratio
+    ratio = shared_ratio(fit)
     if not ratio:
         return table
     has_ratio = np.where(np.isin(fit.estimates.names, list(threshold_names(fit))), np.nan, 1.0)
@@ -197,7 +215,7 @@ def summary_blocks(
 ) -> list[Block]:
     """Return a model's summary. The `heading` and the `lines` on its fit are the console's."""
     return [
-        Heading(either(f"{heading}: {fit.formula}", regression_title(fit))),
+        Heading(either(f"{heading}: {fit.formulas}", regression_title(fit))),
         coefficient_table(fit, more_columns),
         *others,
         Paragraph(console_only(join("\n", [*lines, *fit.notes]))),

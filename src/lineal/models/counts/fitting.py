@@ -13,6 +13,7 @@ from lineal.models.glm.response import response_for
 from lineal.numerics.arrays import Array
 from lineal.numerics.glm.families import Family
 from lineal.numerics.vector_glm.coordinates import Coordinates
+from lineal.numerics.vector_glm.likelihood import VectorLikelihood
 from lineal.numerics.vector_glm.newton import Optimum
 from lineal.numerics.vector_glm.rows import Rows
 from lineal.numerics.vector_glm.sums import RowsAt
@@ -46,6 +47,9 @@ class InflatedFit(VectorFit):
         """Whether every row's probability of a structural zero has run to 0."""
         work = partial(_most_inflation, self.likelihood.coordinates, self.optimum.point)
         return bool(max(self.likelihood.each(work)) < _NO_INFLATION)
+
+    def maximum_of(self, smaller: VectorLikelihood, start: Array) -> Optimum:
+        return _best(ZeroSearch(smaller))
 
     def restricted(self, coefficients: Array) -> Optimum:
         directions = self.likelihood.coordinates.directions(self.parameters_of(coefficients))

@@ -4,7 +4,7 @@ import math
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import Any, Literal, Self, TypeAlias, get_args
+from typing import Any, Literal, Self, get_args
 
 import numpy as np
 import pandas as pd
@@ -16,6 +16,7 @@ from lineal.formula.labels import named_listing
 from lineal.formula.zero_part import ZERO, updated_zero
 from lineal.models.categorical.vector_model import VectorModel
 from lineal.models.core.building import on_other_data
+from lineal.models.core.component import Component
 from lineal.models.core.covariance import estimates_from_scores
 from lineal.models.core.estimates import Estimates
 from lineal.models.core.fit import augmented
@@ -23,7 +24,7 @@ from lineal.models.core.linear_predictor import LinearPredictor
 from lineal.models.core.predicting import LinearPrediction, Rows, interval_level, table_of_rows
 from lineal.models.core.problem import Problem
 from lineal.models.core.scales import link_scale
-from lineal.models.core.vcov_options import Vcov
+from lineal.models.core.vcov_options import Vcov, checked_vcov
 from lineal.models.counts.fitting import InflatedFit, fit_inflated, zero_design
 from lineal.models.counts.prediction import InflatedPrediction, checked_counts
 from lineal.models.glm.settings import Settings
@@ -37,9 +38,8 @@ from lineal.numerics.vector_glm.inflation_tests import Inflation
 from lineal.numerics.vector_glm.sums import RowsAt
 from lineal.numerics.vector_glm.zero_inflated import ZeroInflated, inflated_hessian, inflated_mean
 from lineal.options import refuse_unused
-from lineal.prose import either, say
+from lineal.prose import say
 
-Component: TypeAlias = Literal["count", "zero"]
 _NO_SPREAD = 1e-9  # An α that changes the deviance by less than this is 0.
 
 
@@ -49,6 +49,14 @@ def require_inflatable(settings: Settings) -> None:
         raise LinealError("zero= is for family='poisson' or 'negative_binomial'. Choose one, or leave it out.")
     if settings.link.name != "log" or settings.firth:
         raise LinealError("A model with zero= has a log link and no penalty. Leave out link= and method=.")
+
+
+def inflated_vcov(vcov: Vcov | None, clustered: bool) -> Vcov:
+    """Return the covariance asked for. A mixture has no leverages, so it must be one that needs only the scores."""
+    vcov = checked_vcov("HC0" if vcov is None and clustered else vcov, clustered)
+    if vcov not in ("classical", "HC0", "HC1"):
+        raise LinealError("A model with zero= takes vcov='HC0' or 'HC1', with cluster= or without. Choose one.")
+    return vcov
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -92,8 +100,9 @@ class ZeroInflatedModel(VectorModel):
         places = np.split(np.arange(len(count.columns) + len(zero.columns)), [len(count.columns)])
         of_count = link_scale(LINKS["log"], self._settings.family)
         of_zero = link_scale(LINKS["logit"], Binomial())
+        label = self.problem.response_label
         return (
-            LinearPredictor(count, places[0], of_count, self.problem.response_label, "Count part", "count"),
+            LinearPredictor(count, places[0], of_count, label, "Count part", "count"),
             LinearPredictor(zero, places[1], of_zero, "probability of a structural zero", "Zero part", "zero"),
         )
 
@@ -138,11 +147,9 @@ class ZeroInflatedModel(VectorModel):
 
     @property
     def _response_notes(self) -> list[str]:
-        formula = zero_design(self.problem).terms.formula.text
-        parts = either(
-            f"The zero part, {formula}, gives the log odds of a structural zero, and the count part the log mean of "
-            "the other rows.",
-            "The zero part predicts being a structural zero, and the count part the mean count of the other rows.",
+        parts = (
+            "The count part is the log mean of the rows that are not structural zeros, and gives rate ratios. The zero "
+            "part is the log odds of being a structural zero, and gives odds ratios."
         )
         return [*self._doubts, *self.problem.scoring_note(), parts]
 
@@ -176,7 +183,7 @@ class ZeroInflatedModel(VectorModel):
     def _fitted_and_residuals(self) -> tuple[Array, Array]:
         """The residuals are Pearson's, as in pscl."""
         counts = self._counts
-        return counts.means * (1 - counts.structural), counts.pearson
+        return counts.overall_means, counts.pearson
 
     def augment(self) -> pd.DataFrame:
         """Return the rows used, with their means, Pearson residuals and probabilities of being structural zeros."""

@@ -11,7 +11,7 @@ from lineal.models.categorical.ordinal import OrdinalModel, ordinal_link
 from lineal.models.categorical.vector_model import VectorModel
 from lineal.models.core.building import PerRow, build_problem
 from lineal.models.core.vcov_options import Clusters, NeweyWest, Vcov, checked_vcov, cluster_options
-from lineal.models.counts.zero_inflated import ZeroInflatedModel, require_inflatable
+from lineal.models.counts.zero_inflated import ZeroInflatedModel, inflated_vcov, require_inflatable
 from lineal.models.glm.generalised_model import GeneralisedModel
 from lineal.models.glm.settings import (
     CATEGORICAL_FAMILIES,
@@ -89,7 +89,7 @@ def glm(
     settings = Settings(distribution, link_function, firth, theta)
     if zero is not None:
         require_inflatable(settings)
-        vcov = checked_score_vcov(vcov, cluster is not None)
+        vcov = inflated_vcov(vcov, cluster is not None)
         return ZeroInflatedModel.fitted_to(build(), vcov, settings)
     vcov = checked_vcov(vcov, cluster is not None)
     if firth and (not supports_firth(distribution, link_function) or vcov != "classical"):

@@ -8,10 +8,12 @@ from typing import NamedTuple
 import numpy as np
 from scipy import special
 
-from lineal.numerics.arrays import Array, weighted_sum
+from lineal.numerics.arrays import TINY, Array, weighted_sum
 from lineal.numerics.glm.links import LINKS
 from lineal.numerics.glm.losses import NegativeBinomialLosses
 
+_MOST_BINS = 30
+_BINNED = 0.995  # A few huge counts must not squeeze all the others into one bin.
 _MOST_MEANS = 5_000
 _LEAST_MEAN = 1e-10
 _MEAN_RESOLUTION = 1e-3
@@ -60,11 +62,29 @@ class Counts:
         return observed, expected
 
     @property
+    def overall_means(self) -> Array:
+        return np.asarray((1 - self.structural) * self.means)
+
+    @property
+    def variances(self) -> Array:
+        return np.asarray(self.overall_means * (1 + self.means * (self.alpha + self.structural)))
+
+    @property
+    def zero_chances(self) -> Array:
+        """Each row's probability of a zero of either kind."""
+        log_chances = -np.log1p(self.alpha * self.means) / self.alpha if self.alpha else -self.means
+        return np.asarray(self.structural + (1 - self.structural) * np.exp(log_chances))
+
+    @property
     def pearson(self) -> Array:
-        """The weighted residuals about the whole mixture's mean, in its SDs."""
-        mean = (1 - self.structural) * self.means
-        variance = mean * (1 + self.means * (self.alpha + self.structural))
-        return np.asarray((self.y - mean) * np.sqrt(self.weights / np.where(variance > 0, variance, np.inf)))
+        return np.asarray((self.y - self.overall_means) * np.sqrt(self.weights / np.maximum(self.variances, TINY)))
+
+    @property
+    def bins(self) -> Array:
+        """The highest count of each bin. Zero has its own, and large counts share theirs."""
+        largest = max(float(np.quantile(self.y[self.weights > 0], _BINNED, method="higher")), 1)
+        width = math.ceil(largest / _MOST_BINS)
+        return np.arange(0, largest + width, width)
 
 
 class ZeroCount(NamedTuple):
