@@ -26,8 +26,9 @@ fits <- list(
   poisson = fit(fish ~ x + bait + offset(log(hours)) | z + camp, "poisson"),
   negbin = fit(bites ~ x + bait | z + x, "negbin"),
   constant = fit(fish ~ x | 1, "poisson"),
-  offset = fit(fish ~ x | z + offset(hours / 10), "poisson"), # With "negbin", pscl stops short of the maximum.
-  weighted = fit(bites ~ x * bait | z, "negbin", weights = quote(w)),
+  offset = fit(fish ~ x | z + offset(hours / 10), "poisson"),
+  # With weights, pscl stops short of a negative binomial's maximum, so the rows are repeated.
+  weighted = zeroinfl(bites ~ x * bait | z, d[rep(seq_len(nrow(d)), d$w), ], dist = "negbin", reltol = 1e-15),
   cells = fit(fish ~ 0 + bait | 0 + camp, "poisson")
 )
 for (name in names(fits)) {
@@ -59,5 +60,5 @@ keep("terms", list(statistic = sapply(smaller, function(f) ratio(m, fit(f, "negb
 keep("nested fits", list(statistic = ratio(m, fit(bites ~ x | z, "negbin"))))
 s <- summary(emmeans::emmeans(m, "bait"))
 keep("means", list(estimate = s$emmean, std_error = s$SE))
-s <- summary(emmeans::emmeans(fits$poisson, "camp", at = list(hours = 5), offset = log(5)))
+s <- summary(emmeans::emmeans(fit(fish ~ x | z + camp, "poisson"), "camp"))
 keep("means by the zero part", list(estimate = s$emmean, std_error = s$SE))

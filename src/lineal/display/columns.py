@@ -32,6 +32,7 @@ class Stub(NamedTuple):
         group: The heading, such as a factor's label, under which a paper indents it.
         reference: The group's level that has no row of its own.
         is_comparison: Whether the group compares two outcomes, so that a sentence names it last.
+        is_part: Whether the group is a part of the model, which a sentence also names last.
     """
 
     name: str
@@ -39,10 +40,13 @@ class Stub(NamedTuple):
     group: str = ""
     reference: str = ""
     is_comparison: bool = False
+    is_part: bool = False
 
     @property
     def in_full(self) -> str:
         """The row's name where it has no heading above it, as in a sentence."""
+        if self.is_part:
+            return self.label + " in the " + self.group.lower()
         if self.is_comparison:
             return self.label + " for " + self.group
         if self.reference:

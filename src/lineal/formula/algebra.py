@@ -55,7 +55,7 @@ class TermAlgebra:
         if has_bar(node):
             raise LinealError(
                 f"'{node.text}' looks like a random effect, which li.lmer and li.glmer take in brackets, as in "
-                "y ~ x + (1 | g). For a logical or, write I(a | b)."
+                "y ~ x + (1 | g). For a logical or, write I(a | b), and for a zero part, give li.glm zero=."
             )
         if node.calls("Error"):
             raise LinealError(f"{node.text} is for repeated measures. Give the same formula to repeated_anova.")

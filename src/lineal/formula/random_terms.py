@@ -59,5 +59,5 @@ def refusal(term: str) -> LinealError:
     """Return the error for a random term in the formula of a model that has none."""
     return LinealError(
         f"{term} is a random effect, which only mixed models have. Use li.lmer, or li.glmer for a binary or "
-        "counted response. For a logical or, write I(a | b), and for extra zeros, use zero= in li.glm."
+        "counted response. For a logical or, write I(a | b)."
     )

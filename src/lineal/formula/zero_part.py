@@ -51,4 +51,4 @@ def updated_zero(old: Terms, change: object) -> str:
 
 def zero_option(terms: Terms) -> dict[str, str]:
     """Return the option that gives any second formula again. Its dot is spelt out, so it stays as the first changes."""
-    return {} if terms.zero is None else {ZERO: terms.zero.formula.text}
+    return {} if terms.zero is None else {ZERO: f"~ {terms.zero.formula.right.text}"}

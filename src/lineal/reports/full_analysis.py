@@ -23,7 +23,18 @@ from lineal.models.core.random_effects import RandomEffects
 from lineal.models.core.row_scores import RowScores
 from lineal.models.core.wording import overall_words, terms_in_words
 from lineal.models.marginal.grid import Grid
-from lineal.prose import capitalised, either, join, of_runs, paper_only, reference_to, runs_of, say, series
+from lineal.prose import (
+    capitalised,
+    either,
+    join,
+    of_runs,
+    paper_only,
+    paper_string,
+    reference_to,
+    runs_of,
+    say,
+    series,
+)
 from lineal.reports.appendix import checks_part, classes_part, classification_part, reproduction_part
 from lineal.reports.category_findings import findings_of
 from lineal.reports.component_findings import component_findings
@@ -210,9 +221,10 @@ def _term_tests(fit: Model, tests: Anova | None) -> list[Block]:
 
 def _without_repeats(blocks: list[Block], notes: list[str]) -> list[Block]:
     """Every result repeats the fit's notes, which a report needs only under its table of coefficients."""
+    repeated = {(note, paper_string(note)) for note in notes}  # Notes that only a paper has are alike in the console.
     kept: list[Block] = []
     for block in blocks:
         if isinstance(block, Table) and block.key != "coefficients":
-            block = replace(block, notes=[note for note in block.notes if note not in notes])
+            block = replace(block, notes=[note for note in block.notes if (note, paper_string(note)) not in repeated])
         kept.append(block)
     return kept

@@ -141,5 +141,5 @@ def _draw_structural(counts: Counts, axes: "Axes") -> None:
     from lineal.display.plots import style
 
     chances = np.broadcast_to(counts.structural, counts.y.shape)
-    axes.hist(chances, 20, (0, 1), weights=counts.weights, color=style.BLUE, rwidth=0.9)
+    axes.hist(chances, 20, range=(0, 1), weights=counts.weights, color=style.BLUE, rwidth=0.9)
     axes.set(xlabel="Probability of a structural zero", ylabel="Cases")

@@ -22,7 +22,6 @@ from lineal.models.core.model import Model
 from lineal.models.core.random_effects import RandomEffects
 from lineal.numerics.arrays import Array
 from lineal.numerics.distributions.noncentral import f_noncentrality
-from lineal.numerics.glm.families import Family
 from lineal.prose import capitalised, either, paper_only, say
 
 if TYPE_CHECKING:
@@ -119,7 +118,7 @@ def effect_sizes(fit: Model, *, type: TestType = 2, coding: Coding = "sum", leve
     require_proportion("level", level)
     fit = require_model(fit, "effect_sizes")
     refuse_pooled(fit, "effect_sizes")  # A pooled test's df measure what is missing too, and so give no η².
-    if fit.capability(RandomEffects) is not None and fit.capability(Family) is None:
+    if fit.capability(RandomEffects) is not None and not fit.predictors[0].scale.is_link:
         return _from_f_tests(fit, TermTests.of(fit, checked_type(type, coding), coding), level)
     instead = "Other fits have no sums of squares to share out; use standardize."
     squares = require_least_squares(fit, "effect_sizes", instead)

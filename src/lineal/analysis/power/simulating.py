@@ -32,8 +32,9 @@ _USUAL_SIMULATIONS = 1000
 _MOST_ROWS = 10_000_000
 _FAILURE_SHARE_TO_WARN = 0.01
 _NO_DISTRIBUTION = (
-    "It draws from the model's distribution, which a fit from lm, glm, lmer or glmer has, unless its family is quasi "
-    "or its errors are robust or clustered. For clusters use lmer, and for overdispersion family='negative_binomial'."
+    "It draws from the model's distribution, which a fit from lm, lmer, glmer or a glm with one linear predictor has, "
+    "unless its family is quasi or its errors are robust or clustered. For clusters use lmer, and for overdispersion "
+    "family='negative_binomial'."
 )
 _ESTIMATED_EFFECT = (
     "The effect is the fit's own estimate, which is uncertain, and too large on average if it was chosen for being "

@@ -65,7 +65,7 @@ class FormulaFit(Fit):
     def formulas(self) -> str:
         """The formula, followed by that of any zero part, which tells the fit from others."""
         zero = self.problem.terms.zero
-        return self.formula if zero is None else f"{self.formula}, zero {zero.formula.text}"
+        return self.formula if zero is None else f"{self.formula}, zero ~ {zero.formula.right.text}"
 
     @property
     def n(self) -> int:

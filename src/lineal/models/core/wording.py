@@ -110,7 +110,8 @@ def coefficient_stubs(fit: ModelProtocol, labels: Labels | None = None) -> list[
             if predictor.has_threshold or not predictor.name:
                 stubs[position] = stub
             else:
-                stubs[position] = Stub(names[position], stub.in_full, predictor.name, "", not predictor.component)
+                is_part = bool(predictor.component)
+                stubs[position] = Stub(names[position], stub.in_full, predictor.name, "", not is_part, is_part)
         if predictor.has_threshold:
             stubs[predictor.columns[0]] = Stub(predictor.name, predictor.name.replace("|", " | "), "Threshold")
     return stubs

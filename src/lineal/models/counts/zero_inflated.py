@@ -16,6 +16,7 @@ from lineal.formula.labels import named_listing
 from lineal.formula.zero_part import ZERO, updated_zero
 from lineal.models.categorical.vector_model import VectorModel
 from lineal.models.core.building import on_other_data
+from lineal.models.core.capabilities import UsualTestType
 from lineal.models.core.component import Component
 from lineal.models.core.covariance import estimates_from_scores
 from lineal.models.core.estimates import Estimates
@@ -192,6 +193,8 @@ class ZeroInflatedModel(VectorModel):
         return augmented(self.problem.loaded(), columns)
 
     def _offer(self, kind: object) -> object:
+        if kind is UsualTestType:  # Terms of two parts have no natural order.
+            return UsualTestType(2)
         if kind is Counts:
             return self._counts
         if kind is Inflation:

@@ -159,10 +159,12 @@ class ZeroSearch:
         spanned = np.eye(len(optimum.point)) if self._directions is None else self._directions
         values, vectors = np.linalg.eigh(spanned.T @ optimum.information @ spanned)
         unit = max(self._likelihood.weight / self._likelihood.n, 1)
-        return np.asarray(spanned @ vectors * np.sqrt(unit / np.maximum(values, EPSILON * values.max())))
+        return np.asarray(spanned @ vectors * np.sqrt(unit / np.maximum(values, EPSILON * values.max(initial=0))))
 
     def _is_well_determined(self, optimum: Optimum) -> bool:
-        return optimum.converged and bool(np.linalg.norm(self._errors(optimum)[self._zero], 2) < _WELL_DETERMINED)
+        if not optimum.converged or not self._zero_directions.size:
+            return optimum.converged
+        return bool(np.linalg.norm(self._errors(optimum)[self._zero], 2) < _WELL_DETERMINED)
 
     @cached_property
     def uninflated(self) -> Optimum | None:
@@ -203,7 +205,7 @@ class ZeroSearch:
 
     def _steeper(self, best: Optimum) -> Iterator[Array]:
         """Yield starts on either side of a maximum, along the direction in which its zero part is least certain."""
-        if not best.converged:
+        if not best.converged or not self._zero_directions.size:
             return
         errors = self._errors(best)
         move = errors @ np.linalg.svd(errors[self._zero], full_matrices=False).Vh[0]
