@@ -98,6 +98,8 @@ RESULTS = {
     "johnson_neyman": lambda d: li.johnson_neyman(linear(d), "x", by="z"),
     "turning_points": lambda d: li.turning_points(linear(d), "z"),
     "table_one": lambda d: li.table_one(d, ["y", "b"], by="a", tests=True),
+    "survey": lambda d: li.survey(d, weights="w", cluster="site").where("x > 8"),
+    "survey glm": lambda d: logistic(li.survey(d, weights="w", cluster="site", df="design")),
     "crosstab": lambda d: li.crosstab("~ a + b", d),
     "mediate": lambda d: li.mediate(d, x="x", m="z", y="y", bootstrap=200),
 }

@@ -77,6 +77,7 @@ if TYPE_CHECKING:
     from lineal.models.penalised.elastic_net import ridge as ridge
     from lineal.models.repeated.repeated_anova import repeated_anova as repeated_anova
     from lineal.models.sem.sem import sem as sem
+    from lineal.models.survey.survey import survey as survey
     from lineal.reports.report import report as report
     from lineal.reports.table import table as table
     from lineal.reports.user_text import markup as markup
@@ -144,6 +145,7 @@ _HOMES = {
     "simple_slopes": "analysis.effects.simple_slopes",
     "standardize": "analysis.inference.standardize",
     "step": "analysis.selection.step",
+    "survey": "models.survey.survey",
     "t_test": "analysis.classical.t_test",
     "table": "reports.table",
     "table_one": "analysis.describe.table_one",

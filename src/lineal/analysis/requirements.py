@@ -2,12 +2,22 @@
 
 from collections.abc import Callable
 
+from lineal.data.sampling import Sampling
 from lineal.errors import LinealError
 from lineal.models.core.capabilities import LeastSquares, RepeatedMeasures, SeveralResponses
 from lineal.models.core.fit import Capability, Fit
 from lineal.models.core.linear_predictor import LinearPredictor
 from lineal.models.core.model import Model
 from lineal.models.core.residuals import Residuals, WorkingModel
+
+# The analyses that are known to hold under a survey's design. Any other refuses a survey fit.
+_DESIGN_BASED = frozenset(
+    {
+        *("anova", "hierarchical", "hypothesis", "standardize", "table", "vif"),
+        *("effects", "emmeans", "marginal_effects", "tukey_hsd"),
+        *("johnson_neyman", "simple_slopes", "turning_points"),
+    }
+)
 
 
 def described(fit: Fit) -> str:
@@ -20,6 +30,11 @@ def require_fit(given: object, analysis: str) -> Fit:
     if not isinstance(given, Fit):
         raise LinealError(
             f"{analysis} takes a fit from lm, glm or another model, not a {type(given).__name__}. Fit the model first."
+        )
+    if analysis not in _DESIGN_BASED and given.capability(Sampling) is not None:
+        raise LinealError(
+            f"{analysis} is not for {described(given)}, as it would not allow for the survey's design. Test terms with "
+            "anova or hierarchical, and follow them up with emmeans or effects."
         )
     return given
 

@@ -13,6 +13,7 @@ import pandas as pd
 from lineal.data.columns import Factor, Numeric
 from lineal.data.convert import to_column
 from lineal.data.doubts import Doubt, has_doubted_codes, standing_doubt
+from lineal.data.sampling import Sampling
 from lineal.errors import LinealError, no_such_column
 from lineal.numerics.arrays import Array
 
@@ -32,7 +33,10 @@ class Frame:
         names: The names of the columns, as normalised text.
         labels: The variable labels, by column.
         left_out: Sentences on doubtful columns that an analysis of all the columns passed over.
+        sampling: The design by which the rows were drawn, if they are a survey's.
     """
+
+    sampling: Sampling | None = None
 
     def __init__(
         self, table: pd.DataFrame, attrs: Mapping[Any, Any] | None = None, *, shared: bool = True, is_part: bool = False

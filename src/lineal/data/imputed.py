@@ -10,7 +10,7 @@ import pandas as pd
 
 from lineal.data.concatenation import concatenated
 from lineal.data.frame import Frame
-from lineal.data.kinds import DataKind
+from lineal.data.kinds import DataKind, as_table, changed_frame, table_attrs
 from lineal.errors import LinealError, counted, listing
 from lineal.numerics.arrays import Array
 
@@ -54,13 +54,13 @@ class Imputed(DataKind):
         """The table as it was before imputation, with its missing values."""
         if self.incomplete is None:
             raise LinealError("The data as it was before imputation is not known. Give it as imputation 0.")
-        return _as_table(self.incomplete)
+        return as_table(self.incomplete)
 
     def complete(self, number: int) -> pd.DataFrame:
         """Return one completed table, counting from 1. An analysis of it alone understates the uncertainty."""
         if number not in range(1, self.m + 1):
             raise LinealError(f"There is no imputation {number!r}. They are numbered from 1 to {self.m}.")
-        return _as_table(self.frames[int(number) - 1])
+        return as_table(self.frames[int(number) - 1])
 
     def long(self, by: str = "imputation") -> pd.DataFrame:
         """Return the copies one below another, numbered in the column `by`. The original, if known, is number 0."""
@@ -72,18 +72,18 @@ class Imputed(DataKind):
         stacked = stack(frames)
         numbers = np.arange(self.m + 1 - len(frames), self.m + 1)
         stacked.insert(0, by, np.repeat(numbers, frames[0].n_rows))
-        stacked.attrs = _table_attrs(self.frames[0])
+        stacked.attrs = table_attrs(self.frames[0])
         return stacked
 
     def apply(self, change: Callable[[pd.DataFrame], pd.DataFrame]) -> "Imputed":
         """Apply a function from a table to a table to each copy, and to the original, as to compute a new column."""
-        frames = tuple(_changed(frame, change) for frame in self.frames)
+        frames = tuple(changed_frame(frame, change) for frame in self.frames)
         if not all(frame.index.equals(frames[0].index) for frame in frames):
             raise LinealError(
                 "The function keeps different rows in different imputations, as a filter on an imputed column does. "
                 "Choose the rows by columns that were observed, or before imputing."
             )
-        incomplete = None if self.incomplete is None else _changed(self.incomplete, change)
+        incomplete = None if self.incomplete is None else changed_frame(self.incomplete, change)
         if incomplete is not None and not incomplete.index.equals(frames[0].index):
             incomplete = None
         return Imputed(frames=frames, incomplete=incomplete, method=self.method, remarks=self.remarks)
@@ -143,21 +143,3 @@ def _require_same_shape(first: Frame, other: Frame, what: str) -> None:
         )
     if unshared := sorted(set(first.names) ^ set(other.names)):
         raise LinealError(f"Imputation 1 and {what} differ in the columns {listing(unshared)}. Give each the same.")
-
-
-def _table_attrs(frame: Frame) -> dict[Any, Any]:
-    """Return what is known of a frame's columns, without the code that read it, which would not give this table."""
-    return {key: value for key, value in frame.attrs.items() if key != "call"}
-
-
-def _as_table(frame: Frame) -> pd.DataFrame:
-    table = frame.table.copy()
-    table.attrs = _table_attrs(frame)
-    return table
-
-
-def _changed(frame: Frame, change: Callable[[pd.DataFrame], pd.DataFrame]) -> Frame:
-    table = change(_as_table(frame))
-    if not isinstance(table, pd.DataFrame):
-        raise LinealError(f"The function gave a {type(table).__name__}. It must return the changed DataFrame.")
-    return Frame(table, table.attrs or _table_attrs(frame))

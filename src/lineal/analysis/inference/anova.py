@@ -35,6 +35,7 @@ from lineal.analysis.inference.term_tests import (
     type_note,
 )
 from lineal.analysis.requirements import require_fit, require_model
+from lineal.data.sampling import Sampling
 from lineal.errors import LinealError
 from lineal.models.core.anova_table import DENOMINATOR_DF, Anova, EffectColumn
 from lineal.models.core.capabilities import LeastSquares, LikelihoodRatios, OwnComparison, UsualTestType
@@ -107,6 +108,8 @@ class TermTests:
     @classmethod
     def of(cls, fit: Model, kind: int, coding: Coding, test: TestName | None = None) -> "TermTests":
         terms = terms_of_predictors(fit.predictors)
+        if kind == 1 and len(terms) > 1 and fit.capability(Sampling) is not None:
+            return cls._by_refitting(fit, terms, test)
         coded = fit
         if kind == 3:
             require_unaliased(fit.estimates.aliased, terms)
@@ -133,6 +136,23 @@ class TermTests:
                 hypotheses = against_first_levels(coded.problem.design, hypotheses)
             tests = [method.referred(estimates.joint(contrasts)) for contrasts in hypotheses]
         return cls(fit, kind, coding, method, [term.label for term in terms], tests, reductions)
+
+    @classmethod
+    def _by_refitting(cls, fit: Model, terms: Sequence[TermColumns], test: TestName | None) -> "TermTests":
+        """Test each term in the model that ends with it, as R's survey package does.
+
+        The contrasts that would do so in the whole model depend on the predictors, which a survey samples too.
+        """
+        if len({predictor.component for predictor in fit.predictors}) > 1:
+            raise LinealError("A survey fit with several parts has no sequential tests. Use type=2.")
+        method = chosen_method(fit, test)
+        tests = []
+        for index in range(len(terms)):
+            later = "".join(f" - {term.label}" for term in terms[index + 1 :])
+            step = fit.refit(fit.problem.updated(f". ~ .{later}", rows_of=[fit.problem])) if later else fit
+            hypotheses = term_contrasts(step.estimates.information, terms_of_predictors(step.predictors), 1)
+            tests.append(step.estimates.joint(hypotheses[-1]))
+        return cls(fit, 1, "sum", method, [term.label for term in terms], tests, None)
 
     @property
     def names(self) -> list[str]:

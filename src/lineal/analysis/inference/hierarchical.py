@@ -74,13 +74,16 @@ class Hierarchy(Result):
         notes: list[str] = [f"All steps use the same {last.n:,} rows."]
         if "r2_nagelkerke" in last.statistics:
             notes.append(say("R² is Nagelkerke's."))
+        shown = self.columns
+        if np.isnan(shown["r_squared"]).all():
+            shown = {name: values for name, values in shown.items() if "r_squared" not in name}
         response = last.problem.response_label
         title = either("Coefficients (standard errors):", say("Coefficients at each step, predicting {}", response))
         names = [f"Step {step}" for step in self.columns["step"]]
         coefficients = side_by_side(list(map(ModelCoefficients, self.models)), names, Layout())
         return [
             Heading(say("Hierarchical regression of {}", response)),
-            tabulate(self.columns, headings, notes=[*notes, *last.notes], stars=True),
+            tabulate(shown, headings, notes=[*notes, *last.notes], stars=True),
             replace(coefficients.table, title=title, notes=[], footer=[]),
         ]
 
@@ -141,12 +144,13 @@ def _hierarchy(fits: list[Model], steps: list[str]) -> Hierarchy:
     changes = [compare(pair) for pair in itertools.pairwise(fits)]
     symbol = changes[0].symbol
     figures = [fit.statistics for fit in fits]
-    shares = np.array([each.get("r_squared", each.get("r2_nagelkerke")) for each in figures])
+    shares = np.array([each.get("r_squared", each.get("r2_nagelkerke", math.nan)) for each in figures])
     columns: dict[str, Any] = {"step": range(1, len(fits)), "term": _added(fits, steps), "r_squared": shares[1:]}
     if "adj_r_squared" in figures[0]:
         columns["adj_r_squared"] = [each["adj_r_squared"] for each in figures[1:]]
     columns["r_squared_change"] = np.diff(shares)
-    columns["aic"] = [each["aic"] for each in figures[1:]]
+    if "aic" in figures[0]:
+        columns["aic"] = [each["aic"] for each in figures[1:]]
     columns["statistic"] = [change.columns["statistic"][1] for change in changes]
     columns["df"] = [int(change.columns["df"][1]) for change in changes]
     if symbol == "F":

@@ -260,5 +260,7 @@ def _notes(fits: Sequence[CoefficientList], names: Sequence[str], layout: Layout
     if len(fits) > 1 and any(fit.criteria_by_ml for fit in fits):
         notes.append("AIC and BIC are those of fits by ML, so that they can be compared.")
     if len({fit.statistics["n"] for fit in fits}) > 1:
-        notes.append("The models use different rows, so their AIC and BIC cannot be compared.")
+        has_criteria = any("aic" in fit.statistics for fit in fits)
+        consequence = ", so their AIC and BIC cannot be compared" if has_criteria else ""
+        notes.append(f"The models use different rows{consequence}.")
     return notes

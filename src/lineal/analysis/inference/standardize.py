@@ -23,6 +23,7 @@ from lineal.models.core.capabilities import RescaledRefit
 from lineal.models.core.model import Model
 from lineal.models.core.problem import LoadedProblem
 from lineal.models.core.wording import coefficient_statements, coefficient_stubs
+from lineal.numerics.survey.weighted import mean_and_variance
 from lineal.prose import either, paper_only, say
 
 if TYPE_CHECKING:
@@ -119,6 +120,9 @@ def basis_coefficients(fit: Model) -> list[str]:
 def _mean_and_sd(problem: LoadedProblem, column: Column) -> tuple[float, float]:
     """A constant column is given an SD of 1."""
     values = problem.model.used(numbers(column, "standardize"))
+    if problem.sampling is not None:
+        mean, variance = mean_and_variance(values, problem.sampling.weights)
+        return mean, math.sqrt(variance) or 1
     mean = float(np.average(values, weights=problem.weights))
     if problem.weights is None:
         return mean, float(values.std(ddof=1)) or 1

@@ -7,6 +7,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from lineal.analysis.classical.samples import formula_model, measured, model_frame_of_arrays, model_notes
+from lineal.analysis.requirements import require_fit
 from lineal.data.columns import Factor
 from lineal.data.inputs import Data, as_frame
 from lineal.display.result import Result
@@ -73,6 +74,8 @@ def _are_whole(values: Array) -> bool:
 def scored(truth: Truth, scores: Scores, data: Data, analysis: str) -> Scored:
     """Read a binomial fit, a formula and its data, or the truth and the scores as arrays."""
     if isinstance(truth, Result):
+        if isinstance(truth, Model):
+            require_fit(truth, analysis)
         outcome = truth.capability(BinaryOutcome) if isinstance(truth, Model) else None
         if not isinstance(truth, Model) or outcome is None or scores is not None:
             raise LinealError(f"{analysis} takes a binomial glm (with data= for new rows), or truth and scores.")

@@ -57,15 +57,17 @@ def build_problem(
     return LoadedProblem(model=model, design=design, options=kept_options, contrasts=contrasts)
 
 
-def on_other_data(problem: Problem, change: str, data: Data) -> Problem:
-    """Return the problem of a changed formula on other data, under the same options."""
+def on_other_data(problem: Problem, change: str, data: Data, renewed: Mapping[str, Column] | None = None) -> Problem:
+    """Return the problem of a changed formula on other data, under the same options but for any `renewed`."""
+    renewed = renewed or {}
     for role, value in problem.options.items():
-        if not isinstance(value, str):
+        if not isinstance(value, str) and role not in renewed:
             raise LinealError(f"{role} was given as an array, which belongs to the old data. Fit the model anew.")
     formula = updated(problem.terms, change)
     mixed = bool(problem.terms.random)
     contrasts = kept_contrasts(problem.contrasts, expand(parse_formula(formula), mixed=mixed))
-    return build_problem(formula, data, problem.options, contrasts=contrasts, saturated=True, mixed=mixed)
+    options = {**problem.options, **renewed}
+    return build_problem(formula, data, options, contrasts=contrasts, saturated=True, mixed=mixed)
 
 
 def _with_offset(formula: str, data: Data, offset: PerRow) -> tuple[str, Data]:

@@ -43,12 +43,8 @@ class _BiasReducedEstimates(Estimates):
     def referred(self, chi_squared: float, contrasts: Array) -> JointTest:
         """The Wald statistic is taken as Hotelling's T², which for one contrast is the t test."""
         assert isinstance(self.degrees, _BellMcCaffrey)
-        count = len(contrasts)
         df = math.nan if math.isnan(chi_squared) else self.degrees.wishart_df(contrasts)
-        df_residual = df - count + 1
-        if not df_residual > 0:
-            return JointTest(math.nan, count, math.nan)
-        return JointTest(chi_squared * df_residual / df, count, df_residual)
+        return JointTest.of_hotelling(chi_squared, len(contrasts), df)
 
 
 def clustered_estimates(classical: Estimates, fit: WorkingModel, problem: Problem, vcov: Vcov) -> Estimates:

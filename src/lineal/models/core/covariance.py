@@ -8,6 +8,7 @@ import numpy as np
 
 from lineal.errors import LinealError, listing, warn
 from lineal.models.core.clustered import clustered_estimates
+from lineal.models.core.design_based import design_based_estimates
 from lineal.models.core.estimates import Estimates
 from lineal.models.core.information import Information
 from lineal.models.core.problem import Problem
@@ -15,7 +16,7 @@ from lineal.models.core.residuals import Residuals, WorkingModel
 from lineal.models.core.vcov_options import NeweyWest, Vcov
 from lineal.numerics.arrays import Array
 from lineal.numerics.linalg.autocorrelation import automatic_lag, bartlett_meat, prewhitened
-from lineal.numerics.linalg.sandwich import row_meat
+from lineal.numerics.linalg.sandwich import cluster_sums, row_meat
 from lineal.numerics.linalg.triangular import triangular_factor
 
 
@@ -28,7 +29,11 @@ def estimates_of(fit: WorkingModel, problem: Problem, vcov: Vcov) -> Estimates:
         return classical
     if not fit.df_residual or not fit.rank:
         raise LinealError("Robust errors need some coefficients, and more rows than those. Change the model's terms.")
-    if "cluster" in problem.options:
+    if problem.sampling is not None:
+        rows = fit.on(problem.loaded())
+        totals = partial(cluster_sums, rows.problem.matrix, rows.scores, rows.whitener)
+        robust = design_based_estimates(classical, problem.sampling, totals)
+    elif "cluster" in problem.options:
         robust = clustered_estimates(classical, fit, problem, vcov)
     elif isinstance(vcov, NeweyWest):
         robust = _newey_west(classical, fit.on(problem.loaded("Newey and West's covariance")), vcov)

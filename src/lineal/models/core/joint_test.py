@@ -25,6 +25,14 @@ class JointTest:
     df_residual: float
     method: str = ""
 
+    @classmethod
+    def of_hotelling(cls, t_squared: float, count: int, df: float) -> Self:
+        """Return the F test of so many restrictions, whose covariance is estimated on `df` degrees of freedom."""
+        df_residual = df - count + 1
+        if not df_residual > 0:
+            return cls(math.nan, count, math.nan)
+        return cls(t_squared * df_residual / df, count, df_residual)
+
     @property
     def symbol(self) -> str:
         return "χ²" if self.df_residual == math.inf else "F"

@@ -45,6 +45,12 @@ def require_same_rows(first: ModelProtocol, other: ModelProtocol) -> None:
         raise LinealError("One model is of streamed data and the other is not. Fit both to the same data.")
     if not first.problem.is_streamed:
         _require_same_values(_Values.of_fit(first), _Values.of_fit(other))
+    if (
+        first.problem.sampling
+        and other.problem.sampling
+        and not first.problem.sampling.is_same_as(other.problem.sampling)
+    ):
+        raise LinealError("The models are of samples with different designs. Fit both to the same li.survey(...).")
 
 
 @dataclass(frozen=True)
@@ -107,9 +113,10 @@ def restriction(small: ModelProtocol, large: ModelProtocol) -> Restriction:
     outside = np.flatnonzero(np.sqrt(on_large.rss) > allowed)
     if len(outside):
         names = [*np.array(inner.design.names)[inner_kept], "the offset"]
+        remedy = "Add" if large.problem.sampling else "Compare them by AIC in glance(), or add"
         raise LinealError(
             f"The models are not nested: {listing(names[j] for j in outside)} of '{small.formula}' lies outside "
-            f"'{large.formula}'. Compare them by AIC in glance(), or add that to the larger model."
+            f"'{large.formula}'. {remedy} that to the larger model."
         )
 
     added = orthogonal_complement(on_large.effects[:, :-1]).T

@@ -11,6 +11,7 @@ import pandas as pd
 
 from lineal.data.columns import Column, Factor, Numeric, as_factor
 from lineal.data.frame import Frame
+from lineal.data.sampling import Sampling
 from lineal.data.streams.source import Outcome
 from lineal.errors import LinealError, counted
 from lineal.formula.contrasts import Contrasts
@@ -110,6 +111,12 @@ class Problem(ABC):
         """The columns' names and labels. Of streamed data, it holds only the first rows."""
         return self.head.model.frame
 
+    @cached_property
+    def sampling(self) -> Sampling | None:
+        """The design of a survey, on the rows in use. Those that were dropped still count in its variances."""
+        sampling = self.frame.sampling
+        return None if sampling is None else sampling.take(self.head.model.rows)
+
     @property
     def column_names(self) -> list[str]:
         """The names of all the data's columns, whether the model uses them or not."""
@@ -142,7 +149,9 @@ class Problem(ABC):
         """Return what a reader must know of the rows and the coding."""
         labels = self.frame.labels
         notes = [*self.frame.reading_note, *subset_note(self.options.get(SUBSET), labels), *self.dropped_note()]
-        if "weights" in self.options:
+        if self.frame.sampling is not None:
+            notes += self.frame.sampling.notes
+        elif "weights" in self.options:
             notes.append(self._weights_note())
         for node, coding in self.design.codings.items():
             if coding.scheme != "treatment":

@@ -60,13 +60,13 @@ def checked_vcov(vcov: Vcov | None, clustered: bool) -> Vcov:
     return NeweyWest() if vcov == "NW" else vcov
 
 
-def cluster_options(cluster: Clusters, data: Data) -> dict[str, PerRow]:
+def cluster_options(cluster: Clusters, data: Data, option: str = "cluster") -> dict[str, PerRow]:
     """Return a per-row option for each way in which the rows are clustered."""
     ways: list[PerRow]
     if cluster is None:
         return {}
     if isinstance(cluster, str):
-        ways = [cluster] if cluster in getattr(data, "columns", ()) else list(_named_ways(cluster))
+        ways = [cluster] if cluster in getattr(data, "columns", ()) else list(_named_ways(cluster, option))
     elif isinstance(cluster, pd.DataFrame):
         ways = [column for _, column in cluster.items()]
     elif isinstance(cluster, list | tuple) and _is_list_of_ways(cluster):
@@ -74,7 +74,7 @@ def cluster_options(cluster: Clusters, data: Data) -> dict[str, PerRow]:
     else:
         ways = [cast("PerRow", cluster)]
     if not 1 <= len(ways) <= len(CLUSTER_ROLES):
-        raise LinealError(f"cluster= takes one to {len(CLUSTER_ROLES)} columns, and has {len(ways)}. Name fewer.")
+        raise LinealError(f"{option}= takes one to {len(CLUSTER_ROLES)} columns, and has {len(ways)}. Name fewer.")
     return dict(zip(CLUSTER_ROLES, ways, strict=False))
 
 
@@ -83,7 +83,7 @@ def _is_list_of_ways(cluster: Sequence[object]) -> bool:
     return len(cluster) <= len(CLUSTER_ROLES) + 1 and all(hasattr(each, "__len__") for each in cluster)
 
 
-def _named_ways(text: str) -> list[str]:
+def _named_ways(text: str, option: str) -> list[str]:
     """As in a formula, a + b is two ways, and a:b is one way whose clusters are the cells."""
     expression = text.strip().removeprefix("~")
     try:
@@ -91,16 +91,16 @@ def _named_ways(text: str) -> list[str]:
     except LinealError:
         return [text]  # A column's own name need not parse.
     if node.kind == "chain" and set(node.marks) == {"+"}:
-        return list(dict.fromkeys(_one_way(child) for child in node.children))
-    return [_one_way(node)]
+        return list(dict.fromkeys(_one_way(child, option) for child in node.children))
+    return [_one_way(node, option)]
 
 
-def _one_way(node: Node) -> str:
+def _one_way(node: Node, option: str) -> str:
     if node.kind == "chain" and set(node.marks) == {":"}:
         return f"interaction({', '.join(child.text for child in node.children)})"
     if node.kind == "chain" and set(node.marks) & {"*", "/", "+", "-"}:
         raise LinealError(
-            f"cluster={node.text!r} is ambiguous. Write 'a + b' for two ways, 'a:b' for their cells, or put "
+            f"{option}={node.text!r} is ambiguous. Write 'a + b' for two ways, 'a:b' for their cells, or put "
             "arithmetic inside I()."
         )
     return node.value if node.kind == "name" else node.text

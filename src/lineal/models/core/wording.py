@@ -198,5 +198,10 @@ def written_call(function: str, problem: Problem, arguments: Mapping[str, str]) 
         options["cluster"] = ways[0] if len(ways) == 1 else f"[{', '.join(ways)}]"
     if problem.contrasts:
         options["contrasts"] = repr(problem.contrasts)
-    written = "".join(f", {name}={value}" for name, value in {**options, **arguments}.items())
-    return f"{function}({problem.terms.formula.text!r}, data{written})"
+    options |= arguments
+    data = "data"
+    if problem.frame.sampling is not None:
+        data = problem.frame.sampling.code
+        options = {name: value for name, value in options.items() if name not in ("weights", "vcov")}
+    written = "".join(f", {name}={value}" for name, value in options.items())
+    return f"{function}({problem.terms.formula.text!r}, {data}{written})"

@@ -18,11 +18,13 @@ from lineal.models.glm.settings import (
     require_theta,
     supports_firth,
 )
+from lineal.models.survey.fitting import taking_surveys
 from lineal.options import chosen
 
 __all__ = ["FamilyName", "LinkName", "glm"]
 
 
+@taking_surveys
 def glm(
     formula: str,
     data: Data,

@@ -43,7 +43,7 @@ def response_for(problem: LoadedProblem, family: Family, levels: BinaryLevels = 
     node, column = response_column(problem.model)
     if isinstance(family, Binomial):
         response = _binomial(problem, named_variable(node, problem.frame.labels), column, levels)
-        _check_shares(node.label, response, family)
+        _check_shares(node.label, response, family, is_survey=problem.frame.sampling is not None)
     else:
         numeric = numeric_response(problem.model)
         if isinstance(numeric, Matrix):
@@ -99,14 +99,14 @@ def _successes_and_failures(problem: LoadedProblem, name: str, column: Matrix) -
     return Response(y, weights, trials, event)
 
 
-def _check_shares(name: str, response: Response, family: Family) -> None:
+def _check_shares(name: str, response: Response, family: Family, *, is_survey: bool) -> None:
     y = response.y
     if y.min(initial=0) < 0 or y.max(initial=0) > 1:
         raise LinealError(
             f"'{name}' must lie from 0 to 1 for the {family.name} family, but runs from {y.min():g} to {y.max():g}. "
             f"Use factor({name}) for two categories, or cbind(successes, failures) for counts."
         )
-    if family.quasi or (response.values and response.weights is None):
+    if family.quasi or is_survey or (response.values and response.weights is None):
         return
     sizes = response.weights if response.trials is None else response.trials
     successes = y if sizes is None else sizes * y
@@ -117,4 +117,4 @@ def _check_shares(name: str, response: Response, family: Family) -> None:
             f"'{name}' holds proportions, so the binomial family needs the numbers of trials as weights=. "
             "Without them, use family='quasibinomial'."
         )
-    warn(f"'{name}' times its weights is not whole successes. For sampling weights, add vcov='HC0'.")
+    warn(f"'{name}' times its weights is not whole successes. For sampling weights, use li.survey.")

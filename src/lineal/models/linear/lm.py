@@ -9,8 +9,10 @@ from lineal.models.core.vcov_options import Clusters, Vcov, checked_vcov, cluste
 from lineal.models.linear.linear_model import LinearModel, fit_linear
 from lineal.models.linear.multivariate import MultivariateModel
 from lineal.models.linear.solving import least_squares
+from lineal.models.survey.fitting import taking_surveys
 
 
+@taking_surveys
 def lm(
     formula: str,
     data: Data,
@@ -25,6 +27,7 @@ def lm(
     """Fit a linear model by least squares, as R's lm does.
 
     `weights`, `offset` and `cluster` are each a column's name, an expression such as "1 / x", or an array.
+    `weights` are precisions: for sampling weights, give `li.survey(data, weights=)` as the data.
     `subset` is a condition on the rows, such as "age > 30", or an array of booleans.
     `contrasts` is a scheme ("treatment", "sum", "helmert", "poly"), or a dict that gives a factor a scheme or a matrix.
     `vcov` is "HC0" to "HC3" for robust errors, or "NW" or `newey_west` for rows in order of time. `cluster` gives CR2

@@ -16,6 +16,7 @@ from lineal.errors import LinealError, listing, suggestion
 from lineal.formula.operators import as_levels_of, numbers
 from lineal.models.core.problem import LoadedProblem, Problem
 from lineal.numerics.arrays import Array
+from lineal.numerics.survey.weighted import mean_and_variance
 from lineal.prose import either, say
 
 _ROUNDING = 1e-10  # The mean of a centred variable is within this many SDs of zero.
@@ -50,12 +51,25 @@ class Variable:
         return self._sample.model.used(self.column.floats)
 
     @cached_property
+    def _in_population(self) -> tuple[float, float] | None:
+        """The mean and the variance in the population, if the rows are a survey's."""
+        sampling = self._problem.sampling
+        if sampling is None:
+            return None
+        is_known = ~np.isnan(self.values)
+        return mean_and_variance(self.values[is_known], sampling.weights[is_known])
+
+    @cached_property
     def mean(self) -> float:
+        if self._in_population:
+            return self._in_population[0]
         mean = self._moments.mean if self._moments else float(self.values.mean())
         return float(np.nanmean(self.values)) if math.isnan(mean) else mean
 
     @cached_property
     def sd(self) -> float:
+        if self._in_population:
+            return math.sqrt(self._in_population[1])
         if self._moments:
             return math.sqrt(self._moments.variance)
         sd = float(self.values.std(ddof=1))
@@ -68,7 +82,9 @@ class Variable:
         return float(np.fmin.reduce(self.values)), float(np.fmax.reduce(self.values))
 
     def shares_below(self, bounds: Array) -> Array:
-        """Return the share of the rows in use that lie below each bound."""
+        """Return the share of the rows in use that lie below each bound, or that of a survey's population."""
+        if sampling := self._problem.sampling:
+            return np.array([np.average(self.values < bound, weights=sampling.weights) for bound in bounds])
         counts = sum(self._problem.each(partial(_counts_below, self.name, bounds)))
         return np.asarray(counts / self._problem.n_rows)
 

@@ -1,0 +1,1 @@
+"""Descriptions and classical tests of a survey sample."""

@@ -1,0 +1,1 @@
+"""Survey samples, and the models that are fitted to them."""

@@ -1,0 +1,165 @@
+"""The result of `lm` or `glm` on a survey sample."""
+
+import math
+from dataclasses import dataclass, replace
+from functools import cached_property, partial
+from typing import Any, Self
+
+import pandas as pd
+
+from lineal.data.columns import Numeric
+from lineal.data.inputs import Data
+from lineal.data.sampling import Sampling
+from lineal.data.survey import SurveyFrame
+from lineal.errors import LinealError
+from lineal.models.core.building import PerRow, on_other_data
+from lineal.models.core.capabilities import BinaryOutcome
+from lineal.models.core.estimates import Estimates
+from lineal.models.core.joint_test import JointTest
+from lineal.models.core.linear_predictor import LinearPredictor
+from lineal.models.core.model import Model
+from lineal.models.core.observed import ResponseReader, observed_response
+from lineal.models.core.problem import Problem
+from lineal.models.core.units import Units
+from lineal.models.survey.sample import SurveySample
+from lineal.numerics.arrays import Array
+from lineal.numerics.glm.families import Family
+
+# What describes the weighted fit, and assumes nothing of how its rows were drawn.
+_KEPT_CAPABILITIES = (Family, BinaryOutcome)
+_KEPT_FIGURES = ("r_squared", "theta", "converged")
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class SurveyModel(Model):
+    """A model of a survey sample.
+
+    It shows only those parts of the weighted fit that hold under the design. The weighted likelihood is none of them:
+    it gives the estimates, but it is not the probability of the sample.
+
+    Attributes:
+        _weighted: The fit that solves the weighted estimating equations. Its covariance is the design's.
+        _subset: The option that chose its subpopulation, if one was given.
+    """
+
+    _weighted: Model
+    _subset: PerRow
+
+    @property
+    def title(self) -> str:
+        return f"survey-weighted {self._weighted.title}"
+
+    @property
+    def call(self) -> str:
+        return self._weighted.call
+
+    @property
+    def estimates(self) -> Estimates:
+        return self._weighted.estimates
+
+    @property
+    def units(self) -> Units:
+        return Units("sampling units", "sampling units")
+
+    @cached_property
+    def predictors(self) -> tuple[LinearPredictor, ...]:
+        return self._weighted.predictors
+
+    def mean(self, etas: Array) -> tuple[Array, Array]:
+        return self._weighted.mean(etas)
+
+    def refit(self, problem: Problem) -> Self:
+        weighted = self._weighted.refit(problem)
+        return replace(self, problem=weighted.problem, _weighted=weighted)
+
+    def update(self, formula: str = ". ~ .", data: Data = None) -> Self:
+        """Fit a changed formula, or another survey sample, with the same options."""
+        if data is None:
+            return super().update(formula)
+        if not isinstance(data, SurveySample):
+            raise LinealError("This fit is of a survey sample, and the new data has no design. Give it li.survey(...).")
+        if self._subset is not None and not isinstance(self._subset, str):
+            raise LinealError("subset was given as an array, which belongs to the old data. Fit the model anew.")
+        frame, weights = rows_and_weights(data, self._subset)
+        return self.refit(on_other_data(self.problem, formula, frame, {"weights": weights}))
+
+    @cached_property
+    def overall_test(self) -> JointTest:
+        """Wald's test that no term has any effect."""
+        return replace(self._weighted.overall_test, method="Wald")
+
+    @property
+    def df_residual(self) -> int:
+        """The degrees of freedom of a coefficient's test."""
+        return int(self.estimates.df(self.estimates.information.root[:1])[0])
+
+    @property
+    def r_squared(self) -> float:
+        """A linear model's estimate of the share of the population's variance that it explains."""
+        return float(self.statistics.get("r_squared", math.nan))
+
+    @cached_property
+    def _figures(self) -> dict[str, Any]:
+        figures = self._weighted.statistics
+        return {name: figures[name] for name in _KEPT_FIGURES if name in figures}
+
+    @property
+    def statistics(self) -> dict[str, Any]:
+        figures = super().statistics
+        if not self.overall_test.df:
+            figures["df_residual"] = self.df_residual
+        return {**self._figures, **figures, "df_design": self._sampling.df}
+
+    @property
+    def notes(self) -> list[str]:
+        return self._weighted.notes
+
+    @property
+    def _sampling(self) -> Sampling:
+        assert self.problem.sampling is not None
+        return self.problem.sampling
+
+    def _offer(self, kind: object) -> object:
+        if kind is Sampling:
+            return self._sampling
+        if kind is ResponseReader:
+            return ResponseReader(partial(observed_response, self._weighted))
+        if kind in _KEPT_CAPABILITIES:
+            return self._weighted._offer(kind)
+        return super()._offer(kind)
+
+    def _fitted_and_residuals(self) -> tuple[Array, Array]:
+        return self._weighted._fitted_and_residuals()
+
+    def tidy(self, **options: Any) -> pd.DataFrame:
+        """Return the coefficients with their design-based tests. The options are those of an ordinary fit."""
+        return self._weighted.tidy(**options)
+
+    def predict(self, new: Data = None, **options: Any) -> pd.DataFrame:
+        """Predict the mean of each row of `new`, or of the fitted rows. The options are those of an ordinary fit."""
+        if options.get("interval") == "prediction":
+            raise LinealError(
+                "A prediction interval needs a model of the errors, and a survey's design gives none. Use "
+                "interval='confidence'."
+            )
+        if isinstance(new, SurveySample):
+            new = new.frame
+        return self._weighted.predict(new, **options)
+
+    def __getattr__(self, name: str) -> object:
+        if name in ("aic", "bic", "log_lik", "deviance", "sigma"):
+            raise NoLikelihood(
+                f"A survey fit has no {name}, as its rows are not independent draws from its model. Compare nested "
+                "fits with li.anova."
+            )
+        return super().__getattr__(name)  # type: ignore[misc]
+
+
+class NoLikelihood(LinealError, AttributeError):
+    """This error reports a figure that only a likelihood has."""
+
+
+def rows_and_weights(data: SurveySample, subset: PerRow) -> tuple[SurveyFrame, Numeric]:
+    """Return the rows to fit, and their weights at a mean of 1, which is the scale that tests of convergence expect."""
+    frame = (data if subset is None else data.where(subset)).frame
+    return frame, Numeric(frame.sampling.weights / frame.sampling.weights.mean())

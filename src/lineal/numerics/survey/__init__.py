@@ -1,0 +1,1 @@
+"""Variances and summaries under a sampling design."""
