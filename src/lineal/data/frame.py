@@ -33,9 +33,11 @@ class Frame:
         names: The names of the columns, as normalised text.
         labels: The variable labels, by column.
         left_out: Sentences on doubtful columns that an analysis of all the columns passed over.
+        n_copies: How many imputations of the same rows it holds, one below another.
         sampling: The design by which the rows were drawn, if they are a survey's.
     """
 
+    n_copies = 1
     sampling: Sampling | None = None
 
     def __init__(

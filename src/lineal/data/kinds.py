@@ -2,12 +2,12 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable
-from typing import Any
+from typing import TYPE_CHECKING
 
-import pandas as pd
-
-from lineal.data.frame import Frame
 from lineal.errors import LinealError
+
+if TYPE_CHECKING:  # `import lineal` loads this module, and must not wait for pandas.
+    import pandas as pd
 
 
 class DataKind(ABC):
@@ -20,7 +20,7 @@ class DataKind(ABC):
     def refusal(self, what: str) -> str:
         """Say that `what` cannot take this data, and what to do instead."""
 
-    def apply(self, change: Callable[[pd.DataFrame], pd.DataFrame]) -> "DataKind":
+    def apply(self, change: "Callable[[pd.DataFrame], pd.DataFrame]") -> "DataKind":
         """Return the same kind of data, with a function from a table to a table applied to what it holds."""
         raise self.refused("apply")
 
@@ -32,29 +32,14 @@ class DataKind(ABC):
 class KindRefused(LinealError):
     """This error reports that an analysis cannot take a kind of data."""
 
+    def name_subject(self, name: str) -> None:
+        """Name the function that was refused, if the message could only call it "This"."""
+        if str(self).startswith("This "):
+            self.args = (name + str(self).removeprefix("This"),)
+
 
 def refuse_kinds(*values: object, what: str = "This") -> None:
     """Raise an error if any of the values is a kind of data that is more than a table."""
     for value in values:
         if isinstance(value, DataKind):
             raise value.refused(what)
-
-
-def table_attrs(frame: Frame) -> dict[Any, Any]:
-    """Return what is known of a frame's columns, without the code that read it, which would not give this table."""
-    return {key: value for key, value in frame.attrs.items() if key != "call"}
-
-
-def as_table(frame: Frame) -> pd.DataFrame:
-    """Return a copy of a frame's table for the user, with its labels and codes."""
-    table = frame.table.copy()
-    table.attrs = table_attrs(frame)
-    return table
-
-
-def changed_frame(frame: Frame, change: Callable[[pd.DataFrame], pd.DataFrame]) -> Frame:
-    """Return the frame of what the user's function makes of a frame's table."""
-    table = change(as_table(frame))
-    if not isinstance(table, pd.DataFrame):
-        raise LinealError(f"The function gave a {type(table).__name__}. It must return the changed DataFrame.")
-    return Frame(table, table.attrs or table_attrs(frame))

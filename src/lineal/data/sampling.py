@@ -49,6 +49,12 @@ class Sampling:
         """The design's degrees of freedom: the primary units that have a row here, less their strata."""
         return self.stages[0].n_units - self.stages[0].n_strata
 
+    @property
+    def has_errors(self) -> bool:
+        """Whether these rows show their sampling error. In one cluster they do not, unless it was sure to be drawn."""
+        first = self.stages[0]
+        return first.n_units > 1 or (first.n_units == 1 and bool(first.fractions[0] == 1))
+
     def df_of_model(self, n_slopes: int) -> int:
         """Return the degrees of freedom of a model with so many coefficients besides its intercept."""
         if not self.df:
@@ -72,11 +78,8 @@ class Sampling:
         return triangular_factor(by_stage[0] if len(by_stage) == 1 else np.vstack(by_stage))
 
     def error(self, influence: Array) -> float:
-        """Return the standard error of an estimate, given each row's weighted influence on it.
-
-        Within one primary unit the influences cancel, so the error is unknown unless a later stage gives it.
-        """
-        if self.stages[0].n_units < 2 and not (self.stages[0].fractions == 1).all():
+        """Return the standard error of an estimate, given each row's weighted influence on it."""
+        if not self.has_errors:
             return np.nan
         return abs(float(self.root(lambda units, count: np.bincount(units, influence, count)[:, None])[0, 0]))
 

@@ -58,7 +58,7 @@ def read_samples(
             )
         positional_data = others[0] if others else None
         model = formula_model(first, positional_data, data)
-        return _formula_samples(model, paired=paired, ranks=ranks)
+        return formula_samples(model, paired=paired, ranks=ranks)
 
     refuse_data_without_formula(data)
     if paired:
@@ -247,7 +247,7 @@ def _independent_samples(columns: dict[str, Numeric | Factor], *, ranks: bool) -
     return Samples(response=response, by="", groups=groups, paired=False, notes=notes)
 
 
-def _formula_samples(model: ModelFrame, *, paired: bool | None, ranks: bool) -> Samples:
+def formula_samples(model: ModelFrame, *, paired: bool | None, ranks: bool) -> Samples:
     """Return the samples of "y ~ group", "y ~ 1" or "Pair(a, b) ~ 1"."""
     node, column = response_column(model)
     if isinstance(column, Matrix) and len(column.columns) == 2 and not model.terms.terms:

@@ -9,9 +9,11 @@ from lineal.analysis.describe.description import Description, Statistics
 from lineal.analysis.describe.groups import Cells
 from lineal.analysis.describe.selection import column_names, is_quantitative, select_columns
 from lineal.analysis.describe.streamed_description import StreamedDescription, describe_streamed
+from lineal.analysis.survey.description import SurveyDescription, weighted_statistics
 from lineal.data.columns import Numeric, as_factor
 from lineal.data.frame import Frame
 from lineal.data.inputs import Data, as_source
+from lineal.data.survey import Survey
 from lineal.errors import LinealError, warn
 from lineal.formula.model_frame import refuse_numbers_stored_as_text
 from lineal.numerics.arrays import Array
@@ -26,7 +28,8 @@ _MOST_ROWS_IN_ONE_THREAD = 20_000
 def describe(data: Data, columns: Names = None, *, by: Names = None) -> Description | StreamedDescription:
     """Describe each column, in all the rows or `by` groups. The statistics are defined as in R's psych.
 
-    A boolean column counts as 0 and 1, so its mean is the share that is true.
+    A boolean column counts as 0 and 1, so its mean is the share that is true. Of a `survey`, the statistics are
+    weighted, and have design-based errors.
 
     >>> iris = li.describe(li.dataset("iris"), "Petal.Width", by="Species")
     >>> iris.tidy()[["Species", "n", "mean", "sd"]].round(2)
@@ -36,6 +39,8 @@ def describe(data: Data, columns: Names = None, *, by: Names = None) -> Descript
     2   virginica  50  2.03  0.27
     """
     by = column_names(by)
+    if isinstance(data, Survey):
+        data = data.frame
     source = as_source(data)
     frame, names = select_columns(source or data, columns, besides=by)
     if source is not None:
@@ -56,6 +61,8 @@ def describe(data: Data, columns: Names = None, *, by: Names = None) -> Descript
             doubts += _doubts_of_numbers_read_as_text(name, frame)
     for doubt in doubts:
         warn(doubt)
+    if frame.sampling is not None:
+        return SurveyDescription(frame, names, by, cells, statistics, doubts, frame.sampling)
     return Description(frame, names, by, cells, statistics, doubts)
 
 
@@ -68,6 +75,8 @@ def _statistics_of_columns(frame: Frame, names: list[str], cells: Cells) -> dict
             values[name] = column.values
 
     work = partial(_statistics_by_cell, cells)
+    if frame.sampling is not None:
+        work = partial(weighted_statistics, frame.sampling, cells)
     if frame.n_rows > _MOST_ROWS_IN_ONE_THREAD:
         statistics = list(in_parallel(work, values.values()))
     else:

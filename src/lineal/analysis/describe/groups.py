@@ -80,13 +80,13 @@ class Cells:
             return [values]
         return [values[rows] for rows in self.rows]
 
-    def tally(self, factor: Factor) -> Array:
-        """Count a factor's values, in a table with a row for each cell and a column for each level."""
+    def tally(self, factor: Factor, weights: Array | None = None) -> Array:
+        """Count or weigh a factor's values, in a table with a row for each cell and a column for each level."""
         # An extra first row and column collect the missing codes, and are dropped at the end.
         height = len(self.keys) + 1
         width = len(factor.levels) + 1
         positions = (self.codes + 1) * width + factor.codes + 1
-        counts = np.bincount(positions, minlength=height * width).reshape(height, width)
+        counts = np.bincount(positions, weights, height * width).reshape(height, width)
         return counts[1:, 1:]
 
 

@@ -85,6 +85,8 @@ class Variable:
         """Return the share of the rows in use that lie below each bound, or that of a survey's population."""
         if sampling := self._problem.sampling:
             return np.array([np.average(self.values < bound, weights=sampling.weights) for bound in bounds])
+        if not self._problem.is_streamed:
+            return np.asarray(_counts_below(self.name, bounds, self._sample) / self._sample.n_rows)
         counts = sum(self._problem.each(partial(_counts_below, self.name, bounds)))
         return np.asarray(counts / self._problem.n_rows)
 

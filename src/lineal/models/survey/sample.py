@@ -9,9 +9,9 @@ import pandas as pd
 from numpy.typing import ArrayLike
 
 from lineal.data.columns import Factor, Numeric
-from lineal.data.kinds import changed_frame
 from lineal.data.sampling import ERRORS_NOTE
 from lineal.data.survey import Survey, SurveyFrame
+from lineal.data.user_tables import changed_frame
 from lineal.display import apa
 from lineal.display.blocks import Block, Heading
 from lineal.display.columns import Meaning

@@ -1,9 +1,8 @@
 """The result of `lm` or `glm` on a survey sample."""
 
-import math
 from dataclasses import dataclass, replace
 from functools import cached_property, partial
-from typing import Any, Self
+from typing import TYPE_CHECKING, Any, Self
 
 import pandas as pd
 
@@ -24,6 +23,7 @@ from lineal.models.core.units import Units
 from lineal.models.survey.sample import SurveySample
 from lineal.numerics.arrays import Array
 from lineal.numerics.glm.families import Family
+from lineal.spellings import UnknownName
 
 # What describes the weighted fit, and assumes nothing of how its rows were drawn.
 _KEPT_CAPABILITIES = (Family, BinaryOutcome)
@@ -93,11 +93,6 @@ class SurveyModel(Model):
         """The degrees of freedom of a coefficient's test."""
         return int(self.estimates.df(self.estimates.information.root[:1])[0])
 
-    @property
-    def r_squared(self) -> float:
-        """A linear model's estimate of the share of the population's variance that it explains."""
-        return float(self.statistics.get("r_squared", math.nan))
-
     @cached_property
     def _figures(self) -> dict[str, Any]:
         figures = self._weighted.statistics
@@ -146,17 +141,18 @@ class SurveyModel(Model):
             new = new.frame
         return self._weighted.predict(new, **options)
 
-    def __getattr__(self, name: str) -> object:
-        if name in ("aic", "bic", "log_lik", "deviance", "sigma"):
-            raise NoLikelihood(
-                f"A survey fit has no {name}, as its rows are not independent draws from its model. Compare nested "
-                "fits with li.anova."
+    if not TYPE_CHECKING:  # A type checker would take any name for a member.
+
+        def __getattr__(self, name: str) -> object:
+            """Give those of the weighted fit's own members that hold under the design, and refuse the others."""
+            if name.startswith("_") or hasattr(type(self), name) or name not in dir(self._weighted):
+                return super().__getattr__(name)
+            if name in _KEPT_FIGURES:
+                return getattr(self._weighted, name)
+            raise UnknownName(
+                f"A survey fit has no '{name}', which would take its rows for independent draws from the model. "
+                "Compare nested fits with li.anova."
             )
-        return super().__getattr__(name)  # type: ignore[misc]
-
-
-class NoLikelihood(LinealError, AttributeError):
-    """This error reports a figure that only a likelihood has."""
 
 
 def rows_and_weights(data: SurveySample, subset: PerRow) -> tuple[SurveyFrame, Numeric]:
