@@ -8,6 +8,7 @@ import lineal as li
 from lineal.cli import describing, planning, repeated, scales
 from lineal.cli import options as o
 from lineal.cli.messages import in_shell_syntax
+from lineal.cli.surveys import Survey, sampled
 
 if TYPE_CHECKING:
     from lineal.analysis.inference.term_tests import TestType
@@ -58,6 +59,7 @@ def fit(
     contrasts: o.Contrasts = None,
     anova: Annotated[int | None, typer.Option(min=1, max=3, help="Add the ANOVA table of this type.")] = None,
     check: Annotated[bool, typer.Option("--check", help="Add the checks of the model's assumptions.")] = False,
+    survey: Survey = None,
     read: o.Read = None,
     scheduler: o.Scheduler = None,
     form: o.Format = o.Form.text,
@@ -66,7 +68,7 @@ def fit(
     """Fit a model and print its summary."""
     model = o.fitted(
         formula,
-        o.source(data, read, scheduler),
+        sampled(o.source(data, read, scheduler), survey),
         family=family,
         link=link,
         variance=variance,
@@ -106,6 +108,7 @@ def compare(
     vcov: o.Vcov = None,
     cluster: o.Cluster = None,
     full: Annotated[bool, typer.Option("--full", help="Give b, SE, β, the interval and p for each model.")] = False,
+    survey: Survey = None,
     read: o.Read = None,
     scheduler: o.Scheduler = None,
     form: o.Format = o.Form.text,
@@ -116,7 +119,7 @@ def compare(
 
     if len(formulas) < 2:
         raise typer.BadParameter("give at least two.", param_hint="FORMULAS")
-    table = o.source(data, read, scheduler)
+    table = sampled(o.source(data, read, scheduler), survey)
     fits = on_common_rows(
         [
             o.fitted(
@@ -200,6 +203,7 @@ def report(
     subset: o.Subset = None,
     vcov: o.Vcov = None,
     cluster: o.Cluster = None,
+    survey: Survey = None,
     read: o.Read = None,
     scheduler: o.Scheduler = None,
     form: o.Format = o.Form.text,
@@ -207,7 +211,7 @@ def report(
     """Write the whole analysis of a model: results, tables, plots and checks."""
     model = o.fitted(
         formula,
-        o.source(data, read, scheduler),
+        sampled(o.source(data, read, scheduler), survey),
         family=family,
         link=link,
         variance=variance,

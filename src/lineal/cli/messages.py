@@ -20,7 +20,7 @@ _FLAGS = {
 }
 _TEXT = r"""'(?:[^'\\]|\\.)*'|"(?:[^"\\]|\\.)*\""""
 _VALUE = rf"\[(?:{_TEXT}|[^]'\"])*\]|\{{(?:{_TEXT}|[^}}'\"])*\}}|{_TEXT}|True|False|-?\d+(?:\.\d+)?"
-_OPTION = re.compile(rf"(?<![^\s(])(?<!-r )({'|'.join([*READ_OPTIONS, *_FLAGS])})=({_VALUE})?")
+_OPTION = re.compile(rf"(?<![^\s(])(?<!-[rs] )({'|'.join([*READ_OPTIONS, *_FLAGS])})=({_VALUE})?")
 _PHRASES = {
     "Load the columns that it needs with li.read(path, columns=[...]) or a Dask frame's compute(),": (
         "Give one file (if it is over 1 GB, set LINEAL_STREAM_BYTES above its size),"
@@ -29,6 +29,10 @@ _PHRASES = {
     "formula to repeated_anova.": "formula to the command 'lineal repeated'.",
     "or use cor_ar1": "or use ar1",
     "limits=(1, 5)": "limits=[1, 5]",
+    "give li.survey df='design'": "add -s df=design",
+    "Give it to li.survey": "Give it with -s",
+    "use li.survey.": "use -s weights=COLUMN.",
+    "use .where()": "use -s where=CONDITION",
     "na= in read": "na=",
     "pass it in na=.": "give it to na=.",
 }

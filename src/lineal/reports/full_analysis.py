@@ -14,6 +14,7 @@ from lineal.display.statements import Statement
 from lineal.models.core.anova_table import Anova
 from lineal.models.core.capabilities import BinaryOutcome, RepeatedMeasures
 from lineal.models.core.correlated_errors import CorrelatedErrors
+from lineal.models.core.imputations import Imputations
 from lineal.models.core.model import Model
 from lineal.models.core.random_effects import RandomEffects
 from lineal.models.core.wording import overall_words, terms_in_words
@@ -27,6 +28,8 @@ from lineal.reports.response_words import ResponseWords
 from lineal.reports.sample import sample_tables
 from lineal.reports.sections import Part, attempted, section
 from lineal.reports.table import table
+
+_NO_CHECKS = "The tests rest on the design, and not on a model of the errors. The form of the model was not checked."
 
 
 def full_analysis(fit: Model, file_name: str | None) -> tuple[list[Block], list[Statement]]:
@@ -42,14 +45,18 @@ def full_analysis(fit: Model, file_name: str | None) -> tuple[list[Block], list[
         findings, about_findings = attempted(Findings(tested, tests).all)
         said += about_findings
     findings = findings or []
-    checks, about_checks = attempted(lambda: check(fit))
+    sampling = fit.problem.sampling
+    checks, about_checks = attempted(lambda: check(fit)) if sampling is None else (None, [])
     grid = Grid(fit)
 
     opening = _opening(fit)
+    imputations = fit.capability(Imputations)
     paragraphs = [
+        *([] if imputations is None else [imputations.rows.method_sentences()]),
+        *([] if sampling is None else [join(" ", sampling.notes)]),
         join(" ", [opening.sentence, *_variation_sentences(fit)]),
         *_paragraphs(findings),
-        join(" ", [*fit.problem.caveats, _checks_sentence(checks)]),
+        join(" ", [*fit.problem.caveats, _checks_sentence(checks) if sampling is None else _NO_CHECKS]),
     ]
     follow_ups = [finding.follow_up for finding in findings if finding.follow_up is not None]
     displays: list[Part] = [
@@ -69,7 +76,7 @@ def full_analysis(fit: Model, file_name: str | None) -> tuple[list[Block], list[
     blocks += section(
         say("Appendix: Checks"), lambda: in_appendix + checks_part(checks) + about_checks, starts_appendix=True
     )
-    if has_terms and fit.capability(BinaryOutcome) is not None:
+    if has_terms and imputations is None and sampling is None and fit.capability(BinaryOutcome) is not None:
         blocks += section("Classification", partial(classification_part, fit))
     blocks += section(say("Reproducing this report"), partial(reproduction_part, fit, checks, file_name))
     return blocks, [opening, *(finding.statement for finding in findings)]

@@ -12,7 +12,7 @@ from lineal.analysis.scales.items import Item, Scales, answer_totals, checked_sc
 from lineal.analysis.scales.limits import LimitsOption
 from lineal.data.extending import with_columns
 from lineal.data.frame import Frame
-from lineal.data.imputed import Imputed
+from lineal.data.kinds import DataKind
 from lineal.data.inputs import Data, as_frame
 from lineal.errors import LinealError, counted, require_choice, warnings_noted
 from lineal.numerics.arrays import Array
@@ -41,7 +41,7 @@ def score(
         require_known_keys("least", least, scales)
     scored = partial(_scored, scales=scales, limits=limits, least=least, method=method)
     with warnings_noted():  # Each imputation would raise the same doubts.
-        if isinstance(data, Imputed):
+        if isinstance(data, DataKind):
             return data.apply(scored)
         return scored(data)
 

@@ -13,6 +13,7 @@ from lineal.data.survey import SurveyFrame
 from lineal.errors import LinealError
 from lineal.models.core.building import PerRow, on_other_data
 from lineal.models.core.capabilities import BinaryOutcome
+from lineal.models.core.categories import Categories
 from lineal.models.core.estimates import Estimates
 from lineal.models.core.joint_test import JointTest
 from lineal.models.core.linear_predictor import LinearPredictor
@@ -26,7 +27,7 @@ from lineal.numerics.glm.families import Family
 from lineal.spellings import UnknownName
 
 # What describes the weighted fit, and assumes nothing of how its rows were drawn.
-_KEPT_CAPABILITIES = (Family, BinaryOutcome)
+_KEPT_CAPABILITIES = (Family, BinaryOutcome, Categories)
 _KEPT_FIGURES = ("r_squared", "theta", "converged")
 
 
