@@ -2,7 +2,6 @@
 
 import math
 from collections.abc import Callable
-from functools import partial
 
 import numpy as np
 
@@ -11,7 +10,7 @@ from lineal.models.core.estimates import Estimates
 from lineal.models.glm.fitting import Maximum
 from lineal.numerics.arrays import Array
 from lineal.numerics.distributions.tails import t_critical
-from lineal.numerics.glm.irls import maximise
+from lineal.numerics.glm.irls import Optimum, maximise
 
 _MOST_STEPS = 60
 
@@ -28,8 +27,8 @@ def profile_limits(maximum: Maximum, rise: float) -> Array:
         direction = np.zeros(len(best.point.coef))
         direction[free] = solution.inverse @ solution.inverse[j] / error**2
         drift = 0.0 if best.divergence is None else best.divergence.coef[column]
-        root_of_rise = partial(_root_of_rise, maximum, np.delete(free, j), direction)
-        limits[j] = limits_around(best.point.coef[column], error, drift, root_of_rise, rise)
+        profile = _Profile(maximum, np.delete(free, j), direction, rise)
+        limits[j] = limits_around(best.point.coef[column], error, drift, profile.root_of_rise, rise)
     return limits
 
 
@@ -58,20 +57,41 @@ def limits_around(
     return limits
 
 
-def _root_of_rise(maximum: Maximum, others: Array, direction: Array, distance: float) -> float:
-    """Move one coefficient, fit the `others`, and return the square root of the objective's rise."""
-    likelihood = maximum.likelihood
-    best = maximum.optimum
-    start = best.point.moved(likelihood.point(direction), distance)
-    is_separated = best.divergence is not None
-    if is_separated:  # Far out, the likelihood is too flat to start from.
-        coef = start.coef.copy()
-        coef[others] = 0
-        start = likelihood.point(coef)
-    found = maximise(likelihood, others, start, from_data=is_separated, tolerance=1e-10)
-    if found is None:
-        return math.inf
-    return math.sqrt(max(found.objective - best.objective, 0))
+class _Profile:
+    """One coefficient's profile. The `others` are fitted, starting from where the `direction` takes them."""
+
+    def __init__(self, maximum: Maximum, others: Array, direction: Array, rise: float) -> None:
+        self._likelihood = maximum.likelihood
+        self._best = maximum.optimum
+        self._others = others
+        self._direction = direction
+        self._rise = rise
+        self._path_on_side: dict[bool, Array] = {}
+
+    def root_of_rise(self, distance: float) -> float:
+        """Move the coefficient, and return the square root of the objective's least rise."""
+        side = distance > 0
+        fits = [self._fitted(self._direction, distance)]
+        if side in self._path_on_side:
+            fits.append(self._fitted(self._path_on_side[side], distance))
+        found = min(filter(None, fits), key=lambda fit: fit.objective, default=None)
+        if found is None:
+            return math.inf
+        rise = max(found.objective - self._best.objective, 0)
+        # Firth's penalised likelihood can have several peaks, so the profile's own path is followed as well.
+        if self._likelihood.is_penalised and rise < self._rise:
+            self._path_on_side[side] = (found.point.coef - self._best.point.coef) / distance
+        return math.sqrt(rise)
+
+    def _fitted(self, direction: Array, distance: float) -> Optimum | None:
+        likelihood = self._likelihood
+        start = self._best.point.moved(likelihood.point(direction), distance)
+        is_separated = self._best.divergence is not None
+        if is_separated:  # Far out, the likelihood is too flat to start from.
+            coef = start.coef.copy()
+            coef[self._others] = 0
+            start = likelihood.point(coef)
+        return maximise(likelihood, self._others, start, from_data=is_separated, tolerance=1e-10)
 
 
 def _distance(root_of_rise: Callable[[float], float], sign: int, rise: float, guess: float) -> float:
