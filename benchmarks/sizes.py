@@ -40,6 +40,11 @@ CALLS = {
     "chisq_test": (lambda s: li.chisq_test(s.d.g, s.d.two), "chisq.test(d$g, d$two)", NARROW),
     "fisher_test": (lambda s: li.fisher_test(s.d.event, s.d.two), "fisher.test(d$event, d$two)", NARROW),
     "lm": (lambda s: li.lm(s.formula, s.d), "summary(lm(f, d))", SHAPES),
+    "survey": (
+        lambda s: li.lm(s.formula, li.survey(s.d, weights="exp(x1 / 4)", strata="two")),
+        "summary(survey::svyglm(f, survey::svydesign(~1, strata = ~two, weights = exp(d$x1 / 4), data = d)))",
+        NOT_LONG,
+    ),
     "glm": (lambda s: li.glm(s.binary, s.d, family="binomial"), "summary(glm(fb, binomial, d))", SHAPES),
     "lmer": (
         lambda s: li.lmer("y ~ x1 + x2 + (1 | g)", s.d),

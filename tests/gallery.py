@@ -53,6 +53,17 @@ def trial():
     return labelled(source, dict(zip(["y", "arm", "week", "hand", "age", "id"], labels, strict=True)))
 
 
+@cache
+def households():
+    source = pd.read_csv(Path(__file__).parent / "reference" / "survey_households.csv")
+    source["g"] = source["g"].map({"p": "Owner", "q": "Tenant", "r": "Lodger"})
+    source["sex"] = source["sex"].map({"f": "Female", "m": "Male"})
+    labels = ["Wellbeing", "Income", "Tenure", "Sex", "Voted", "Age", "Final weight", "Region", "Area"]
+    names = ["y", "m", "g", "sex", "event", "age", "w", "region", "area"]
+    table = labelled(source, dict(zip(names, labels, strict=True)))
+    return li.survey(table, weights="q7", strata="q8", cluster="q9")
+
+
 def repeated():
     return li.repeated_anova("q1 ~ q2 * q3 * q4", trial(), subject="q6")
 
@@ -121,6 +132,13 @@ def path_model():
 
 
 RESULTS = {
+    "survey": households,
+    "survey description": lambda: li.describe(households().where("q6 > 30"), ["q1", "q2", "q3"], by="q4"),
+    "survey table_one": lambda: li.table_one(households(), ["q1", "q2", "q3"], by="q4", median="q2", tests=True),
+    "survey t_test": lambda: li.t_test("q1 ~ q4", households()),
+    "survey chisq_test": lambda: li.chisq_test("~ q3 + q4", households()),
+    "survey crosstab": lambda: li.crosstab("~ q3 + q4", households()),
+    "survey steps": lambda: li.hierarchical("q5", ["q6", "q3"], households(), family="binomial"),
     "lm": weight,
     "lm with transforms": lambda: li.lm("log(q1) ~ poly(q3, 2) + factor(q4) * scale(q2) + I(q6^2)", cars()),
     "lm of noise": lambda: li.lm("scale(q1) ~ scale(q2)", cars()),
@@ -257,6 +275,7 @@ ANALYSED = {
     "incidence": incidence,
     "counts": lambda: li.glm("count ~ spray", li.dataset("insect_sprays"), family="poisson"),
     "correlated errors": unstructured,
+    "survey": lambda: li.glm("q5 ~ q1 + q3", households().where("q6 > 30"), family="binomial"),
 }
 
 

@@ -10,6 +10,7 @@ from oracle import REFERENCE
 import lineal as li
 from lineal.cli.messages import in_shell_syntax
 from lineal.cli.read_options import parse_read_options
+from lineal.cli.surveys import sampled
 
 
 def lineal(*arguments):
@@ -21,6 +22,17 @@ def test_fit_prints_the_librarys_summary(d):
     done = lineal("fit", REFERENCE / "survey.csv", "y ~ x * a", "--vcov", "HC3", "--anova", "2")
     fit = li.lm("y ~ x * a", d, vcov="HC3")
     assert (done.returncode, done.stdout) == (0, f"{fit}\n\n{li.anova(fit, type=2)}\n")
+
+
+def test_a_surveys_design(d):
+    design = ["-s", "weights=w", "--survey", "cluster=site", "-s", "where=x > 8"]
+    done = lineal("table-one", REFERENCE / "survey.csv", "y", "--by", "a", "--tests", *design)
+    sample = li.survey(d, weights="w", cluster="site").where("x > 8")
+    assert done.stdout == f"{li.table_one(sample, 'y', by='a', tests=True)}\n"
+    with pytest.raises(li.LinealError) as refused:
+        sampled(d.assign(b=d["b"].mask(d.index == 0, "alone")), ["strata=b"])
+    assert "use -s where=CONDITION" in in_shell_syntax(str(refused.value))
+    assert "choose -s lonely='adjust'" in in_shell_syntax(str(refused.value))
 
 
 def test_correlated_errors():

@@ -120,6 +120,7 @@ def test_covariates_are_at_their_weighted_means():
 def test_predictions():
     fit = li.glm("event ~ x + g", sample(), family="binomial")
     as_r(fit.predict({"x": [-1, 2], "g": ["p", "r"]}), "predict", 1e-6)
+    as_r(li.marginal_effects(fit, "x").tidy(), "marginal effect", 1e-5)
     older = sample().where(OLDER)
     pd.testing.assert_frame_equal(fit.predict(older), fit.predict(households().query(OLDER)))
 
@@ -272,6 +273,7 @@ MISTAKES = {
     "prediction interval": lambda: linear().predict(interval="prediction"),
     "profile interval": lambda: li.glm("event ~ x", sample(), family="binomial").tidy(interval="profile"),
     "test='LR'": lambda: li.anova(li.glm("event ~ x + g", sample(), family="binomial"), test="LR"),
+    "weighted=False": lambda: li.marginal_effects(linear(), weighted=False),
     "no 'aic'": lambda: linear().aic,
     "equal_var=": lambda: li.t_test("y ~ sex", sample(), equal_var=True),
     "lies in one cluster": lambda: li.t_test("y ~ I(lone == 'Z')", sample()),
@@ -325,6 +327,8 @@ ARGUMENTS = {
 }
 SPECIAL_ARGUMENTS = {
     "box_cox": {"fit": "y ~ x"},
+    "friedman_test": {"x": "~ x + y + y2"},
+    "repeated_anova": {"formula": "cbind(y, y2) ~ g", "within": "time"},
     "mediate": {"x": "x"},
     "lmer": {"formula": "y ~ x + (1 | region)"},
     "glmer": {"formula": "event ~ x + (1 | region)", "family": "binomial"},
@@ -344,5 +348,5 @@ def test_every_other_function_refuses_a_design_by_name(name):
     parameters = inspect.signature(function).parameters.values()
     needed = [each.name for each in parameters if each.default is each.empty and each.kind != each.VAR_POSITIONAL]
     arguments = {option: ARGUMENTS.get(option) for option in needed} | SPECIAL_ARGUMENTS.get(name, {})
-    with pytest.raises(li.LinealError, match=f"^{name} does not allow for a survey's design"):
+    with pytest.raises(li.LinealError, match=f"^{name} (does not allow for a survey's design|is not for a survey)"):
         function(**{**arguments, "data": sample()})

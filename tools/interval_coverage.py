@@ -98,9 +98,26 @@ def rlm(rng: np.random.Generator, n: int) -> Intervals:
     yield "slope, Huber", 0.7, *_limits(li.rlm("y ~ x", {"x": x, "y": 0.7 * x + rng.standard_t(3, n)}).tidy(), 1)
 
 
+def survey(rng: np.random.Generator, n: int) -> Intervals:
+    """There are n clusters of 12, in strata of two. Those of large y and x are kept less often, and weigh more."""
+    cluster = np.arange(n).repeat(24)
+    x = rng.random(len(cluster)) < 0.5
+    y = 0.6 * x + rng.normal(0, 0.4, n)[cluster] + rng.normal(0, math.sqrt(0.84), len(cluster))
+    chance = np.where(y + x > 1, 0.25, 0.6)
+    rows = pd.DataFrame({"x": x, "y": y, "w": 1 / chance, "cluster": cluster, "stratum": cluster // 2})
+    sample = li.survey(rows[rng.random(len(y)) < chance], weights="w", strata="stratum", cluster="cluster")
+    share = (1 + math.erf(0.3 / math.sqrt(2))) / 2  # Of those with x, this many have y above 0.3.
+    yield "mean", 0.3, *_limits(li.describe(sample, "y").tidy(), 0)
+    yield "percentage", 50, *_limits(li.describe(sample, "x").categories, 1)
+    logistic = li.glm("I(y > 0.3) ~ x", sample, family="binomial")
+    yield "log odds ratio", 2 * math.log(share / (1 - share)), *_limits(logistic.tidy(), 1)
+    yield "d", -0.6, *_limits(li.t_test("y ~ x", sample).tidy(), 0, "effect")
+    yield "V", 2 * share - 1, *_limits(li.chisq_test("~ x + I(y > 0.3)", sample).tidy(), 0, "effect")
+
+
 STUDIES = {
     study.__name__: study
-    for study in (bootstrap, turning_points, hypothesis, mediate, effect_sizes, t_test, clustered, rlm)
+    for study in (bootstrap, turning_points, hypothesis, mediate, effect_sizes, t_test, clustered, rlm, survey)
 }
 
 

@@ -98,7 +98,7 @@ quartile <- function(p) over(function(each) coef(svyquantile(~m, each, p, ci = F
 keep("describe", list(mean = over(function(each) coef(svymean(~m, each))), sd = over(function(each) sqrt(coef(svyvar(~m, each)))),
   conf_low = over(function(each) confint(svymean(~m, each), df = degf(each))[1]), deff = over(function(each) deff(svymean(~m, each, deff = "replace"))),
   q1 = quartile(.25), median = quartile(.5), q3 = quartile(.75)))
-limits <- sapply(c("p", "q", "r"), function(level) confint(svyciprop(~ I(g == level), s, method = "xlogit")))
+limits <- sapply(c("p", "q", "r"), function(level) confint(svyciprop(~is_level, update(s, is_level = as.numeric(g == level)), method = "xlogit")))
 keep("share limits", list(conf_low = 100 * limits[1, ], conf_high = 100 * limits[2, ]))
 
 t <- svyttest(m ~ sex, s)
@@ -108,11 +108,39 @@ keep("one sample", list(statistic = svyttest(I(y - 10) ~ 0, s)$statistic))
 rao_scott <- function(test) list(statistic = test$statistic, df = test$parameter[1], df_residual = test$parameter[2], p_value = test$p.value)
 keep("chisq", rao_scott(svychisq(~ g + rating, s)))
 keep("chisq with an empty cell", rao_scott(svychisq(~ g + rating, subset(s, age > 40 & (g != "r" | rating != 2)))))
-fit <- svygofchisq(~g, c(.4, .4, .2), s)
-keep("fit", list(statistic = fit$statistic / prod(fit$parameter), df = fit$parameter[2]))
+# The design effects are against a simple random sample with the observed shares, as in the test of independence.
+shares <- svymean(~g, s)
+p <- coef(shares)
+effects <- eigen(solve((diag(p) - p %o% p)[-1, -1] / nrow(d), vcov(shares)[-1, -1]))$values
+keep("fit", list(statistic = nrow(d) * sum((p - c(.4, .4, .2))^2 / c(.4, .4, .2)) / sum(effects), df = sum(effects)^2 / sum(effects^2)))
 keep("crosstab", list(percent_row = 100 * t(prop.table(svytable(~ g + sex, s), 1))))
 for (by in c("sex", "g")) {
   formula <- function(text) as.formula(sub("by", by, text))
   keep(paste("table_one by", by), list(p_value = c(regTermTest(svyglm(formula("m ~ by"), s), by)$p,
     svyranktest(formula("I(y + home / 1e9) ~ by"), s)$p.value, svychisq(formula("~ event + by"), s)$p.value)))
+}
+
+# The rows of the table in docs/models.md, on the data that the other models have there.
+s <- svydesign(~site, strata = ~b, weights = ~w, data = survey, nest = TRUE)
+centre <- as.list(coef(svymean(~ x + z, s)))
+fits <- list(
+  `lm, survey` = svyglm(y ~ x * z + a + I(z^2), s),
+  `glm, survey` = svyglm(event ~ x * z + a + I(z^2), s, family = quasibinomial, control = tight)
+)
+for (name in names(fits)) {
+  m <- fits[[name]]
+  keep_as <- function(analysis, value) keep(paste(name, analysis), value)
+  grid <- function(at) emmeans::ref_grid(m, data = survey, at = modifyList(centre, at))
+  keep_as("table", coefficients(m)[-1])
+  keep_as("anova", wald(list(regTermTest(m, ~ I(z^2)), regTermTest(m, ~ x:z))))
+  keep_as("hypothesis", list(statistic = car::linearHypothesis(m, "x = z")$Chisq[2]))
+  keep_as("emmeans", with(summary(emmeans::emmeans(grid(list()), "a")), list(estimate = emmean, std_error = SE, df = df)))
+  keep_as("tukey_hsd", with(summary(pairs(emmeans::emmeans(grid(list()), "a"), reverse = TRUE)), list(estimate = estimate, std_error = SE)))
+  keep_as("effects", with(summary(emmeans::emmeans(grid(list(x = c(8, 12))), "x")), list(estimate = emmean, std_error = SE)))
+  b <- setNames(coef(m), c("i", "x", "z", "a1", "a2", "zz", "xz"))
+  delta <- function(text) with(car::deltaMethod(b, text, `dimnames<-`(vcov(m), list(names(b), names(b)))), list(estimate = Estimate, std_error = SE))
+  keep_as("simple_slopes", delta("x + 3 * xz"))
+  keep_as("turning_points", delta("-(z + 10 * xz) / (2 * zz)"))
+  own <- cov2cor(m$naive.cov[-1, -1])
+  keep_as("vif", list(vif = sapply(list(1, 2, 3:4, 5, 6), function(j) det(own[j, j, drop = FALSE]) * det(own[-j, -j]) / det(own))))
 }

@@ -15,6 +15,7 @@ from kinds import (
     repeated,
     selection,
     structural,
+    surveys,
 )
 
 __all__ = [
@@ -32,4 +33,5 @@ __all__ = [
     "repeated",
     "selection",
     "structural",
+    "surveys",
 ]

@@ -47,6 +47,8 @@ def marginal_effects(
     require_choice("weighted", weighted, (True, False))
     require_choice("random_effects", random_effects, get_args(OverGroups))
     refuse_unused("the model has none", random_effects=random_effects == "zero" and not model.capability(RandomEffects))
+    if not weighted and model.problem.sampling is not None:
+        raise LinealError("weighted=False would ignore the survey's weights. Leave it out.")
     if at is not None and not isinstance(at, Mapping):
         raise LinealError("at= is a dict from variables to their values, such as {'age': [30, 60]}.")
     if scale == "link" and compare == "ratio":

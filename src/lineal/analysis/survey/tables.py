@@ -81,7 +81,7 @@ class SurveyTable(ContingencyTable):
         if self.is_two_way:
             correction = rao_scott.of_independence(shares.reshape(self.counts.shape), covariance, self.n)
         else:
-            correction = rao_scott.of_fit(expected / self.n, covariance, self.n)
+            correction = rao_scott.of_fit(shares, covariance, self.n)
         if math.isnan(correction.trace):
             raise LinealError(
                 f"The table of {self.subject} has no design-based test: too many of its cells are empty, or the design "

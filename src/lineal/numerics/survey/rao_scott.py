@@ -37,8 +37,7 @@ def of_independence(shares: Array, covariance: Array, n: int) -> Correction:
     """
     rows, columns = (np.eye(size)[:, 1:] - 1 / size for size in shares.shape)
     interactions = np.kron(rows, columns)
-    cells = shares.ravel()
-    gradients = interactions * np.divide(1, cells, out=np.zeros(len(cells)), where=cells > 0)[:, None]
+    gradients = interactions * _reciprocals(shares.ravel())[:, None]
     simple = interactions.T @ gradients / n
     values = np.linalg.eigvalsh(simple)
     if values[0] <= _SINGULAR * values[-1]:
@@ -46,6 +45,10 @@ def of_independence(shares: Array, covariance: Array, n: int) -> Correction:
     return Correction.of(np.linalg.solve(simple, gradients.T @ covariance @ gradients))
 
 
-def of_fit(expected: Array, covariance: Array, n: int) -> Correction:
-    """Compare the covariance of one variable's shares with that of a simple random sample at the `expected` shares."""
-    return Correction.of(n * covariance / expected[:, None])
+def of_fit(shares: Array, covariance: Array, n: int) -> Correction:
+    """Compare the covariance of one variable's shares with what a simple random sample of n would give."""
+    return Correction.of(n * covariance * _reciprocals(shares)[:, None])
+
+
+def _reciprocals(shares: Array) -> Array:
+    return np.divide(1, shares, out=np.zeros(len(shares)), where=shares > 0)
