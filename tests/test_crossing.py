@@ -19,6 +19,10 @@ MODELS = {
     "lm, streamed": lambda d: li.lm(Y, d, weights="w"),
     "lm, several responses": lambda d: li.lm(f"cbind(y, y2) ~ {RIGHT_SIDE}", d),
     "glm": lambda d: li.glm(f"event ~ {RIGHT_SIDE}", d, family="binomial"),
+    "lm, survey": lambda d: li.lm(Y, li.survey(d, weights="w", strata="b", cluster="site")),
+    "glm, survey": lambda d: li.glm(
+        f"event ~ {RIGHT_SIDE}", li.survey(d, weights="w", strata="b", cluster="site"), family="binomial"
+    ),
     "gls": lambda d: li.gls(Y, d, variance=li.var_ident("a")),
     "gls, correlated": lambda d: li.gls(Y, with_times(d), correlation=li.cor_ar1("~ time | subject")),
     "rlm": lambda d: li.rlm(Y, d),
@@ -81,10 +85,11 @@ AS_IN_R = {
 
 
 def check_johnson_neyman(fit, make, d):
-    bounds = li.johnson_neyman(fit, "x", by="z", level=0.9999).tidy()["bound"]
+    alpha = 0.05 if fit.title == "survey-weighted logistic regression" else 1e-4  # Its few df leave no bound at 1e-4.
+    bounds = li.johnson_neyman(fit, "x", by="z", level=1 - alpha).tidy()["bound"]
     assert len(bounds)
     assert li.simple_slopes(fit, "x", by="z", at=list(bounds)).tidy()["p_value"].to_numpy() == pytest.approx(
-        1e-4, rel=1e-5
+        alpha, rel=1e-5
     )
 
 
@@ -93,6 +98,8 @@ def check_standardize(fit, make, d):
     assert found["statistic"][-2:].to_numpy() == pytest.approx(fit.tidy()["statistic"][-2:], rel=1e-5)
     weights = d["w"] if "Weighted by w." in fit.notes else None
     sd = {name: np.sqrt(np.cov(d[name], aweights=weights)) for name in ("x", "z", "y")}
+    if "survey" in fit.title:
+        sd = {name: np.sqrt(np.cov(d[name], aweights=d["w"], ddof=0) * len(d) / (len(d) - 1)) for name in sd}
     per_unit = 1 if "event" in fit.formula else sd["y"]
     assert found["estimate"].iloc[-1] == pytest.approx(fit.coef["x:z"] * sd["x"] * sd["z"] / per_unit, rel=1e-5)
 
@@ -189,6 +196,7 @@ def test_cell(fits, d, model, analysis, verdict):
             call(fit)
     elif analysis in AS_IN_R:
         name = f"{model.removesuffix(', streamed')} {analysis}"
-        assert_as_r(AS_IN_R[analysis](fit), "crossing", name, rtol=TOLERANCES.get(model, 2e-5), atol=1e-7)
+        area = "surveys" if "survey" in model else "crossing"
+        assert_as_r(AS_IN_R[analysis](fit), area, name, rtol=TOLERANCES.get(model, 2e-5), atol=1e-7)
     else:
         BY_DEFINITION[analysis](fit, MODELS[model], d)

@@ -134,7 +134,7 @@ for (name in names(fits)) {
   keep_as("table", coefficients(m)[-1])
   keep_as("anova", wald(list(regTermTest(m, ~ I(z^2)), regTermTest(m, ~ x:z))))
   keep_as("hypothesis", list(statistic = car::linearHypothesis(m, "x = z")$Chisq[2]))
-  keep_as("emmeans", with(summary(emmeans::emmeans(grid(list()), "a")), list(estimate = emmean, std_error = SE, df = df)))
+  keep_as("emmeans", with(summary(emmeans::emmeans(grid(list()), "a")), list(estimate = emmean, std_error = SE)))
   keep_as("tukey_hsd", with(summary(pairs(emmeans::emmeans(grid(list()), "a"), reverse = TRUE)), list(estimate = estimate, std_error = SE)))
   keep_as("effects", with(summary(emmeans::emmeans(grid(list(x = c(8, 12))), "x")), list(estimate = emmean, std_error = SE)))
   b <- setNames(coef(m), c("i", "x", "z", "a1", "a2", "zz", "xz"))

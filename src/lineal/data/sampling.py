@@ -16,7 +16,6 @@ DfRule: TypeAlias = Literal["residual", "design"]
 # A function from each row's unit, and the number of units, to each unit's totals of some scores.
 UnitTotals: TypeAlias = Callable[[Array, int], Array]
 
-DESIGN_BASED = "design-based standard errors (Taylor linearisation)"
 ERRORS_NOTE = "Standard errors are design-based (Taylor linearisation)."
 
 
@@ -101,6 +100,7 @@ class Sampling:
             for name, value in vars(first).items()
         )
 
-    def method(self, df: int) -> str:
-        """Say how a model's tests are made."""
-        return say("{} on {} df", DESIGN_BASED, df)
+    @property
+    def method(self) -> str:
+        """How a model's tests are made, in words."""
+        return say("design-based standard errors (Taylor linearisation, with {} design df)", self.df)

@@ -36,7 +36,7 @@ def design_based_estimates(
     """
     df = sampling.df_of_model(classical.rank - n_intercepts)
     root = classical.information.inverse @ sampling.root(totals).T
-    estimates = replace(classical, root=root, degrees=df, robust_method=sampling.method(df))
+    estimates = replace(classical, root=root, degrees=df, robust_method=sampling.method)
     if sampling.df_rule == "residual":
         return estimates
     return _AdjustedWaldEstimates(
