@@ -7,6 +7,7 @@ import typer
 
 import lineal as li
 from lineal.cli import options as o
+from lineal.cli.imputations import Impute, Imputed, Seed, completed
 from lineal.cli.surveys import Survey, sampled
 
 app = typer.Typer(rich_markup_mode=None)
@@ -90,6 +91,9 @@ def correlate(
     given: Annotated[list[str] | None, typer.Option(help="A column to hold fixed, for partial correlations.")] = None,
     adjust: Annotated[str | None, typer.Option(help="holm, bonferroni or fdr.")] = None,
     level: Level = None,
+    impute: Impute = None,
+    imputed: Imputed = None,
+    seed: Seed = None,
     read: o.Read = None,
     scheduler: o.Scheduler = None,
     form: o.Format = o.Form.text,
@@ -98,7 +102,13 @@ def correlate(
     """Correlate each pair of numeric columns."""
     function: Callable[..., Any] = li.partial_cor if given else li.correlate
     options = o.given(method=method, rows=rows, given=given, adjust=adjust, level=level)
-    result = o.called(function, "partial correlations", o.source(data, read, scheduler), columns, **options)
+    result = o.called(
+        function,
+        "partial correlations",
+        completed(o.source(data, read, scheduler), impute, imputed, seed),
+        columns,
+        **options,
+    )
     o.emit([result], form, output)
 
 
@@ -122,6 +132,9 @@ def test(
     adjust: Annotated[str | None, typer.Option(help="Of Dunn's test: holm, bonferroni, fdr or none.")] = None,
     level: Level = None,
     apa: Annotated[bool, typer.Option("--apa", help="Print only the sentence in APA style.")] = False,
+    impute: Impute = None,
+    imputed: Imputed = None,
+    seed: Seed = None,
     survey: Survey = None,
     read: o.Read = None,
     form: o.Format = o.Form.text,
@@ -133,6 +146,15 @@ def test(
         raise typer.BadParameter(f"use one of {', '.join(_TESTS)}.", param_hint="TEST")
     options = o.given(mu=mu, ratio=ratio, equal_var=equal_var or None, alternative=alternative, method=method)
     options |= o.given(center=center, exact=exact, correct=correct, adjust=adjust, level=level)
-    result = o.called(getattr(li, _TESTS[name]), f"the {name} test", formula, sampled(o.source(data, read), survey), **options)
+    result = o.called(
+        getattr(li, _TESTS[name]),
+        f"the {name} test",
+        formula,
+        completed(sampled(o.source(data, read), survey), impute, imputed, seed),
+        **options,
+    )
     title = "Differences Between the Means" if name == "games-howell" else "The Data Behind the Test"
-    o.emit([li.report(result.apa())] if apa else o.with_plot(result, title, output), form, output)
+    if apa:
+        o.emit([li.report(result.apa())], form, output)
+    else:  # Each imputation has its own values, and so a pooled test has no plot.
+        o.emit([result] if impute or imputed else o.with_plot(result, title, output), form, output)

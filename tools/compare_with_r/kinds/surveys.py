@@ -70,7 +70,7 @@ def survey_describe(draw: Draw) -> Analysis:
     r = f"""{design.r}
     s <- subset(s, !is.na(y)); m <- svymean(~y, s)
     excuse_if(nrow(unique(s$cluster)) < 2, 'a mean within one cluster has no error, where R gives zero')
-    current$condition <- 1 + abs(coef(m)) / SE(m)
+    current$condition <- 1 + min(1e6, abs(coef(m)) / SE(m), na.rm = TRUE)
     list(mean = coef(m), se = SE(m), variance = coef(svyvar(~y, s)), median = coef(svyquantile(~y, s, .5, ci = FALSE)))"""
     return Analysis(lambda: li.describe(design.sample(), "y"), r)
 

@@ -127,6 +127,8 @@ def missing_pattern_table(frame: Frame, patterns: Sequence[tuple[Sequence[str], 
     notes = []
     if len(incomplete) > len(shown):
         notes.append(f"These are the commonest of {len(incomplete):,} patterns.")
+    if frame.sampling is not None:
+        notes.append("These percentages are of the sample's rows, unweighted.")
     return tabulate(columns, {"missing": "Missing in"}, title=title, notes=notes)
 
 

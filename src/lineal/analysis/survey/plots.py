@@ -61,7 +61,7 @@ def weighted_plots(
     from lineal.display.plots import distributions, style
 
     require_weighted_kind(kind, ("histogram", "means", "bar"))
-    with style.panels(len(names)) as (figure, panels):
+    with style.panels(len(names), columns=2 if by and len(names) == 3 else None) as (figure, panels):
         for axes, name in zip(panels, names, strict=True):
             column = frame.column(name)
             if kind == "means" or (kind == "histogram" and is_quantitative(column)):

@@ -1,7 +1,8 @@
 """The one or two groups of a survey that a t test compares."""
 
 import math
-from dataclasses import dataclass
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import TYPE_CHECKING
 
@@ -14,6 +15,7 @@ from lineal.analysis.survey.means import WeightedValues
 from lineal.analysis.survey.plots import draw_groups, require_weighted_kind
 from lineal.data.sampling import ERRORS_NOTE, Sampling
 from lineal.data.survey import Survey
+from lineal.display.blocks import Table
 from lineal.errors import LinealError
 from lineal.formula.model_frame import model_frame
 from lineal.numerics.arrays import Array
@@ -79,6 +81,9 @@ class SurveySamples(Samples):
                 f"Under the design, the mean of {self.subject} has no error to test against. Check the data."
             )
 
+    def table(self, statistics: Mapping[str, Sequence[float] | Array]) -> Table:
+        return replace(super().table(statistics), notes=[say("M and SD are weighted.")])
+
     def draw(self, kind: str, bins: int | None = None) -> "Figure":
         """Draw each sample's weighted mean with its interval, or its weighted histogram."""
         from lineal.display.plots import distributions, style
@@ -98,7 +103,7 @@ def survey_samples(formula: object, survey: Survey, *, paired: bool | None) -> S
     model = model_frame(formula, frame)
     samples = formula_samples(model, paired=paired, ranks=False)
     rows = Cells.of(model_factors(model), model.n_rows).rows
-    notes = [say("Means and SDs are weighted."), ERRORS_NOTE, *frame.sampling.notes, *samples.notes]
+    notes = [ERRORS_NOTE, *frame.sampling.notes, *samples.notes]
     return SurveySamples(
         **{**vars(samples), "notes": notes},
         sampling=frame.sampling.take(model.rows),
