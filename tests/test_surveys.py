@@ -144,7 +144,9 @@ def test_table_one(by):
 def test_whole_weights_give_the_summaries_of_repeated_rows():
     table = households().assign(w=lambda rows: rows["home"] % 4 + 1)
     repeated = table.loc[table.index.repeat(table["w"])]
-    ours, theirs = (li.table_one(each, "g", by="sex", smd=True).tidy() for each in (li.survey(table, **DESIGN), repeated))
+    ours, theirs = (
+        li.table_one(each, "g", by="sex", smd=True).tidy() for each in (li.survey(table, **DESIGN), repeated)
+    )
     np.testing.assert_allclose(ours[["percent", "smd"]], theirs[["percent", "smd"]])
     assert ours["n"].sum() == 2 * len(table)
     ours, theirs = (li.chisq_test("~ g + sex", each).tidy() for each in (li.survey(table, **DESIGN), repeated))
@@ -196,7 +198,9 @@ def answers(data):
 
 def test_the_scale_of_weights_the_order_of_rows_and_the_names_of_clusters_change_nothing():
     table = households().sample(frac=1, random_state=1)
-    renamed = li.survey(table, weights=table["w"] * 1e-7, strata="region", cluster=table["region"] + table["area"].astype(str))
+    renamed = li.survey(
+        table, weights=table["w"] * 1e-7, strata="region", cluster=table["region"] + table["area"].astype(str)
+    )
     np.testing.assert_allclose(answers(renamed), answers(sample()), rtol=1e-7)
 
 
@@ -208,7 +212,9 @@ def test_a_subpopulation_is_a_weight_of_zero_and_not_a_filter():
 
 
 def test_equal_weights_give_the_ordinary_test_of_a_mean():
-    ours, theirs = (li.t_test("y ~ 1", data, mu=10).tidy() for data in (li.survey(households(), weights=3), households()))
+    ours, theirs = (
+        li.t_test("y ~ 1", data, mu=10).tidy() for data in (li.survey(households(), weights=3), households())
+    )
     columns = ["estimate", "std_error", "df", "p_value", "effect_size"]
     np.testing.assert_allclose(ours[columns], theirs[columns])
 
@@ -217,14 +223,20 @@ def test_arrays_files_labels_and_new_columns_keep_the_design(tmp_path):
     table = households()
     expected = li.glm("count ~ x + offset(log(age))", sample(weights="w0"), family="poisson", subset=OLDER)
     by_arrays = li.glm(
-        "count ~ x", sample(weights="w0"), family="poisson", offset=np.log(table["age"].to_numpy()), subset=table.eval(OLDER)
+        "count ~ x",
+        sample(weights="w0"),
+        family="poisson",
+        offset=np.log(table["age"].to_numpy()),
+        subset=table.eval(OLDER),
     )
     np.testing.assert_allclose(by_arrays.vcov, expected.vcov)
     table.to_csv(tmp_path / "households.csv", index=False)
     from_file = li.survey(tmp_path / "households.csv", weights="~w0", strata="~region", cluster="~area")
     np.testing.assert_allclose(expected.update(data=from_file).vcov, expected.vcov)
     scored = li.score(sample().where(OLDER), {"both": ["y", "y2"]}, limits=(0, 30))
-    np.testing.assert_allclose(li.lm("both ~ x", scored).vcov, li.lm("I(y / 2 + y2 / 2) ~ x", sample(), subset=OLDER).vcov)
+    np.testing.assert_allclose(
+        li.lm("both ~ x", scored).vcov, li.lm("I(y / 2 + y2 / 2) ~ x", sample(), subset=OLDER).vcov
+    )
     assert expected.call.startswith(f"li.glm({expected.formula!r}, li.survey(data, weights='w0', strata='region', ")
 
 
@@ -295,7 +307,9 @@ def test_mistakes(message):
 def test_a_cluster_that_is_all_of_its_stratum_is_not_lonely():
     table = households().assign(areas=lambda rows: rows["areas"].mask(rows["lone"] == "Z", 1))
     options = {**DESIGN, "strata": "lone", "fpc": "areas"}
-    np.testing.assert_allclose(answers(li.survey(table, **options)), answers(li.survey(table, **options, lonely="adjust")))
+    np.testing.assert_allclose(
+        answers(li.survey(table, **options)), answers(li.survey(table, **options, lonely="adjust"))
+    )
 
 
 def test_a_mean_within_one_cluster_has_no_error():
@@ -303,7 +317,8 @@ def test_a_mean_within_one_cluster_has_no_error():
 
 
 @pytest.mark.parametrize(
-    ("response", "family"), [("y", None), ("event", "binomial"), ("count", "negative_binomial"), ("rating", "multinomial")]
+    ("response", "family"),
+    [("y", None), ("event", "binomial"), ("count", "negative_binomial"), ("rating", "multinomial")],
 )
 def test_nothing_that_rests_on_a_likelihood_is_shown(response, family):
     steps = li.hierarchical(response, ["x", "sex"], sample(), family=family)

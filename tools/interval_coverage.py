@@ -161,7 +161,18 @@ def survey(rng: np.random.Generator, n: int) -> Intervals:
 
 STUDIES = {
     study.__name__: study
-    for study in (bootstrap, turning_points, hypothesis, mediate, effect_sizes, t_test, clustered, rlm, reliability, survey)
+    for study in (
+        bootstrap,
+        turning_points,
+        hypothesis,
+        mediate,
+        effect_sizes,
+        t_test,
+        clustered,
+        rlm,
+        reliability,
+        survey,
+    )
 }
 
 

@@ -72,7 +72,14 @@ def fit(
     """Fit a model and print its summary."""
     model = o.fitted(
         formula,
-        completed(sampled(o.source(data, read, scheduler), survey), impute, imputed, seed, [formula], grouping(cluster, correlation)),
+        completed(
+            sampled(o.source(data, read, scheduler), survey),
+            impute,
+            imputed,
+            seed,
+            [formula],
+            grouping(cluster, correlation),
+        ),
         family=family,
         link=link,
         variance=variance,
@@ -126,7 +133,14 @@ def compare(
 
     if len(formulas) < 2:
         raise typer.BadParameter("give at least two.", param_hint="FORMULAS")
-    table = completed(sampled(o.source(data, read, scheduler), survey), impute, imputed, seed, formulas, grouping(cluster, correlation))
+    table = completed(
+        sampled(o.source(data, read, scheduler), survey),
+        impute,
+        imputed,
+        seed,
+        formulas,
+        grouping(cluster, correlation),
+    )
     fits = on_common_rows(
         [
             o.fitted(
@@ -227,7 +241,14 @@ def report(
     """Write the whole analysis of a model: results, tables, plots and checks."""
     model = o.fitted(
         formula,
-        completed(sampled(o.source(data, read, scheduler), survey), impute, imputed, seed, [formula], grouping(cluster, correlation)),
+        completed(
+            sampled(o.source(data, read, scheduler), survey),
+            impute,
+            imputed,
+            seed,
+            [formula],
+            grouping(cluster, correlation),
+        ),
         family=family,
         link=link,
         variance=variance,

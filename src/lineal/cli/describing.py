@@ -59,7 +59,14 @@ def table_one(
 ) -> None:
     """Describe a sample as a paper's first table does, group by group."""
     table = li.table_one(
-        sampled(o.source(data, read), survey), columns, by=by, median=median, categorical=categorical, total=total, tests=tests, smd=smd
+        sampled(o.source(data, read), survey),
+        columns,
+        by=by,
+        median=median,
+        categorical=categorical,
+        total=total,
+        tests=tests,
+        smd=smd,
     )
     o.emit([table], form, output)
 

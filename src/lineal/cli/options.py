@@ -41,7 +41,9 @@ Family = Annotated[
     typer.Option(help="Fit a glm: binomial, poisson, negative_binomial, gamma, inverse_gaussian or a quasi family."),
 ]
 Link = Annotated[str | None, typer.Option(help="The glm's link, such as probit or log.")]
-Weights = Annotated[str | None, typer.Option(help="A column or expression of precision weights. Sampling weights go in --survey.")]
+Weights = Annotated[
+    str | None, typer.Option(help="A column or expression of precision weights. Sampling weights go in --survey.")
+]
 Vcov = Annotated[str | None, typer.Option(help="Robust errors: HC0, HC1, HC2, HC3, or NW for rows in order of time.")]
 Cluster = Annotated[str | None, typer.Option(help="A column by which to cluster the errors; a+b for two ways.")]
 Scheduler = Annotated[

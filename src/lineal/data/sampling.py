@@ -73,8 +73,10 @@ class Sampling:
 
     def root(self, totals: UnitTotals) -> Array:
         """Return a square M for which M'M is the covariance of the sums of some scores, which sum to zero."""
-        by_stage = [stage.deviations(totals(stage.units, stage.n_units)) for stage in self.stages]
-        return triangular_factor(by_stage[0] if len(by_stage) == 1 else np.vstack(by_stage))
+        factors = []
+        for stage in self.stages:
+            factors += map(triangular_factor, stage.deviations(totals(stage.units, stage.n_units)))
+        return triangular_factor(np.vstack(factors))
 
     def error(self, influence: Array) -> float:
         """Return the standard error of an estimate, given each row's weighted influence on it."""

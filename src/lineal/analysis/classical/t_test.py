@@ -14,7 +14,6 @@ from lineal.analysis.classical.samples import FormulaOrSamples, checked_alternat
 from lineal.analysis.survey.samples import SurveySamples, survey_samples
 from lineal.data.inputs import Data
 from lineal.data.survey import Survey
-from lineal.options import refuse_unused
 from lineal.display import apa
 from lineal.display.statements import claimed
 from lineal.errors import LinealError
@@ -22,6 +21,7 @@ from lineal.numerics.arrays import Array
 from lineal.numerics.distributions.noncentral import t_noncentrality
 from lineal.numerics.distributions.pooling import Pooled
 from lineal.numerics.distributions.tails import Alternative, t_critical, t_p_value
+from lineal.options import refuse_unused
 from lineal.prose import console_only, join, say
 
 

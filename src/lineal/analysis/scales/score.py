@@ -12,8 +12,8 @@ from lineal.analysis.scales.items import Item, Scales, answer_totals, checked_sc
 from lineal.analysis.scales.limits import LimitsOption
 from lineal.data.extending import with_columns
 from lineal.data.frame import Frame
-from lineal.data.kinds import DataKind
 from lineal.data.inputs import Data, as_frame
+from lineal.data.kinds import DataKind
 from lineal.errors import LinealError, counted, require_choice, warnings_noted
 from lineal.numerics.arrays import Array
 

@@ -4,15 +4,20 @@ With t the total in each of a stratum's n sampled units, and f its sampling frac
 (1 − f) n / (n − 1) Σ (t − t̄)(t − t̄)' to the covariance of the estimated totals.
 """
 
+from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Literal, TypeAlias
 
 import numpy as np
 
 from lineal.numerics.arrays import Array
+from lineal.numerics.linalg.sandwich import sums_by_cluster
+from lineal.numerics.runtime.parallel import spans
 
 # What to do about a stratum with one unit, in which no variance can be estimated.
 Lonely: TypeAlias = Literal["refuse", "adjust", "average", "certainty"]
+
+_BLOCK_CELLS = 30_000  # A block of this size is factored within the cache.
 
 
 @dataclass(frozen=True, eq=False)
@@ -71,17 +76,19 @@ class Stage:
         """What turns a stratum's total into its centre. A lonely unit is measured from the mean score, which is 0."""
         return np.where(self.sizes > 1, 1 / self.sizes, 0.0)
 
-    def deviations(self, totals: Array) -> Array:
-        """Turn the units' totals of some scores, units × k, into rows whose cross-products are the covariance."""
-        sums = np.column_stack([np.bincount(self.strata, column, self.n_strata) for column in totals.T])
+    def deviations(self, totals: Array) -> Iterator[Array]:
+        """Turn the units' totals, units × k, into blocks of rows whose cross-products add up to the covariance."""
+        if totals.shape[1] == 1:
+            sums = np.bincount(self.strata, totals[:, 0], self.n_strata)[:, None]
+        else:
+            _, sums = sums_by_cluster(self.strata, np.ones(self.n_units), totals)
         centres = sums * self._centring[:, None]
         roots = np.sqrt(self._multipliers)
+        for span in spans(self.n_units, max(_BLOCK_CELLS // totals.shape[1], 8 * totals.shape[1])):
+            strata = self.strata[span]
+            yield (totals[span] - centres.take(strata, axis=0)) * roots[strata, None]
         n_absent = self.sizes - np.bincount(self.strata, minlength=self.n_strata)
-        rows = np.empty((self.n_units + self.n_strata, totals.shape[1]))
-        np.subtract(totals, centres[self.strata], out=rows[: self.n_units])
-        rows[: self.n_units] *= roots[self.strata, None]
-        rows[self.n_units :] = centres * (roots * np.sqrt(n_absent))[:, None]
-        return rows
+        yield centres * (roots * np.sqrt(n_absent))[:, None]
 
     def cell_covariance(self, cells: Array, weights: Array, n_cells: int) -> Array:
         """Return the covariance of the weights' totals in some cells. Most units miss most cells, so this is sparse."""
