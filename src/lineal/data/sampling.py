@@ -73,7 +73,7 @@ class Sampling:
 
     def root(self, totals: UnitTotals) -> Array:
         """Return a square M for which M'M is the covariance of the sums of some scores, which sum to zero."""
-        factors = []
+        factors: list[Array] = []
         for stage in self.stages:
             factors += map(triangular_factor, stage.deviations(totals(stage.units, stage.n_units)))
         return triangular_factor(np.vstack(factors))

@@ -57,7 +57,7 @@ def survey_glm(draw: Draw) -> Analysis:
     r = f"""{design.r}
     m <- svyglm({formula}, s, family = {in_r}, control = list(epsilon = 1e-11, maxit = 100))
     if ('{family}' != 'gaussian') excuse_unless_finite(m)
-    m <- fitted_model(svyglm({formula}, s, family = {in_r}, mustart = NULL, start = coef(m), control = list(epsilon = 1e-11)))
+    m <- fitted_model(svyglm({formula}, s, family = {in_r}, start = coef(m), control = list(epsilon = 1e-11)))
     current$condition <- current$condition^2
     excuse_if(min(SE(m)^2 / diag(summary.glm(m)$cov.scaled)) < 1e-10, 'a variance of zero has no test')
     list(estimate = coef(m), std_error = SE(m), p_value = coef(summary(m))[, 4])"""
@@ -71,7 +71,8 @@ def survey_describe(draw: Draw) -> Analysis:
     s <- subset(s, !is.na(y)); m <- svymean(~y, s)
     excuse_if(nrow(unique(s$cluster)) < 2, 'a mean within one cluster has no error, where R gives zero')
     current$condition <- 1 + min(1e6, abs(coef(m)) / SE(m), na.rm = TRUE)
-    list(mean = coef(m), se = SE(m), variance = coef(svyvar(~y, s)), median = coef(svyquantile(~y, s, .5, ci = FALSE)))"""
+    list(mean = coef(m), se = SE(m), variance = coef(svyvar(~y, s)),
+         median = coef(svyquantile(~y, s, .5, ci = FALSE)))"""
     return Analysis(lambda: li.describe(design.sample(), "y"), r)
 
 

@@ -93,7 +93,7 @@ def read_copies(first: FormulaOrSamples, second: ArrayLike | Data, data: Data, *
     if not isinstance(first, str) or not isinstance(given, Imputed):
         return [read_samples(first, [second], data, paired=paired)]
     rows = ImputedRows.of(first, formula_data(first, second, data))
-    copies = [_formula_samples(model, paired=paired, ranks=False) for model in rows.copies]
+    copies = [formula_samples(model, paired=paired, ranks=False) for model in rows.copies]
     if any(copy.names != copies[0].names for copy in copies):
         raise LinealError(f"The groups of '{copies[0].by}' differ between the imputations. Merge the rare ones.")
     of_rows = model_notes(rows.copies[0])

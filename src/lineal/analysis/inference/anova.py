@@ -196,7 +196,7 @@ class TermTests:
         name = "Analysis of variance"
         if fit.capability(LikelihoodRatios):
             name = "Analysis of deviance"
-        elif symbol == "χ²" or fit.capability(Sampling):
+        elif symbol == "χ²" or fit.capability(Sampling) is not None:
             name = "Wald tests of the terms"
             kind = f"Type {TYPE_NAMES[self.kind]}"
         return either(f"{name}, {kind}: {fit.formula}", say(f"{name} for {{}}", fit.problem.response_label))
