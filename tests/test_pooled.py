@@ -153,6 +153,15 @@ def test_predictions_and_means(data):
         FITS["subset"](data).predict()
 
 
+@pytest.mark.parametrize("name", ["ordinal", "multinomial"])
+def test_pooled_probabilities_sum_to_one_and_their_limits_are_probabilities(data, name):
+    fit = FITS[name](data)
+    table = fit.predict(interval="confidence")
+    np.testing.assert_allclose(table["estimate"], np.mean([each.predict()["estimate"] for each in fit.fits], axis=0))
+    np.testing.assert_allclose(table["estimate"].groupby(level=0).sum(), 1)
+    assert table.eval("0 < conf_low < estimate < conf_high < 1").all()
+
+
 @pytest.mark.parametrize(
     "term", ["poly({}, 2)", "ns({}, 3)", "scale({})", "cut({}, 3)", "I({0} > median({0}))", "rank({})"]
 )

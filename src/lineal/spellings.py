@@ -155,9 +155,7 @@ def naming_our_options(function: Callable[..., Any]) -> Callable[..., Any]:
 
     @functools.wraps(function)
     def checked(*arguments: Any, **options: Any) -> Any:
-        for name in options:
-            if name not in parameters:
-                raise UnknownOption(f"{name}= is not an option here. {_option_advice(name, parameters)}")
+        require_options(options, parameters)
         try:
             return function(*arguments, **options)
         except KindRefused as error:
@@ -165,6 +163,13 @@ def naming_our_options(function: Callable[..., Any]) -> Callable[..., Any]:
             raise
 
     return checked
+
+
+def require_options(given: Collection[str], known: Collection[str]) -> None:
+    """Refuse an option that is not known, with the name of the one to use."""
+    for name in given:
+        if name not in known:
+            raise UnknownOption(f"{name}= is not an option here. {_option_advice(name, known)}")
 
 
 def _option_advice(name: str, known: Collection[str]) -> str:

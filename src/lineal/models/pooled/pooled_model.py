@@ -31,12 +31,12 @@ from lineal.models.core.wording import exponentiated, null_model_line, summary_b
 from lineal.models.pooled import error_parameters as errors
 from lineal.models.pooled.estimates import PooledEstimates, pooled_estimates
 from lineal.models.pooled.notes import merged_notes
-from lineal.models.pooled.predictions import pooled_predictions
+from lineal.models.pooled.predictions import pooled_outcomes, pooled_predictions
 from lineal.models.pooled.problem import ImputedProblem, OneImputation
 from lineal.numerics.arrays import Array
 from lineal.numerics.distributions.pooling import pooled_r_squared
 from lineal.prose import say
-from lineal.spellings import UnknownName, UnknownOption
+from lineal.spellings import UnknownName, require_options
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
@@ -91,13 +91,13 @@ class PooledModel(Model):
         assert isinstance(problem, ImputedProblem)
         return self._refitted(problem, self.fits[0])
 
-    def update(self, formula: str = ". ~ .", data: Data = None) -> Any:
+    def update(self, formula: str = ". ~ .", data: Data = None, **options: Any) -> Any:
         """Fit a changed formula, or other data, with the same options. The data need not be imputed."""
-        if data is None:
+        if data is None and not options:
             return super().update(formula)
-        if isinstance(data, Imputed):
-            return self._fitted_by(partial(self.fits[0].update, formula), data)
-        return self.fits[0].update(formula, data)
+        of_first = partial(self.fits[0].update, formula, **options)
+        data = self.problem.rows.data if data is None else data
+        return self._fitted_by(of_first, data) if isinstance(data, Imputed) else self.fits[0].update(formula, data, **options)
 
     @property
     def title(self) -> str:
@@ -223,19 +223,15 @@ class PooledModel(Model):
         The options are those of the model's own `predict`.
         """
         known = inspect.signature(self.fits[0].predict).parameters
-        for name in options.keys() - known.keys():
-            raise UnknownOption(f"{name}= is not an option here. Choose from {', '.join(known)}.")
+        require_options(options, known)
         try:
             rows = None if new is None else as_frame(new)
         except KindRefused:
             raise LinealError(
                 "The rows to predict must be one table. Give data.complete(1), or leave new out."
             ) from None
-        if len(self.predictors) == 1:
-            return pooled_predictions(self.fits, self.estimates.degrees, rows, interval, level, options)
-        if rows is None or options:
-            raise cannot_pool(f"For a {self.fits[0].title}, any prediction but the mean of new rows")
-        return super().predict(rows, interval=interval, level=level)
+        pooled = pooled_predictions if len(self.predictors) == 1 else pooled_outcomes
+        return pooled(self.fits, self.estimates.degrees, rows, interval, level, options)
 
     def _fitted_and_residuals(self) -> tuple[Array, Array]:
         raise cannot_pool("Fitted values and residuals")
