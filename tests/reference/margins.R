@@ -1,9 +1,10 @@
 # Average marginal effects. marginaleffects takes differences, so its errors have about five digits.
+# It can learn poly(), ns() and scale() anew from the shifted rows, and give a slope of zero. So here each is written
+# with nothing to learn, which is the same model.
 library(splines)
 library(marginaleffects)
 options(marginaleffects_safe = FALSE)
-d <<- transform(survey, trials = k + 3, hits = pmin(count, k + 3), two = 1 + flag,
-                rating = cut(y, c(0, 9, 11, 13, 99), labels = FALSE))
+d <<- transform(survey, trials = k + 3, hits = pmin(count, k + 3), rating = cut(y, c(0, 9, 11, 13, 99), labels = FALSE))
 tight <- list(epsilon = 1e-14, maxit = 100)
 
 # lineal's rows are by variable, then by contrast, then by outcome, and then by group.
@@ -15,7 +16,7 @@ kept <- function(name, m, variables, ..., effect = avg_slopes) {
   })
   keep(name, setNames(do.call(rbind, rows), c("estimate", "std_error", "conf_low", "conf_high")))
 }
-logistic <- glm(event ~ x * b + poly(z, 2) + a + flag, binomial, d, control = tight)
+logistic <- glm(event ~ x * b + z + I(z^2) + a + flag, binomial, d, control = tight)
 every <- c("x", "b", "z", "a", "flag")
 kept("logistic", logistic, every)
 kept("link", logistic, every, type = "link")
@@ -28,11 +29,12 @@ kept("differences", logistic, "x", by = "b", hypothesis = "b2 - b1 = 0")
 kept("two values", logistic, list(list(z = c(2, 7))), effect = avg_comparisons)
 found <- avg_comparisons(logistic, variables = "b", comparison = "lnratioavg", numderiv = "richardson")
 keep("risk ratio", with(found, list(estimate = exp(estimate), conf_low = exp(conf.low), conf_high = exp(conf.high), p_value = p.value)))
-kept("probit splines", glm(event ~ ns(x, 3) + bs(z, df = 4, Boundary.knots = c(0, 10)) + m, binomial("probit"), d, control = tight),
-     c("x", "z", "m"), newdata = subset(d, !is.na(m)))
+splines <- bquote(event ~ ns(x, knots = .(unname(quantile(d$x, 1:2 / 3))), Boundary.knots = .(range(d$x))) +
+                    bs(z, knots = .(median(d$z)), Boundary.knots = c(0, 10)) + m)
+kept("probit splines", glm(eval(splines), binomial("probit"), d, control = tight), c("x", "z", "m"), newdata = subset(d, !is.na(m)))
 kept("trials", glm(cbind(hits, trials - hits) ~ log(z) * b, binomial("cloglog"), d, control = tight), c("z", "b"), wts = d$trials, newdata = d)
 kept("offset", glm(count ~ z + sqrt(x) + offset(log(z)), poisson, d, control = tight), c("z", "x"), newdata = d)
-kept("gamma", glm(y ~ scale(x) + factor(k > 1):z, Gamma, d, control = tight), c("x", "z"), newdata = d, df = 116)
+kept("gamma", glm(y ~ x + factor(k > 1):z, Gamma, d, control = tight), c("x", "z"), newdata = d, df = 116)
 kept("weighted", lm(y ~ x * z + a * I(z^2), d, weights = w), c("x", "z", "a"), wts = d$w, df = 111)
 kept("unweighted", lm(y ~ x * z + a * I(z^2), d, weights = w), c("x", "z", "a"), df = 111)
 kept("log scale", lm(log(y) ~ x * b, d), c("x", "b"), df = 116)

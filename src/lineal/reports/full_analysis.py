@@ -21,6 +21,7 @@ from lineal.models.core.wording import overall_words, terms_in_words
 from lineal.models.marginal.grid import Grid
 from lineal.prose import capitalised, either, join, of_runs, paper_only, reference_to, runs_of, say, series
 from lineal.reports.appendix import checks_part, classification_part, reproduction_part
+from lineal.reports.average_effects import effects_paragraph, effects_table, reported_effects
 from lineal.reports.findings import Finding, Findings, see, significance
 from lineal.reports.follow_ups import main_effects_figure
 from lineal.reports.repeated_findings import RepeatedFindings, cell_descriptives, overall_figure, residuals_figure
@@ -45,6 +46,7 @@ def full_analysis(fit: Model, file_name: str | None) -> tuple[list[Block], list[
     findings = findings or []
     checks, about_checks = attempted(lambda: check(fit))
     grid = Grid(fit)
+    averages, about_averages = attempted(lambda: reported_effects(fit, grid))
 
     opening = _opening(fit)
     imputations = fit.capability(Imputations)
@@ -52,6 +54,7 @@ def full_analysis(fit: Model, file_name: str | None) -> tuple[list[Block], list[
         *([] if imputations is None else [imputations.rows.method_sentences()]),
         join(" ", [opening.sentence, *_variation_sentences(fit)]),
         *_paragraphs(findings),
+        *effects_paragraph(averages),
         join(" ", [*fit.problem.caveats, _checks_sentence(checks)]),
     ]
     follow_ups = [finding.follow_up for finding in findings if finding.follow_up is not None]
@@ -61,6 +64,7 @@ def full_analysis(fit: Model, file_name: str | None) -> tuple[list[Block], list[
         partial(_term_tests, fit, tests),
     ]
     displays += [each.blocks for each in follow_ups]
+    displays.append(lambda: [*effects_table(averages), *about_averages])
     if fit.estimates.converged:
         displays.append(partial(main_effects_figure, grid, follow_ups))
         displays.append(partial(_random_effects_figure, fit))

@@ -62,6 +62,9 @@ class Wording:
         scale = self.grid.scale
         if self.grid.outcome is not None:
             return say("probability of each level of {}", fit.problem.response_label)
+        outcome = fit.capability(BinaryOutcome)
+        if self._is_risk and outcome is not None and outcome.has_trials:
+            return say("probability of a success")
         if self.method.scale == "response" or not scale.name:
             return fit.predictors[0].mean_label
         return (

@@ -1,0 +1,274 @@
+"""Average marginal effects: against R, and against their definitions."""
+
+import numpy as np
+import pandas as pd
+import pytest
+from oracle import REFERENCE, assert_as_r, survey
+from toy_models import multinomial
+
+import lineal as li
+
+LOGISTIC = "event ~ x * b + poly(z, 2) + a + flag"
+WEIGHTED = "y ~ x * z + a * I(z^2)"
+
+
+@pytest.fixture
+def d():
+    table = survey()
+    rating = pd.cut(table["y"], [0, 9, 11, 13, 99], labels=False) + 1
+    return table.assign(trials=table["k"] + 3, hits=np.minimum(table["count"], table["k"] + 3), rating=rating)
+
+
+def wards():
+    return pd.read_csv(REFERENCE / "margins_wards.csv")
+
+
+def logistic(d, **options):
+    return li.glm(LOGISTIC, d, family="binomial", **options)
+
+
+def binomial_wards():
+    return li.glmer("cbind(hits, 4 - hits) ~ x * b + (x | ward)", wards(), family="binomial")
+
+
+def effects(*arguments, **options):
+    return li.marginal_effects(*arguments, **options).tidy()
+
+
+AS_IN_R = {
+    "logistic": lambda d: effects(logistic(d)),
+    "link": lambda d: effects(logistic(d), scale="link"),
+    "robust": lambda d: effects(logistic(d, vcov="HC3")),
+    "clustered": lambda d: effects(logistic(d, cluster="site", vcov="HC1")),
+    "by": lambda d: effects(logistic(d), ["x", "b"], by="b"),
+    "by another column": lambda d: effects(logistic(d), "x", by="e"),
+    "at": lambda d: effects(logistic(d), ["x", "b"], at={"z": [2, 7]}),
+    "differences": lambda d: li.marginal_effects(logistic(d), "x", by="b").differences().tidy(),
+    "two values": lambda d: effects(logistic(d), {"z": [2, 7]}),
+    "risk ratio": lambda d: effects(logistic(d), "b", compare="ratio"),
+    "probit splines": lambda d: effects(
+        li.glm("event ~ ns(x, 3) + bs(z, df = 4, Boundary.knots = c(0, 10)) + m", d, family="binomial", link="probit")
+    ),
+    "trials": lambda d: effects(li.glm("cbind(hits, trials - hits) ~ log(z) * b", d, family="binomial", link="cloglog")),
+    "offset": lambda d: effects(li.glm("count ~ z + sqrt(x) + offset(log(z))", d, family="poisson")),
+    "gamma": lambda d: effects(li.glm("y ~ scale(x) + factor(k > 1):z", d, family="gamma", link="inverse"), ["x", "z"]),
+    "weighted": lambda d: effects(li.lm(WEIGHTED, d, weights="w")),
+    "unweighted": lambda d: effects(li.lm(WEIGHTED, d, weights="w"), weighted=False),
+    "log scale": lambda d: effects(li.lm("log(y) ~ x * b", d), scale="link"),
+    "back-transformed": lambda d: effects(li.lm("log(y) ~ x * b", d)),
+    "rlm": lambda d: effects(li.rlm("y ~ x * b", d)),
+    "multinomial": lambda d: effects(li.glm("e ~ x * b + log(z)", d, family="multinomial")),
+    **{
+        f"ordinal {link}": lambda d, link=link: effects(li.glm("rating ~ x * b + log(z)", d, family="ordinal", link=link))
+        for link in ("logit", "probit", "cloglog")
+    },
+    "lmer": lambda d: effects(li.lmer("y ~ x * b + (1 | many)", d)),
+    "glmer": lambda d: effects(binomial_wards()),
+    "typical group": lambda d: effects(binomial_wards(), random_effects="zero"),
+    "glmer counts": lambda d: effects(li.glmer("count ~ x * b + (1 | ward)", wards(), family="poisson")),
+}
+
+
+@pytest.mark.parametrize("name", AS_IN_R)
+def test_as_in_r(d, name):
+    """R differentiates by differences, twice over, which leaves about four digits."""
+    assert_as_r(AS_IN_R[name](d), "margins", name, rtol=1e-4, atol=2e-6)
+
+
+TRANSFORMS = [
+    "log(z, 3) + log2(z) * x + exp(-z / 4)",
+    "poly(z, 3, raw = TRUE) * a",
+    "poly(z, x, degree = 2)",
+    "poly(log(z), 2) : I(z * x)",
+    "splines::ns(sqrt(z), 3) + scale(z^2) : b",
+    "bs(z, df = 5, degree = 2, Boundary.knots = c(0, 10))",
+    "I(x / z - z^x / 1e18 + 2^z + (z - mean(z))^2)",
+    "pmax(z - 4.005, 0) + pmin(z, x / 2.0001) + abs(z - 6.005) + ifelse(b == 'u', z, -z^2)",
+    "sin(z) + cos(z) + tan(z / 9) + tanh(z / 5) + I(sinh(z / 3) + cosh(z / 4)) + atan(z)",
+    "I(asin(z / 10) + 2 * acos(z / 11) + asinh(z) + acosh(z + 1) + atanh(z / 10)) + I(gamma(z / 3) + lgamma(z))",
+    "I(pnorm(z - 5) + qnorm(z / 10) + plogis(z - 3) + qlogis(z / 10)) + I(log1p(z) + expm1(z / 5) + log10(z))",
+    "cbind(z, z^2) + I(z %% 2.0005) + offset(z / 3)",
+    "0 + a / z + I((z - 5.005) * (z > 5.005))",
+]
+
+
+@pytest.mark.parametrize("right_side", TRANSFORMS)
+def test_a_slope_is_that_of_the_predictions(d, right_side):
+    fit = li.glm(f"y ~ {right_side}", d, family="gamma", link="log")
+    above, below = (fit.predict(d.assign(z=d["z"] + step))["estimate"].mean() for step in (1e-5, -1e-5))
+    assert effects(fit, "z")["estimate"].item() == pytest.approx((above - below) / 2e-5, rel=1e-6, abs=1e-8)
+
+
+@pytest.mark.parametrize(
+    ("formula", "options"),
+    [
+        ("count ~ x * z", {"family": "poisson", "link": "sqrt"}),
+        ("y ~ x * z", {"family": "inverse_gaussian", "link": "1/mu^2"}),
+        ("log10(y + 1) ~ x * z", {"family": "gamma", "link": "log"}),
+        ("e ~ x * z", {"family": "multinomial", "reference": "q"}),
+    ],
+)
+@pytest.mark.parametrize("compare", ["difference", "ratio"])
+def test_a_slope_and_its_error_are_the_limit_of_a_comparison(d, formula, options, compare):
+    fit = li.glm(formula, d, **options)
+    slope = effects(fit, "z", at={"z": 4}, compare=compare)
+    change = effects(fit, {"z": [4 - 5e-5, 4 + 5e-5]}, compare=compare)
+    per_unit = change["estimate"] * 1e4 if compare == "difference" else change["estimate"] ** 1e4
+    np.testing.assert_allclose(slope["estimate"], per_unit, rtol=1e-7)
+    np.testing.assert_allclose(slope["statistic"], change["statistic"], rtol=1e-6)
+
+
+def test_the_protocol_is_enough(d):
+    ours = effects(li.glm("e ~ x * b", d, family="multinomial"))
+    pd.testing.assert_frame_equal(effects(multinomial("e ~ x * b", d)), ours)
+    assert ours.groupby("term")["estimate"].sum().to_numpy() == pytest.approx(0, abs=1e-14)
+
+
+@pytest.mark.parametrize("options", [{}, {"cluster": "site"}])
+def test_an_additive_linear_model_gives_its_coefficients(d, options):
+    fit = li.lm("y ~ x + many + flag", d, **options)
+    columns = ["estimate", "std_error", "p_value", "conf_low"]
+    np.testing.assert_allclose(effects(fit)[columns], fit.tidy()[columns][1:], rtol=1e-9)
+
+
+def test_ratios_under_a_log_link_are_its_coefficients(d):
+    fit = li.glm("count ~ z + a", d, family="poisson", offset=np.log(d["w"]).to_numpy())
+    columns = ["estimate", "p_value", "conf_low", "conf_high"]
+    np.testing.assert_allclose(effects(fit, compare="ratio")[columns], fit.tidy(exponentiate=True)[columns][1:])
+
+
+def test_a_huge_origin_costs_no_digits(d):
+    plain = effects(li.glm("event ~ x * b", d, family="binomial"))
+    moved = effects(li.glm("event ~ x * b", d.assign(x=d["x"] * 1e4 + 1.7e9), family="binomial"))
+    np.testing.assert_allclose(moved["statistic"], plain["statistic"], rtol=1e-7)
+
+
+def test_weights_count_as_copies(d):
+    copies = d.loc[d.index.repeat(d["k"])]
+    expected = effects(li.glm("event ~ x * b", copies, family="binomial"), by="a")
+    pd.testing.assert_frame_equal(effects(li.glm("event ~ x * b", d, family="binomial", weights="k"), by="a"), expected)
+
+
+def test_every_way_to_write_a_corner_has_the_mean_of_its_two_slopes(d):
+    forms = ["k + pmax(k, 2)", "k + I((k - 2) * (k > 2))", "k + ifelse(k >= 2, k, 2)", "bs(k, knots = 2, degree = 1)"]
+    before, change = li.lm(f"y ~ {forms[0]}", d).coef[1:]
+    expected = before + change * ((d["k"] > 2).mean() + (d["k"] == 2).mean() / 2)
+    assert [effects(li.lm(f"y ~ {form}", d))["estimate"].item() for form in forms] == pytest.approx([expected] * 4)
+
+
+def test_numbers_that_are_groups_are_compared(d):
+    d = d.assign(sex=d["flag"] + 1)
+    fit = li.lm("y ~ cut(z, c(0, 3, 6, 9)) + factor(event) + sex + I(x > 10) + relevel(a, 'top')", d)
+    found = effects(fit)
+    assert list(found["term"]) == ["z", "z", "event", "sex", "I(x > 10)", "a", "a"]
+    assert list(found["contrast"][1:6]) == ["(6,9] - (0,3]", "1 - 0", "2 - 1", "TRUE - FALSE", "low - top"]
+    np.testing.assert_allclose(found["estimate"], fit.coef[1:])
+    assert list(effects(fit, "sex", by="z")["z"]) == ["(0,3]", "(3,6]", "(6,9]"]
+
+
+def test_steps_are_not_passed_off_as_slopes(d):
+    fit = li.lm("y ~ x + I(x > 10) + round(z)", d)
+    result = li.marginal_effects(fit)
+    assert result.tidy()["estimate"].item() == pytest.approx(fit.coef["x"])
+    assert "The slope of x leaves out any jump in I(x > 10)." in result.notes
+    assert any("'z' enters the model only in steps" in note for note in result.notes)
+    assert effects(fit, {"z": [2, 5]})["estimate"].item() == pytest.approx(3 * fit.coef["round(z)"])
+
+
+def test_a_labelled_item_is_compared_by_its_labels_or_sloped_by_its_codes(d):
+    d["item"] = d["a"].astype("category")
+    d.attrs["codes"] = {"item": {"low": 1, "Mid": 2, "top": 5}}
+    scored = li.lm("y ~ as.numeric(item)", d)
+    assert effects(scored)["estimate"].item() == pytest.approx(scored.coef.iloc[1])
+    assert effects(li.lm("y ~ item", d), {"item": [1, 5]})["contrast"].item() == "top - low"
+
+
+@pytest.mark.parametrize(
+    ("make", "options", "is_lost", "cause"),
+    [
+        (lambda d: li.lm("y ~ a * e + x", d), {}, [True, True, False, True, False], "empty cell"),
+        (lambda d: li.lm("y ~ x + z + twice", d.assign(twice=2 * d["z"])), {}, [False, True, True], "aliased"),
+        (lambda d: li.lm("y ~ sqrt(k) + x", d), {}, [True, False], "slope is undefined"),
+        (lambda d: li.lm("y ~ ifelse(k > 0, log(k), 0) + x", d), {}, [True, False], "slope is undefined"),
+        (lambda d: li.lm("y ~ cut(z, c(0, 5, 9))", d), {"variables": {"z": [1, 7, 12]}}, [False, True], "undefined"),
+        (lambda d: li.lm("I(y - 50) ~ b", d), {"compare": "ratio"}, [True], "not positive"),
+        (
+            lambda d: li.glm("I(event * (a != 'top')) ~ x + a", d, family="binomial"),
+            {},
+            [False, False, True],
+            "separation",
+        ),
+    ],
+)
+@pytest.mark.filterwarnings("ignore::lineal.LinealWarning")
+def test_what_cannot_be_estimated_is_no_number(d, make, options, is_lost, cause):
+    fit = make(d)
+    with pytest.warns(li.LinealWarning, match=cause):
+        result = li.marginal_effects(fit, **options)
+    table = result.tidy()
+    assert list(table["estimate"].isna()) == list(table["p_value"].isna()) == is_lost
+    assert "not estimable" in result.apa()
+
+
+def test_groups_with_no_rows_are_left_out(d):
+    result = li.marginal_effects(li.lm("y ~ x * z", d.assign(e=d["e"].mask(d.index == 0))), "x", by=["a", "e"])
+    assert len(result.tidy()) == 8
+    assert len(result.differences(adjust="holm").tidy()) == 28
+    assert "Rows that lack a value of e are in no group." in result.notes
+
+
+@pytest.mark.parametrize("formula", ["event ~ poly(x, 2) * a + factor(k) + m", "e ~ x * a + flag"])
+@pytest.mark.filterwarnings("ignore::lineal.LinealWarning")
+def test_a_stream_gives_the_same(d, tmp_path, formula):
+    d = d.assign(k=d["k"].clip(upper=3)).sort_values("a")
+    for i in range(3):
+        d[40 * i : 40 * (i + 1)].to_parquet(tmp_path / f"{i}.parquet")
+    family = "binomial" if formula.startswith("event") else "multinomial"
+    streamed, loaded = (li.glm(formula, data, family=family) for data in (str(tmp_path / "*.parquet"), d))
+    pd.testing.assert_frame_equal(effects(streamed, by="a"), effects(loaded, by="a"), rtol=1e-6)
+    with pytest.raises(li.LinealError, match="in memory"):
+        effects(streamed, by="site")
+
+
+def test_many_spans_add_up(d):
+    few = effects(li.glm("event ~ x * b + many", d, family="binomial"), by="b")
+    many = effects(li.glm("event ~ x * b + many", pd.concat([d] * 625), family="binomial"), by="b")
+    np.testing.assert_allclose(many[["estimate", "std_error"]] * [1, 25], few[["estimate", "std_error"]], rtol=1e-6)
+
+
+@pytest.mark.parametrize(
+    ("options", "message"),
+    [
+        ({"variables": "y2"}, "'y2' is not a predictor"),
+        ({"variables": []}, "no predictor"),
+        ({"variables": {"z": [2]}}, "different values of 'z'"),
+        ({"variables": {"z": ["a", "b"]}}, "finite numbers"),
+        ({"variables": {"a": ["low", "tip"]}}, "Did you mean 'top'"),
+        ({"variables": "a", "at": {"a": "low"}}, "at= cannot fix 'a'"),
+        ({"by": "x"}, "'x' is a number with"),
+        ({"by": "sight"}, "Did you mean 'site'"),
+        ({"at": [1, 2]}, "at= is a dict"),
+        ({"at": {"x": range(100), "z": range(100)}}, "10,000 combinations"),
+        ({"compare": "odds"}, "compare='odds'"),
+        ({"compare": "ratio", "scale": "link"}, "response's units"),
+        ({"random_effects": "zero"}, "the model has none"),
+    ],
+)
+def test_mistakes_are_named(d, options, message):
+    with pytest.raises(li.LinealError, match=message):
+        li.marginal_effects(logistic(d), **options)
+
+
+def test_the_notes_say_what_was_done(d):
+    assert "geometric means" in li.marginal_effects(li.lm("log(y) ~ x", d)).to_text()
+    notes = " ".join(li.marginal_effects(binomial_wards()).notes)
+    assert "numbers of trials" in notes
+    assert "distribution of the random effects" in notes
+
+
+def test_a_logistic_report_has_them(d):
+    fit = li.glm("event ~ x + b", d, family="binomial")
+    report = " ".join(li.report(fit).to_text().split())
+    assert "Average marginal effects on the probability" in report
+    assert li.marginal_effects(fit).apa("x").replace("−", "-") in report
+    assert "marginal effects" not in li.report(li.lm("y ~ x", d)).to_text()
