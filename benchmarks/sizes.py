@@ -121,6 +121,11 @@ CALLS = {
         SHAPES,
     ),
     "effects": (lambda s: li.effects(s.fit, "x3"), "summary(emmeans::emmeans(m, 'x3', at = list(x3 = 1:50)))", SHAPES),
+    "marginal_effects": (
+        lambda s: li.marginal_effects(s.fit, ["x3", "g"]),
+        "marginaleffects::avg_slopes(m, variables = c('x3', 'g'))",
+        SMALL,
+    ),
     "step": (lambda s: li.step(s.fit), "step(m, trace = 0)", SMALL),
     "forward_select": (
         lambda s: li.forward_select(s.formula, s.d),

@@ -23,6 +23,14 @@ def test_fit_prints_the_librarys_summary(d):
     assert (done.returncode, done.stdout) == (0, f"{fit}\n\n{li.anova(fit, type=2)}\n")
 
 
+def test_marginal_effects_alone_fill_a_csv(d):
+    options = ["--margins", "--variable", "a=top,low", "--variable", "x", "--by", "b", "--at", "z=2,7", "--ratio"]
+    done = lineal("fit", REFERENCE / "survey.csv", "y ~ x * a + z", *options, "--format", "csv")
+    fit = li.lm("y ~ x * a + z", d)
+    effects = li.marginal_effects(fit, {"a": ["top", "low"], "x": None}, by="b", at={"z": [2, 7]}, compare="ratio")
+    assert done.stdout.split() == effects.to_csv().split()
+
+
 def test_correlated_errors():
     options = ["--correlation", "ar1(Days | Subject)", "--variance", "exp(Days)", "--method", "ML"]
     done = lineal("fit", "sleepstudy", "Reaction ~ Days", *options)

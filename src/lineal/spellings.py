@@ -40,6 +40,9 @@ _FUNCTIONS = {
     "aov_ez": "li.repeated_anova",
     "ezANOVA": "li.repeated_anova",
     "joint_tests": "li.emmeans(fit, term, by=).joint_tests()",
+    "avg_slopes": "li.marginal_effects",
+    "avg_comparisons": "li.marginal_effects",
+    "margins": "li.marginal_effects",
     "Anova": "li.anova(fit, type=2)",
     "drop1": "li.anova(fit, type=2)",
     "TukeyHSD": "li.tukey_hsd",
@@ -70,6 +73,8 @@ _FUNCTIONS = {
 _OPTIONS = {  # A dot is read as an underscore.
     "var_equal": "equal_var",
     "conf_level": "level",
+    "comparison": "compare",
+    "wts": "weighted",
     "newdata": "new",
     "p_adjust_method": "adjust",
     "p_adjust": "adjust",

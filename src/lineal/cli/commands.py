@@ -6,6 +6,7 @@ import typer
 
 import lineal as li
 from lineal.cli import describing, planning, repeated, scales
+from lineal.cli import margins as me
 from lineal.cli import options as o
 from lineal.cli.messages import in_shell_syntax
 
@@ -58,6 +59,11 @@ def fit(
     contrasts: o.Contrasts = None,
     anova: Annotated[int | None, typer.Option(min=1, max=3, help="Add the ANOVA table of this type.")] = None,
     check: Annotated[bool, typer.Option("--check", help="Add the checks of the model's assumptions.")] = False,
+    margins: me.Margins = False,
+    variable: me.Variable = None,
+    by: me.By = None,
+    at: me.At = None,
+    ratio: me.Ratio = False,
     read: o.Read = None,
     scheduler: o.Scheduler = None,
     form: o.Format = o.Form.text,
@@ -86,6 +92,11 @@ def fit(
         results.append(li.anova(model, type=cast("TestType", anova)))
     if check:
         results.append(li.check(model))
+    effects = me.marginal_effects(model, margins, variable, by, at, ratio)
+    if effects is not None and o.holds_one_table(form, output):
+        results[0] = effects
+    elif effects is not None:
+        results += o.with_plot(effects, "Average Marginal Effects", output)
     o.emit(results, form, output)
 
 
@@ -139,8 +150,7 @@ def compare(
         ]
     )
     results: list[Any] = [li.table(*fits, layout="full" if full else "compact")]
-    holds_one_table = form == o.Form.csv or (output or "").endswith(".csv")
-    if not holds_one_table:
+    if not o.holds_one_table(form, output):
         try:
             results.append(li.anova(*fits))
         except li.LinealError as error:

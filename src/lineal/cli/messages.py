@@ -17,6 +17,8 @@ _FLAGS = {
     **{name: f"--{name}" for name in ("limits", "least", "factors", "components", "rotation")},
     "equal_var": "--equal-var",
     "covariates": "--covariate",
+    "variables": "--variable",
+    "at": "--at",
 }
 _TEXT = r"""'(?:[^'\\]|\\.)*'|"(?:[^"\\]|\\.)*\""""
 _VALUE = rf"\[(?:{_TEXT}|[^]'\"])*\]|\{{(?:{_TEXT}|[^}}'\"])*\}}|{_TEXT}|True|False|-?\d+(?:\.\d+)?"
@@ -46,6 +48,8 @@ def _rewritten(match: re.Match[str]) -> str:
         value = ast.literal_eval(written) if written else None
     except (ValueError, SyntaxError):
         return match[0]
+    if name in _FLAGS and isinstance(value, dict):
+        return " ".join(f"{_FLAGS[name]} {shlex.quote(f'{key}={_plain(each)}')}" for key, each in value.items())
     if name in _FLAGS:
         return _FLAGS[name] if value is None or value is True else f"{_FLAGS[name]} {shlex.quote(_plain(value))}"
     if isinstance(value, dict):

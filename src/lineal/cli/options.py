@@ -109,6 +109,10 @@ def with_plot(result: Any, title: str, output: str | None) -> list[Any]:
     return [result, (result.plot(), title)]
 
 
+def holds_one_table(form: Form, output: str | None) -> bool:
+    return form == Form.csv or (output or "").endswith(".csv")
+
+
 def confirm(output: str) -> None:
     print(f"Wrote {output}", flush=True)
 

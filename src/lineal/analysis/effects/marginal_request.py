@@ -26,7 +26,7 @@ from lineal.models.marginal.grid import Grid, count_rows, crossed
 from lineal.models.marginal.variable import Variable
 from lineal.numerics.arrays import Array
 from lineal.options import as_list
-from lineal.prose import say
+from lineal.prose import either, say
 
 MOST_LEVELS = 300
 MOST_PLACES = 5_000
@@ -135,7 +135,8 @@ class Request:
             try:
                 focus = self._focus(variable)
             except LinealError as refusal:
-                self.notes.append(str(refusal))
+                in_paper = say("No one effect sums up {}, which is left out.", variable.label)
+                self.notes.append(either(str(refusal), in_paper))
                 continue
             if not (focus.levels and name in self.grid.given):
                 focuses.append(focus)
@@ -173,7 +174,7 @@ class Request:
         if not has_slope:
             raise LinealError(
                 f"'{name}' enters the model only in steps, through {listing(node.text for node in uses)}, so it has "
-                f"no slope. Compare two of its values, as in variables={{'{name}': [low, high]}}."
+                f"no slope. Compare two of its values, as in variables={{'{name}': [1, 2]}}."
             )
         steps = [node for node in uses if node in self._codings or has_steps(node, name)]
         return Focus(Change(name, None), name, variable.label, steps=steps)
@@ -256,7 +257,7 @@ class Request:
         if isinstance(column, Numeric) and sole is None and len(levels) > MOST_NUMERIC_GROUPS:
             raise LinealError(
                 f"by= takes groups, and '{name}' is a number with {len(levels):,} values. Set it with "
-                f"at={{'{name}': [...]}}, or make groups of it in a column of their own."
+                f"at={{'{name}': [1, 2]}}, or make groups of it in a column of their own."
             )
         if not 1 <= len(levels) <= MOST_LEVELS:
             raise LinealError(f"by= takes 1 to {MOST_LEVELS} groups, and '{name}' has {len(levels):,}. Use another.")
