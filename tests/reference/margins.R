@@ -1,5 +1,5 @@
 # Average marginal effects. marginaleffects takes differences, so its errors have about five digits.
-# It can learn poly(), ns() and scale() anew from the shifted rows, and give a slope of zero. So here each is written
+# For a glm, version 0.32 gives a slope of zero through poly(), ns() or scale(). So here each is written
 # with nothing to learn, which is the same model.
 library(splines)
 library(marginaleffects)

@@ -13,7 +13,9 @@ from kinds import (
     margins,
     models,
     planning,
+    pooled,
     repeated,
+    scales,
     selection,
     structural,
 )
@@ -31,7 +33,9 @@ __all__ = [
     "margins",
     "models",
     "planning",
+    "pooled",
     "repeated",
+    "scales",
     "selection",
     "structural",
 ]

@@ -46,8 +46,9 @@ class Wording:
 
     @cached_property
     def _is_risk(self) -> bool:
-        is_probability = bool(self.outcomes) or self.grid.fit.capability(BinaryOutcome) is not None
-        return is_probability and self.method.scale == "response"
+        outcome = self.grid.fit.capability(BinaryOutcome)
+        has_events = outcome is not None and (outcome.is_level or outcome.has_trials)
+        return (has_events or bool(self.outcomes)) and self.method.scale == "response"
 
     @property
     def ratio(self) -> str:

@@ -6,7 +6,7 @@ response allows.
 
 import itertools
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Self
 
@@ -59,8 +59,14 @@ class Basis:
 
     def without_constant(self) -> "Basis":
         """Return the basis of the centred columns, of a design that has an intercept."""
-        factor = self.factor[1:, 1:]
-        return Basis(self.shift, self.whitener[:, 1:], factor, self.inverse[1:, 1:], self.kept[1:] - 1, self.floors[1:])
+        return replace(
+            self,
+            whitener=self.whitener[:, 1:],
+            factor=self.factor[1:, 1:],
+            inverse=self.inverse[1:, 1:],
+            kept=self.kept[1:] - 1,
+            floors=self.floors[1:],
+        )
 
 
 @dataclass(frozen=True, eq=False)
