@@ -98,9 +98,12 @@ def check_marginal_effects(fit, make, d):
     if hasattr(fit, "sphericity"):
         fit = li.lm(f"I((y + y2) / 2) ~ {RIGHT_SIDE}", d)
     typical = {"random": False} if options else {}
-    above, below = (fit.predict(d.assign(z=d["z"] + step), **typical)["estimate"] for step in (1e-4, -1e-4))
-    slopes = (above.to_numpy() - below.to_numpy()).reshape(len(d), -1) / 2e-4
-    np.testing.assert_allclose(found, slopes.mean(axis=0), rtol=1e-6)
+    slopes = []
+    for each in getattr(fit, "fits", [fit]):  # Each imputation has its own rows.
+        rows = d if each is fit else each.augment()
+        above, below = (each.predict(rows.assign(z=rows["z"] + step), **typical)["estimate"] for step in (1e-4, -1e-4))
+        slopes.append((above.to_numpy() - below.to_numpy()).reshape(len(rows), -1).mean(axis=0) / 2e-4)
+    np.testing.assert_allclose(found, np.mean(slopes, axis=0), rtol=1e-6)
 
 
 def check_standardize(fit, make, d):

@@ -49,7 +49,9 @@ AS_IN_R = {
     "probit splines": lambda d: effects(
         li.glm("event ~ ns(x, 3) + bs(z, df = 4, Boundary.knots = c(0, 10)) + m", d, family="binomial", link="probit")
     ),
-    "trials": lambda d: effects(li.glm("cbind(hits, trials - hits) ~ log(z) * b", d, family="binomial", link="cloglog")),
+    "trials": lambda d: effects(
+        li.glm("cbind(hits, trials - hits) ~ log(z) * b", d, family="binomial", link="cloglog")
+    ),
     "offset": lambda d: effects(li.glm("count ~ z + sqrt(x) + offset(log(z))", d, family="poisson")),
     "gamma": lambda d: effects(li.glm("y ~ scale(x) + factor(k > 1):z", d, family="gamma", link="inverse"), ["x", "z"]),
     "weighted": lambda d: effects(li.lm(WEIGHTED, d, weights="w")),
@@ -59,7 +61,9 @@ AS_IN_R = {
     "rlm": lambda d: effects(li.rlm("y ~ x * b", d)),
     "multinomial": lambda d: effects(li.glm("e ~ x * b + log(z)", d, family="multinomial")),
     **{
-        f"ordinal {link}": lambda d, link=link: effects(li.glm("rating ~ x * b + log(z)", d, family="ordinal", link=link))
+        f"ordinal {link}": lambda d, link=link: effects(
+            li.glm("rating ~ x * b + log(z)", d, family="ordinal", link=link)
+        )
         for link in ("logit", "probit", "cloglog")
     },
     "lmer": lambda d: effects(li.lmer("y ~ x * b + (1 | many)", d)),

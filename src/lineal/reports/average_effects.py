@@ -26,12 +26,17 @@ def reported_effects(fit: Model, grid: Grid) -> MarginalEffects | None:
 
 
 def effects_paragraph(effects: MarginalEffects | None) -> list[str]:
-    """Point to the table, and state the significant effects if they are few."""
+    """Point to the table, and state the significant effects if they are few.
+
+    A factor of several levels is left to its own paragraph, whose comparisons are adjusted for their number.
+    """
     if effects is None:
         return []
     pointer = say("{} gives the average marginal effects on {}.", reference_to(_KEY), effects.wording.mean())
-    pairs = zip(effects._statements(), effects.columns["p_value"], strict=True)
-    sentences = [capitalised(statement.sentence) for statement, p_value in pairs if p_value < 0.05]
+    sentences = []
+    for row, statement, p_value in zip(effects.rows, effects._statements(), effects.columns["p_value"], strict=True):
+        if p_value < 0.05 and len(row.focus.levels) <= 2:
+            sentences.append(capitalised(statement.sentence))
     if len(sentences) > _MOST_SENTENCES:
         sentences = []
     return [join(" ", [paper_only(pointer), *sentences])]

@@ -23,8 +23,8 @@ from lineal.models.core.row_scores import RowScores
 from lineal.models.core.wording import overall_words, terms_in_words
 from lineal.models.marginal.grid import Grid
 from lineal.prose import capitalised, either, join, of_runs, paper_only, reference_to, runs_of, say, series
-from lineal.reports.average_effects import effects_paragraph, effects_table, reported_effects
 from lineal.reports.appendix import checks_part, classes_part, classification_part, reproduction_part
+from lineal.reports.average_effects import effects_paragraph, effects_table, reported_effects
 from lineal.reports.category_findings import findings_of
 from lineal.reports.findings import Finding, see, significance
 from lineal.reports.follow_ups import main_effects_figure

@@ -12,7 +12,7 @@ import pandas as pd
 from lineal.analysis.effects.average_effects import AverageEffects
 from lineal.analysis.effects.marginal_request import Focus, Key
 from lineal.analysis.effects.marginal_wording import Wording
-from lineal.analysis.inference.comparisons import FamilyAdjustment, adjustment_note, family_columns
+from lineal.analysis.inference.comparisons import FamilyAdjustment, adjustment_note, comparison_figures, family_columns
 from lineal.analysis.inference.contrast_weights import MOST_COMPARED, pair_names
 from lineal.display import numbers
 from lineal.display.blocks import Block, Heading
@@ -67,7 +67,7 @@ class MarginalEffects(Result):
         keys: The groups and settings, or the pairs of them that are compared.
         effects: The effects with their gradients.
         level: The level of the intervals.
-        notes: The notes under the table.
+        notes: The notes under the table. The first says what its figures are.
         adjust: For differences between groups, the adjustment within each effect's family of pairs.
     """
 
@@ -133,14 +133,17 @@ class MarginalEffects(Result):
             return Stub(name, row.stub.in_full)
         return row.stub._replace(name=name)
 
+    @property
+    def _heading(self) -> str:
+        if self.adjust:
+            return "Ratio of ratios" if self.wording.ratio else "Difference"
+        return self.wording.heading
+
     def blocks(self) -> list[Block]:
         wording = self.wording
-        estimate: str = wording.heading
-        if self.adjust:
-            estimate = "Ratio of ratios" if wording.ratio else "Difference"
         headings = {
             "term": paper_only("Predictor and outcome" if wording.outcomes else "Predictor"),
-            "estimate": estimate,
+            "estimate": self._heading,
             "statistic": t_heading(wording.grid),
         }
         table = tabulate(
@@ -168,14 +171,13 @@ class MarginalEffects(Result):
         term = row.focus.term
         terms = [term, row.focus.label, row.stub.in_full, f"{term}{row.level}", str(part), paper_string(part)]
         terms.append(":".join([f"{term}{row.level}", *self._brief(row)]))
+        name = self._heading.lower() if self.adjust else wording.name_of(row.focus)
+        figures = comparison_figures(columns, self.level, wording.ratio, name)
         if self.adjust or np.isnan(columns["p_value"]):
-            name = "ratio of ratios" if wording.ratio else "difference"
-            figures = wording.figures(columns, self.level, name if self.adjust else wording.name_of(row.focus))
             subject = say("the average effect of {} on {}", row.stub.in_full, wording.mean(row.outcome))
             if self.keys:
                 subject = say("{} ({})", subject, self._place(row))
             return labelled(subject, figures, *terms)
-        figures = wording.figures(columns, self.level, wording.name_of(row.focus))
         opening = say("at {}, on average", self._place(row)) if self.keys else say("on average")
         claim = wording.claim(row.focus, row.level, row.outcome, columns, self.level)
         return claimed(say("{}, {}", opening, claim), figures, *terms)
@@ -205,7 +207,7 @@ class MarginalEffects(Result):
             rows=[row._replace(place=i) for row in self.rows[::count] for i in range(len(pairs))],
             keys=[Key("between", label, pairs, words)],
             effects=self.effects.differences((starts + earlier).ravel(), (starts + later).ravel()),
-            notes=[adjustment_note(adjust, self.level, len(pairs)), *self.notes],
+            notes=[adjustment_note(adjust, self.level, len(pairs)), *self.notes[1:]],
             adjust=adjust,
         )
 
@@ -213,18 +215,23 @@ class MarginalEffects(Result):
         """Draw a forest plot. A few outcomes or groups share each row, in different markers."""
         from lineal.display.plots.forest import Series, forest
 
-        parts = list(map(self._part, self.rows))
-        shares_rows = len(set(parts)) <= _MOST_SERIES and not self.adjust
+        wording = self.wording
+        marks_outcomes = 0 < len(wording.outcomes) <= _MOST_SERIES
+        marks_places = not marks_outcomes and self._n_places <= _MOST_SERIES and not self.adjust
         stubs: dict[str, Stub] = {}
         series: dict[str, dict[str, tuple[float, float, float]]] = {}
-        for row, part, columns in zip(self.rows, parts, records(self.columns), strict=True):
-            stub = row.stub
-            if not shares_rows:
-                stub = Stub(f"{stub.name} {part}", say("{}: {}", stub.in_full, part))
-            stubs[stub.name] = stub
-            limits = (columns["estimate"], columns["conf_low"], columns["conf_high"])
-            series.setdefault(part if shares_rows else "", {})[stub.name] = limits
-        subject = say("difference in the {}", self.wording.subject) if self.adjust else self.wording.subject
+        for row, columns in zip(self.rows, records(self.columns), strict=True):
+            outcome = wording.outcome_words[row.outcome] if wording.outcomes else ""
+            place = self._place(row)
+            parts = [row.stub.in_full, "" if marks_outcomes else outcome, "" if marks_places else place]
+            name = join(", ", parts)
+            key = f"{row.stub.name} {name}"
+            stubs[key] = Stub(key, name)
+            marker = join("", [outcome if marks_outcomes else "", place if marks_places else ""])
+            series.setdefault(marker, {})[key] = (columns["estimate"], columns["conf_low"], columns["conf_high"])
+        subject = say("{} for {}", self._heading, wording.mean()) if wording.ratio else wording.subject
+        if self.adjust and not wording.ratio:
+            subject = say("difference in the {}", subject)
         label = say("{}, with {} CI", capitalised(subject), numbers.percent(self.level))
         drawn = [Series(name, estimates) for name, estimates in series.items()]
-        return forest(list(stubs.values()), drawn, label, is_ratio=bool(self.wording.ratio))
+        return forest(list(stubs.values()), drawn, label, is_ratio=bool(wording.ratio))

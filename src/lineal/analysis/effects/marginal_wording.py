@@ -7,7 +7,6 @@ from typing import Any
 
 from lineal.analysis.effects.average_effects import Method
 from lineal.analysis.effects.marginal_request import Focus, Request
-from lineal.analysis.inference.comparisons import comparison_figures
 from lineal.display import apa
 from lineal.formula.labels import named_variable
 from lineal.models.core.capabilities import BinaryOutcome
@@ -80,7 +79,7 @@ class Wording:
 
     @property
     def subject(self) -> Text:
-        return say("average ratio of {}" if self.ratio else "average effect on {}", self.mean())
+        return say("average effect on {}", self.mean())
 
     @property
     def title(self) -> Text:
@@ -99,10 +98,6 @@ class Wording:
         if not focus.levels:
             return "slope"
         return "risk difference" if self._is_risk and not self.outcomes else "difference"
-
-    def figures(self, row: Mapping[str, Any], level: float, name: str) -> Text:
-        """Write one effect in APA style."""
-        return comparison_figures(row, level, self.ratio, name)
 
     def claim(self, focus: Focus, compared: str, outcome: int, row: Mapping[str, Any], level: float) -> Text:
         """Say which way an effect goes, if it is significant."""
@@ -137,6 +132,8 @@ class Wording:
             sentences.append(of_number)
         if any(focus.levels for focus in focuses):
             sentences.append(of_level)
+        if any(len(focus.levels) > 2 for focus in focuses):
+            sentences.append("The levels' tests are not adjusted for their number.")
         if self.ratio:
             sentences.append("Tests and intervals are on the log scale.")
         return join(" ", sentences)
@@ -174,7 +171,7 @@ class Wording:
         if fit.capability(RandomEffects) is None:
             return []
         if self.method.spread_of(fit) is not None:
-            return ["Predictions are also averaged over the distribution of the random effects: all groups, not one."]
+            return ["Predictions are averaged over the distribution of the random effects, and so over all groups."]
         if self.method.scale == "link" or (not self.grid.scale.name and self.grid.is_linear):
             return ["The random effects average to zero, and so do not enter."]
         return ["The random effects are set to zero, so these are the effects in a typical group."]

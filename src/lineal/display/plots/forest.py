@@ -41,7 +41,9 @@ def forest(
     null = None
     if has_null:
         null = 1 if is_ratio else 0
-    height = 1 + _ROW_INCHES * len(stubs) * (1 + 0.4 * (len(series) - 1))
+    names = [style.wrapped(stub.in_full, 44, lines=2 if len(stubs) < 20 else 1) for stub in stubs]
+    for_labels = 1.4 if any("\n" in name for name in names) else 1
+    height = 1 + _ROW_INCHES * len(stubs) * max(1 + 0.4 * (len(series) - 1), for_labels)
     with style.panels(size=(6.2, height)) as (figure, (axes,)):
         if null is not None:
             axes.axvline(null, color=style.GREY, lw=0.8, ls="--")
@@ -52,8 +54,9 @@ def forest(
         if is_ratio:
             axes.set_xscale("log")
             style.plain_log_ticks(axes.xaxis, *axes.get_xlim())
+        else:
+            axes.locator_params(axis="x", nbins=6)  # Long names leave a narrow axis, on which more ticks would touch.
         is_roomy = len(stubs) <= _MOST_ROWS_AT_FULL_SIZE
-        names = [style.wrapped(stub.in_full, 44, lines=2 if len(stubs) < 20 else 1) for stub in stubs]
         axes.set_yticks(range(len(stubs)), names, size=8.5 if is_roomy else 400 / len(stubs), linespacing=0.95)
         axes.set(xlabel=style.wrapped(label, 60), ylim=(len(stubs) - 0.4, -0.6))
         style.group_legend(figure, [each.name for each in series], "")
