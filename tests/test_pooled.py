@@ -2,6 +2,7 @@
 
 import math
 import pickle
+import re
 
 import numpy as np
 import pandas as pd
@@ -270,20 +271,29 @@ POOLED = {"lm", "glm", "glm check", "count check", "anova", "check", "vif", "tab
 POOLED |= {"emmeans", "effects", "tukey_hsd", "correlate", "rlm", "newey_west", "clustered", "predict", "gls", "lmer"}
 POOLED |= {"glmer", "gls with correlation", "hierarchical", "hypothesis", "simple_slopes", "johnson_neyman"}
 POOLED |= {"turning_points", "mediate", "marginal_effects"}
-WITHOUT_DATA = {"power", "imputed"}
+CALLS = RESULTS | {
+    "imputed": linear,
+    "efa": lambda d: li.efa(d, ["x", "y", "z"], factors=1),
+    "dummy_code": lambda d: li.dummy_code(d, "a"),
+    "roc of columns": lambda d: li.roc("event ~ x", d),
+}
 
 
 @pytest.mark.filterwarnings("ignore::lineal.LinealWarning")
-@pytest.mark.parametrize("name", sorted(set(RESULTS) - WITHOUT_DATA))
+@pytest.mark.parametrize("name", CALLS)
 def test_every_function_pools_or_refuses(d, name):
     """A result that used one copy would change with their order."""
     copies = copies_of(with_imputations(d))[:2]
-    if name not in POOLED:
-        with pytest.raises(li.LinealError, match=r"imputed data|over imputations") as refusal:
-            RESULTS[name](li.imputed(copies))
-        assert not str(refusal.value).startswith("This")
+    try:
+        first, second = (CALLS[name](li.imputed(each)) for each in (copies, copies[::-1]))
+    except li.LinealError as refusal:
+        message = str(refusal)
+    else:
+        message = ""
+    if message:
+        assert name not in POOLED
+        assert re.match(r"(?!This cannot).*(imputed|imputations)", message)
         return
-    first, second = (RESULTS[name](li.imputed(each)) for each in (copies, copies[::-1]))
     if name == "report":
         assert first.apa() == second.apa()
         return

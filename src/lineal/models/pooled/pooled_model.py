@@ -97,7 +97,11 @@ class PooledModel(Model):
             return super().update(formula)
         of_first = partial(self.fits[0].update, formula, **options)
         data = self.problem.rows.data if data is None else data
-        return self._fitted_by(of_first, data) if isinstance(data, Imputed) else self.fits[0].update(formula, data, **options)
+        return (
+            self._fitted_by(of_first, data)
+            if isinstance(data, Imputed)
+            else self.fits[0].update(formula, data, **options)
+        )
 
     @property
     def title(self) -> str:

@@ -25,7 +25,7 @@ def pooled_predictions(
     level: float,
     options: Mapping[str, Any],
 ) -> pd.DataFrame:
-    """Pool each row's prediction on the scale of the link, where it is nearest to normal. There is one predictor."""
+    """Pool each row's prediction on the scale of the link, where it is nearest to normal."""
     first = fits[0]
     scale = first.predictors[0].scale
     has_link = "scale" in inspect.signature(first.predict).parameters
