@@ -96,6 +96,21 @@ def check_johnson_neyman(fit, make, d):
     )
 
 
+def check_marginal_effects(fit, make, d):
+    """A repeated-measures ANOVA has no predictions, and its effects over the times are those on a subject's mean."""
+    options = {"random_effects": "zero"} if "|" in fit.formula else {}
+    found = li.marginal_effects(fit, "z", weighted=False, **options).tidy()["estimate"]
+    if hasattr(fit, "sphericity"):
+        fit = li.lm(f"I((y + y2) / 2) ~ {RIGHT_SIDE}", d)
+    typical = {"random": False} if options else {}
+    slopes = []
+    for each in getattr(fit, "fits", [fit]):  # Each imputation has its own rows.
+        rows = d if each is fit else each.augment()
+        above, below = (each.predict(rows.assign(z=rows["z"] + step), **typical)["estimate"] for step in (1e-4, -1e-4))
+        slopes.append((above.to_numpy() - below.to_numpy()).reshape(len(rows), -1).mean(axis=0) / 2e-4)
+    np.testing.assert_allclose(found, np.mean(slopes, axis=0), rtol=1e-6)
+
+
 def check_standardize(fit, make, d):
     found = li.standardize(fit).tidy()
     assert found["statistic"][-2:].to_numpy() == pytest.approx(fit.tidy()["statistic"][-2:], rel=1e-5)

@@ -312,6 +312,20 @@ def test_a_cluster_that_is_all_of_its_stratum_is_not_lonely():
     )
 
 
+def test_infinite_estimates_have_no_test_and_no_advice_that_would_be_refused():
+    with pytest.warns(li.LinealWarning, match="Separation.* Merge rare levels"):
+        fit = li.glm("I(x > 0) ~ x", sample(), family="binomial")
+    assert np.isnan(fit.glance()["p_value"].item())
+
+
+def test_the_average_slopes_of_an_ordinal_fit_are_weighted():
+    fit = li.glm("rating ~ x", sample(), family="ordinal")
+    table = households()
+    above, below = (fit.predict(table.assign(x=table["x"] + step))["estimate"].to_numpy() for step in (1e-5, -1e-5))
+    expected = np.average((above - below).reshape(len(table), -1) / 2e-5, axis=0, weights=table["w"])
+    np.testing.assert_allclose(li.marginal_effects(fit).tidy()["estimate"], expected, rtol=1e-6)
+
+
 def test_a_mean_within_one_cluster_has_no_error():
     assert li.describe(sample(), "y", by="lone").tidy()["se"].isna().tolist() == [False] * 6 + [True]
 

@@ -40,6 +40,9 @@ _FUNCTIONS = {
     "aov_ez": "li.repeated_anova",
     "ezANOVA": "li.repeated_anova",
     "joint_tests": "li.emmeans(fit, term, by=).joint_tests()",
+    "avg_slopes": "li.marginal_effects",
+    "avg_comparisons": "li.marginal_effects",
+    "margins": "li.marginal_effects",
     "Anova": "li.anova(fit, type=2)",
     "drop1": "li.anova(fit, type=2)",
     "TukeyHSD": "li.tukey_hsd",
@@ -91,6 +94,8 @@ _FUNCTIONS = {
 _OPTIONS = {  # A dot is read as an underscore.
     "var_equal": "equal_var",
     "conf_level": "level",
+    "comparison": "compare",
+    "wts": "weighted",
     "newdata": "new",
     "p_adjust_method": "adjust",
     "p_adjust": "adjust",
@@ -167,9 +172,7 @@ def naming_our_options(function: Callable[..., Any]) -> Callable[..., Any]:
 
     @functools.wraps(function)
     def checked(*arguments: Any, **options: Any) -> Any:
-        for name in options:
-            if name not in parameters:
-                raise UnknownOption(f"{name}= is not an option here. {_option_advice(name, parameters)}")
+        require_options(options, parameters)
         try:
             return function(*arguments, **options)
         except KindRefused as error:
@@ -177,6 +180,13 @@ def naming_our_options(function: Callable[..., Any]) -> Callable[..., Any]:
             raise
 
     return checked
+
+
+def require_options(given: Collection[str], known: Collection[str]) -> None:
+    """Refuse an option that is not known, with the name of the one to use."""
+    for name in given:
+        if name not in known:
+            raise UnknownOption(f"{name}= is not an option here. {_option_advice(name, known)}")
 
 
 def _option_advice(name: str, known: Collection[str]) -> str:

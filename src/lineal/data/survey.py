@@ -86,11 +86,6 @@ class Survey(DataKind):
     _frame: SurveyFrame
 
     @property
-    def frame(self) -> SurveyFrame:
-        """A frame of the rows that have weight and are in the subpopulation, with nothing yet noted of its use."""
-        return SurveyFrame(self._frame.whole, self._frame.rows, self._frame.sampling)
-
-    @property
     def columns(self) -> list[str]:
         """The names of the table's columns."""
         return list(self._frame.names)
@@ -98,5 +93,11 @@ class Survey(DataKind):
     def refusal(self, what: str) -> str:
         return (
             f"{what} does not allow for a survey's design, and would ignore its weights. Use lm, glm, describe, "
-            "table_one, crosstab, t_test or chisq_test, or give the table itself to study the sample alone."
+            "table_one, crosstab, t_test or chisq_test, or give it data.table to study the sample alone."
         )
+
+
+def survey_frame(survey: Survey) -> SurveyFrame:
+    """Return a new frame of the rows that have weight and are in the subpopulation, for one analysis to use."""
+    frame = survey._frame
+    return SurveyFrame(frame.whole, frame.rows, frame.sampling)

@@ -13,7 +13,7 @@ from lineal.analysis.survey.description import SurveyDescription, weighted_stati
 from lineal.data.columns import Numeric, as_factor
 from lineal.data.frame import Frame
 from lineal.data.inputs import Data, as_source
-from lineal.data.survey import Survey
+from lineal.data.survey import Survey, survey_frame
 from lineal.errors import LinealError, warn
 from lineal.formula.model_frame import refuse_numbers_stored_as_text
 from lineal.numerics.arrays import Array
@@ -40,7 +40,7 @@ def describe(data: Data, columns: Names = None, *, by: Names = None) -> Descript
     """
     by = column_names(by)
     if isinstance(data, Survey):
-        data = data.frame
+        data = survey_frame(data)
     source = as_source(data)
     frame, names = select_columns(source or data, columns, besides=by)
     if source is not None:

@@ -18,7 +18,7 @@ from lineal.data.columns import Numeric, as_factor
 from lineal.data.frame import Frame
 from lineal.data.inputs import Data, as_source
 from lineal.data.streams.source import needs_memory
-from lineal.data.survey import Survey
+from lineal.data.survey import Survey, survey_frame
 from lineal.display import apa
 from lineal.display.blocks import Block, Heading, Table
 from lineal.display.columns import Column, Numbers, Stub, Stubs, Words
@@ -181,7 +181,7 @@ def table_one(
     """
     require_choice("summary", summary, get_args(Summary))
     if isinstance(data, Survey):
-        data = data.frame
+        data = survey_frame(data)
     if as_source(data) is not None:
         raise needs_memory("table_one")
     groups = column_names(by)

@@ -14,7 +14,7 @@ from lineal.analysis.describe.groups import Cells
 from lineal.analysis.survey.means import WeightedValues
 from lineal.analysis.survey.plots import draw_groups, require_weighted_kind
 from lineal.data.sampling import ERRORS_NOTE, Sampling
-from lineal.data.survey import Survey
+from lineal.data.survey import Survey, survey_frame
 from lineal.display.blocks import Table
 from lineal.errors import LinealError
 from lineal.formula.model_frame import model_frame
@@ -99,7 +99,7 @@ def survey_samples(formula: object, survey: Survey, *, paired: bool | None) -> S
     """Return the samples of "y ~ group", "y ~ 1" or "Pair(a, b) ~ 1" in a survey."""
     if not isinstance(formula, str):
         raise LinealError("A survey sample goes with a formula. Write 'y ~ group' first.")
-    frame = survey.frame
+    frame = survey_frame(survey)
     model = model_frame(formula, frame)
     samples = formula_samples(model, paired=paired, ranks=False)
     rows = Cells.of(model_factors(model), model.n_rows).rows

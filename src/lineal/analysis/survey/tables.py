@@ -12,9 +12,9 @@ from lineal.analysis.classical.contingency_table import ContingencyTable, checke
 from lineal.analysis.classical.samples import model_factors
 from lineal.analysis.survey.plots import draw_percentages, require_weighted_kind
 from lineal.data.sampling import Sampling
-from lineal.data.survey import Survey
+from lineal.data.survey import Survey, survey_frame
 from lineal.display.blocks import Table
-from lineal.display.columns import Numbers
+from lineal.display.columns import Numbers, Words
 from lineal.errors import LinealError
 from lineal.formula.model_frame import model_frame
 from lineal.models.core.joint_test import JointTest
@@ -97,6 +97,8 @@ class SurveyTable(ContingencyTable):
         table = replace(self, counts=100 * self.amounts / self.n)
         shown = ContingencyTable.table(table)
         columns = [replace(each, meaning="percent") if isinstance(each, Numbers) else each for each in shown.columns]
+        if not self.is_two_way:
+            columns[0] = Words(columns[0].heading, ["%"])
         title = either("Weighted percentages:", say("Weighted percentages by {}", self.subject))
         return replace(shown, columns=columns, title=title, is_rounded=True)
 
@@ -116,7 +118,7 @@ def survey_table(formula: object, survey: Survey) -> SurveyTable:
     """Return the table of "~ a + b" or "~ a" in a survey sample."""
     if not isinstance(formula, str):
         raise LinealError("A survey sample goes with a formula. Write '~ a + b' first.")
-    frame = survey.frame
+    frame = survey_frame(survey)
     model = model_frame(formula, frame)
     if model.terms.formula.response is not None:
         raise LinealError("Each row of a survey is one case, and its design has the weights. Write '~ a + b'.")

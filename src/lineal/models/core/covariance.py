@@ -50,18 +50,23 @@ def estimates_from_scores(
     else:
         robust = _robust(classical, fit, problem, vcov)
     robust = replace(robust, model_sd=math.sqrt(fit.dispersion))
-    robust = replace(robust, doubts=(*robust.doubts, *_zero_variance_note(robust)))
+    robust = replace(robust, doubts=(*robust.doubts, *_zero_variance_note(robust, problem)))
     for doubt in robust.doubts:
         warn(doubt)
     return robust
 
 
-def _zero_variance_note(estimates: Estimates) -> list[str]:
+def _zero_variance_note(estimates: Estimates, problem: Problem) -> list[str]:
     _, errors = estimates.coefficients()
     has_none = np.flatnonzero(np.isnan(errors) & ~estimates.aliased)
     if not len(has_none):
         return []
     names = listing((estimates.names[j] for j in has_none.tolist()), 4)
+    if problem.sampling is not None:
+        return [
+            f"The design-based variance of {names} is zero, so there is no test: each rests on one cluster, or is "
+            "fixed by the design. Merge the levels concerned."
+        ]
     return [
         f"The robust variance of {names} is zero, so there is no test: each rests on one cluster or row. Cluster by "
         "something coarser than the model's own groups, or use classical errors."

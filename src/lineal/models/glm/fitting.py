@@ -224,6 +224,7 @@ def _separation_message(likelihood: Likelihood, problem: Problem, free: Array, d
     else:
         fault = "singles out rows that are all zero"
     has_firth = supports_firth(likelihood.family, likelihood.link) and not problem.terms.random
+    has_firth = has_firth and problem.sampling is None
     remedy = "Use method='firth', or merge" if has_firth else "Merge"
     return say(
         "Separation: {} {}, so the fit has not converged. The coefficients involved are really infinite, and their "

@@ -10,8 +10,8 @@ from numpy.typing import ArrayLike
 
 from lineal.data.columns import Factor, Numeric
 from lineal.data.sampling import ERRORS_NOTE
-from lineal.data.survey import Survey, SurveyFrame
-from lineal.data.user_tables import changed_frame
+from lineal.data.survey import Survey, SurveyFrame, survey_frame
+from lineal.data.user_tables import as_table, changed_frame
 from lineal.display import apa
 from lineal.display.blocks import Block, Heading
 from lineal.display.columns import Meaning
@@ -46,12 +46,17 @@ class SurveySample(Survey, Result):
 
     _strata: Factor  # Of all the table's rows.
 
+    @property
+    def table(self) -> pd.DataFrame:
+        """A copy of the rows that have weight and are in the subpopulation, without their design."""
+        return as_table(self._frame)
+
     def where(self, condition: str | ArrayLike) -> Self:
         """Return a subpopulation, such as "age > 65". Its variances still allow for the whole design.
 
         A row is left out where the condition is missing.
         """
-        frame = self.frame
+        frame = survey_frame(self)
         column = per_row(condition, "The condition", Scope(frame))
         if not isinstance(column, Numeric) or column.kind != "logical":
             raise LinealError(

@@ -11,7 +11,7 @@ from lineal.data.frame import Frame
 from lineal.data.inputs import Data, as_frame, as_source
 from lineal.data.sampling import DfRule, Sampling
 from lineal.data.streams.source import needs_memory
-from lineal.data.survey import SurveyFrame
+from lineal.data.survey import Survey, SurveyFrame
 from lineal.errors import LinealError, require_choice
 from lineal.formula.evaluate import Scope
 from lineal.formula.model_frame import per_row
@@ -54,6 +54,8 @@ def survey(
     """
     lonely = chosen("lonely", lonely, get_args(Lonely), _R_NAMES)
     require_choice("df", df, get_args(DfRule))
+    if isinstance(data, Survey):
+        raise LinealError("The data has a design already. Give survey the table, with all of the design in one call.")
     if as_source(data) is not None:
         raise needs_memory("survey")
     frame = as_frame(data, ())

@@ -1,5 +1,6 @@
 """The result of `lm` or `glm` on a survey sample."""
 
+import math
 from dataclasses import dataclass, replace
 from functools import cached_property, partial
 from typing import TYPE_CHECKING, Any, Self
@@ -9,10 +10,10 @@ import pandas as pd
 from lineal.data.columns import Numeric
 from lineal.data.inputs import Data
 from lineal.data.sampling import Sampling
-from lineal.data.survey import SurveyFrame
+from lineal.data.survey import SurveyFrame, survey_frame
 from lineal.errors import LinealError
 from lineal.models.core.building import PerRow, on_other_data
-from lineal.models.core.capabilities import BinaryOutcome
+from lineal.models.core.capabilities import BinaryOutcome, UsualTestType
 from lineal.models.core.categories import Categories
 from lineal.models.core.estimates import Estimates
 from lineal.models.core.joint_test import JointTest
@@ -27,7 +28,7 @@ from lineal.numerics.glm.families import Family
 from lineal.spellings import UnknownName
 
 # What describes the weighted fit, and assumes nothing of how its rows were drawn.
-_KEPT_CAPABILITIES = (Family, BinaryOutcome, Categories)
+_KEPT_CAPABILITIES = (Family, BinaryOutcome, Categories, UsualTestType)
 _KEPT_FIGURES = ("r_squared", "theta", "converged")
 
 
@@ -69,6 +70,9 @@ class SurveyModel(Model):
     def mean(self, etas: Array) -> tuple[Array, Array]:
         return self._weighted.mean(etas)
 
+    def _mean_hessian(self, etas: Array) -> Array:
+        return self._weighted._mean_hessian(etas)
+
     def refit(self, problem: Problem) -> Self:
         weighted = self._weighted.refit(problem)
         return replace(self, problem=weighted.problem, _weighted=weighted)
@@ -86,8 +90,9 @@ class SurveyModel(Model):
 
     @cached_property
     def overall_test(self) -> JointTest:
-        """Wald's test that no term has any effect."""
-        return replace(self._weighted.overall_test, method="Wald")
+        """Wald's test that no term has any effect. Infinite estimates have none."""
+        test = replace(self._weighted.overall_test, method="Wald")
+        return test if self.estimates.converged else replace(test, chi_squared=math.nan)
 
     @property
     def df_residual(self) -> int:
@@ -139,7 +144,7 @@ class SurveyModel(Model):
                 "interval='confidence'."
             )
         if isinstance(new, SurveySample):
-            new = new.frame
+            new = survey_frame(new)
         return self._weighted.predict(new, **options)
 
     if not TYPE_CHECKING:  # A type checker would take any name for a member.
@@ -158,5 +163,5 @@ class SurveyModel(Model):
 
 def rows_and_weights(data: SurveySample, subset: PerRow) -> tuple[SurveyFrame, Numeric]:
     """Return the rows to fit, and their weights at a mean of 1, which is the scale that tests of convergence expect."""
-    frame = (data if subset is None else data.where(subset)).frame
+    frame = survey_frame(data if subset is None else data.where(subset))
     return frame, Numeric(frame.sampling.weights / frame.sampling.weights.mean())
