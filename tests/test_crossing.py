@@ -99,7 +99,8 @@ def check_johnson_neyman(fit, make, d):
 def check_marginal_effects(fit, make, d):
     """A repeated-measures ANOVA has no predictions, and its effects over the times are those on a subject's mean."""
     options = {"random_effects": "zero"} if "|" in fit.formula else {}
-    found = li.marginal_effects(fit, "z", weighted=False, **options).tidy()["estimate"]
+    weights = d["w"] if "survey" in fit.title else None
+    found = li.marginal_effects(fit, "z", weighted=weights is not None, **options).tidy()["estimate"]
     if hasattr(fit, "sphericity"):
         fit = li.lm(f"I((y + y2) / 2) ~ {RIGHT_SIDE}", d)
     typical = {"random": False} if options else {}
@@ -107,7 +108,8 @@ def check_marginal_effects(fit, make, d):
     for each in getattr(fit, "fits", [fit]):  # Each imputation has its own rows.
         rows = d if each is fit else each.augment()
         above, below = (each.predict(rows.assign(z=rows["z"] + step), **typical)["estimate"] for step in (1e-4, -1e-4))
-        slopes.append((above.to_numpy() - below.to_numpy()).reshape(len(rows), -1).mean(axis=0) / 2e-4)
+        changes = (above.to_numpy() - below.to_numpy()).reshape(len(rows), -1)
+        slopes.append(np.average(changes, axis=0, weights=weights) / 2e-4)
     np.testing.assert_allclose(found, np.mean(slopes, axis=0), rtol=1e-6)
 
 

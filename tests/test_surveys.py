@@ -267,6 +267,7 @@ MISTAKES = {
     "Stratum 'Z' has only one cluster.*'adjust'.*'average'.*'certainty'": lambda: sample(strata="lone"),
     "Every stratum has only one": lambda: sample(strata="region:area", lonely="adjust"),
     "strata= takes one column": lambda: sample(strata="region + sex"),
+    "has a design already": lambda: li.survey(sample(), weights="w"),
     "needs a design": lambda: li.survey(households()),
     "lonely='drop' is not known": lambda: sample(lonely="drop"),
     "true or false": lambda: sample().where("age"),
@@ -370,7 +371,7 @@ def takes_data(name):
     return inspect.isfunction(function) and "data" in inspect.signature(function).parameters
 
 
-@pytest.mark.parametrize("name", sorted(set(filter(takes_data, li.__all__)) - DESIGN_BASED))
+@pytest.mark.parametrize("name", sorted(set(filter(takes_data, li.__all__)) - DESIGN_BASED - {"survey"}))
 def test_every_other_function_refuses_a_design_by_name(name):
     """The analyses of a survey's fits are in the table of models, which test_crossing checks."""
     function = getattr(li, name)

@@ -98,7 +98,7 @@ class SurveyTable(ContingencyTable):
         shown = ContingencyTable.table(table)
         columns = [replace(each, meaning="percent") if isinstance(each, Numbers) else each for each in shown.columns]
         if not self.is_two_way:
-            columns[0] = Words(columns[0].heading, ["%"])
+            columns[0] = Words(either(self.subject, ""), ["%"])
         title = either("Weighted percentages:", say("Weighted percentages by {}", self.subject))
         return replace(shown, columns=columns, title=title, is_rounded=True)
 
