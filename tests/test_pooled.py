@@ -7,7 +7,7 @@ import re
 import numpy as np
 import pandas as pd
 import pytest
-from oracle import REFERENCE, assert_as_r, imputations, with_imputations
+from oracle import REFERENCE, assert_as_r, imputations, survey, with_imputations
 from test_surroundings import RESULTS
 from typer.testing import CliRunner
 
@@ -279,13 +279,18 @@ CALLS = RESULTS | {
 }
 
 
+@pytest.fixture(scope="module")
+def both_orders():
+    copies = copies_of(with_imputations(survey()))[:2]
+    return li.imputed(copies), li.imputed(copies[::-1])
+
+
 @pytest.mark.filterwarnings("ignore::lineal.LinealWarning")
 @pytest.mark.parametrize("name", CALLS)
-def test_every_function_pools_or_refuses(d, name):
+def test_every_function_pools_or_refuses(both_orders, name):
     """A result that used one copy would change with their order."""
-    copies = copies_of(with_imputations(d))[:2]
     try:
-        first, second = (CALLS[name](li.imputed(each)) for each in (copies, copies[::-1]))
+        first, second = map(CALLS[name], both_orders)
     except li.LinealError as refusal:
         message = str(refusal)
     else:

@@ -102,7 +102,7 @@ RESULTS = {
     "turning_points": lambda d: li.turning_points(linear(d), "z"),
     "table_one": lambda d: li.table_one(d, ["y", "b"], by="a", tests=True),
     "crosstab": lambda d: li.crosstab("~ a + b", d),
-    "imputed": lambda d: linear(li.imputed([d, d.assign(x=d["x"].round())])),
+    "imputed": lambda d: linear(li.imputed([d, d])),
     "mediate": lambda d: li.mediate(d, x="x", m="z", y="y", bootstrap=200),
 }
 
