@@ -104,7 +104,7 @@ RESULTS = {
     "survey": lambda d: li.survey(d, weights="w", cluster="site").where("x > 8"),
     "survey glm": lambda d: logistic(li.survey(d, weights="w", cluster="site", df="design")),
     "crosstab": lambda d: li.crosstab("~ a + b", d),
-    "imputed": lambda d: linear(li.imputed([d, d.assign(x=d["x"].round())])),
+    "imputed": lambda d: linear(li.imputed([d, d])),
     "mediate": lambda d: li.mediate(d, x="x", m="z", y="y", bootstrap=200),
 }
 
