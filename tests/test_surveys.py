@@ -213,7 +213,8 @@ def test_a_subpopulation_is_a_weight_of_zero_and_not_a_filter():
 
 def test_equal_weights_give_the_ordinary_test_of_a_mean():
     ours, theirs = (
-        li.t_test("y ~ 1", data, mu=10).tidy() for data in (li.survey(households(), weights=3), households())
+        li.t_test("y ~ 1", data, mu=10).tidy()
+        for data in (li.survey(households(), weights="3", fpc=1e15), households())
     )
     columns = ["estimate", "std_error", "df", "p_value", "effect_size"]
     np.testing.assert_allclose(ours[columns], theirs[columns])

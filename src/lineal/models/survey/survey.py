@@ -1,5 +1,6 @@
 """`survey`: a table with the design by which it was sampled."""
 
+import math
 from collections.abc import Sequence
 from contextlib import suppress
 from typing import get_args
@@ -9,6 +10,7 @@ import numpy as np
 from lineal.data.columns import Column, Numeric
 from lineal.data.frame import Frame
 from lineal.data.inputs import Data, as_frame, as_source
+from lineal.data.labels import parse_number
 from lineal.data.sampling import DfRule, Sampling
 from lineal.data.streams.source import needs_memory
 from lineal.data.survey import Survey, SurveyFrame
@@ -117,6 +119,8 @@ def _fpcs(fpc: PerRow | Sequence[PerRow], frame: Frame) -> list[PerRow]:
 
 
 def _column(value: PerRow, role: str, frame: Frame) -> Column:
+    if isinstance(value, str) and value not in frame and not math.isnan(parse_number(value)):
+        value = parse_number(value)
     if isinstance(value, int | float | np.number):
         return Numeric(np.full(frame.n_rows, float(value)))
     return per_row(value, role, Scope(frame))
