@@ -214,6 +214,14 @@ def test_what_cannot_be_estimated_is_no_number(d, make, options, is_lost, cause)
     assert "not estimable" in result.apa()
 
 
+@pytest.mark.parametrize(("family", "compare"), [("gaussian", "difference"), ("poisson", "ratio")])
+def test_effects_that_the_model_makes_equal_are_not_tested(d, family, compare):
+    fit = li.glm("count ~ x + b + a", d, family=family, weights="w")
+    found = li.marginal_effects(fit, ["x", "b"], by="a", compare=compare).differences().tidy()
+    assert (found["estimate"] == (compare == "ratio")).all()
+    assert found["p_value"].isna().all()
+
+
 def test_groups_with_no_rows_are_left_out(d):
     result = li.marginal_effects(li.lm("y ~ x * z", d.assign(e=d["e"].mask(d.index == 0))), "x", by=["a", "e"])
     assert len(result.tidy()) == 8

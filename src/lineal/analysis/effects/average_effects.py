@@ -19,6 +19,8 @@ from lineal.models.marginal.predicted_grid import ScaleName
 from lineal.models.marginal.row_means import MeanFunction, over_groups, through_model, through_scale, with_predictors
 from lineal.numerics.arrays import Array, row_norms
 
+_ROUNDING = 1e-9
+
 Comparison: TypeAlias = Literal["difference", "ratio"]
 OverGroups: TypeAlias = Literal["average", "zero"]
 
@@ -66,11 +68,19 @@ class AverageEffects:
         )
 
     def differences(self, earlier: Array, later: Array) -> Self:
-        """Return the effects at the `later` positions less those at the `earlier`."""
+        """Return the effects at the `later` positions less those at the `earlier`.
+
+        Where the model makes two effects the same, their difference is only rounding, and must not be tested.
+        """
+        values = self.values[later] - self.values[earlier]
+        gradients = self.gradients[later] - self.gradients[earlier]
+        root = self.estimates.root
+        of_difference, of_later = (row_norms(each[:, : len(root)] @ root) for each in (gradients, self.gradients[later]))
+        is_same = (of_difference < _ROUNDING * of_later) & (np.abs(values) < _ROUNDING * (of_later + np.abs(self.values[later])))
         return replace(
             self,
-            values=self.values[later] - self.values[earlier],
-            gradients=self.gradients[later] - self.gradients[earlier],
+            values=np.where(is_same, 0, values),
+            gradients=np.where(is_same[:, None], 0, gradients),
             is_separated=self.is_separated[later] | self.is_separated[earlier],
         )
 
@@ -85,6 +95,7 @@ class AverageEffects:
             in_others[:, : estimates.root.shape[1]] += in_coefficients @ estimates.root
             error = row_norms(in_others)
         known = np.where(is_defined & ~np.isnan(linear), 1.0, np.nan)
+        error[~gradients.any(axis=1)] = np.nan  # The model itself makes such an effect zero.
         return self.values * known, error * known, estimates.df(in_coefficients)
 
 

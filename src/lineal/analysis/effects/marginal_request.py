@@ -177,6 +177,8 @@ class Request:
                 f"no slope. Compare two of its values, as in variables={{'{name}': [1, 2]}}."
             )
         steps = [node for node in uses if node in self._codings or has_steps(node, name)]
+        if steps and isinstance(column, Numeric) and np.isnan(variable.values).any():
+            self.notes.append(say("Rows that lack a value of {} count with a slope of zero.", variable.named))
         return Focus(Change(name, None), name, variable.label, steps=steps)
 
     def _has_slope(self, node: Node, name: str) -> bool:

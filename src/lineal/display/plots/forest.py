@@ -14,6 +14,7 @@ from lineal.errors import LinealError
 from lineal.numerics.arrays import Array
 
 MOST_INTERVALS = 200
+_LONG_NAME = 30
 _ROW_INCHES = 0.24
 _MOST_ROWS_AT_FULL_SIZE = 45
 
@@ -58,7 +59,8 @@ def forest(
             axes.locator_params(axis="x", nbins=6)  # Long names leave a narrow axis, on which more ticks would touch.
         is_roomy = len(stubs) <= _MOST_ROWS_AT_FULL_SIZE
         axes.set_yticks(range(len(stubs)), names, size=8.5 if is_roomy else 400 / len(stubs), linespacing=0.95)
-        axes.set(xlabel=style.wrapped(label, 60), ylim=(len(stubs) - 0.4, -0.6))
+        has_long_names = max(len(stub.in_full) for stub in stubs) > _LONG_NAME
+        axes.set(xlabel=style.wrapped(label, 45 if has_long_names else 60), ylim=(len(stubs) - 0.4, -0.6))
         style.group_legend(figure, [each.name for each in series], "")
     return figure
 
