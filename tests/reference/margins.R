@@ -70,7 +70,6 @@ wards <- data.frame(ward = rep(1:30, each = 10), x = round(rnorm(300), 2), b = s
 eta <- with(wards, -.5 + (b == "v") + rnorm(30, 0, 1.3)[ward] + (.6 + rnorm(30, 0, .7)[ward]) * x)
 wards <- transform(wards, hits = rbinom(300, 4, plogis(eta)), count = rpois(300, exp(eta / 2)),
                    rating = findInterval(eta + rlogis(300), c(-1, 1)))
-write.csv(wards, file.path(folder, "margins_wards.csv"), row.names = FALSE, quote = FALSE)
 nodes <- lme4::GHrule(80)
 over_groups <- function(inverse, eta, sd) mean(inverse(drop(eta) + outer(sd, nodes[, "z"])) %*% nodes[, "w"])
 mixed <- function(name, formula, family, sd_of) {
@@ -86,3 +85,23 @@ with_slope <- function(p, x) sqrt(exp(2 * p[1]) + 2 * x * exp(p[1] + p[2]) * p[3
 m <- mixed("glmer", cbind(hits, 4 - hits) ~ x * b + (x | ward), binomial(), with_slope)
 kept("typical group", m, c("x", "b"), re.form = NA, newdata = wards)
 mixed("glmer counts", count ~ x * b + (1 | ward), poisson(), function(p, x) exp(p) + 0 * x)
+
+m <- ordinal::clmm(rating ~ x * b + (1 | ward), data = transform(wards, rating = ordered(rating), ward = factor(ward)),
+                   control = ordinal::clmm.control(method = "nlminb", rel.tol = 1e-14, gradTol = 1e-8))
+# Its parameters are the thresholds, the coefficients, and the logarithm of the SD.
+by_definition("ordinal glmer", function(p) {
+  of_outcome <- function(k) slope_and_difference(function(rows) {
+    limits <- c(-Inf, p[1:2], Inf)
+    share <- function(eta) plogis(limits[k + 1] - eta) - plogis(limits[k] - eta)
+    over_groups(share, columns(rows)[, -1] %*% p[3:5], exp(p[6]) + 0 * rows$x)
+  }, wards, "x", "b", c("u", "v"))
+  c(t(sapply(1:3, of_outcome)))
+}, m$optRes$par, solve(m$Hessian))
+
+set.seed(5)
+wards$visits <- with(wards, rnbinom(300, mu = exp(1 + x / 3 + (b == "v") / 2), size = 4) * rbinom(300, 1, plogis(x + hits / 3)))
+write.csv(wards, file.path(folder, "margins_wards.csv"), row.names = FALSE, quote = FALSE)
+for (dist in c("poisson", "negbin")) {
+  m <- pscl::zeroinfl(visits ~ x * b | x + hits, wards, dist = dist, reltol = 1e-15)
+  kept(paste("zero-inflated", dist), m, c("x", "b", "hits"), newdata = wards)
+}
