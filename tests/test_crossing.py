@@ -19,6 +19,10 @@ MODELS = {
     "lm, streamed": lambda d: li.lm(Y, d, weights="w"),
     "lm, several responses": lambda d: li.lm(f"cbind(y, y2) ~ {RIGHT_SIDE}", d),
     "glm": lambda d: li.glm(f"event ~ {RIGHT_SIDE}", d, family="binomial"),
+    "lm, survey": lambda d: li.lm(Y, li.survey(d, weights="w", strata="b", cluster="site")),
+    "glm, survey": lambda d: li.glm(
+        f"event ~ {RIGHT_SIDE}", li.survey(d, weights="w", strata="b", cluster="site"), family="binomial"
+    ),
     "gls": lambda d: li.gls(Y, d, variance=li.var_ident("a")),
     "gls, correlated": lambda d: li.gls(Y, with_times(d), correlation=li.cor_ar1("~ time | subject")),
     "rlm": lambda d: li.rlm(Y, d),
@@ -84,17 +88,19 @@ AS_IN_R = {
 
 
 def check_johnson_neyman(fit, make, d):
-    bounds = li.johnson_neyman(fit, "x", by="z", level=0.9999).tidy()["bound"]
+    alpha = 0.05 if fit.title == "survey-weighted logistic regression" else 1e-4  # Its few df leave no bound at 1e-4.
+    bounds = li.johnson_neyman(fit, "x", by="z", level=1 - alpha).tidy()["bound"]
     assert len(bounds)
     assert li.simple_slopes(fit, "x", by="z", at=list(bounds)).tidy()["p_value"].to_numpy() == pytest.approx(
-        1e-4, rel=1e-5
+        alpha, rel=1e-5
     )
 
 
 def check_marginal_effects(fit, make, d):
     """A repeated-measures ANOVA has no predictions, and its effects over the times are those on a subject's mean."""
     options = {"random_effects": "zero"} if "|" in fit.formula else {}
-    found = li.marginal_effects(fit, "z", weighted=False, **options).tidy()["estimate"]
+    weights = d["w"] if "survey" in fit.title else None
+    found = li.marginal_effects(fit, "z", weighted=weights is not None, **options).tidy()["estimate"]
     if hasattr(fit, "sphericity"):
         fit = li.lm(f"I((y + y2) / 2) ~ {RIGHT_SIDE}", d)
     typical = {"random": False} if options else {}
@@ -102,7 +108,8 @@ def check_marginal_effects(fit, make, d):
     for each in getattr(fit, "fits", [fit]):  # Each imputation has its own rows.
         rows = d if each is fit else each.augment()
         above, below = (each.predict(rows.assign(z=rows["z"] + step), **typical)["estimate"] for step in (1e-4, -1e-4))
-        slopes.append((above.to_numpy() - below.to_numpy()).reshape(len(rows), -1).mean(axis=0) / 2e-4)
+        changes = (above.to_numpy() - below.to_numpy()).reshape(len(rows), -1)
+        slopes.append(np.average(changes, axis=0, weights=weights) / 2e-4)
     np.testing.assert_allclose(found, np.mean(slopes, axis=0), rtol=1e-6)
 
 
@@ -116,6 +123,8 @@ def check_standardize(fit, make, d):
         centre = np.average(copies.mean(axis=0), weights=weights)
         shares = np.ones(len(d)) / len(d) if weights is None else weights / weights.sum()
         sd["x"] = np.sqrt(((copies - centre) ** 2).mean(axis=0) @ shares / (1 - shares @ shares))
+    if "survey" in fit.title:
+        sd = {name: np.sqrt(np.cov(d[name], aweights=d["w"], ddof=0) * len(d) / (len(d) - 1)) for name in sd}
     per_unit = 1 if "event" in fit.formula else sd["y"]
     assert found["estimate"].iloc[-1] == pytest.approx(fit.coef["x:z"] * sd["x"] * sd["z"] / per_unit, rel=1e-5)
 
@@ -212,7 +221,7 @@ def test_cell(fits, d, model, analysis, verdict):
             call(fit)
     elif analysis in AS_IN_R:
         name = f"{model.removesuffix(', streamed')} {analysis}"
-        area = "pooled" if "pooled" in model else "crossing"
+        area = "pooled" if "pooled" in model else "surveys" if "survey" in model else "crossing"
         assert_as_r(AS_IN_R[analysis](fit), area, name, rtol=TOLERANCES.get(model, 2e-5), atol=1e-7)
     else:
         BY_DEFINITION[analysis](fit, MODELS[model], d)

@@ -101,8 +101,10 @@ RESULTS = {
     "johnson_neyman": lambda d: li.johnson_neyman(linear(d), "x", by="z"),
     "turning_points": lambda d: li.turning_points(linear(d), "z"),
     "table_one": lambda d: li.table_one(d, ["y", "b"], by="a", tests=True),
+    "survey": lambda d: li.survey(d, weights="w", cluster="site").where("x > 8"),
+    "survey glm": lambda d: logistic(li.survey(d, weights="w", cluster="site", df="design")),
     "crosstab": lambda d: li.crosstab("~ a + b", d),
-    "imputed": lambda d: linear(li.imputed([d, d.assign(x=d["x"].round())])),
+    "imputed": lambda d: linear(li.imputed([d, d])),
     "mediate": lambda d: li.mediate(d, x="x", m="z", y="y", bootstrap=200),
 }
 

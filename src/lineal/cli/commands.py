@@ -10,6 +10,7 @@ from lineal.cli import margins as me
 from lineal.cli import options as o
 from lineal.cli.imputations import Impute, Imputed, Seed, completed, grouping
 from lineal.cli.messages import in_shell_syntax
+from lineal.cli.surveys import Survey, sampled
 
 if TYPE_CHECKING:
     from lineal.analysis.inference.term_tests import TestType
@@ -69,6 +70,7 @@ def fit(
     impute: Impute = None,
     imputed: Imputed = None,
     seed: Seed = None,
+    survey: Survey = None,
     read: o.Read = None,
     scheduler: o.Scheduler = None,
     form: o.Format = o.Form.text,
@@ -77,7 +79,14 @@ def fit(
     """Fit a model and print its summary."""
     model = o.fitted(
         formula,
-        completed(o.source(data, read, scheduler), impute, imputed, seed, [formula], grouping(cluster, correlation)),
+        completed(
+            sampled(o.source(data, read, scheduler), survey),
+            impute,
+            imputed,
+            seed,
+            [formula],
+            grouping(cluster, correlation),
+        ),
         family=family,
         link=link,
         variance=variance,
@@ -127,6 +136,7 @@ def compare(
     impute: Impute = None,
     imputed: Imputed = None,
     seed: Seed = None,
+    survey: Survey = None,
     read: o.Read = None,
     scheduler: o.Scheduler = None,
     form: o.Format = o.Form.text,
@@ -137,7 +147,14 @@ def compare(
 
     if len(formulas) < 2:
         raise typer.BadParameter("give at least two.", param_hint="FORMULAS")
-    table = completed(o.source(data, read, scheduler), impute, imputed, seed, formulas, grouping(cluster, correlation))
+    table = completed(
+        sampled(o.source(data, read, scheduler), survey),
+        impute,
+        imputed,
+        seed,
+        formulas,
+        grouping(cluster, correlation),
+    )
     fits = on_common_rows(
         [
             o.fitted(
@@ -231,6 +248,7 @@ def report(
     impute: Impute = None,
     imputed: Imputed = None,
     seed: Seed = None,
+    survey: Survey = None,
     read: o.Read = None,
     scheduler: o.Scheduler = None,
     form: o.Format = o.Form.text,
@@ -238,7 +256,14 @@ def report(
     """Write the whole analysis of a model: results, tables, plots and checks."""
     model = o.fitted(
         formula,
-        completed(o.source(data, read, scheduler), impute, imputed, seed, [formula], grouping(cluster, correlation)),
+        completed(
+            sampled(o.source(data, read, scheduler), survey),
+            impute,
+            imputed,
+            seed,
+            [formula],
+            grouping(cluster, correlation),
+        ),
         family=family,
         link=link,
         variance=variance,

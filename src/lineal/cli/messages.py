@@ -22,7 +22,7 @@ _FLAGS = {
 }
 _TEXT = r"""'(?:[^'\\]|\\.)*'|"(?:[^"\\]|\\.)*\""""
 _VALUE = rf"\[(?:{_TEXT}|[^]'\"])*\]|\{{(?:{_TEXT}|[^}}'\"])*\}}|{_TEXT}|True|False|-?\d+(?:\.\d+)?"
-_OPTION = re.compile(rf"(?<![^\s(])(?<!-r )({'|'.join([*READ_OPTIONS, *_FLAGS])})=({_VALUE})?")
+_OPTION = re.compile(rf"(?<![^\s(])(?<!-[rs] )({'|'.join([*READ_OPTIONS, *_FLAGS])})=({_VALUE})?")
 _PHRASES = {
     "Give li.imputed(data) as the data,": "Name that column with --imputed,",
     "Give it data.original for the values that were observed, or data.complete(1) to look at one imputation, whose "
@@ -34,6 +34,10 @@ _PHRASES = {
     "formula to repeated_anova.": "formula to the command 'lineal repeated'.",
     "or use cor_ar1": "or use ar1",
     "limits=(1, 5)": "limits=[1, 5]",
+    "give li.survey df='design'": "add -s df=design",
+    "Give it to li.survey": "Give it with -s",
+    "use li.survey.": "use -s weights=COLUMN.",
+    "use .where()": "use -s where=CONDITION",
     "na= in read": "na=",
     "pass it in na=.": "give it to na=.",
 }

@@ -34,6 +34,8 @@ from lineal.reports.sample import sample_tables
 from lineal.reports.sections import Part, attempted, section
 from lineal.reports.table import table
 
+_NO_CHECKS = "The tests rest on the design, and not on a model of the errors. The form of the model was not checked."
+
 
 def full_analysis(fit: Model, file_name: str | None) -> tuple[list[Block], list[Statement]]:
     """Return the report's blocks and its findings. What goes into a paper comes first, and the rest is an appendix."""
@@ -48,7 +50,8 @@ def full_analysis(fit: Model, file_name: str | None) -> tuple[list[Block], list[
         findings, about_findings = attempted(findings_of(tested, tests).all)
         said += about_findings
     findings = findings or []
-    checks, about_checks = attempted(lambda: check(fit))
+    sampling = fit.problem.sampling
+    checks, about_checks = attempted(lambda: check(fit)) if sampling is None else (None, [])
     grid = Grid(fit)
     averages, about_averages = attempted(lambda: reported_effects(fit, grid))
 
@@ -56,10 +59,11 @@ def full_analysis(fit: Model, file_name: str | None) -> tuple[list[Block], list[
     imputations = fit.capability(Imputations)
     paragraphs = [
         *([] if imputations is None else [imputations.rows.method_sentences()]),
+        *([] if sampling is None else [join(" ", sampling.notes)]),
         join(" ", [opening.sentence, *_variation_sentences(fit)]),
         *_paragraphs(findings),
         *effects_paragraph(averages),
-        join(" ", [*fit.problem.caveats, _checks_sentence(checks)]),
+        join(" ", [*fit.problem.caveats, _checks_sentence(checks) if sampling is None else _NO_CHECKS]),
     ]
     follow_ups = [finding.follow_up for finding in findings if finding.follow_up is not None]
     displays: list[Part] = [
@@ -80,7 +84,7 @@ def full_analysis(fit: Model, file_name: str | None) -> tuple[list[Block], list[
     blocks += section(
         say("Appendix: Checks"), lambda: in_appendix + checks_part(checks) + about_checks, starts_appendix=True
     )
-    if has_terms and imputations is None and fit.capability(BinaryOutcome) is not None:
+    if has_terms and imputations is None and sampling is None and fit.capability(BinaryOutcome) is not None:
         blocks += section("Classification", partial(classification_part, fit))
     if has_terms and fit.capability(Categories) is not None and fit.capability(RowScores) is not None:
         blocks += section("Classification", partial(classes_part, fit))

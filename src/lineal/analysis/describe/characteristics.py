@@ -17,6 +17,7 @@ from lineal.errors import LinealError
 from lineal.formula.model_frame import refuse_numbers_stored_as_text
 from lineal.formula.operators import numbers
 from lineal.numerics.arrays import Array, present
+from lineal.numerics.survey.weighted import mean_and_variance, quantiles
 from lineal.prose import Text, join, say
 
 Kind: TypeAlias = Literal["mean", "median", "category"]
@@ -40,6 +41,8 @@ class Characteristic:
         samples: A number's values in each group, without the total.
         levels: A category's levels.
         counts: Their counts, with a row for each group.
+        weights: In a survey, the weights of a number's values in each group.
+        totals: In a survey, the sums of the weights that go with the counts.
     """
 
     name: str
@@ -49,22 +52,32 @@ class Characteristic:
     samples: Sequence[Array] = ()
     levels: Sequence[str] = ()
     counts: Array | None = None
+    weights: Sequence[Array] = ()
+    totals: Array | None = None
+
+    @property
+    def amounts(self) -> Array | None:
+        """What a category's percentages are made from."""
+        return self.counts if self.totals is None else self.totals
 
     @cached_property
     def summaries(self) -> list[dict[str, float]]:
         """A number's figures in each group."""
+        if self.weights:
+            samples = [*self.samples, np.concatenate(self.samples)]
+            weights = [*self.weights, np.concatenate(self.weights)]
+            return [_weighted_summary(*pair, self.kind) for pair in zip(samples, weights, strict=True)]
         groups = [_summary(values, self.kind) for values in self.samples]
         return [*groups, groups[0] if len(groups) == 1 else _summary(np.concatenate(self.samples), self.kind)]
 
     def figures(self, group: int) -> list[tuple[str, dict[str, float]]]:
         """Return the figures of each level in one group. A number has one level, which has no name."""
         missing = {"missing": int(self.missing[group])}
-        if self.counts is None:
+        if self.counts is None or self.amounts is None:
             return [("", self.summaries[group] | missing)]
-        counts = self.counts[group].tolist()
-        total = sum(counts) or math.nan
-        pairs = zip(self.levels, counts, strict=True)
-        return [(level, {"n": count, "percent": 100 * count / total} | missing) for level, count in pairs]
+        percents = 100 * self.amounts[group] / (self.amounts[group].sum() or math.nan)
+        rows = zip(self.levels, self.counts[group].tolist(), percents.tolist(), strict=True)
+        return [(level, {"n": count, "percent": percent} | missing) for level, count, percent in rows]
 
     @cached_property
     def _decimals(self) -> int:
@@ -124,6 +137,14 @@ def _summary(values: Array, kind: Kind) -> dict[str, float]:
     return figures
 
 
+def _weighted_summary(values: Array, weights: Array, kind: Kind) -> dict[str, float]:
+    mean, variance = mean_and_variance(values, weights)
+    figures = {"n": len(values), "mean": mean, "sd": math.sqrt(variance)}
+    if kind == "median":
+        figures |= dict(zip(("q1", "median", "q3"), quantiles(values, weights, [0.25, 0.5, 0.75]), strict=True))
+    return figures
+
+
 def characteristic(frame: Frame, name: str, kind: Kind, cells: Cells) -> Characteristic:
     """Summarise a column in each group. Rows without a group count nowhere."""
     column = frame.column(name)
@@ -139,15 +160,23 @@ def characteristic(frame: Frame, name: str, kind: Kind, cells: Cells) -> Charact
             )
         counts = cells.tally(factor)
         missing = sizes - counts.sum(axis=1)
-        with_total = np.vstack([counts, counts.sum(axis=0)])
-        return Characteristic(name, frame.label(name), kind, _with_total(missing), (), factor.levels, with_total)
+        totals = None if frame.sampling is None else _with_total(cells.tally(factor, frame.sampling.weights))
+        return Characteristic(
+            name, frame.label(name), kind, _with_total(missing), (), factor.levels, _with_total(counts), totals=totals
+        )
 
-    samples = [present(values) for values in cells.split(numbers(column, f"Column '{name}'"))]
+    by_cell = cells.split(numbers(column, f"Column '{name}'"))
+    samples = [present(values) for values in by_cell]
     if any(np.isinf(values).any() for values in samples):
         raise Unsuitable(f"'{name}' has infinite values, so it has no mean. Recode them.")
     missing = sizes - [len(values) for values in samples]
-    return Characteristic(name, frame.label(name), kind, _with_total(missing), samples)
+    weights = []
+    if frame.sampling is not None:
+        pairs = zip(cells.split(frame.sampling.weights), by_cell, strict=True)
+        weights = [of_cell[~np.isnan(values)] for of_cell, values in pairs]
+    return Characteristic(name, frame.label(name), kind, _with_total(missing), samples, weights=weights)
 
 
 def _with_total(counts: Array) -> Array:
-    return np.append(counts, counts.sum())
+    """Follow the groups' figures, which are on the first axis, with their sum."""
+    return np.concatenate([counts, counts.sum(axis=0, keepdims=True)])

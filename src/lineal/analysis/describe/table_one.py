@@ -13,10 +13,12 @@ from lineal.analysis.describe.column_plots import distribution_plots
 from lineal.analysis.describe.group_differences import GroupTest, group_test, standardised_difference
 from lineal.analysis.describe.groups import Cells
 from lineal.analysis.describe.selection import column_names, select_columns
+from lineal.analysis.survey.plots import weighted_plots
 from lineal.data.columns import Numeric, as_factor
 from lineal.data.frame import Frame
 from lineal.data.inputs import Data, as_source
 from lineal.data.streams.source import needs_memory
+from lineal.data.survey import Survey, survey_frame
 from lineal.display import apa
 from lineal.display.blocks import Block, Heading, Table
 from lineal.display.columns import Column, Numbers, Stub, Stubs, Words
@@ -113,6 +115,8 @@ class TableOne(Result):
     def _table_notes(self) -> list[str]:
         kinds = dict.fromkeys(each.kind for each in self.characteristics)
         notes: list[str] = [say("Values are {}.", series([_KEYS[kind] for kind in kinds], "or"))]
+        if self.frame.sampling is not None:
+            notes.append(say("Counts are of the sample, and all other figures are weighted."))
         if any(each.kind == "category" and each.missing.any() for each in self.characteristics):
             notes.append("Percentages are of the rows that have a value.")
         if self.tests is not None:
@@ -141,6 +145,8 @@ class TableOne(Result):
     def plot(self) -> "Figure":
         """Draw each variable's distribution in each group."""
         names = [each.name for each in self.characteristics]
+        if self.frame.sampling is not None:
+            return weighted_plots(self.frame, self.frame.sampling, names, "histogram", self.cells, self.by, None)
         return distribution_plots(self.frame, names, "histogram", self.cells, self.by, None)
 
 
@@ -168,11 +174,14 @@ def table_one(
 
     `summary="median"` gives every number its median and quartiles, and `median` gives them to some. Numbers named in
     `categorical` are counted. With groups `by`, `tests` adds p-values and `smd` adds standardised differences.
+    Of a `survey`, all but the counts is weighted, and the tests are design-based.
 
     >>> li.table_one(li.dataset("mpg"), ["displ", "class"], by="drv").apa("displ")
     'M = 4.00, SD = 1.14 for 4; M = 2.56, SD = 0.70 for f; M = 5.18, SD = 0.80 for r'
     """
     require_choice("summary", summary, get_args(Summary))
+    if isinstance(data, Survey):
+        data = survey_frame(data)
     if as_source(data) is not None:
         raise needs_memory("table_one")
     groups = column_names(by)
@@ -183,7 +192,7 @@ def table_one(
     cells = _groups(frame, groups, to_compare=tests or smd)
 
     kinds = _kinds(frame, names, summary, column_names(median), column_names(categorical))
-    notes = list(frame.reading_note)
+    notes = [*(frame.sampling.notes if frame.sampling else ()), *frame.reading_note]
     characteristics = []
     for name, kind in kinds.items():
         try:
@@ -202,7 +211,7 @@ def table_one(
         by=" and ".join(frame.label(name) for name in groups),
         cells=cells,
         characteristics=characteristics,
-        tests=[group_test(each) for each in characteristics] if tests else None,
+        tests=[group_test(each, frame, cells) for each in characteristics] if tests else None,
         differences=[standardised_difference(each) for each in characteristics] if smd else None,
         has_total=total,
         notes=notes,

@@ -75,8 +75,9 @@ class AverageEffects:
         values = self.values[later] - self.values[earlier]
         gradients = self.gradients[later] - self.gradients[earlier]
         root = self.estimates.root
-        of_difference, of_later = (row_norms(each[:, : len(root)] @ root) for each in (gradients, self.gradients[later]))
-        is_same = (of_difference < _ROUNDING * of_later) & (np.abs(values) < _ROUNDING * (of_later + np.abs(self.values[later])))
+        errors = row_norms(self.gradients[later, : len(root)] @ root)
+        is_same = row_norms(gradients[:, : len(root)] @ root) < _ROUNDING * errors
+        is_same &= np.abs(values) < _ROUNDING * (errors + np.abs(self.values[later]))
         return replace(
             self,
             values=np.where(is_same, 0, values),
