@@ -132,6 +132,8 @@ def main_effects_figure(grid: Grid, follow_ups: list[FollowUp]) -> list[Block]:
 
 
 def _points_note(grid: Grid) -> list[str]:
+    if grid.fit.problem.sampling is not None and grid.observed.values is not None:
+        return ["Points are the sample's rows, unweighted."]
     return [] if grid.fit.problem.pictured_rows is None else ["Points are the rows that have no imputed value."]
 
 

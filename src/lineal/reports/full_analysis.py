@@ -36,6 +36,7 @@ from lineal.prose import (
     series,
 )
 from lineal.reports.appendix import checks_part, classes_part, classification_part, reproduction_part
+from lineal.reports.average_effects import effects_paragraph, effects_table, reported_effects
 from lineal.reports.category_findings import findings_of
 from lineal.reports.component_findings import component_findings
 from lineal.reports.findings import Finding, see, significance
@@ -45,6 +46,8 @@ from lineal.reports.response_words import ResponseWords
 from lineal.reports.sample import sample_tables
 from lineal.reports.sections import Part, attempted, section
 from lineal.reports.table import table
+
+_NO_CHECKS = "The tests rest on the design, and not on a model of the errors. The form of the model was not checked."
 
 
 def full_analysis(fit: Model, file_name: str | None) -> tuple[list[Block], list[Statement]]:
@@ -61,16 +64,20 @@ def full_analysis(fit: Model, file_name: str | None) -> tuple[list[Block], list[
         findings, about_findings = attempted(tell)
         said += about_findings
     findings = findings or []
-    checks, about_checks = attempted(lambda: check(fit))
+    sampling = fit.problem.sampling
+    checks, about_checks = attempted(lambda: check(fit)) if sampling is None else (None, [])
     grid = Grid(fit)
+    averages, about_averages = attempted(lambda: reported_effects(fit, grid))
 
     opening = _opening(fit)
     imputations = fit.capability(Imputations)
     paragraphs = [
         *([] if imputations is None else [imputations.rows.method_sentences()]),
+        *([] if sampling is None else [join(" ", sampling.notes)]),
         join(" ", [opening.sentence, *_variation_sentences(fit)]),
         *_paragraphs(findings),
-        join(" ", [*fit.problem.caveats, _checks_sentence(checks)]),
+        *effects_paragraph(averages),
+        join(" ", [*fit.problem.caveats, _checks_sentence(checks) if sampling is None else _NO_CHECKS]),
     ]
     follow_ups = [finding.follow_up for finding in findings if finding.follow_up is not None]
     displays: list[Part] = [
@@ -79,6 +86,7 @@ def full_analysis(fit: Model, file_name: str | None) -> tuple[list[Block], list[
         partial(_term_tests, fit, tests),
     ]
     displays += [each.blocks for each in follow_ups]
+    displays.append(lambda: [*effects_table(averages), *about_averages])
     if fit.estimates.converged:
         displays.append(partial(main_effects_figure, grid, follow_ups))
         displays.append(partial(_random_effects_figure, fit))
@@ -90,7 +98,7 @@ def full_analysis(fit: Model, file_name: str | None) -> tuple[list[Block], list[
     blocks += section(
         say("Appendix: Checks"), lambda: in_appendix + checks_part(checks) + about_checks, starts_appendix=True
     )
-    if has_terms and imputations is None and fit.capability(BinaryOutcome) is not None:
+    if has_terms and imputations is None and sampling is None and fit.capability(BinaryOutcome) is not None:
         blocks += section("Classification", partial(classification_part, fit))
     if has_terms and fit.capability(Categories) is not None and fit.capability(RowScores) is not None:
         blocks += section("Classification", partial(classes_part, fit))

@@ -10,6 +10,7 @@ from kinds import (
     inference,
     intervals,
     lmer,
+    margins,
     models,
     planning,
     pooled,
@@ -17,6 +18,7 @@ from kinds import (
     scales,
     selection,
     structural,
+    surveys,
 )
 
 __all__ = [
@@ -29,6 +31,7 @@ __all__ = [
     "inference",
     "intervals",
     "lmer",
+    "margins",
     "models",
     "planning",
     "pooled",
@@ -36,4 +39,5 @@ __all__ = [
     "scales",
     "selection",
     "structural",
+    "surveys",
 ]

@@ -60,7 +60,7 @@ def read_samples(
             )
         positional_data = others[0] if others else None
         model = formula_model(first, positional_data, data)
-        return _formula_samples(model, paired=paired, ranks=ranks)
+        return formula_samples(model, paired=paired, ranks=ranks)
 
     refuse_data_without_formula(data)
     if paired:
@@ -93,7 +93,7 @@ def read_copies(first: FormulaOrSamples, second: ArrayLike | Data, data: Data, *
     if not isinstance(first, str) or not isinstance(given, Imputed):
         return [read_samples(first, [second], data, paired=paired)]
     rows = ImputedRows.of(first, formula_data(first, second, data))
-    copies = [_formula_samples(model, paired=paired, ranks=False) for model in rows.copies]
+    copies = [formula_samples(model, paired=paired, ranks=False) for model in rows.copies]
     if any(copy.names != copies[0].names for copy in copies):
         raise LinealError(f"The groups of '{copies[0].by}' differ between the imputations. Merge the rare ones.")
     of_rows = model_notes(rows.copies[0])
@@ -267,7 +267,7 @@ def _independent_samples(columns: dict[str, Numeric | Factor], *, ranks: bool) -
     return Samples(response=response, by="", groups=groups, paired=False, notes=notes)
 
 
-def _formula_samples(model: ModelFrame, *, paired: bool | None, ranks: bool) -> Samples:
+def formula_samples(model: ModelFrame, *, paired: bool | None, ranks: bool) -> Samples:
     """Return the samples of "y ~ group", "y ~ 1" or "Pair(a, b) ~ 1"."""
     node, column = response_column(model)
     if isinstance(column, Matrix) and len(column.columns) == 2 and not model.terms.terms:

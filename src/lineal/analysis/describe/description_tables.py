@@ -31,6 +31,18 @@ _HEADINGS = {
 _WITHOUT_UNITS = ("skew", "kurtosis")
 
 
+def variable_stubs(frame: Frame, names: Sequence[str], group_names: list[str] | None) -> list[Stub]:
+    """Name a row for each variable, or for each group under its variable."""
+    stubs = []
+    for name in names:
+        label = frame.label(name)
+        if group_names is None:
+            stubs.append(Stub(label, label))
+        else:
+            stubs += [Stub("", apa.level_name(group), label) for group in group_names]
+    return stubs
+
+
 def statistics_table(
     frame: Frame,
     statistics: Mapping[str, Sequence[Mapping[str, float]]],
@@ -38,13 +50,7 @@ def statistics_table(
     group_sizes: list[int],
 ) -> Table:
     """Tabulate the quantitative variables, with a row for each variable and group."""
-    stubs = []
-    for name in statistics:
-        label = frame.label(name)
-        if group_names is None:
-            stubs.append(Stub(label, label))
-        else:
-            stubs += [Stub("", apa.level_name(group), label) for group in group_names]
+    stubs = variable_stubs(frame, list(statistics), group_names)
     rows = [values for by_group in statistics.values() for values in by_group]
     missing = [size - values["n"] for values, size in zip(rows, group_sizes * len(statistics), strict=True)]
     precision = Precision([values["sd"] for values in rows])
@@ -121,6 +127,8 @@ def missing_pattern_table(frame: Frame, patterns: Sequence[tuple[Sequence[str], 
     notes = []
     if len(incomplete) > len(shown):
         notes.append(f"These are the commonest of {len(incomplete):,} patterns.")
+    if frame.sampling is not None:
+        notes.append("These percentages are of the sample's rows, unweighted.")
     return tabulate(columns, {"missing": "Missing in"}, title=title, notes=notes)
 
 

@@ -105,7 +105,7 @@ class VectorModel(LikelihoodModel):
         information = fit.information
         coef = fit.optimum.coef[fit.n_nuisance :]
         classical = Estimates(self._names, coef, information.inverse, math.inf, information)
-        estimates = estimates_from_scores(classical, scores, self.problem, self._vcov)
+        estimates = estimates_from_scores(classical, scores, self.problem, self._vcov, len(self._intercepts) or 1)
         if fit.optimum.divergence is None:
             return estimates
         divergence = fit.optimum.divergence[fit.n_nuisance :]

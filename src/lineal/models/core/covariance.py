@@ -8,6 +8,7 @@ import numpy as np
 
 from lineal.errors import LinealError, listing, warn
 from lineal.models.core.clustered import clustered_estimates
+from lineal.models.core.design_based import design_based_estimates
 from lineal.models.core.estimates import Estimates
 from lineal.models.core.information import Information
 from lineal.models.core.problem import LoadedProblem, Problem
@@ -30,14 +31,18 @@ def estimates_of(fit: WorkingModel, problem: Problem, vcov: Vcov) -> Estimates:
 
 
 def estimates_from_scores(
-    classical: Estimates, fit: WorkingModel | RowScores, problem: Problem, vcov: Vcov
+    classical: Estimates, fit: WorkingModel | RowScores, problem: Problem, vcov: Vcov, n_intercepts: int = 1
 ) -> Estimates:
-    """Give a model's own estimates the covariance that was asked for."""
+    """Give a model's own estimates the covariance that was asked for, or that of a survey's design."""
     if vcov == "classical":
         return classical
     if fit.df_residual <= 0 or not fit.rank:
         raise LinealError("Robust errors need some coefficients, and more rows than those. Change the model's terms.")
-    if "cluster" in problem.options:
+    if problem.sampling is not None:
+        robust = design_based_estimates(
+            classical, problem.sampling, fit.on(problem.loaded()).cluster_sums, n_intercepts
+        )
+    elif "cluster" in problem.options:
         robust = clustered_estimates(classical, fit, problem, vcov)
     elif isinstance(vcov, NeweyWest):
         assert isinstance(fit, WorkingModel)
@@ -45,18 +50,23 @@ def estimates_from_scores(
     else:
         robust = _robust(classical, fit, problem, vcov)
     robust = replace(robust, model_sd=math.sqrt(fit.dispersion))
-    robust = replace(robust, doubts=(*robust.doubts, *_zero_variance_note(robust)))
+    robust = replace(robust, doubts=(*robust.doubts, *_zero_variance_note(robust, problem)))
     for doubt in robust.doubts:
         warn(doubt)
     return robust
 
 
-def _zero_variance_note(estimates: Estimates) -> list[str]:
+def _zero_variance_note(estimates: Estimates, problem: Problem) -> list[str]:
     _, errors = estimates.coefficients()
     has_none = np.flatnonzero(np.isnan(errors) & ~estimates.aliased)
     if not len(has_none):
         return []
     names = listing((estimates.names[j] for j in has_none.tolist()), 4)
+    if problem.sampling is not None:
+        return [
+            f"The design-based variance of {names} is zero, so there is no test: each rests on one cluster, or is "
+            "fixed by the design. Merge the levels concerned."
+        ]
     return [
         f"The robust variance of {names} is zero, so there is no test: each rests on one cluster or row. Cluster by "
         "something coarser than the model's own groups, or use classical errors."
