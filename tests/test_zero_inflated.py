@@ -294,7 +294,7 @@ def test_check_offers_a_zero_part_and_then_judges_it():
     finding = li.check(plain).tidy().set_index("check").loc["zeros"]
     assert finding["verdict"] == "problem"
     assert "zero='~ 1'" in finding["remedy"]
-    assert (verdicts(fitted("poisson")) == "ok").all()
+    assert li.check(fitted("poisson")).passed
     assert verdicts(fitted("poisson").update("bites ~ ."))["overdispersion"] == "problem"
     bent = catches().assign(fish=lambda d: d.fish.where((d.z - 2).abs() > 0.7, 0))
     found = li.check(fitted("poisson").update(data=bent)).tidy().set_index("check").loc["linearity (zero part)"]

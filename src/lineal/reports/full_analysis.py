@@ -1,6 +1,5 @@
 """The analysis that a careful statistician would write of one fit."""
 
-import itertools
 import math
 from dataclasses import replace
 from functools import partial
@@ -191,7 +190,7 @@ def _random_effects_figure(fit: Model) -> list[Block]:
 def _paragraphs(findings: list[Finding]) -> list[str]:
     """A finding that is followed up has a paragraph of its own. Neighbouring short ones share one."""
     paragraphs: list[str] = []
-    for before, finding in itertools.pairwise([None, *findings]):
+    for before, finding in zip([None, *findings], findings, strict=False):
         sentence = finding.statement.sentence
         if before is None or finding.starts_paragraph or before.follow_up is not None or finding.follow_up is not None:
             paragraphs.append(sentence)

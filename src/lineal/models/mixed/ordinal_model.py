@@ -128,7 +128,7 @@ class OrdinalMixedModel(LaplaceModel):
     def simulate(self, n: int = 1, *, new_groups: bool = True, seed: int | None = None) -> pd.DataFrame:
         """Draw `n` responses for the fitted rows, as ordered categories. Only `new_groups` get new effects."""
         codes = super().simulate(n, new_groups=new_groups, seed=seed)
-        kind = pd.CategoricalDtype(self._categories.names, ordered=True)
+        kind = pd.CategoricalDtype(list(self._categories.names), ordered=True)
         return pd.DataFrame({name: pd.Categorical.from_codes(codes[name], dtype=kind) for name in codes}, codes.index)
 
     def _studies(
