@@ -1,7 +1,7 @@
 """Any text gives a result or a LinealError. Each parser is fuzzed in a process with capped time and memory.
 
 LINEAL_FUZZ sets the number of random texts for each parser, and LINEAL_FUZZ_SEED their seed. Run as a program,
-`python tests/test_fuzzing.py [formula] [sem] [table]`, this also lists the slow cases.
+`python tests/test_fuzzing.py [PARSER ...]`, this also lists the slow cases.
 """
 
 import os
@@ -24,6 +24,7 @@ import lineal as li
 from lineal.formula.functions import FUNCTIONS
 
 COUNT, SEED = int(os.environ.get("LINEAL_FUZZ", "200")), int(os.environ.get("LINEAL_FUZZ_SEED", "1"))
+PARSERS = ("formula", "mixed", "repeated", "subset", "sem", "groups", "table")
 MOST_BYTES, SLOW_SECONDS = 4 * 2**30, 2
 
 ODD = ["\0", "\n", "\r", "\t", "\\", "\ufeff", "\u2028", "\xa0", "é", "²", "٣", "−", "\U0001f600", "`", '"', "'", "#"]
@@ -45,6 +46,18 @@ MODELS = [
     "f =~ NA*y + l*x + l*z; f ~~ 1*f; f ~ k + flag",
     "y ~ p*x + q*z + x:z\ny ~ 1\np == q",
     "z ~ x; y ~ 0.5*z +\n label('c')*v; d := exp(c) / 2",
+]
+MIXED = [
+    "y ~ x + (1 | g)",
+    "y ~ x * flag + (x || id) + (1 | k)",
+    "y ~ z + (0 + x | g:flag) + (1 | id/flag)",
+    "log(z) ~ (1 + factor(flag) | id) + offset(x)",
+]
+REPEATED = ["y ~ g + Error(id/k)", "y ~ g * k + Error(id / (k))", "cbind(y, x, v) ~ g", "log(z) ~ Error(`id`/k)"]
+GROUP_MODELS = [
+    "f =~ y + c(a, b)*x + c(1, NA)*z",
+    "y ~ c(a, a)*x + c(b, 0)*z; y ~ c(0, NA)*1; d := a - b",
+    "f =~ y + x + v; f ~~ c(1, NA)*f; x ~ c(i, i)*1",
 ]
 SEM_TOKENS = ["~", "~~", "=~", ":=", "==", "<", "|", "+", "*", ":", "-", "(", ")", ";", "\n", "!", "a", "f", "v"]
 TABLES = [
@@ -70,11 +83,12 @@ def sample():
     return pd.DataFrame(numeric).assign(
         z=np.exp(common / 2 + rng.normal(size=n) / 3),
         k=np.arange(n) % 4,
-        g=list("abc") * (n // 3),
+        g=np.repeat(list("abc"), n // 3),
         flag=rng.random(n) < 0.5,
         day=pd.date_range("2024-01-01", periods=n),
         holes=np.where(np.arange(n) % 5, rng.normal(size=n), np.nan),
         same=1.0,
+        id=np.arange(n) // 4 * 10,
         rank=pd.Categorical(rng.choice(["low", "high"], n), ["low", "mid", "high"], ordered=True),
     )
 
@@ -118,6 +132,31 @@ def random_formula(rng):
         case 2:
             return f"{expression(rng, 2)} ~ x"
     return "y ~ " + rng.choice("+*:/").join(expression(rng, rng.randint(1, 3)) for _ in range(rng.choice([1, 1, 2])))
+
+
+def random_mixed(rng):
+    tokens = [*COLUMNS, *NUMBERS, *OPERATORS, *ODD, *"~()|()|.", "id", "||", "(1 |"]
+    if rng.random() < 0.5:
+        return mutated(rng, rng.choice(MIXED), tokens)
+    effects = rng.choice(["1", "0", "x", "0 + g", ".", "(1 | k)", expression(rng, 2)])
+    groups = rng.choice(":/+*").join(rng.choice(["id", "g", "k", expression(rng, 1)]) for _ in range(rng.randint(1, 2)))
+    return f"y ~ x {rng.choice('+++++-*:')} ({effects} {rng.choice(['|', '||'])} {groups})"
+
+
+def random_repeated(rng):
+    tokens = [*COLUMNS, *NUMBERS, *OPERATORS, *ODD, *"~(),.", "id", "Error("]
+    if rng.random() < 0.7:
+        return mutated(rng, rng.choice(REPEATED), tokens)
+    return f"y ~ {expression(rng, 1)} + Error({rng.choice(['id', expression(rng, 1)])}/{expression(rng, 1, ['k'])})"
+
+
+def random_condition(rng):
+    tokens = [*COLUMNS, *VALUES, *OPERATORS, *ODD, *"(),!~"]
+    return mutated(rng, 'x > 0 & !(g %in% c("a"))', tokens) if rng.random() < 0.5 else expression(rng, 2)
+
+
+def random_group_model(rng):
+    return mutated(rng, rng.choice(GROUP_MODELS), [*SEM_TOKENS, *COLUMNS, *NUMBERS, *ODD, *",,,", "c(", "c"])
 
 
 def random_model(rng):
@@ -168,6 +207,19 @@ def extreme_formulas(size):
     yield from ("y ~ scale(x, center = 1e308)", "y ~ factor(1:9e6)", "y ~ ns(1:9e6, df = 400)")
 
 
+def extreme_mixed(size):
+    yield "y ~ x" + " + (1 | g)" * size
+    yield f"y ~ (1 | g{'/k' * size})"
+    yield f"y ~ (1 | g{':(g/k)' * 40})"
+    yield f"y ~ {'(1 | ' * size}g{')' * size}"
+    yield f"y ~ ({' + '.join(f'I(x + {i})' for i in range(size))} || g)"
+
+
+def extreme_group_models(size):
+    yield f"y ~ c(a{', a' * size})*x"
+    yield f"y ~ {'c(' * size}a{')' * size}*x"
+
+
 def extreme_models(size):
     for repeated in ("+x", "*x", ":x", "\n+x", "\n", ";", "~", "`", "'", ";y~x"):
         yield f"y ~ x{repeated * size}"
@@ -198,6 +250,10 @@ def fuzz(name, folder):
 
     run, draw, extremes = {
         "formula": (lambda text: str(li.lm(text, data)), random_formula, extreme_formulas),
+        "mixed": (lambda text: str(li.lmer(text, data)), random_mixed, extreme_mixed),
+        "repeated": (lambda text: str(li.repeated_anova(text, data)), random_repeated, lambda _: []),
+        "subset": (lambda text: str(li.lm("y ~ x", data, subset=text)), random_condition, lambda _: []),
+        "groups": (lambda text: str(li.sem(text, data, group="flag")), random_group_model, extreme_group_models),
         "sem": (lambda text: str(li.sem(text, data)), random_model, extreme_models),
         "table": (read, random_table, extreme_tables),
     }[name]
@@ -238,5 +294,5 @@ if __name__ == "__main__":
     warnings.simplefilter("ignore", li.LinealWarning)
     warnings.simplefilter("error", RuntimeWarning)
     with tempfile.TemporaryDirectory() as scratch:
-        failures = sum(fuzz(name, scratch) for name in sys.argv[1:] or ("formula", "sem", "table"))
+        failures = sum(fuzz(name, scratch) for name in sys.argv[1:] or PARSERS)
     sys.exit(failures > 0)

@@ -291,3 +291,9 @@ def test_dask_gives_the_loaded_fit(d, group):
     np.testing.assert_allclose(predicted, loaded.predict(interval="confidence"), atol=1e-6)
     with pytest.raises(li.LinealError, match="several grouping factors"):
         li.lmer("y ~ (1 | class) + (1 | rater)", parts)
+
+
+@pytest.mark.parametrize("groups", ["site" + "/a" * 5000, "site" + ":(a/b)" * 40], ids=["nested", "multiplied"])
+def test_endless_nesting_is_refused(d, groups):
+    with pytest.raises(li.LinealError, match="up to 20 variables"):
+        li.lmer(f"y ~ (1 | {groups})", d)

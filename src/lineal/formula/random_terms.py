@@ -4,6 +4,7 @@ from lineal.errors import LinealError
 from lineal.formula.syntax import Node
 
 BARS = ("|", "||")
+_MOST_GROUPINGS = 20
 
 
 def has_bar(node: Node) -> bool:
@@ -43,6 +44,8 @@ def grouping_factors(node: Node) -> list[tuple[Node, ...]]:
             found = [other + found[0] for other in others] + found
         else:
             found = [one + other for one in found for other in others]
+        if len(found) > _MOST_GROUPINGS or len(found[0]) > _MOST_GROUPINGS:
+            raise LinealError(f"A random term may nest or combine up to {_MOST_GROUPINGS} variables. Use fewer.")
     return [tuple(dict.fromkeys(variables)) for variables in found]
 
 
