@@ -53,6 +53,17 @@ def trial():
     return labelled(source, dict(zip(["y", "arm", "week", "hand", "age", "id"], labels, strict=True)))
 
 
+@cache
+def households():
+    source = pd.read_csv(Path(__file__).parent / "reference" / "survey_households.csv")
+    source["g"] = source["g"].map({"p": "Owner", "q": "Tenant", "r": "Lodger"})
+    source["sex"] = source["sex"].map({"f": "Female", "m": "Male"})
+    labels = ["Wellbeing", "Income", "Tenure", "Sex", "Voted", "Age", "Final weight", "Region", "Area"]
+    names = ["y", "m", "g", "sex", "event", "age", "w", "region", "area"]
+    table = labelled(source, dict(zip(names, labels, strict=True)))
+    return li.survey(table, weights="q7", strata="q8", cluster="q9")
+
+
 def repeated():
     return li.repeated_anova("q1 ~ q2 * q3 * q4", trial(), subject="q6")
 
@@ -116,11 +127,36 @@ def incidence():
     return li.glmer("cbind(q1, q2 - q1) ~ q3 + (1 | q4)", herds(), family="binomial")
 
 
+@cache
+def imputed_births():
+    """A fifth of two columns' values are drawn from the other rows, three times."""
+    source = births().dropna().reset_index(drop=True)
+    holes = {"q3": source.index % 5 == 1, "q5": source.index % 5 == 3}
+    copies = [source.assign(**{name: source[name].mask(rows) for name, rows in holes.items()})]
+    for shift in (7, 23, 41):
+        others = source.iloc[np.roll(source.index, shift)].reset_index(drop=True)
+        copies.append(source.assign(**{name: source[name].mask(rows, others[name]) for name, rows in holes.items()}))
+    stacked = pd.concat([copy.assign(Imputation_=number) for number, copy in enumerate(copies)])
+    stacked.attrs = source.attrs
+    return li.imputed(stacked)
+
+
+def pooled():
+    return li.lm("q1 ~ q3 + q4 + q5", imputed_births())
+
+
 def path_model():
     return li.sem("q2 ~ a*q3; q1 ~ b*q2 + q3; indirect := a*b", cars())
 
 
 RESULTS = {
+    "survey": households,
+    "survey description": lambda: li.describe(households().where("q6 > 30"), ["q1", "q2", "q3"], by="q4"),
+    "survey table_one": lambda: li.table_one(households(), ["q1", "q2", "q3"], by="q4", median="q2", tests=True),
+    "survey t_test": lambda: li.t_test("q1 ~ q4", households()),
+    "survey chisq_test": lambda: li.chisq_test("~ q3 + q4", households()),
+    "survey crosstab": lambda: li.crosstab("~ q3 + q4", households()),
+    "survey steps": lambda: li.hierarchical("q5", ["q6", "q3"], households(), family="binomial"),
     "lm": weight,
     "lm with transforms": lambda: li.lm("log(q1) ~ poly(q3, 2) + factor(q4) * scale(q2) + I(q6^2)", cars()),
     "lm of noise": lambda: li.lm("scale(q1) ~ scale(q2)", cars()),
@@ -132,6 +168,9 @@ RESULTS = {
     "gls, autoregressive": autoregressive,
     "gls, unstructured": unstructured,
     "gls comparison": lambda: li.anova(li.lm("q1 ~ q2 * q4", sleep()), autoregressive()),
+    "pooled": pooled,
+    "pooled mediation": lambda: li.mediate(imputed_births(), x="q6", m="q5", y="q1", bootstrap=300, seed=1),
+    "pooled correlations": lambda: li.correlate(imputed_births(), ["q1", "q5", "q6"]),
     "rlm": lambda: li.rlm("q1 ~ q2 + q3", cars()),
     "lmer": growth,
     "lmer singular": lambda: li.lmer("q1 ~ q5 + (q5 | q7)", births()),
@@ -162,6 +201,11 @@ RESULTS = {
     "table of a sem": lambda: li.table(path_model()),
     "table_one": lambda: li.table_one(births(), ["q1", "q4", "q6", "q7"], by="q3", median="q7", tests=True, smd=True),
     "crosstab": lambda: li.crosstab("~ q4 + q2", births()),
+    "reliability": lambda: li.reliability(
+        traits(), {"Warmth": ["-q1", "q2", "q3"], "Care": ["q6", "q7", "q9"]}, limits=(1, 6)
+    ),
+    "efa": lambda: li.efa(traits(), [f"q{number}" for number in range(6, 21)]),
+    "pca": lambda: li.pca(cars(), components=2, rotation="varimax"),
     "table_one of a scale": lambda: li.table_one(
         li.score(traits(), {"Warmth": ["-q1", "q2"]}, limits=(1, 6)), "Warmth"
     ),
@@ -207,6 +251,10 @@ RESULTS = {
     "effects": lambda: li.effects(li.lm("log(q3) ~ q2 * factor(q5)", cars()), "q2", by="q5"),
     "simple_slopes": lambda: li.simple_slopes(moderated(), "q2", by="q3"),
     "slope differences": lambda: li.simple_slopes(moderated(), "q2", by="q3").differences(),
+    "marginal_effects": lambda: li.marginal_effects(logistic()),
+    "risk ratios": lambda: li.marginal_effects(logistic(), "q3", by="q4", compare="ratio"),
+    "effect differences": lambda: li.marginal_effects(logistic(), "q5", by="q4").differences(),
+    "effects on outcomes": lambda: li.marginal_effects(li.glm("q4 ~ q3 + q5", births(), family="multinomial")),
     "johnson_neyman": lambda: li.johnson_neyman(moderated(), "q2", by="q3"),
     "turning_points": lambda: li.turning_points(li.lm("q1 ~ poly(q3, 2)", cars()), "q3"),
     "check": lambda: li.check(li.lm("q1 ~ q2 + q3", cars())),
@@ -242,10 +290,12 @@ OTHER_PLOTS = {
     "whole numbers": lambda: li.describe(li.dataset("epi_bfi"), ["bfext", "stateanx", "bdi"]).plot(),
     "many rows": lambda: li.lm("lang ~ IQ + SES", li.dataset("nlschools")).plot(),
     "standardised diagram": lambda: five_factors().plot(standardized=True),
+    "loadings": lambda: li.efa(traits()[:500], [f"q{number}" for number in range(1, 11)], factors=2).plot("loadings"),
 }
 
 ANALYSED = {
     "four predictors": weight,
+    "imputed": pooled,
     "moderation": moderated,
     "null interaction": lambda: li.lm("q1 ~ q2 * q6", cars()),
     "logistic": logistic,
@@ -257,6 +307,7 @@ ANALYSED = {
     "incidence": incidence,
     "counts": lambda: li.glm("count ~ spray", li.dataset("insect_sprays"), family="poisson"),
     "correlated errors": unstructured,
+    "survey": lambda: li.glm("q5 ~ q1 + q3", households().where("q6 > 30"), family="binomial"),
 }
 
 

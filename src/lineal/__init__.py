@@ -40,6 +40,8 @@ if TYPE_CHECKING:
     from lineal.analysis.effects.marginal_effects import marginal_effects as marginal_effects
     from lineal.analysis.effects.simple_slopes import simple_slopes as simple_slopes
     from lineal.analysis.effects.turning_points import turning_points as turning_points
+    from lineal.analysis.imputation.impute import impute as impute
+    from lineal.analysis.imputation.patterns import missing_patterns as missing_patterns
     from lineal.analysis.inference.anova import anova as anova
     from lineal.analysis.inference.effect_sizes import effect_sizes as effect_sizes
     from lineal.analysis.inference.emmeans import emmeans as emmeans
@@ -49,6 +51,9 @@ if TYPE_CHECKING:
     from lineal.analysis.inference.standardize import standardize as standardize
     from lineal.analysis.inference.tukey import tukey_hsd as tukey_hsd
     from lineal.analysis.power.power import power as power
+    from lineal.analysis.scales.efa import efa as efa
+    from lineal.analysis.scales.pca import pca as pca
+    from lineal.analysis.scales.reliability import reliability as reliability
     from lineal.analysis.scales.score import score as score
     from lineal.analysis.selection.best_subsets import best_subsets as best_subsets
     from lineal.analysis.selection.forward_select import forward_select as forward_select
@@ -79,6 +84,7 @@ if TYPE_CHECKING:
     from lineal.models.penalised.elastic_net import ridge as ridge
     from lineal.models.repeated.repeated_anova import repeated_anova as repeated_anova
     from lineal.models.sem.sem import sem as sem
+    from lineal.models.survey.survey import survey as survey
     from lineal.reports.report import report as report
     from lineal.reports.table import table as table
     from lineal.reports.user_text import markup as markup
@@ -102,6 +108,7 @@ _HOMES = {
     "describe": "analysis.describe.describe",
     "dummy_code": "analysis.describe.dummy_code",
     "dunn_test": "analysis.classical.dunn",
+    "efa": "analysis.scales.efa",
     "durbin_watson": "analysis.diagnostics.durbin_watson",
     "effect_sizes": "analysis.inference.effect_sizes",
     "effects": "analysis.effects.effects",
@@ -117,6 +124,7 @@ _HOMES = {
     "glmer": "models.mixed.glmer",
     "hierarchical": "analysis.inference.hierarchical",
     "hypothesis": "analysis.inference.hypothesis",
+    "impute": "analysis.imputation.impute",
     "imputed": "data.imputed_layouts",
     "influence": "analysis.diagnostics.influence",
     "johnson_neyman": "analysis.effects.johnson_neyman",
@@ -130,13 +138,16 @@ _HOMES = {
     "markup": "reports.user_text",
     "mcnemar_test": "analysis.classical.mcnemar",
     "mediate": "models.mediation.mediate",
+    "missing_patterns": "analysis.imputation.patterns",
     "ncv_test": "analysis.diagnostics.ncv",
     "newey_west": "models.core.vcov_options",
     "oneway_test": "analysis.classical.oneway",
     "partial_cor": "analysis.describe.partial_cor",
+    "pca": "analysis.scales.pca",
     "power": "analysis.power.power",
     "read": "data.read",
     "relative_importance": "analysis.selection.relative_importance",
+    "reliability": "analysis.scales.reliability",
     "repeated_anova": "models.repeated.repeated_anova",
     "report": "reports.report",
     "ridge": "models.penalised.elastic_net",
@@ -148,6 +159,7 @@ _HOMES = {
     "simple_slopes": "analysis.effects.simple_slopes",
     "standardize": "analysis.inference.standardize",
     "step": "analysis.selection.step",
+    "survey": "models.survey.survey",
     "t_test": "analysis.classical.t_test",
     "table": "reports.table",
     "table_one": "analysis.describe.table_one",

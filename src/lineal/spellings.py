@@ -40,6 +40,9 @@ _FUNCTIONS = {
     "aov_ez": "li.repeated_anova",
     "ezANOVA": "li.repeated_anova",
     "joint_tests": "li.emmeans(fit, term, by=).joint_tests()",
+    "avg_slopes": "li.marginal_effects",
+    "avg_comparisons": "li.marginal_effects",
+    "margins": "li.marginal_effects",
     "Anova": "li.anova(fit, type=2)",
     "drop1": "li.anova(fit, type=2)",
     "TukeyHSD": "li.tukey_hsd",
@@ -52,15 +55,36 @@ _FUNCTIONS = {
     "ranova": "fit.random_tests()",
     "lme": "li.lmer",
     "glmmTMB": "li.glmer",
+    "clm": "li.glm with family='ordinal'",
+    "polr": "li.glm with family='ordinal'",
+    "multinom": "li.glm with family='multinomial'",
+    "nominal_test": "li.check(fit).by_term",
+    "brant": "li.check(fit).by_term",
     "predict": "fit.predict(new)",
     "AIC": "fit.aic",
     "cor": "li.correlate",
+    **dict.fromkeys(("alpha", "omega", "cronbach_alpha"), "li.reliability"),
+    **dict.fromkeys(("fa", "factanal", "fa_parallel", "KMO", "cortest_bartlett"), "li.efa"),
+    **dict.fromkeys(("prcomp", "princomp", "principal"), "li.pca"),
+    "scoreItems": "li.score",
     "corAR1": "li.cor_ar1",
     "corCAR1": "li.cor_ar1",
     "corSymm": "li.cor_unstructured",
     "mmrm": "li.gls with correlation=li.cor_unstructured(...) and variance=li.var_ident(...)",
+    "svydesign": "li.survey",
+    "svyglm": "li.lm or li.glm, with li.survey(...) as the data",
+    "svyolr": "li.glm with family='ordinal', and li.survey(...) as the data",
+    "svymean": "li.describe, with li.survey(...) as the data",
+    "svyby": "li.describe with by=, and li.survey(...) as the data",
+    "svytable": "li.crosstab, with li.survey(...) as the data",
+    "svyttest": "li.t_test, with li.survey(...) as the data",
+    "svychisq": "li.chisq_test, with li.survey(...) as the data",
+    "regTermTest": "li.anova(fit, type=2)",
     "stepAIC": "li.step",
     "glmnet": "li.elastic_net",
+    "pool": "the model itself on imputed data, as in li.lm(formula, li.impute(data))",
+    "D1": "li.anova(smaller, larger) on fits of imputed data",
+    "as_mids": "li.imputed",
     "boot": "li.bootstrap",
     "read_csv": "li.read",
     "t": "li.t_test",
@@ -70,6 +94,8 @@ _FUNCTIONS = {
 _OPTIONS = {  # A dot is read as an underscore.
     "var_equal": "equal_var",
     "conf_level": "level",
+    "comparison": "compare",
+    "wts": "weighted",
     "newdata": "new",
     "p_adjust_method": "adjust",
     "p_adjust": "adjust",
@@ -77,6 +103,8 @@ _OPTIONS = {  # A dot is read as an underscore.
     "foldid": "folds",
     "lambda": "lambdas",
     "clusters": "cluster",
+    "ids": "cluster",
+    "design": "data",
     "se_type": "vcov",
     "use": "rows",
     "R": "n",
@@ -85,10 +113,18 @@ _OPTIONS = {  # A dot is read as an underscore.
     "type": "scale",
     "REML": "method",
     "ddf": "df",
+    "ref": "reference",
+    "refLevel": "reference",
     "nAGQ": "quadrature",
     "re_form": "random",
     "sig_level": "alpha",
     "nsim": "simulations",
+    "nfactors": "factors",
+    "fm": "method",
+    "rotate": "rotation",
+    "cor": "correlation",
+    "n_iter": "simulations",
+    "keys": "items",
     **dict.fromkeys(("d", "f", "f2", "h", "r", "w"), "effect"),
 }
 _NEEDLESS = {
@@ -97,6 +133,7 @@ _NEEDLESS = {
     "conf_int": "Intervals are always given.",
     "se_fit": "Standard errors are always given.",
     "allow_new_levels": "A new group is always predicted as an average one, with a warning.",
+    "nest": "Clusters are always nested in strata.",
     "trace": "The path is in the result.",
 }
 
@@ -135,9 +172,7 @@ def naming_our_options(function: Callable[..., Any]) -> Callable[..., Any]:
 
     @functools.wraps(function)
     def checked(*arguments: Any, **options: Any) -> Any:
-        for name in options:
-            if name not in parameters:
-                raise UnknownOption(f"{name}= is not an option here. {_option_advice(name, parameters)}")
+        require_options(options, parameters)
         try:
             return function(*arguments, **options)
         except KindRefused as error:
@@ -145,6 +180,13 @@ def naming_our_options(function: Callable[..., Any]) -> Callable[..., Any]:
             raise
 
     return checked
+
+
+def require_options(given: Collection[str], known: Collection[str]) -> None:
+    """Refuse an option that is not known, with the name of the one to use."""
+    for name in given:
+        if name not in known:
+            raise UnknownOption(f"{name}= is not an option here. {_option_advice(name, known)}")
 
 
 def _option_advice(name: str, known: Collection[str]) -> str:

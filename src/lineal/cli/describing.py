@@ -7,6 +7,8 @@ import typer
 
 import lineal as li
 from lineal.cli import options as o
+from lineal.cli.imputations import Impute, Imputed, Seed, completed
+from lineal.cli.surveys import Survey, sampled
 
 app = typer.Typer(rich_markup_mode=None)
 
@@ -30,13 +32,14 @@ def describe(
     data: o.Data,
     columns: Columns = None,
     by: Groups = None,
+    survey: Survey = None,
     read: o.Read = None,
     scheduler: o.Scheduler = None,
     form: o.Format = o.Form.text,
     output: o.Output = None,
 ) -> None:
     """Print descriptive statistics, counts of categories and patterns of missing values."""
-    o.emit([li.describe(o.source(data, read, scheduler), columns, by=by)], form, output)
+    o.emit([li.describe(sampled(o.source(data, read, scheduler), survey), columns, by=by)], form, output)
 
 
 @app.command("table-one")
@@ -49,13 +52,21 @@ def table_one(
     total: Annotated[bool, typer.Option(help="Whether to add a column of all the groups together.")] = True,
     tests: Annotated[bool, typer.Option("--tests", help="Test each difference between the groups.")] = False,
     smd: Annotated[bool, typer.Option("--smd", help="Add standardised mean differences.")] = False,
+    survey: Survey = None,
     read: o.Read = None,
     form: o.Format = o.Form.text,
     output: o.Output = None,
 ) -> None:
     """Describe a sample as a paper's first table does, group by group."""
     table = li.table_one(
-        o.source(data, read), columns, by=by, median=median, categorical=categorical, total=total, tests=tests, smd=smd
+        sampled(o.source(data, read), survey),
+        columns,
+        by=by,
+        median=median,
+        categorical=categorical,
+        total=total,
+        tests=tests,
+        smd=smd,
     )
     o.emit([table], form, output)
 
@@ -68,13 +79,14 @@ def crosstab(
     test: Annotated[str | None, typer.Option(help="chisq, fisher or none; by default, whichever suits.")] = None,
     correct: Correct = None,
     level: Level = None,
+    survey: Survey = None,
     read: o.Read = None,
     form: o.Format = o.Form.text,
     output: o.Output = None,
 ) -> None:
     """Count two variables, with totals, percentages and a test."""
     options = o.given(percent=percent, test=test, correct=correct, level=level)
-    o.emit([li.crosstab(formula, o.source(data, read), **options)], form, output)
+    o.emit([li.crosstab(formula, sampled(o.source(data, read), survey), **options)], form, output)
 
 
 @app.command()
@@ -86,6 +98,9 @@ def correlate(
     given: Annotated[list[str] | None, typer.Option(help="A column to hold fixed, for partial correlations.")] = None,
     adjust: Annotated[str | None, typer.Option(help="holm, bonferroni or fdr.")] = None,
     level: Level = None,
+    impute: Impute = None,
+    imputed: Imputed = None,
+    seed: Seed = None,
     read: o.Read = None,
     scheduler: o.Scheduler = None,
     form: o.Format = o.Form.text,
@@ -94,7 +109,13 @@ def correlate(
     """Correlate each pair of numeric columns."""
     function: Callable[..., Any] = li.partial_cor if given else li.correlate
     options = o.given(method=method, rows=rows, given=given, adjust=adjust, level=level)
-    result = o.called(function, "partial correlations", o.source(data, read, scheduler), columns, **options)
+    result = o.called(
+        function,
+        "partial correlations",
+        completed(o.source(data, read, scheduler), impute, imputed, seed),
+        columns,
+        **options,
+    )
     o.emit([result], form, output)
 
 
@@ -118,6 +139,10 @@ def test(
     adjust: Annotated[str | None, typer.Option(help="Of Dunn's test: holm, bonferroni, fdr or none.")] = None,
     level: Level = None,
     apa: Annotated[bool, typer.Option("--apa", help="Print only the sentence in APA style.")] = False,
+    impute: Impute = None,
+    imputed: Imputed = None,
+    seed: Seed = None,
+    survey: Survey = None,
     read: o.Read = None,
     form: o.Format = o.Form.text,
     output: o.Output = None,
@@ -128,6 +153,15 @@ def test(
         raise typer.BadParameter(f"use one of {', '.join(_TESTS)}.", param_hint="TEST")
     options = o.given(mu=mu, ratio=ratio, equal_var=equal_var or None, alternative=alternative, method=method)
     options |= o.given(center=center, exact=exact, correct=correct, adjust=adjust, level=level)
-    result = o.called(getattr(li, _TESTS[name]), f"the {name} test", formula, o.source(data, read), **options)
+    result = o.called(
+        getattr(li, _TESTS[name]),
+        f"the {name} test",
+        formula,
+        completed(sampled(o.source(data, read), survey), impute, imputed, seed),
+        **options,
+    )
     title = "Differences Between the Means" if name == "games-howell" else "The Data Behind the Test"
-    o.emit([li.report(result.apa())] if apa else o.with_plot(result, title, output), form, output)
+    if apa:
+        o.emit([li.report(result.apa())], form, output)
+    else:  # Each imputation has its own values, and so a pooled test has no plot.
+        o.emit([result] if impute or imputed else o.with_plot(result, title, output), form, output)

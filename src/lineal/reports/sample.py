@@ -7,9 +7,11 @@ import pandas as pd
 from lineal.analysis.describe.correlate import correlate
 from lineal.analysis.describe.table_one import table_one
 from lineal.data.frame import Frame
+from lineal.data.survey import SurveyFrame
 from lineal.display.blocks import Block, Table
 from lineal.formula.design import response_column
 from lineal.models.core.capabilities import BinaryOutcome
+from lineal.models.core.categories import Categories
 from lineal.models.core.imputations import Imputations
 from lineal.models.core.model import Model
 from lineal.models.marginal.grid import Grid
@@ -19,6 +21,9 @@ _MOST_DESCRIBED = 30
 
 def sample_tables(fit: Model, grid: Grid) -> list[Block]:
     """Describe the rows used: the numeric columns with their correlations, and the categories."""
+    if fit.problem.sampling is not None:
+        weighted = table_one(SurveyFrame(Frame(_used_data(fit, grid)), None, fit.problem.sampling))
+        return [block for block in weighted.blocks() if isinstance(block, Table)]
     notes = []
     if grid.observed.weights is not None:
         notes.append("These figures are unweighted.")
@@ -51,7 +56,8 @@ def _used_data(fit: Model, grid: Grid) -> pd.DataFrame:
         used = imputations.rows.observed_table(names[:_MOST_DESCRIBED])
     categorical = [name for name, variable in grid.variables.items() if variable.is_categorical]
     outcome = fit.capability(BinaryOutcome)
-    if outcome is not None and outcome.is_level and response.kind == "name":
+    has_levels = fit.capability(Categories) is not None or (outcome is not None and outcome.is_level)
+    if has_levels and response.kind == "name":
         categorical.append(response.value)
     used = used.astype({name: "category" for name in categorical if name in used and used[name].dtype.kind in "fiub"})
     used.attrs["labels"] = model.frame.labels

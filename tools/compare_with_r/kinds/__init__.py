@@ -10,11 +10,15 @@ from kinds import (
     inference,
     intervals,
     lmer,
+    margins,
     models,
     planning,
+    pooled,
     repeated,
+    scales,
     selection,
     structural,
+    surveys,
 )
 
 __all__ = [
@@ -27,9 +31,13 @@ __all__ = [
     "inference",
     "intervals",
     "lmer",
+    "margins",
     "models",
     "planning",
+    "pooled",
     "repeated",
+    "scales",
     "selection",
     "structural",
+    "surveys",
 ]

@@ -10,8 +10,10 @@ from numpy.typing import ArrayLike
 
 from lineal.analysis.classical.grouped_samples import Samples
 from lineal.analysis.classical.result import EffectSize, HypothesisTest, one_sided_remark
-from lineal.analysis.classical.samples import FormulaOrSamples, checked_alternative, read_copies
+from lineal.analysis.classical.samples import FormulaOrSamples, checked_alternative, formula_data, read_copies
+from lineal.analysis.survey.samples import SurveySamples, survey_samples
 from lineal.data.inputs import Data
+from lineal.data.survey import Survey
 from lineal.display import apa
 from lineal.display.statements import claimed
 from lineal.errors import LinealError
@@ -19,6 +21,7 @@ from lineal.numerics.arrays import Array
 from lineal.numerics.distributions.noncentral import t_noncentrality
 from lineal.numerics.distributions.pooling import Pooled
 from lineal.numerics.distributions.tails import Alternative, t_critical, t_p_value
+from lineal.options import refuse_unused
 from lineal.prose import console_only, join, say
 
 
@@ -71,14 +74,20 @@ def t_test(
 
     Give "y ~ group", "y ~ 1" or "Pair(before, after) ~ 1" and the data, or one or two arrays. Two independent groups
     get Welch's test unless `equal_var` is set. Cohen's d divides by the pooled SD, for Welch's test by the root of the
-    mean variance, and for pairs by the SD of their differences. A test of imputed data is pooled.
+    mean variance, and for pairs by the SD of their differences. A test of imputed data is pooled, and one of a `survey`
+    is design-based.
 
     >>> li.t_test("mpg ~ am", li.dataset("mtcars")).tidy()[["estimate", "statistic", "df"]].round(2)
        estimate  statistic     df
     0     -7.24      -3.77  18.33
     """
     alternative = checked_alternative(alternative, level)
-    copies = read_copies(x, y, data, paired=paired)
+    copies: Sequence[Samples]
+    if isinstance(y, Survey) or isinstance(data, Survey):
+        refuse_unused("a survey's design gives the variance", equal_var=equal_var)
+        copies = [survey_samples(x, formula_data(str(x), y, data), paired=paired)]
+    else:
+        copies = read_copies(x, y, data, paired=paired)
     samples = copies[0]
     titles, estimates, by_copy = zip(*(_estimated(copy, equal_var) for copy in copies), strict=True)
     title = titles[0]
@@ -87,10 +96,12 @@ def t_test(
 
     statistic = (estimate.value - mu) / estimate.std_error
     p_value = float(t_p_value(statistic, estimate.df, alternative))
-    margin = t_critical(level, estimate.df, alternative) * estimate.std_error
-    low = -math.inf if alternative == "less" else estimate.value - margin
-    high = math.inf if alternative == "greater" else estimate.value + margin
-    if len(copies) == 1:
+    low, high = _limits(estimate.value, estimate.std_error, estimate.df, level, alternative)
+    if isinstance(samples, SurveySamples):  # The SD is known far better than the design's few df would imply.
+        d = (estimate.value - mu) / estimate.standardizer
+        limits = _limits(d, samples.error(d) / estimate.standardizer, estimate.df, level, alternative)
+        effect = EffectSize("d", d, *limits, is_bounded=False)
+    elif len(copies) == 1:
         effect = _cohens_d(estimate, mu, level, alternative)
     else:
         effect = _d_over_imputations(estimates, mu, level, alternative)
@@ -132,9 +143,16 @@ def t_test(
     )
 
 
+def _limits(value: float, error: float, df: float, level: float, alternative: Alternative) -> tuple[float, float]:
+    margin = t_critical(level, df, alternative) * error
+    low = -math.inf if alternative == "less" else value - margin
+    high = math.inf if alternative == "greater" else value + margin
+    return low, high
+
+
 def _estimated(samples: Samples, equal_var: bool) -> tuple[str, _Estimate, list[_Summary]]:
     """Return the name of the test that suits the samples, its estimate, and each sample's summary."""
-    samples.require_one_or_two_groups("t_test", instead="oneway_test")
+    samples.require_one_or_two_groups("t_test", instead="lm" if isinstance(samples, SurveySamples) else "oneway_test")
     samples.require_rows("t_test", 2)
     samples.require_variation()
     if equal_var and samples.is_one_sample:
@@ -143,6 +161,11 @@ def _estimated(samples: Samples, equal_var: bool) -> tuple[str, _Estimate, list[
             f"equal_var= pools the variances of two independent groups, and a {design} test has only one variance."
             " Leave it out."
         )
+    if isinstance(samples, SurveySamples):
+        samples.require_error()
+        title = "Design-based paired t test" if samples.paired else "Design-based t test"
+        estimate = _Estimate(samples.estimate, samples.error(), samples.df, samples.standardizer)
+        return title, estimate, [_Summary(len(each.values), each.mean, each.variance) for each in samples.weighted]
     summaries = [_Summary.of(values) for values in samples.values]
     if samples.is_one_sample:
         title = "Paired t test" if samples.paired else "One-sample t test"

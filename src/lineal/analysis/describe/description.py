@@ -4,7 +4,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from itertools import compress
-from typing import TYPE_CHECKING, Literal, get_args
+from typing import TYPE_CHECKING, ClassVar, Literal, get_args
 
 import numpy as np
 import pandas as pd
@@ -21,7 +21,7 @@ from lineal.analysis.describe.selection import column_names
 from lineal.data.columns import Factor, as_factor, missing_rows
 from lineal.data.frame import Frame
 from lineal.display import apa
-from lineal.display.blocks import Block, Heading, Paragraph
+from lineal.display.blocks import Block, Heading, Paragraph, Table
 from lineal.display.result import Result
 from lineal.display.statements import Statement, labelled
 from lineal.display.tidy import one_row, tidy_frame
@@ -29,7 +29,7 @@ from lineal.errors import LinealError, counted, require_choice
 from lineal.numerics.arrays import Array
 from lineal.numerics.descriptive.column_statistics import STATISTICS
 from lineal.options import Names, refuse_unused
-from lineal.prose import join, say
+from lineal.prose import Text, join, say
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
@@ -59,6 +59,8 @@ class Description(Result):
     cells: Cells
     statistics: dict[str, list[Statistics]]
     doubts: list[str]
+
+    _STATISTICS: ClassVar[Sequence[str]] = STATISTICS
 
     @cached_property
     def _group_sizes(self) -> list[int]:
@@ -109,7 +111,7 @@ class Description(Result):
 
         n = np.array([row["n"] for row in rows])
         columns = {"n": n, "missing": np.tile(self._group_sizes, len(self.names)) - n}
-        for statistic in STATISTICS:
+        for statistic in self._STATISTICS:
             columns[statistic] = np.array([row.get(statistic, np.nan) for row in rows], float)
         return self._long_table(variables, groups, columns)
 
@@ -173,16 +175,24 @@ class Description(Result):
         group_names = self.cells.names if self.by else None
         tables = []
         if self.statistics:
-            tables.append(statistics_table(self.frame, self.statistics, group_names, self._group_sizes))
+            tables.append(self._statistics_table(group_names))
         if self._factors:
-            tables.append(category_table(self.frame, self._factors, self.cells, group_names, self._group_sizes))
-        notes = self._notes()
+            tables.append(self._category_table(group_names))
         if not tables:
-            return [Heading(title), Paragraph(join("\n", notes))]
-        tables[-1] = replace(tables[-1], notes=notes)
+            return [Heading(title), Paragraph(join("\n", self._notes()))]
+        tables = self._with_notes(tables)
         if self._is_missing:
             tables.append(missing_pattern_table(self.frame, self._patterns))
         return [Heading(title), *tables]
+
+    def _statistics_table(self, group_names: list[str] | None) -> Table:
+        return statistics_table(self.frame, self.statistics, group_names, self._group_sizes)
+
+    def _category_table(self, group_names: list[str] | None) -> Table:
+        return category_table(self.frame, self._factors, self.cells, group_names, self._group_sizes)
+
+    def _with_notes(self, tables: list[Table]) -> list[Table]:
+        return [*tables[:-1], replace(tables[-1], notes=self._notes())]
 
     def _statements(self) -> list[Statement]:
         statements = []
@@ -190,15 +200,17 @@ class Description(Result):
             label = self.frame.label(name)
             for group, group_name in enumerate(self.cells.names):
                 subject = say("{} for {} = {}", label, self._by_label, apa.level_name(group_name)) if self.by else label
-                if name in self._factors:
-                    factor = self._factors[name]
-                    figures = counts_in_words(factor, self.cells.tally(factor)[group])
-                elif name in self.statistics:
-                    figures = apa.mean_and_sd(self.statistics[name][group]["mean"], self.statistics[name][group]["sd"])
-                else:
-                    continue
-                statements.append(labelled(subject, figures, name))
+                if (figures := self._figures_in_words(name, group)) is not None:
+                    statements.append(labelled(subject, figures, name))
         return statements
+
+    def _figures_in_words(self, name: str, group: int) -> Text | None:
+        if name in self._factors:
+            factor = self._factors[name]
+            return counts_in_words(factor, self.cells.tally(factor)[group])
+        if name in self.statistics:
+            return apa.mean_and_sd(self.statistics[name][group]["mean"], self.statistics[name][group]["sd"])
+        return None
 
     def _notes(self) -> list[str]:
         """Return sentences on how the data was read, on doubtful variables, on each date's range, and on the rows."""
@@ -226,6 +238,9 @@ class Description(Result):
         names = column_names(columns) or self._names_suited_to(kind)
         if not names:
             raise LinealError(f"There is no column that a {kind} plot suits. Try kind='bar'.")
+        return self._drawn(names, kind, bins)
+
+    def _drawn(self, names: list[str], kind: str, bins: int | None) -> "Figure":
         if kind == "pairs":
             values = {name: finite_values(self.frame, name) for name in names}
             return pairs_plot(self.frame, values, self.cells, self._by_label)

@@ -74,13 +74,16 @@ class Hierarchy(Result):
         notes: list[str] = [f"All steps use the same {last.n:,} rows."]
         if "r2_nagelkerke" in last.statistics:
             notes.append(say("R² is Nagelkerke's."))
+        shown = self.columns
+        if np.isnan(shown["r_squared"]).all():
+            shown = {name: values for name, values in shown.items() if "r_squared" not in name}
         response = last.problem.response_label
         title = either("Coefficients (standard errors):", say("Coefficients at each step, predicting {}", response))
         names = [f"Step {step}" for step in self.columns["step"]]
         coefficients = side_by_side(list(map(ModelCoefficients, self.models)), names, Layout())
         return [
             Heading(say("Hierarchical regression of {}", response)),
-            tabulate(self.columns, headings, notes=[*notes, *last.notes], stars=True),
+            tabulate(shown, headings, notes=[*notes, *last.notes], stars=True),
             replace(coefficients.table, title=title, notes=[], footer=[]),
         ]
 
@@ -92,6 +95,7 @@ def hierarchical(
     *,
     family: FamilyName | None = None,
     link: LinkName | None = None,
+    reference: str | float | None = None,
     weights: PerRow = None,
     subset: PerRow = None,
     contrasts: Contrasts = None,
@@ -108,7 +112,11 @@ def hierarchical(
     """
     if isinstance(blocks, str) or not blocks:
         raise LinealError("blocks is a list with an entry for each step, such as ['age + sex', 'income'].")
-    refuse_unused("there is no family=", link=link is not None and family is None)
+    refuse_unused(
+        "there is no family=",
+        link=link is not None and family is None,
+        reference=reference is not None and family is None,
+    )
     column_names = set(map(str, getattr(data, "columns", ())))
 
     def written(block: str | Sequence[str]) -> str:
@@ -123,7 +131,11 @@ def hierarchical(
         "vcov": vcov,
         "cluster": cluster,
     }
-    whole = lm(formula, data, **options) if family is None else glm(formula, data, family=family, link=link, **options)
+    whole = (
+        lm(formula, data, **options)
+        if family is None
+        else glm(formula, data, family=family, link=link, reference=reference, **options)
+    )
     last = require_model(whole, "hierarchical")
 
     fits = []
@@ -141,7 +153,7 @@ def _hierarchy(fits: list[Model], steps: list[str]) -> Hierarchy:
     changes = [compare(pair) for pair in itertools.pairwise(fits)]
     symbol = changes[0].symbol
     figures = [fit.statistics for fit in fits]
-    shares = np.array([each.get("r_squared", each.get("r2_nagelkerke")) for each in figures])
+    shares = np.array([each.get("r_squared", each.get("r2_nagelkerke", math.nan)) for each in figures])
     columns: dict[str, Any] = {"step": range(1, len(fits)), "term": _added(fits, steps), "r_squared": shares[1:]}
     if "adj_r_squared" in figures[0]:
         columns["adj_r_squared"] = [each["adj_r_squared"] for each in figures[1:]]

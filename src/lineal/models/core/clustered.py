@@ -14,7 +14,7 @@ from lineal.models.core.estimates import Estimates
 from lineal.models.core.joint_test import JointTest
 from lineal.models.core.problem import Problem
 from lineal.models.core.residuals import Residuals, WorkingModel
-from lineal.models.core.row_scores import RowScores, ScoredRows
+from lineal.models.core.row_scores import LeveragedRows, RowScores, ScoredRows
 from lineal.models.core.vcov_options import Vcov, cluster_roles
 from lineal.numerics.arrays import Array
 from lineal.numerics.linalg.bias_reduced import BiasReduced, ClusterBatch, reduced_clusters
@@ -43,12 +43,8 @@ class _BiasReducedEstimates(Estimates):
     def referred(self, chi_squared: float, contrasts: Array) -> JointTest:
         """The Wald statistic is taken as Hotelling's T², which for one contrast is the t test."""
         assert isinstance(self.degrees, _BellMcCaffrey)
-        count = len(contrasts)
         df = math.nan if math.isnan(chi_squared) else self.degrees.wishart_df(contrasts)
-        df_residual = df - count + 1
-        if not df_residual > 0:
-            return JointTest(math.nan, count, math.nan)
-        return JointTest(chi_squared * df_residual / df, count, df_residual)
+        return JointTest.of_hotelling(chi_squared, len(contrasts), df)
 
 
 def clustered_estimates(classical: Estimates, fit: WorkingModel | RowScores, problem: Problem, vcov: Vcov) -> Estimates:
@@ -164,6 +160,9 @@ def _clusters_of_part(
             names = list(zip(*levels, strict=True))
         if not len(counted):
             batches = []
+        elif keeps_rows and isinstance(rows, LeveragedRows):
+            rows_at = partial(rows.basis_and_residual, counted)
+            batches = reduced_clusters(rows_at, codes[counted].repeat(rows.depth), rows.fit.rank + 1)
         elif keeps_rows:
             assert isinstance(rows, Residuals)
             rows_at = partial(_basis_and_residual, rows, rows.weighted, counted)

@@ -8,16 +8,18 @@ import numpy as np
 
 from lineal.errors import LinealError, listing, warn
 from lineal.models.core.clustered import clustered_estimates
+from lineal.models.core.design_based import design_based_estimates
 from lineal.models.core.estimates import Estimates
 from lineal.models.core.information import Information
-from lineal.models.core.problem import Problem
+from lineal.models.core.problem import LoadedProblem, Problem
 from lineal.models.core.residuals import Residuals, WorkingModel
-from lineal.models.core.row_scores import RowScores, ScoredRows
+from lineal.models.core.row_scores import LeveragedRows, RowScores, ScoredRows
 from lineal.models.core.vcov_options import NeweyWest, Vcov
 from lineal.numerics.arrays import Array
 from lineal.numerics.linalg.autocorrelation import automatic_lag, bartlett_meat, prewhitened
 from lineal.numerics.linalg.sandwich import row_meat
 from lineal.numerics.linalg.triangular import triangular_factor
+from lineal.numerics.vector_glm.working_rows import adjusted_scores
 
 
 def estimates_of(fit: WorkingModel, problem: Problem, vcov: Vcov) -> Estimates:
@@ -29,14 +31,18 @@ def estimates_of(fit: WorkingModel, problem: Problem, vcov: Vcov) -> Estimates:
 
 
 def estimates_from_scores(
-    classical: Estimates, fit: WorkingModel | RowScores, problem: Problem, vcov: Vcov
+    classical: Estimates, fit: WorkingModel | RowScores, problem: Problem, vcov: Vcov, n_intercepts: int = 1
 ) -> Estimates:
-    """Give a model's own estimates the covariance that was asked for."""
+    """Give a model's own estimates the covariance that was asked for, or that of a survey's design."""
     if vcov == "classical":
         return classical
     if fit.df_residual <= 0 or not fit.rank:
         raise LinealError("Robust errors need some coefficients, and more rows than those. Change the model's terms.")
-    if "cluster" in problem.options:
+    if problem.sampling is not None:
+        robust = design_based_estimates(
+            classical, problem.sampling, fit.on(problem.loaded()).cluster_sums, n_intercepts
+        )
+    elif "cluster" in problem.options:
         robust = clustered_estimates(classical, fit, problem, vcov)
     elif isinstance(vcov, NeweyWest):
         assert isinstance(fit, WorkingModel)
@@ -44,18 +50,23 @@ def estimates_from_scores(
     else:
         robust = _robust(classical, fit, problem, vcov)
     robust = replace(robust, model_sd=math.sqrt(fit.dispersion))
-    robust = replace(robust, doubts=(*robust.doubts, *_zero_variance_note(robust)))
+    robust = replace(robust, doubts=(*robust.doubts, *_zero_variance_note(robust, problem)))
     for doubt in robust.doubts:
         warn(doubt)
     return robust
 
 
-def _zero_variance_note(estimates: Estimates) -> list[str]:
+def _zero_variance_note(estimates: Estimates, problem: Problem) -> list[str]:
     _, errors = estimates.coefficients()
     has_none = np.flatnonzero(np.isnan(errors) & ~estimates.aliased)
     if not len(has_none):
         return []
     names = listing((estimates.names[j] for j in has_none.tolist()), 4)
+    if problem.sampling is not None:
+        return [
+            f"The design-based variance of {names} is zero, so there is no test: each rests on one cluster, or is "
+            "fixed by the design. Merge the levels concerned."
+        ]
     return [
         f"The robust variance of {names} is zero, so there is no test: each rests on one cluster or row. Cluster by "
         "something coarser than the model's own groups, or use classical errors."
@@ -93,15 +104,31 @@ def _robust(classical: Estimates, fit: WorkingModel | RowScores, problem: Proble
 
 
 def _meat_of_rows(vcov: Vcov, rows: Residuals | ScoredRows) -> Array:
+    if isinstance(rows, LeveragedRows):
+        return _adjusted_meat(vcov, rows)
     if isinstance(rows, ScoredRows):
         return rows.meat()
     scores = rows.scores
     if vcov in ("HC2", "HC3"):
         if (rows.leverage == 1).any():
-            index = rows.problem.model.index[int(rows.leverage.argmax())]
-            raise LinealError(
-                f"{vcov} is undefined, as the row at index {index} has leverage 1: it alone fixes a coefficient. "
-                "Merge its level with another, drop it, or use vcov='HC1'."
-            )
+            raise _full_leverage(vcov, rows.problem, int(rows.leverage.argmax()))
         scores = scores / (np.sqrt(1 - rows.leverage) if vcov == "HC2" else 1 - rows.leverage)
     return row_meat(rows.problem.matrix, scores, rows.whitener)
+
+
+def _adjusted_meat(vcov: Vcov, rows: LeveragedRows) -> Array:
+    """HC2 and HC3, where a row's leverage is a matrix."""
+    roots = []
+    for span, basis, residuals in rows.working_spans():
+        scores = adjusted_scores(basis, residuals, 0.5 if vcov == "HC2" else 1)
+        if np.isnan(scores).any():
+            raise _full_leverage(vcov, rows.problem, span.start + int(np.isnan(scores[:, 0]).argmax()))
+        roots.append(triangular_factor(scores))
+    return triangular_factor(np.vstack(roots))
+
+
+def _full_leverage(vcov: Vcov, problem: LoadedProblem, position: int) -> LinealError:
+    return LinealError(
+        f"{vcov} is undefined, as the row at index {problem.model.index[position]} has leverage 1: it alone fixes a "
+        "coefficient. Merge its level with another, drop it, or use vcov='HC1'."
+    )

@@ -41,6 +41,8 @@ def plot_of(fit: ModelProtocol, which: str | int | Sequence[str | int] | None, x
         return forest_plot(fit, 0.95, "Estimate")
     if which == "rootogram":
         refuse_unused("a rootogram shows the response alone", x=x is not None, by=by is not None)
+        if fit.problem.sampling is not None:
+            raise LinealError("A rootogram does not allow for a survey's design. Use plot('curve').")
         counts = fit.capability(Counts)
         if counts is None:
             raise LinealError("A rootogram is for a Poisson or negative binomial glm. Choose another plot.")
