@@ -196,7 +196,7 @@ def test_imputations_are_pooled():
 def test_searches_keep_the_zero_part():
     data = catches().dropna()
     found = li.step(inflated("fish ~ x + bait + z + w", "~ z", data, offset="log(hours)"), criterion="bic")
-    assert found.model.formulas == "fish ~ x + bait + offset(log(hours)), zero ~ z"
+    assert found.model.problem.formulas == "fish ~ x + bait + offset(log(hours)), zero ~ z"
     assert found.tidy()["bic"].iloc[-1] == pytest.approx(found.model.bic)
     steps = li.hierarchical("fish", ["x", "bait"], data, family="poisson", zero="~ z")
     assert steps.tidy()["statistic"][1] == pytest.approx(li.anova(steps.models[1]).tidy()["statistic"][1])

@@ -81,7 +81,7 @@ class Checks(Result):
             paragraphs.append(Paragraph(_in_words(finding) + console_only(_remedy_line(finding))))
             if finding.verdict != "ok":
                 paragraphs.append(Code(paper_only(f"Try: {finding.remedy}")))
-        title = either(f"Checks of {self.fit.formulas}", say("Checks of the model's assumptions"))
+        title = either(f"Checks of {self.fit.problem.formulas}", say("Checks of the model's assumptions"))
         return [Heading(title), self.table(), *self.term_tables(), *paragraphs, *map(Paragraph, self.notes)]
 
     def table(self) -> Table:

@@ -199,7 +199,7 @@ class TermTests:
         elif symbol == "χ²" or fit.capability(Sampling) is not None:
             name = "Wald tests of the terms"
             kind = f"Type {TYPE_NAMES[self.kind]}"
-        return either(f"{name}, {kind}: {fit.formulas}", say(f"{name} for {{}}", fit.problem.response_label))
+        return either(f"{name}, {kind}: {fit.problem.formulas}", say(f"{name} for {{}}", fit.problem.response_label))
 
     def _with_residuals(self, squares: LeastSquares, df: Array) -> dict[str, Any]:
         """Return the columns of the classical table, whose last row is the residuals'."""

@@ -54,7 +54,7 @@ class ModelCoefficients(CoefficientList):
 
     def __init__(self, fit: Model) -> None:
         self._fit = fit
-        self.name = fit.formulas
+        self.name = fit.problem.formulas
         self.title = fit.title
         self.response_label = fit.problem.response_label
         self.ratio = shared_ratio(fit)

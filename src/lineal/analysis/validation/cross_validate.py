@@ -177,7 +177,7 @@ def cross_validate(
 
 
 def _headings(fits: Sequence[Model], outcomes: tuple[str, ...]) -> "pd.Index[Any]":
-    formulas = [fit.formulas for fit in fits]
+    formulas = [fit.problem.formulas for fit in fits]
     return pd.MultiIndex.from_product([formulas, list(outcomes)]) if outcomes else pd.Index(formulas)
 
 
@@ -263,8 +263,10 @@ class _JudgedRows:
             filled = np.flatnonzero(sizes)
             mse = squares[filled] / sizes[filled]
             by_repeat.append({**self._measures(fit, predicted), "std_error": float(fold_error(mse, sizes[filled]))})
-            by_fold.append(pd.DataFrame({"term": fit.formulas, "repeat": repeat, "fold": filled + 1, "mse": mse}))
-        summary: dict[str, Any] = {"term": fit.formulas}
+            by_fold.append(
+                pd.DataFrame({"term": fit.problem.formulas, "repeat": repeat, "fold": filled + 1, "mse": mse})
+            )
+        summary: dict[str, Any] = {"term": fit.problem.formulas}
         for key in by_repeat[0]:
             summary[key] = np.mean([figures[key] for figures in by_repeat])
         # Like the held-out predictions, these leave out any random effects.

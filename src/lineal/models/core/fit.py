@@ -62,12 +62,6 @@ class FormulaFit(Fit):
         return self.problem.terms.formula.text
 
     @property
-    def formulas(self) -> str:
-        """The formula, followed by that of any zero part, which tells the fit from others."""
-        zero = self.problem.terms.zero
-        return self.formula if zero is None else f"{self.formula}, zero ~ {zero.formula.right.text}"
-
-    @property
     def n(self) -> int:
         """The number of rows used, less any of zero weight."""
         return self.problem.n

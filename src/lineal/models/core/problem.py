@@ -112,6 +112,14 @@ class Problem(ABC):
         return self.head.model.terms
 
     @property
+    def formulas(self) -> str:
+        """The formula, followed by that of any zero part, which tells a fit from others."""
+        terms = self.terms
+        if terms.zero is None:
+            return terms.formula.text
+        return f"{terms.formula.text}, zero ~ {terms.zero.formula.right.text}"
+
+    @property
     def frame(self) -> Frame:
         """The columns' names and labels. Of streamed data, it holds only the first rows."""
         return self.head.model.frame

@@ -154,7 +154,7 @@ def model_names(fits: Sequence[ModelProtocol]) -> tuple[list[str], list[str]]:
     names: list[str] = []
     notes: list[str] = []
     for number, fit in enumerate(fits, 1):
-        names.append(either(fit.formulas, f"Model {number}"))
+        names.append(either(fit.problem.formulas, f"Model {number}"))
         notes.append(paper_only(say("Model {} has {}.", number, terms_in_words(fit.problem))))
     return names, notes
 
@@ -216,7 +216,7 @@ def summary_blocks(
 ) -> list[Block]:
     """Return a model's summary. The `heading` and the `lines` on its fit are the console's."""
     return [
-        Heading(either(f"{heading}: {fit.formulas}", regression_title(fit))),
+        Heading(either(f"{heading}: {fit.problem.formulas}", regression_title(fit))),
         coefficient_table(fit, more_columns),
         *others,
         Paragraph(console_only(join("\n", [*lines, *fit.notes]))),
