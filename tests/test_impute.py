@@ -289,7 +289,7 @@ def test_chains_that_are_still_moving_get_a_warning(rng):
     lacks_y = ~lacks_x & (rng.random(2000) < 0.85)
     table = pd.DataFrame({"x": pd.Series(x).mask(lacks_x), "y": pd.Series(y).mask(lacks_y)})
     with pytest.warns(li.LinealWarning, match="still moving"):
-        li.impute(table, m=12, iterations=4, seed=1)
+        li.impute(table, m=20, iterations=4, seed=1)
 
 
 def test_donors_are_the_five_nearest_and_ties_share_the_chance(rng):

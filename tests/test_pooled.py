@@ -2,11 +2,12 @@
 
 import math
 import pickle
+import re
 
 import numpy as np
 import pandas as pd
 import pytest
-from oracle import REFERENCE, assert_as_r, imputations, with_imputations
+from oracle import REFERENCE, assert_as_r, imputations, survey, with_imputations
 from test_surroundings import RESULTS
 from typer.testing import CliRunner
 
@@ -153,6 +154,15 @@ def test_predictions_and_means(data):
         FITS["subset"](data).predict()
 
 
+@pytest.mark.parametrize("name", ["ordinal", "multinomial"])
+def test_pooled_probabilities_sum_to_one_and_their_limits_are_probabilities(data, name):
+    fit = FITS[name](data)
+    table = fit.predict(interval="confidence")
+    np.testing.assert_allclose(table["estimate"], np.mean([each.predict()["estimate"] for each in fit.fits], axis=0))
+    np.testing.assert_allclose(table["estimate"].groupby(level=0).sum(), 1)
+    assert table.eval("0 < conf_low < estimate < conf_high < 1").all()
+
+
 @pytest.mark.parametrize(
     "term", ["poly({}, 2)", "ns({}, 3)", "scale({})", "cut({}, 3)", "I({0} > median({0}))", "rank({})"]
 )
@@ -261,20 +271,34 @@ POOLED = {"lm", "glm", "glm check", "count check", "anova", "check", "vif", "tab
 POOLED |= {"emmeans", "effects", "tukey_hsd", "correlate", "rlm", "newey_west", "clustered", "predict", "gls", "lmer"}
 POOLED |= {"glmer", "gls with correlation", "hierarchical", "hypothesis", "simple_slopes", "johnson_neyman"}
 POOLED |= {"turning_points", "mediate", "marginal_effects"}
-WITHOUT_DATA = {"power", "imputed"}
+CALLS = RESULTS | {
+    "imputed": linear,
+    "efa": lambda d: li.efa(d, ["x", "y", "z"], factors=1),
+    "dummy_code": lambda d: li.dummy_code(d, "a"),
+    "roc of columns": lambda d: li.roc("event ~ x", d),
+}
+
+
+@pytest.fixture(scope="module")
+def both_orders():
+    copies = copies_of(with_imputations(survey()))[:2]
+    return li.imputed(copies), li.imputed(copies[::-1])
 
 
 @pytest.mark.filterwarnings("ignore::lineal.LinealWarning")
-@pytest.mark.parametrize("name", sorted(set(RESULTS) - WITHOUT_DATA))
-def test_every_function_pools_or_refuses(d, name):
+@pytest.mark.parametrize("name", CALLS)
+def test_every_function_pools_or_refuses(both_orders, name):
     """A result that used one copy would change with their order."""
-    copies = copies_of(with_imputations(d))[:2]
-    if name not in POOLED:
-        with pytest.raises(li.LinealError, match=r"imputed data|over imputations") as refusal:
-            RESULTS[name](li.imputed(copies))
-        assert not str(refusal.value).startswith("This")
+    try:
+        first, second = map(CALLS[name], both_orders)
+    except li.LinealError as refusal:
+        message = str(refusal)
+    else:
+        message = ""
+    if message:
+        assert name not in POOLED
+        assert re.match(r"(?!This cannot).*(imputed|imputations)", message)
         return
-    first, second = (RESULTS[name](li.imputed(each)) for each in (copies, copies[::-1]))
     if name == "report":
         assert first.apa() == second.apa()
         return

@@ -6,9 +6,11 @@ import typer
 
 import lineal as li
 from lineal.cli import describing, imputing, planning, repeated, scales
+from lineal.cli import margins as me
 from lineal.cli import options as o
 from lineal.cli.imputations import Impute, Imputed, Seed, completed, grouping
 from lineal.cli.messages import in_shell_syntax
+from lineal.cli.surveys import Survey, sampled
 
 if TYPE_CHECKING:
     from lineal.analysis.inference.term_tests import TestType
@@ -51,6 +53,7 @@ def fit(
     correlation: o.Correlation = None,
     method: o.Method = None,
     theta: o.Theta = None,
+    zero: o.Zero = None,
     reference: o.Reference = None,
     df: o.Df = None,
     quadrature: o.Quadrature = None,
@@ -61,9 +64,15 @@ def fit(
     contrasts: o.Contrasts = None,
     anova: Annotated[int | None, typer.Option(min=1, max=3, help="Add the ANOVA table of this type.")] = None,
     check: Annotated[bool, typer.Option("--check", help="Add the checks of the model's assumptions.")] = False,
+    margins: me.Margins = False,
+    variable: me.Variable = None,
+    by: me.By = None,
+    at: me.At = None,
+    ratio: me.Ratio = False,
     impute: Impute = None,
     imputed: Imputed = None,
     seed: Seed = None,
+    survey: Survey = None,
     read: o.Read = None,
     scheduler: o.Scheduler = None,
     form: o.Format = o.Form.text,
@@ -72,13 +81,21 @@ def fit(
     """Fit a model and print its summary."""
     model = o.fitted(
         formula,
-        completed(o.source(data, read, scheduler), impute, imputed, seed, [formula], grouping(cluster, correlation)),
+        completed(
+            sampled(o.source(data, read, scheduler), survey),
+            impute,
+            imputed,
+            seed,
+            [formula],
+            grouping(cluster, correlation),
+        ),
         family=family,
         link=link,
         variance=variance,
         correlation=correlation,
         method=method,
         theta=theta,
+        zero=zero,
         reference=reference,
         df=df,
         quadrature=quadrature,
@@ -93,6 +110,11 @@ def fit(
         results.append(li.anova(model, type=cast("TestType", anova)))
     if check:
         results.append(li.check(model))
+    effects = me.marginal_effects(model, margins, variable, by, at, ratio)
+    if effects is not None and o.holds_one_table(form, output):
+        results[0] = effects
+    elif effects is not None:
+        results += o.with_plot(effects, "Average Marginal Effects", output)
     o.emit(results, form, output)
 
 
@@ -106,6 +128,7 @@ def compare(
     correlation: o.Correlation = None,
     method: o.Method = None,
     theta: o.Theta = None,
+    zero: o.Zero = None,
     reference: o.Reference = None,
     df: o.Df = None,
     quadrature: o.Quadrature = None,
@@ -117,6 +140,7 @@ def compare(
     impute: Impute = None,
     imputed: Imputed = None,
     seed: Seed = None,
+    survey: Survey = None,
     read: o.Read = None,
     scheduler: o.Scheduler = None,
     form: o.Format = o.Form.text,
@@ -127,7 +151,14 @@ def compare(
 
     if len(formulas) < 2:
         raise typer.BadParameter("give at least two.", param_hint="FORMULAS")
-    table = completed(o.source(data, read, scheduler), impute, imputed, seed, formulas, grouping(cluster, correlation))
+    table = completed(
+        sampled(o.source(data, read, scheduler), survey),
+        impute,
+        imputed,
+        seed,
+        formulas,
+        grouping(cluster, correlation),
+    )
     fits = on_common_rows(
         [
             o.fitted(
@@ -139,6 +170,7 @@ def compare(
                 correlation=correlation,
                 method=method,
                 theta=theta,
+                zero=zero,
                 reference=reference,
                 df=df,
                 quadrature=quadrature,
@@ -151,8 +183,7 @@ def compare(
         ]
     )
     results: list[Any] = [li.table(*fits, layout="full" if full else "compact")]
-    holds_one_table = form == o.Form.csv or (output or "").endswith(".csv")
-    if not holds_one_table:
+    if not o.holds_one_table(form, output):
         try:
             results.append(li.anova(*fits))
         except li.LinealError as error:
@@ -212,6 +243,7 @@ def report(
     correlation: o.Correlation = None,
     method: o.Method = None,
     theta: o.Theta = None,
+    zero: o.Zero = None,
     reference: o.Reference = None,
     df: o.Df = None,
     quadrature: o.Quadrature = None,
@@ -222,6 +254,7 @@ def report(
     impute: Impute = None,
     imputed: Imputed = None,
     seed: Seed = None,
+    survey: Survey = None,
     read: o.Read = None,
     scheduler: o.Scheduler = None,
     form: o.Format = o.Form.text,
@@ -229,13 +262,21 @@ def report(
     """Write the whole analysis of a model: results, tables, plots and checks."""
     model = o.fitted(
         formula,
-        completed(o.source(data, read, scheduler), impute, imputed, seed, [formula], grouping(cluster, correlation)),
+        completed(
+            sampled(o.source(data, read, scheduler), survey),
+            impute,
+            imputed,
+            seed,
+            [formula],
+            grouping(cluster, correlation),
+        ),
         family=family,
         link=link,
         variance=variance,
         correlation=correlation,
         method=method,
         theta=theta,
+        zero=zero,
         reference=reference,
         df=df,
         quadrature=quadrature,

@@ -60,7 +60,9 @@ def impute(
     if checks is not None and checked_target(checks).resolve() == target.resolve():
         raise typer.BadParameter("give it a name other than that of the output.", param_hint="--checks")
     options = o.given(m=m, iterations=iterations, seed=seed, formula=formula, cluster=cluster, exclude=exclude or None)
-    options |= o.given(scales=parsed_scales(scale or []) or None, limits=parsed_limits(limits), methods=_methods(method))
+    options |= o.given(
+        scales=parsed_scales(scale or []) or None, limits=parsed_limits(limits), methods=_methods(method)
+    )
     imputed = li.impute(o.loaded(data, read), **options)
     stacked = imputed.long(_SPSS_NUMBERING if target.suffix.lower() == ".sav" else "imputation")
     write_data(stacked.reset_index(drop=True), target)

@@ -18,12 +18,15 @@ _FLAGS = {
     **{name: f"--{name}" for name in ("m", "iterations", "formula", "exclude")},
     "methods": "--method",
     "scales": "--scale",
+    "zero": "--zero",
     "equal_var": "--equal-var",
     "covariates": "--covariate",
+    "variables": "--variable",
+    "at": "--at",
 }
 _TEXT = r"""'(?:[^'\\]|\\.)*'|"(?:[^"\\]|\\.)*\""""
 _VALUE = rf"\[(?:{_TEXT}|[^]'\"])*\]|\{{(?:{_TEXT}|[^}}'\"])*\}}|{_TEXT}|True|False|-?\d+(?:\.\d+)?"
-_OPTION = re.compile(rf"(?<![^\s(])(?<!-r )({'|'.join([*READ_OPTIONS, *_FLAGS])})=({_VALUE})?")
+_OPTION = re.compile(rf"(?<![^\s(])(?<!-[rs] )({'|'.join([*READ_OPTIONS, *_FLAGS])})=({_VALUE})?")
 _PHRASES = {
     "Give li.imputed(data) as the data,": "Name that column with --imputed,",
     "Give it data.original for the values that were observed, or data.complete(1) to look at one imputation, whose "
@@ -36,6 +39,10 @@ _PHRASES = {
     "or use cor_ar1": "or use ar1",
     "limits=(1, 5)": "limits=[1, 5]",
     "and look at plot('trace').": "with the command 'lineal impute', and look at its --checks.",
+    "give li.survey df='design'": "add -s df=design",
+    "Give it to li.survey": "Give it with -s",
+    "use li.survey.": "use -s weights=COLUMN.",
+    "use .where()": "use -s where=CONDITION",
     "na= in read": "na=",
     "pass it in na=.": "give it to na=.",
 }
@@ -53,6 +60,8 @@ def _rewritten(match: re.Match[str]) -> str:
         value = ast.literal_eval(written) if written else None
     except (ValueError, SyntaxError):
         return match[0]
+    if name in _FLAGS and isinstance(value, dict):
+        return " ".join(f"{_FLAGS[name]} {shlex.quote(f'{key}={_plain(each)}')}" for key, each in value.items())
     if name in _FLAGS:
         return _FLAGS[name] if value is None or value is True else f"{_FLAGS[name]} {shlex.quote(_plain(value))}"
     if isinstance(value, dict):

@@ -45,7 +45,9 @@ Family = Annotated[
 ]
 Reference = Annotated[str | None, typer.Option(help="The reference outcome of a multinomial model.")]
 Link = Annotated[str | None, typer.Option(help="The glm's link, such as probit or log.")]
-Weights = Annotated[str | None, typer.Option(help="A column or expression of weights.")]
+Weights = Annotated[
+    str | None, typer.Option(help="A column or expression of precision weights. Sampling weights go in --survey.")
+]
 Vcov = Annotated[str | None, typer.Option(help="Robust errors: HC0, HC1, HC2, HC3, or NW for rows in order of time.")]
 Cluster = Annotated[str | None, typer.Option(help="A column by which to cluster the errors; a+b for two ways.")]
 Scheduler = Annotated[
@@ -67,6 +69,7 @@ Method = Annotated[
 Df = Annotated[str | None, typer.Option(help="Of a linear mixed model: satterthwaite (the default) or kenward-roger.")]
 Quadrature = Annotated[int | None, typer.Option(help="Of a generalised mixed model: the number of nodes.")]
 Theta = Annotated[float | None, typer.Option(help="The negative binomial's theta, if it is not to be estimated.")]
+Zero = Annotated[str | None, typer.Option(help="Inflate a count model's zeros, by a formula such as '~ 1' or '~ x'.")]
 
 
 def given(**options: Any) -> dict[str, Any]:
@@ -101,7 +104,7 @@ def fitted(formula: str, data: Any, **all_options: Any) -> Any:
         return called(li.gls, "a gls", formula, data, **gls_options(options))
     if options.get("method") in ("huber", "bisquare"):
         return called(li.rlm, "a robust regression", formula, data, psi=options.pop("method"), **options)
-    if options.keys().isdisjoint(["family", "link", "variance", "method", "theta", "reference"]):
+    if options.keys().isdisjoint(["family", "link", "variance", "method", "theta", "zero", "reference"]):
         return li.lm(formula, data, **options)
     return li.glm(formula, data, **options)
 
@@ -111,6 +114,10 @@ def with_plot(result: Any, title: str, output: str | None) -> list[Any]:
     if not (output or "").endswith((".docx", ".html", ".pdf")):
         return [result]
     return [result, (result.plot(), title)]
+
+
+def holds_one_table(form: Form, output: str | None) -> bool:
+    return form == Form.csv or (output or "").endswith(".csv")
 
 
 def confirm(output: str) -> None:

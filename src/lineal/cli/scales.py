@@ -52,9 +52,7 @@ def score(
 
     target = checked_data_target(output)
     keys = parsed_scales(scales)
-    options = o.given(
-        limits=parsed_limits(limits), least=_by_name("--least", least, _count), method=method
-    )
+    options = o.given(limits=parsed_limits(limits), least=_by_name("--least", least, _count), method=method)
     source = o.source(data, read)
     scored = li.score(source, keys, **options)
     if isinstance(source, FileFrame):

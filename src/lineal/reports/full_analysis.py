@@ -1,6 +1,5 @@
 """The analysis that a careful statistician would write of one fit."""
 
-import itertools
 import math
 from dataclasses import replace
 from functools import partial
@@ -15,6 +14,7 @@ from lineal.display.statements import Statement
 from lineal.models.core.anova_table import Anova
 from lineal.models.core.capabilities import BinaryOutcome, RepeatedMeasures
 from lineal.models.core.categories import Categories
+from lineal.models.core.component import component_names
 from lineal.models.core.correlated_errors import CorrelatedErrors
 from lineal.models.core.imputations import Imputations
 from lineal.models.core.model import Model
@@ -22,9 +22,22 @@ from lineal.models.core.random_effects import RandomEffects
 from lineal.models.core.row_scores import RowScores
 from lineal.models.core.wording import overall_words, terms_in_words
 from lineal.models.marginal.grid import Grid
-from lineal.prose import capitalised, either, join, of_runs, paper_only, reference_to, runs_of, say, series
+from lineal.prose import (
+    capitalised,
+    either,
+    join,
+    of_runs,
+    paper_only,
+    paper_string,
+    reference_to,
+    runs_of,
+    say,
+    series,
+)
 from lineal.reports.appendix import checks_part, classes_part, classification_part, reproduction_part
+from lineal.reports.average_effects import effects_paragraph, effects_table, reported_effects
 from lineal.reports.category_findings import findings_of
+from lineal.reports.component_findings import component_findings
 from lineal.reports.findings import Finding, see, significance
 from lineal.reports.follow_ups import main_effects_figure
 from lineal.reports.repeated_findings import RepeatedFindings, cell_descriptives, overall_figure, residuals_figure
@@ -33,10 +46,12 @@ from lineal.reports.sample import sample_tables
 from lineal.reports.sections import Part, attempted, section
 from lineal.reports.table import table
 
+_NO_CHECKS = "The tests rest on the design, and not on a model of the errors. The form of the model was not checked."
+
 
 def full_analysis(fit: Model, file_name: str | None) -> tuple[list[Block], list[Statement]]:
     """Return the report's blocks and its findings. What goes into a paper comes first, and the rest is an appendix."""
-    has_terms = bool(fit.problem.design.widths)
+    has_terms = any(design.widths for design in fit.problem.design.parts)
     tests: Anova | None = None
     findings: list[Finding] | None = None
     said: list[Block] = []
@@ -44,19 +59,24 @@ def full_analysis(fit: Model, file_name: str | None) -> tuple[list[Block], list[
     if has_terms and fit.estimates.converged:
         tests, said = attempted(lambda: anova(tested, type=2))
     if tests is not None:
-        findings, about_findings = attempted(findings_of(tested, tests).all)
+        tell = partial(component_findings, tested, tests) if component_names(fit) else findings_of(tested, tests).all
+        findings, about_findings = attempted(tell)
         said += about_findings
     findings = findings or []
-    checks, about_checks = attempted(lambda: check(fit))
+    sampling = fit.problem.sampling
+    checks, about_checks = attempted(lambda: check(fit)) if sampling is None else (None, [])
     grid = Grid(fit)
+    averages, about_averages = attempted(lambda: reported_effects(fit, grid))
 
     opening = _opening(fit)
     imputations = fit.capability(Imputations)
     paragraphs = [
         *([] if imputations is None else [imputations.rows.method_sentences()]),
+        *([] if sampling is None else [join(" ", sampling.notes)]),
         join(" ", [opening.sentence, *_variation_sentences(fit)]),
         *_paragraphs(findings),
-        join(" ", [*fit.problem.caveats, _checks_sentence(checks)]),
+        *effects_paragraph(averages),
+        join(" ", [*fit.problem.caveats, _checks_sentence(checks) if sampling is None else _NO_CHECKS]),
     ]
     follow_ups = [finding.follow_up for finding in findings if finding.follow_up is not None]
     displays: list[Part] = [
@@ -65,6 +85,7 @@ def full_analysis(fit: Model, file_name: str | None) -> tuple[list[Block], list[
         partial(_term_tests, fit, tests),
     ]
     displays += [each.blocks for each in follow_ups]
+    displays.append(lambda: [*effects_table(averages), *about_averages])
     if fit.estimates.converged:
         displays.append(partial(main_effects_figure, grid, follow_ups))
         displays.append(partial(_random_effects_figure, fit))
@@ -76,7 +97,7 @@ def full_analysis(fit: Model, file_name: str | None) -> tuple[list[Block], list[
     blocks += section(
         say("Appendix: Checks"), lambda: in_appendix + checks_part(checks) + about_checks, starts_appendix=True
     )
-    if has_terms and imputations is None and fit.capability(BinaryOutcome) is not None:
+    if has_terms and imputations is None and sampling is None and fit.capability(BinaryOutcome) is not None:
         blocks += section("Classification", partial(classification_part, fit))
     if has_terms and fit.capability(Categories) is not None and fit.capability(RowScores) is not None:
         blocks += section("Classification", partial(classes_part, fit))
@@ -169,9 +190,12 @@ def _random_effects_figure(fit: Model) -> list[Block]:
 def _paragraphs(findings: list[Finding]) -> list[str]:
     """A finding that is followed up has a paragraph of its own. Neighbouring short ones share one."""
     paragraphs: list[str] = []
-    for is_short, run in itertools.groupby(findings, lambda finding: finding.follow_up is None):
-        sentences = [finding.statement.sentence for finding in run]
-        paragraphs += [join(" ", sentences)] if is_short else sentences
+    for before, finding in zip([None, *findings], findings, strict=False):
+        sentence = finding.statement.sentence
+        if before is None or finding.starts_paragraph or before.follow_up is not None or finding.follow_up is not None:
+            paragraphs.append(sentence)
+        else:
+            paragraphs[-1] = join(" ", [paragraphs[-1], sentence])
     return paragraphs
 
 
@@ -204,9 +228,10 @@ def _term_tests(fit: Model, tests: Anova | None) -> list[Block]:
 
 def _without_repeats(blocks: list[Block], notes: list[str]) -> list[Block]:
     """Every result repeats the fit's notes, which a report needs only under its table of coefficients."""
+    repeated = {(note, paper_string(note)) for note in notes}  # Notes that only a paper has are alike in the console.
     kept: list[Block] = []
     for block in blocks:
         if isinstance(block, Table) and block.key != "coefficients":
-            block = replace(block, notes=[note for note in block.notes if note not in notes])
+            block = replace(block, notes=[note for note in block.notes if (note, paper_string(note)) not in repeated])
         kept.append(block)
     return kept

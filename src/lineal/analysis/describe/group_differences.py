@@ -13,6 +13,9 @@ from lineal.analysis.classical.oneway import oneway_test
 from lineal.analysis.classical.result import HypothesisTest
 from lineal.analysis.classical.wilcox import wilcox_test
 from lineal.analysis.describe.characteristics import Characteristic
+from lineal.analysis.describe.groups import Cells
+from lineal.analysis.survey.group_tests import design_based_test
+from lineal.data.frame import Frame
 from lineal.errors import LinealError, warn, warnings_held
 from lineal.numerics.arrays import Array
 
@@ -24,9 +27,11 @@ class GroupTest(NamedTuple):
     p_value: float
 
 
-def group_test(characteristic: Characteristic) -> GroupTest:
+def group_test(characteristic: Characteristic, frame: Frame, cells: Cells) -> GroupTest:
     """Choose the test that goes with the summary: of means, of ranks or of counts."""
     try:
+        if frame.sampling is not None:
+            return GroupTest(*design_based_test(characteristic, frame, frame.sampling, cells))
         with warnings_held() as held:
             name, test = _chosen_test(characteristic)
     except LinealError as error:
@@ -56,9 +61,8 @@ def _chosen_test(characteristic: Characteristic) -> tuple[str, HypothesisTest]:
 
 def standardised_difference(characteristic: Characteristic) -> float:
     """Return the size of the standardised difference, averaged over the pairs of groups, as R's tableone does."""
-    if characteristic.counts is not None:
-        counts = characteristic.counts[:-1]
-        shares = [row / row.sum() for row in counts if row.any()]
+    if characteristic.amounts is not None:
+        shares = [row / row.sum() for row in characteristic.amounts[:-1] if row.any()]
         differences = list(itertools.starmap(_between_shares, itertools.combinations(shares, 2)))
     else:
         groups = [each for each in characteristic.summaries[:-1] if each["n"]]

@@ -132,7 +132,9 @@ def choice_in_clusters(
     sizes = np.bincount(plan.clusters.codes)[clusters]
     moves = (variable.coding[:, candidates] - variable.coding[:, None, codes[variable.missing]]) / sizes
     means = plan.means[variable.name]
-    models = [pair for each in outcomes for pair in zip(each.conditional.linear, each.conditional.variances, strict=True)]
+    models = [
+        pair for each in outcomes for pair in zip(each.conditional.linear, each.conditional.variances, strict=True)
+    ]
     shifts = np.array([np.tensordot(predictor.fixed[0, means], moves, 1) for predictor, _ in models])
     slopes = np.array([np.dot(predictor.effects[0], variances.precision[0]) for predictor, variances in models])
     curvatures = np.array([[variances.precision[0, 0]] for _, variances in models])

@@ -2,10 +2,8 @@
 
 from collections.abc import Mapping, Sequence
 from functools import partial
-from typing import Any
 
 import numpy as np
-import pandas as pd
 
 from lineal.analysis.describe.selection import column_names
 from lineal.analysis.imputation import wording
@@ -23,7 +21,6 @@ from lineal.data.frame import Frame
 from lineal.data.imputed import Imputed
 from lineal.data.inputs import Data, as_frame
 from lineal.errors import LinealError, warn, warnings_held, warnings_noted
-from lineal.numerics.arrays import Array
 from lineal.formula.imputed_terms import respected_by
 from lineal.numerics.distributions.resampling import chosen_seed
 from lineal.numerics.imputation.conditional import Method

@@ -70,7 +70,7 @@ class MissingPatterns(Result):
 
     def _in_words(self, pattern: Array) -> str:
         names = self._lacking(pattern)
-        listed = join(", ", [named(name, self.labels) for name in names[:_MOST_NAMED]]) if names else say("None")
+        listed = join(", ", [named(name, self.labels) for name in names[:_MOST_NAMED]]) if names else say("No variable")
         return listed + say(", and {} more", len(names) - _MOST_NAMED) if len(names) > _MOST_NAMED else listed
 
     def blocks(self) -> list[Block]:

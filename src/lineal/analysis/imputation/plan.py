@@ -170,7 +170,9 @@ def _on_whole_rows(equation: Equation, variable: Variable, is_whole: Array) -> E
     Their first guesses took no account of this variable, and would start the chain with the relation far too weak.
     """
     rows = np.flatnonzero(is_whole)
-    if variable.is_cluster_level or len(rows) < _WHOLE_ROWS_PER_COLUMN * len(equation.candidates) * len(equation.targets):
+    if variable.is_cluster_level or len(rows) < _WHOLE_ROWS_PER_COLUMN * len(equation.candidates) * len(
+        equation.targets
+    ):
         return equation
     if variable.method != "pmm" and not np.bincount(variable.codes[rows], minlength=len(variable.examples)).all():
         return equation

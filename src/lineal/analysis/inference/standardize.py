@@ -24,6 +24,7 @@ from lineal.models.core.imputations import Imputations
 from lineal.models.core.model import Model
 from lineal.models.core.problem import LoadedProblem
 from lineal.models.core.wording import coefficient_statements, coefficient_stubs
+from lineal.numerics.survey.weighted import mean_and_variance
 from lineal.prose import either, paper_only, say
 
 if TYPE_CHECKING:
@@ -109,7 +110,7 @@ def standardised_note(fit: Model) -> str:
     """Say what β is, and how it treats factors."""
     units = "units of the link" if fit.predictors[0].scale.is_link else say("SD units of the response")
     note = say("β is per SD of each numeric predictor, in {}.", units)
-    if fit.problem.design.codings:
+    if any(design.codings for design in fit.problem.design.parts):
         note += say(" Factors are not rescaled, so a level's β is its contrast in those units.")
     if any(len(term) > 1 for term in fit.problem.design.terms.terms):
         note += say(" In an interaction, a predictor's own β is at the mean of any numeric moderator.")
@@ -131,6 +132,9 @@ def basis_coefficients(fit: Model) -> list[str]:
 def _mean_and_sd(problem: LoadedProblem, column: Column) -> tuple[float, float]:
     """A constant column is given an SD of 1."""
     values = problem.model.used(numbers(column, "standardize"))
+    if problem.sampling is not None:
+        mean, variance = mean_and_variance(values, problem.sampling.weights)
+        return mean, math.sqrt(variance) or 1
     mean = float(np.average(values, weights=problem.weights))
     n_copies = problem.frame.n_copies  # Each imputation loses a degree of freedom to the mean.
     if problem.weights is None:
@@ -155,9 +159,14 @@ def _standardised_response(problem: LoadedProblem) -> dict[Node, Column]:
 
 
 def _standardised_predictors(problem: LoadedProblem) -> dict[Node, Column]:
-    design = problem.design
-    polynomials = [node for node in design.basis_names if node.calls("poly")]
-    single = [node for node in design.terms.predictors if node not in design.codings and node not in design.basis_names]
+    parts = problem.design.parts
+    polynomials = [node for design in parts for node in design.basis_names if node.calls("poly")]
+    single = [
+        node
+        for design in parts
+        for node in design.terms.predictors
+        if node not in design.codings and node not in design.basis_names
+    ]
     bare = [*single, *(node.children[0] for node in polynomials)]
     names = {node.value for node in bare if node.kind == "name"}
     scores = {name: _z_scores(problem, problem.frame.column(name)) for name in names}

@@ -75,6 +75,11 @@ class VectorModel(LikelihoodModel):
         return self
 
     @property
+    def vector_fit(self) -> VectorFit:
+        """The maximum in the engine's own terms, from which a larger model can start."""
+        return self._fit
+
+    @property
     def call(self) -> str:
         vcov = {} if self._vcov == "classical" else {"vcov": repr(self._vcov)}
         return written_call("li.glm", self.problem, {**vcov, **self._arguments})
@@ -100,7 +105,7 @@ class VectorModel(LikelihoodModel):
         information = fit.information
         coef = fit.optimum.coef[fit.n_nuisance :]
         classical = Estimates(self._names, coef, information.inverse, math.inf, information)
-        estimates = estimates_from_scores(classical, scores, self.problem, self._vcov)
+        estimates = estimates_from_scores(classical, scores, self.problem, self._vcov, len(self._intercepts) or 1)
         if fit.optimum.divergence is None:
             return estimates
         divergence = fit.optimum.divergence[fit.n_nuisance :]
