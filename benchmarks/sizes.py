@@ -45,6 +45,16 @@ CALLS = {
     "fisher_test": (lambda s: li.fisher_test(s.d.event, s.d.two), "fisher.test(d$event, d$two)", NARROW),
     "lm": (lambda s: li.lm(s.formula, s.d), "summary(lm(f, d))", SHAPES),
     "glm": (lambda s: li.glm(s.binary, s.d, family="binomial"), "summary(glm(fb, binomial, d))", SHAPES),
+    "glm, ordinal": (
+        lambda s: li.glm("cut(y, 4, ordered_result = TRUE) ~ x1 + x2 + g", s.d, family="ordinal"),
+        "summary(ordinal::clm(cut(y, 4, ordered_result = TRUE) ~ x1 + x2 + g, data = d))",
+        SMALL,
+    ),
+    "glm, multinomial": (
+        lambda s: li.glm("cut(y, 4) ~ x1 + x2", s.d, family="multinomial"),
+        "summary(nnet::multinom(cut(y, 4) ~ x1 + x2, d, trace = FALSE))",
+        SMALL,
+    ),
     "lmer": (
         lambda s: li.lmer("y ~ x1 + x2 + (1 | g)", s.d),
         "summary(suppressMessages(lmerTest::lmer(y ~ x1 + x2 + (1 | g), d)))",

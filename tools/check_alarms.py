@@ -11,11 +11,12 @@ import pandas as pd
 
 import lineal as li
 
-FAMILIES = ("normal", "binomial", "poisson", "negative_binomial", "gamma", "lmer", "mixed binomial", "mixed poisson")
+FAMILIES = ("normal", "binomial", "poisson", "negative_binomial", "gamma", "lmer", "mixed binomial", "mixed poisson", "ordinal", "multinomial")
 FORMULAS = {"normal": "y ~ x + z", "skewed": "y ~ x + z", "factor": "y ~ x + g"}
 SIZES = (20, 50, 200, 2000)
 GAMMA_SHAPE = 3
 ROWS_PER_ID = 4
+THRESHOLDS = (-2, -0.5, 0.5, 2.5)
 ID_SD = 0.7
 
 
@@ -66,6 +67,11 @@ def draw_fit(rng: np.random.Generator, family: str, design: str, n: int):
         return li.lm(formula, data.assign(y=rng.normal(eta)))
     if family == "binomial":
         return li.glm(formula, data.assign(y=rng.logistic(size=n) < eta), family="binomial")
+    if family == "ordinal":
+        return li.glm(formula, data.assign(y=np.digitize(eta + rng.logistic(size=n), THRESHOLDS)), family=family)
+    if family == "multinomial":
+        utilities = np.outer(eta, [0, 1, -0.5, 0.5]) + rng.gumbel(size=(n, 4))
+        return li.glm(formula, data.assign(y=utilities.argmax(axis=1)), family=family)
     means = np.exp(1 + eta)
     if family == "poisson":
         return li.glm(formula, data.assign(y=rng.poisson(means)), family="poisson")

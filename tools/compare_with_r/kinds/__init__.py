@@ -1,6 +1,7 @@
 """The kinds of analysis, a file for each area."""
 
 from kinds import (
+    categorical,
     classical,
     correlated,
     describe,
@@ -20,6 +21,7 @@ from kinds import (
 )
 
 __all__ = [
+    "categorical",
     "classical",
     "correlated",
     "describe",

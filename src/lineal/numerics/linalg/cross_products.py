@@ -33,6 +33,23 @@ def cross_products(matrix: ImplicitMatrix, shift: Array, weights: Array | Weighe
     return _assemble(matrix, totals)
 
 
+def signed_products(matrix: ImplicitMatrix, span: slice, block: Array, weights: Array) -> Array:
+    """Return one span's Z'WZ, given its dense block, for weights that may be negative."""
+    return _assemble(matrix, [np.dot(block * weights, block.T), *_sums_by_cell(matrix, span, block, weights)])
+
+
+def column_sums(matrix: ImplicitMatrix, span: slice, block: Array, weights: Array) -> Array:
+    """Return one span's Z'w, given its dense block."""
+    sums = np.empty(matrix.width)
+    sums[matrix.dense_columns] = np.dot(block, weights)
+    rows = matrix.source(span)
+    for part in matrix.grouped:
+        assert part.cells is not None and part.coding is not None
+        by_cell = np.bincount(part.cells[rows], _times(part.product(rows), weights), part.coding.shape[1])
+        sums[part.columns] = part.coding @ by_cell
+    return sums
+
+
 def weights_and_block(
     matrix: ImplicitMatrix, span: slice, shift: Array, weights: Array | Weigher | None
 ) -> tuple[Array | None, Array]:

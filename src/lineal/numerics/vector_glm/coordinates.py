@@ -12,10 +12,12 @@ from typing import Self
 
 import numpy as np
 
-from lineal.numerics.arrays import Array
+from lineal.numerics.arrays import Array, column_norms
 from lineal.numerics.linalg.least_squares import alias_floors, solve
 from lineal.numerics.linalg.row_summary import Summary
 from lineal.numerics.vector_glm.rows import VectorFamily
+
+_WELL_CONDITIONED = 1e5  # A bound on the condition number of the cross-products of columns of unit length.
 
 
 @dataclass(frozen=True, eq=False)
@@ -29,6 +31,7 @@ class Basis:
         inverse: Its inverse, with rows of zeros for the aliased columns.
         kept: The positions, among the coefficients, of those that are not aliased.
         floors: How far each column must lie from the span of others to count as independent.
+        is_well_conditioned: Whether the shifted columns' cross-products can be whitened without losing digits.
     """
 
     shift: Array
@@ -37,6 +40,7 @@ class Basis:
     inverse: Array
     kept: Array
     floors: Array
+    is_well_conditioned: bool = False
 
     @classmethod
     def of(cls, summary: Summary, columns: Array, derived: Array | None = None) -> Self:
@@ -55,7 +59,10 @@ class Basis:
             shift = summary.shift
             whitener[0, 1:] = -summary.drift[1:] @ whitener[1:, 1:]
         inverse = solution.spread(solution.inverse) * signs * scale
-        return cls(shift, whitener, factor * signs[:, None] / scale, inverse, solution.kept, floors / scale)
+        lengths = np.hypot(column_norms(summary.root[1:]) / scale, summary.means - shift)
+        condition = float(np.sum((lengths[:, None] * whitener) ** 2))
+        factor = factor * signs[:, None] / scale
+        return cls(shift, whitener, factor, inverse, solution.kept, floors / scale, condition < _WELL_CONDITIONED)
 
     def without_constant(self) -> "Basis":
         """Return the basis of the centred columns, of a design that has an intercept."""

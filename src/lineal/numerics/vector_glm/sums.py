@@ -1,10 +1,11 @@
 """One pass over rows in memory, for a likelihood's derivatives or for each row's score."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 
 import numpy as np
 
+from lineal.numerics.vector_glm.span_basis import CellBasis, SpanBasis, WrittenBasis
 from lineal.numerics.arrays import Array
 from lineal.numerics.runtime.parallel import in_parallel, spans
 from lineal.numerics.vector_glm.coordinates import Coordinates
@@ -44,6 +45,12 @@ class RowsAt:
         self.point = point
         self.rows = rows
         self.family = coordinates.family
+        designs = self.family.designs
+        self._predictors_of = [
+            [j for j, own in enumerate(designs) if own == design] for design in range(len(coordinates.bases))
+        ]
+        is_single = len(rows.matrices) == 1 and coordinates.bases[0].is_well_conditioned
+        self._sums_by_cell = is_single and len(rows.y) > _FEWEST_SPAN_ROWS and bool(rows.matrices[0].grouped)
 
     @property
     def spans(self) -> list[slice]:
@@ -55,18 +62,27 @@ class RowsAt:
         pairs = zip(self.coordinates.bases, self.rows.matrices, strict=True)
         return [np.dot(basis.whitener.T, matrix.block(span, basis.shift)) for basis, matrix in pairs]
 
+    def _bases(self, span: slice) -> Sequence[SpanBasis]:
+        if self._sums_by_cell:
+            return [CellBasis(self.coordinates.bases[0], self.rows.matrices[0], span)]
+        return [WrittenBasis(block) for block in self.blocks(span)]
+
     def etas(self, span: slice | Array, blocks: list[Array]) -> Array:
         """Return the predictors × rows. One that has thresholds is centred, as they are."""
-        offsets = self.rows.offsets or {}
-        etas = np.empty((len(self.family.designs), blocks[0].shape[1]))
-        for eta, design, place in zip(etas, self.family.designs, self.coordinates.places, strict=True):
-            np.dot(self.point[place], blocks[design], out=eta)
-            if design in offsets:
-                eta += offsets[design][span]
-        return etas
+        return self._etas(span, [WrittenBasis(block) for block in blocks])
 
-    def _weighted_terms(self, span: slice, blocks: list[Array]) -> RowTerms:
-        terms = self.family.terms(self.rows.y[span], self.etas(span, blocks), self.point[: self.family.n_scalars])
+    def _etas(self, span: slice | Array, bases: Sequence[SpanBasis]) -> Array:
+        offsets = self.rows.offsets or {}
+        by_design = []
+        for design, basis in enumerate(bases):
+            etas = basis.times(np.array([self.point[self.coordinates.places[j]] for j in self._predictors_of[design]]))
+            by_design.append(etas + offsets[design][span] if design in offsets else etas)
+        if len(bases) == 1:
+            return by_design[0]
+        return np.vstack(by_design)[np.argsort(np.concatenate(self._predictors_of))]
+
+    def _weighted_terms(self, span: slice, bases: Sequence[SpanBasis]) -> RowTerms:
+        terms = self.family.terms(self.rows.y[span], self._etas(span, bases), self.point[: self.family.n_scalars])
         if self.rows.weights is None:
             return terms
         weights = self.rows.weights[span]
@@ -79,28 +95,40 @@ class RowsAt:
         return RowTerms(weighted(terms.log_lik), weighted(terms.scores), curvatures, terms.scalars)
 
     def sums(self) -> Sums:
-        return total(in_parallel(self._sums_of_span, self.spans))
+        return total(in_parallel(self._sums_of_span, spans(len(self.rows.y), _MOST_SPAN_ROWS) if self._sums_by_cell else self.spans))
 
     @np.errstate(all="ignore")  # The search steps back from a point at which anything overflows.
     def _sums_of_span(self, span: slice) -> Sums:
-        blocks = self.blocks(span)
-        terms = self._weighted_terms(span, blocks)
-        own = [blocks[design] for design in self.family.designs]
+        bases = self._bases(span)
+        terms = self._weighted_terms(span, bases)
         places = self.coordinates.places
         gradient = np.zeros(self.coordinates.rank)
         information = np.zeros((len(gradient), len(gradient)))
-        for j, (block, place) in enumerate(zip(own, places, strict=True)):
-            gradient[place] = np.dot(block, terms.scores[j])
-            for k in range(j, len(own)):
-                if (j, k) in terms.curvatures:
-                    products = np.dot(block * terms.curvatures[j, k], own[k].T)
-                    information[place, places[k]] = products
-                    information[places[k], place] = products.T
+        for basis, predictors in zip(bases, self._predictors_of, strict=True):
+            for j, sums in zip(predictors, basis.sums(terms.scores[predictors]), strict=True):
+                gradient[places[j]] = sums
+        for (j, k), products in self._products(bases, terms):
+            information[places[j], places[k]] = products
+            information[places[k], places[j]] = products.T
+        own = [bases[design] for design in self.family.designs]
         if terms.scalars:
             self._add_scalars(terms, own, gradient, information)
         return Sums(float(terms.log_lik.sum()), gradient, information)
 
-    def _add_scalars(self, terms: RowTerms, own: list[Array], gradient: Array, information: Array) -> None:
+    def _products(self, bases: Sequence[SpanBasis], terms: RowTerms) -> Iterator[tuple[tuple[int, int], Array]]:
+        """Yield each pair of predictors with its block of the information."""
+        designs = self.family.designs
+        pairs = [(j, k) for j, k in terms.curvatures if k < len(designs)]
+        for design, basis in enumerate(bases):
+            own = [(j, k) for j, k in pairs if designs[j] == designs[k] == design]
+            yield from zip(own, basis.grams([terms.curvatures[pair] for pair in own]), strict=True)
+        for j, k in pairs:
+            if designs[j] != designs[k]:
+                first = bases[designs[j]]
+                assert isinstance(first, WrittenBasis)
+                yield (j, k), bases[designs[k]].sums(first.block * terms.curvatures[j, k])
+
+    def _add_scalars(self, terms: RowTerms, own: list[SpanBasis], gradient: Array, information: Array) -> None:
         count = self.family.n_scalars
         which = self._scalars_by_argument(terms)
         for j, scalars in which.items():
@@ -109,9 +137,9 @@ class RowsAt:
             if j in which:
                 cells = np.bincount(which[j] * count + which[k], values, count**2).reshape(count, count)
                 information[:count, :count] += cells if j == k else cells + cells.T
-        for j, (block, place) in enumerate(zip(own, self.coordinates.places, strict=True)):
+        for j, (basis, place) in enumerate(zip(own, self.coordinates.places, strict=True)):
             crossed = {k: terms.curvatures[j, k] for k in which if (j, k) in terms.curvatures}
-            products = np.dot(self._by_scalar(terms, crossed), block.T)
+            products = basis.sums(self._by_scalar(terms, crossed))
             information[:count, place] = products
             information[place, :count] = products.T
 
@@ -135,7 +163,7 @@ class RowsAt:
     @np.errstate(all="ignore")
     def _scores_of_span(self, span: slice) -> Array:
         blocks = self.blocks(span)
-        terms = self._weighted_terms(span, blocks)
+        terms = self._weighted_terms(span, [WrittenBasis(block) for block in blocks])
         of_scalars = self._by_scalar(terms, {j: terms.scores[j] for j in self._scalars_by_argument(terms)})
         of_predictors = [blocks[design] * terms.scores[j] for j, design in enumerate(self.family.designs)]
         return np.vstack([of_scalars, *of_predictors]).T
