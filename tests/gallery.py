@@ -91,6 +91,18 @@ def logistic():
     return li.glm("q2 ~ q3 + q4 + q5", births(), family="binomial")
 
 
+@cache
+def visits():
+    source = births()
+    source = source.assign(q7=pd.cut(source["q7"], [-1, 0, 1, 9], labels=["Zero", "One", "Two or more"]))
+    return li.glm("q7 ~ q4 + q6", source, family="ordinal")
+
+
+@cache
+def race():
+    return li.glm("q4 ~ q3 + q5", births(), family="multinomial")
+
+
 def steps():
     return li.hierarchical("q1", ["q3 + q4", "q5 + q6"], births())
 
@@ -146,6 +158,12 @@ RESULTS = {
     "lm aliased": lambda: li.lm("q1 ~ q2 + I(2 * q2) + C(factor(q4), sum)", cars()),
     "glm": logistic,
     "poisson": lambda: li.glm("q7 ~ q3 + I(q5 * 1000) + q6", births(), family="poisson"),
+    "ordinal": visits,
+    "multinomial": race,
+    "check of an ordinal model": lambda: li.check(visits()),
+    "probabilities of outcomes": lambda: li.emmeans(race(), "q3"),
+    "several classes": lambda: li.confusion(race()),
+    "several classes held out": lambda: li.cross_validate(visits(), folds=3, seed=1),
     "gls": lambda: li.gls("q1 ~ q3 + q5", births(), variance=li.var_ident("q4")),
     "gls, autoregressive": autoregressive,
     "gls, unstructured": unstructured,
@@ -277,6 +295,8 @@ ANALYSED = {
     "moderation": moderated,
     "null interaction": lambda: li.lm("q1 ~ q2 * q6", cars()),
     "logistic": logistic,
+    "ordered categories": visits,
+    "unordered categories": race,
     "repeated measures": repeated,
     "repeated measures with a covariate": lambda: li.repeated_anova("q1 ~ q5 + Error(q6/q3)", trial()),
     "factorial": lambda: li.lm("cty ~ drv * factor(year) + poly(displ, 2)", li.dataset("mpg")),

@@ -3,6 +3,7 @@
 import inspect
 from pathlib import Path
 
+import category_cells
 import numpy as np
 import pandas as pd
 import pytest
@@ -19,6 +20,8 @@ MODELS = {
     "lm, streamed": lambda d: li.lm(Y, d, weights="w"),
     "lm, several responses": lambda d: li.lm(f"cbind(y, y2) ~ {RIGHT_SIDE}", d),
     "glm": lambda d: li.glm(f"event ~ {RIGHT_SIDE}", d, family="binomial"),
+    "glm, ordinal": lambda d: li.glm(f"{category_cells.RATING} ~ {RIGHT_SIDE}", d, family="ordinal"),
+    "glm, multinomial": lambda d: li.glm(f"{category_cells.CHOICE} ~ {RIGHT_SIDE}", d, family="multinomial"),
     "gls": lambda d: li.gls(Y, d, variance=li.var_ident("a")),
     "gls, correlated": lambda d: li.gls(Y, with_times(d), correlation=li.cor_ar1("~ time | subject")),
     "rlm": lambda d: li.rlm(Y, d),
@@ -32,6 +35,7 @@ MODELS = {
     "elastic_net": lambda d: li.lasso("y ~ x + z + a", d, lambdas=0.3, folds=None),
     "sem": lambda d: li.sem("y ~ p*x + q*z", d),
 }
+CATEGORICAL = ("glm, ordinal", "glm, multinomial")
 # R's gls searches without derivatives, and rlm stops at 1e-6 of an SD.
 TOLERANCES = {"gls": 2e-4, "rlm": 2e-4}
 
@@ -52,19 +56,37 @@ def tables_of_the_manual():
     return tables
 
 
+def verdict_on(analysis, cell):
+    """A cell that names a function is right for that one alone, or after "not" for the column's others."""
+    if cell.startswith("not "):
+        return "refused" if cell == f"not `{analysis}" else "right"
+    if cell in ("right", "refused"):
+        return cell
+    return "right" if cell == analysis else "refused"
+
+
 (HEADER, *ROWS), (_, *GROUPS) = tables_of_the_manual()
 ANALYSES_OF = {group: [name.strip("` ") for name in names.split(",")] for group, names, _ in GROUPS}
 CELLS = [
-    (model.replace("`", ""), analysis, verdict)
+    (model.replace("`", ""), analysis, verdict_on(analysis, verdict))
     for model, *verdicts in ROWS
     for group, verdict in zip(HEADER[1:], verdicts, strict=True)
     for analysis in ANALYSES_OF[group]
 ]
 
+
+def x_equals_z(fit):
+    """A sem has labels, and a multinomial fit is tested in its first outcome's equation."""
+    table = fit.tidy()
+    if "label" in table:
+        return "p = q"
+    return " = ".join(fit.coef.index[1:3]) if "multinomial" in fit.title else "x = z"
+
+
 # These give the figures that reference/crossing.R has for each model.
 AS_IN_R = {
     "anova": lambda fit: li.anova(fit, type=2).tidy()[3:5],
-    "hypothesis": lambda fit: li.hypothesis(fit, "p = q" if "label" in fit.tidy() else "x = z").tidy(),
+    "hypothesis": lambda fit: li.hypothesis(fit, x_equals_z(fit)).tidy(),
     "emmeans": lambda fit: li.emmeans(fit, "a", scale="link").tidy(),
     "tukey_hsd": lambda fit: li.tukey_hsd(fit, "a").tidy(),
     "effects": lambda fit: li.effects(fit, "x", at={"x": [8, 12]}, weights="equal", scale="link").tidy(),
@@ -198,6 +220,9 @@ def test_cell(fits, d, model, analysis, verdict):
     elif analysis in AS_IN_R:
         name = f"{model.removesuffix(', streamed')} {analysis}"
         area = "pooled" if "pooled" in model else "crossing"
+        area = "categorical" if model in CATEGORICAL else area
         assert_as_r(AS_IN_R[analysis](fit), area, name, rtol=TOLERANCES.get(model, 2e-5), atol=1e-7)
+    elif model in CATEGORICAL and analysis in category_cells.BY_DEFINITION:
+        category_cells.BY_DEFINITION[analysis](fit, MODELS[model], d)
     else:
         BY_DEFINITION[analysis](fit, MODELS[model], d)

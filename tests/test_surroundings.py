@@ -62,6 +62,9 @@ OF_GROUPS = ["t_test", "wilcox_test", "var_test", "levene_test", "oneway_test", 
 RESULTS = {
     "lm": linear,
     "glm": logistic,
+    "ordinal check": lambda d: li.check(li.glm("k ~ x", d, family="ordinal")),
+    "multinomial": lambda d: li.glm("a ~ x", d, family="multinomial", cluster="site"),
+    "several classes": lambda d: li.confusion(li.glm("a ~ x", d, family="multinomial")),
     "glm check": lambda d: li.check(logistic(d)),
     "count check": lambda d: li.check(li.glm("k ~ x", d, family="poisson")),
     **{name: lambda d, name=name: getattr(li, name)(linear(d)) for name in OF_A_FIT},
@@ -107,7 +110,7 @@ RESULTS = {
 }
 
 
-STREAMED = ["lm", "glm", "clustered", "augment", "predict", "emmeans", "lasso", "sem"]
+STREAMED = ["lm", "glm", "multinomial", "clustered", "augment", "predict", "emmeans", "lasso", "sem"]
 
 
 def test_the_results_above_are_of_every_function():

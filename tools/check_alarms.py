@@ -11,7 +11,18 @@ import pandas as pd
 
 import lineal as li
 
-FAMILIES = ("normal", "binomial", "poisson", "negative_binomial", "gamma", "lmer", "mixed binomial", "mixed poisson", "ordinal", "multinomial")
+FAMILIES = (
+    "normal",
+    "binomial",
+    "poisson",
+    "negative_binomial",
+    "gamma",
+    "lmer",
+    "mixed binomial",
+    "mixed poisson",
+    "ordinal",
+    "multinomial",
+)
 FORMULAS = {"normal": "y ~ x + z", "skewed": "y ~ x + z", "factor": "y ~ x + g"}
 SIZES = (20, 50, 200, 2000)
 GAMMA_SHAPE = 3

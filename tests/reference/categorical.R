@@ -66,6 +66,7 @@ keep("parallel", list(statistic = sapply(list(1, 2:3, 4), function(j) {
 })))
 
 # The table of models. Each search is on orthonormal columns, where it is accurate.
+d$choice <<- cut(d$y2, c(-Inf, 4.3, 5.7, Inf))
 right <- "x * z + a + I(z^2)"
 X <- model.matrix(reformulate(right), d)
 deviance_without <- function(family, dropped) {

@@ -52,7 +52,9 @@ def model(draw: Draw, family: str) -> fits.Model:
     link = draw.pick("logit", "probit", "cloglog") if is_ordinal else "logit"
     r = f"f <- {formula}; link <- '{link}'\n{ORTHONORMAL}{ORDINAL if is_ordinal else MULTINOMIAL}"
     # multinom searches without second derivatives.
-    return fits.Model(partial(li.glm, formula, data, family=family, link=link, weights=weight), r, 1e-7 if is_ordinal else 1e-5)
+    return fits.Model(
+        partial(li.glm, formula, data, family=family, link=link, weights=weight), r, 1e-7 if is_ordinal else 1e-5
+    )
 
 
 def coefficients(draw: Draw, family: str) -> Analysis:

@@ -6,7 +6,6 @@ from functools import cached_property, partial, reduce
 
 import numpy as np
 
-from lineal.numerics.vector_glm.span_basis import WrittenBasis
 from lineal.models.categorical.vector_fit import VectorFit, VectorScores
 from lineal.models.core.problem import LoadedProblem, Problem
 from lineal.models.core.row_scores import LeveragedRows, RowScores

@@ -32,6 +32,7 @@ from lineal.models.glm.link_scales import as_ratios
 from lineal.models.glm.null_model import discrete_r_squared
 from lineal.models.glm.profile import profile_rise
 from lineal.numerics.arrays import Array
+from lineal.numerics.vector_glm.newton import flat_root
 from lineal.prose import console_only, say
 
 
@@ -107,7 +108,9 @@ class VectorModel(LikelihoodModel):
         is_infinite = np.isinf(replace(classical, divergence=divergence).coefficients()[0])
         if not is_infinite.any():  # Only a nuisance parameter is at the end of its range.
             return estimates
-        return replace(estimates, divergence=divergence, failure=self._separation_message(divergence * is_infinite))
+        failure = self._separation_message(divergence * is_infinite)
+        flat = flat_root(fit.likelihood, fit.optimum)[fit.n_nuisance :]
+        return replace(estimates, divergence=divergence, flat_root=flat, failure=failure)
 
     def _diverging_terms(self, divergence: Array) -> list[str]:
         """Name the terms that move as the fit diverges, the fastest first."""

@@ -39,6 +39,7 @@ class Estimates:
         divergence: The direction in which the coefficients grow without end, if they do.
         model_sd: The root of the model's own dispersion, beside which a robust error can be judged to be zero.
         doubts: Warnings about the covariance.
+        flat_root: Under divergence, the part of the model's own root along which the likelihood has become flat.
     """
 
     names: list[str]
@@ -51,6 +52,7 @@ class Estimates:
     divergence: Array | None = None
     model_sd: float = 0.0
     doubts: tuple[str, ...] = ()
+    flat_root: Array | None = None
 
     @property
     def is_robust(self) -> bool:
@@ -125,6 +127,10 @@ class Estimates:
         unscaled_error = row_norms(apply(self.information.inverse))
         error[self.is_zero(error, unscaled_error)] = np.nan
         if self.divergence is not None:
+            if self.flat_root is not None:  # What is flat and does not drift could have any value.
+                is_free = row_norms(apply(self.flat_root)) > unscaled_error / 2
+                estimate[is_free] = np.nan
+                error[is_free] = np.nan
             drift = apply(self.divergence) * known
             is_infinite = np.abs(drift) > _DIVERGING * unscaled_error
             estimate[is_infinite] = np.copysign(np.inf, drift[is_infinite])

@@ -72,6 +72,14 @@ class Optimum:
         return np.asarray(self.coordinates.inverse @ invert_upper(self.information_root))
 
 
+def flat_root(likelihood: VectorLikelihood, optimum: Optimum) -> Array:
+    """Return the part of the covariance's root along which a likelihood that diverges has lost its curvature."""
+    values, vectors = np.linalg.eigh(optimum.information_root.T @ optimum.information_root)
+    values = _made_positive(values)
+    is_flat = values < likelihood.weight * max(_VANISHING / likelihood.n, 1000 * _LEAST_CURVATURE)
+    return np.asarray(likelihood.coordinates.inverse @ (vectors[:, is_flat] / np.sqrt(values[is_flat])))
+
+
 def fit(likelihood: VectorLikelihood, start: Array, *, tolerance: float = _CONVERGED) -> Optimum | None:
     """Maximise over all the parameters, from values that are in range. A large problem is first fitted to a sample."""
     point = likelihood.coordinates.factor @ start

@@ -5,11 +5,11 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from lineal.numerics.vector_glm.span_basis import CellBasis, SpanBasis, WrittenBasis
 from lineal.numerics.arrays import Array
 from lineal.numerics.runtime.parallel import in_parallel, spans
 from lineal.numerics.vector_glm.coordinates import Coordinates
 from lineal.numerics.vector_glm.rows import Rows, RowTerms
+from lineal.numerics.vector_glm.span_basis import CellBasis, SpanBasis, WrittenBasis
 
 _SPAN_CELLS = 100_000  # A span's columns, and their weighted copy, stay in the processor's cache.
 _FEWEST_SPAN_ROWS = 1024
@@ -95,7 +95,11 @@ class RowsAt:
         return RowTerms(weighted(terms.log_lik), weighted(terms.scores), curvatures, terms.scalars)
 
     def sums(self) -> Sums:
-        return total(in_parallel(self._sums_of_span, spans(len(self.rows.y), _MOST_SPAN_ROWS) if self._sums_by_cell else self.spans))
+        return total(
+            in_parallel(
+                self._sums_of_span, spans(len(self.rows.y), _MOST_SPAN_ROWS) if self._sums_by_cell else self.spans
+            )
+        )
 
     @np.errstate(all="ignore")  # The search steps back from a point at which anything overflows.
     def _sums_of_span(self, span: slice) -> Sums:

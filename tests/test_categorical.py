@@ -1,0 +1,240 @@
+"""Ordinal and multinomial regression."""
+
+import numpy as np
+import pandas as pd
+import pytest
+from oracle import assert_as_r
+from typer.testing import CliRunner
+
+import lineal as li
+from lineal.cli.commands import app
+from lineal.data.value_labels import labelled_dtype
+from lineal.numerics.vector_glm.categorical import Multinomial, Ordinal
+from lineal.numerics.vector_glm.likelihood import VectorLikelihood
+from lineal.numerics.vector_glm.newton import fit as maximum_of
+
+FAMILIES = ["ordinal", "multinomial"]
+FORMULAS = {"ordinal": "rating ~ x + a + b", "multinomial": "e ~ x + b + flag"}
+CLOSE = {"rtol": 1e-5, "atol": 1e-6}  # multinom searches without second derivatives.
+
+
+@pytest.fixture
+def rated(d):
+    return d.assign(rating=np.digitize(d["y"], [9, 12, 15]))
+
+
+def simulated(n, seed=1, slopes=(1, 1, 1)):
+    """Each threshold has its own slope on x."""
+    rng = np.random.default_rng(seed)
+    data = pd.DataFrame({"x": rng.uniform(-1, 1, n), "z": rng.normal(size=n), "g": rng.integers(0, 9, n).astype(str)})
+    latent = np.outer(data["x"], slopes) + (data["z"].to_numpy() / 2 + rng.logistic(size=n))[:, None]
+    return data.assign(y=(latent > [-1.5, 0, 1.5]).sum(axis=1))
+
+
+@pytest.mark.parametrize("link", ["logit", "probit", "cloglog"])
+def test_ordinal_fit_is_that_of_clm(rated, link):
+    fit = li.glm("rating ~ x + a * b + offset(z / 9)", rated, family="ordinal", link=link, weights="k")
+    assert_as_r(fit.tidy(), "categorical", f"tidy {link}", rtol=1e-7)
+    assert_as_r(fit.glance(), "categorical", f"glance {link}")
+    assert_as_r(fit.predict(rated.head(3), interval="confidence"), "categorical", f"predict {link}", rtol=1e-6)
+
+
+def test_multinomial_fit_is_that_of_multinom(rated):
+    fit = li.glm(FORMULAS["multinomial"], rated, family="multinomial", weights="w", reference="q")
+    assert_as_r(fit.tidy(), "categorical", "tidy multinomial", **CLOSE)
+    assert_as_r(fit.glance(), "categorical", "glance multinomial")
+    assert fit.tidy()["response"].unique().tolist() == ["p", "z"]
+    assert "The reference outcome is q." in fit.notes
+    first = li.glm(fit.formula, rated, family="multinomial", weights="w")
+    pd.testing.assert_frame_equal(fit.predict(), first.predict())
+
+
+def test_profile_limits(rated):
+    found = li.glm(FORMULAS["ordinal"], rated, family="ordinal").tidy(interval="profile")
+    assert_as_r(found[3:], "categorical", "profile", rtol=1e-4, atol=1e-4)  # R interpolates its profile.
+
+
+@pytest.mark.parametrize("family", FAMILIES)
+def test_nested_fits_and_probabilities(rated, family):
+    fit = li.glm(FORMULAS[family], rated, family=family)
+    assert_as_r(li.anova(fit.update(". ~ x"), fit).tidy(), "categorical", f"nested {family}")
+    with pytest.raises(li.LinealError, match="not nested"):
+        li.anova(fit.update(". ~ z"), fit)
+    means = li.emmeans(fit, "a") if family == "ordinal" else li.emmeans(fit, "b", weights="proportional")
+    assert_as_r(means.tidy(), "categorical", f"probabilities {family}", **CLOSE)
+    if family == "ordinal":
+        assert_as_r(means.pairs().tidy(), "categorical", "differences ordinal", **CLOSE)
+
+
+@pytest.mark.parametrize("family", FAMILIES)
+@pytest.mark.parametrize("vcov", ["HC0", "HC2", "HC3", "CR2"])
+def test_robust_errors(rated, family, vcov):
+    options = {"cluster": "site"} if vcov == "CR2" else {"vcov": vcov}
+    fit = li.glm(FORMULAS[family], rated, family=family, **options)
+    assert_as_r(fit.tidy(), "categorical", f"errors {vcov} {family}", **CLOSE)
+    last = fit.problem.terms.labels[-1]
+    compared = li.anova(fit.update(f". ~ . - {last}"), fit).tidy()
+    assert compared["p_value"].iloc[-1] == pytest.approx(li.anova(fit, type=2).tidy()["p_value"].iloc[-1])
+
+
+def test_clustered_errors_are_those_of_sandwich(rated):
+    fit = li.glm(FORMULAS["ordinal"], rated, family="ordinal", cluster="site", vcov="HC0")
+    assert_as_r(fit.tidy(), "categorical", "clustered ordinal", rtol=1e-7)
+
+
+def test_proportional_odds_are_tested_term_by_term(rated):
+    assert_as_r(li.check(li.glm(FORMULAS["ordinal"], rated, family="ordinal")).by_term, "categorical", "parallel", 1e-6)
+    for options in ({}, {"vcov": "HC0"}):
+        checks = li.check(li.glm("y ~ x + z", simulated(1000, slopes=(0, 1, 2)), family="ordinal", **options))
+        assert checks.by_term["verdict"].tolist() == ["problem", "ok"]
+    assert li.check(li.glm("y ~ x + z", simulated(1000), family="ordinal")).passed
+
+
+@pytest.mark.parametrize("family", FAMILIES)
+def test_a_table_of_counts_is_its_cases(rated, family):
+    cases = rated[["rating", "b", "flag"]]
+    counts = cases.value_counts().reset_index()
+    whole = li.glm("rating ~ b + flag", cases, family=family)
+    fit = li.glm("rating ~ b + flag", counts, family=family, weights="count")
+    pd.testing.assert_frame_equal(fit.tidy(), whole.tidy())
+    pd.testing.assert_frame_equal(fit.glance().drop(columns="n"), whole.glance().drop(columns="n"))
+    pd.testing.assert_frame_equal(li.check(fit).tidy(), li.check(whole).tidy())
+    pd.testing.assert_frame_equal(li.step(fit, criterion="bic").tidy(), li.step(whole, criterion="bic").tidy())
+    np.testing.assert_allclose(li.confusion(fit).counts, li.confusion(whole).counts)
+    assert len(li.cross_validate(fit, folds=2, seed=1).predictions) == len(cases)
+    assert li.bootstrap(fit, n=3, seed=1, statistic=lambda each: each.n).replicates.eq(len(cases)).all().item()
+
+
+@pytest.mark.parametrize("family", FAMILIES)
+def test_units_origins_and_aliased_columns_change_nothing(family):
+    data = simulated(300).assign(x=lambda d: (d["x"] * 64).round())
+    plain = li.glm("y ~ x + z", data, family=family)
+    moved = li.glm("y ~ x + z + I(2 * z)", data.assign(x=data["x"] + 1.7e9, z=data["z"] / 1e9), family=family)
+    found = moved.tidy()
+    for term in ("x", "z"):
+        expected = plain.tidy().query("term == @term")["statistic"]
+        np.testing.assert_allclose(found.query("term == @term")["statistic"], expected, rtol=1e-9)
+    assert found.query("term == 'I(2 * z)'")["estimate"].isna().all()
+    assert li.anova(moved).tidy()["statistic"][:2].tolist() == pytest.approx(
+        li.anova(plain).tidy()["statistic"].tolist()
+    )
+
+
+@pytest.mark.parametrize("family", [Ordinal(4, "probit"), Multinomial(4)], ids=FAMILIES)
+def test_sums_by_cell_are_those_of_written_columns(family):
+    data = simulated(2000)
+    options = {"family": "ordinal", "link": "probit"} if family.has_thresholds else {"family": "multinomial"}
+    fit = li.glm("y ~ x + factor(g) + factor(g):z", data, **options)
+    x = fit.model_matrix().to_numpy()[:, 1:]
+    y = data["y"].to_numpy()
+    found = maximum_of(VectorLikelihood.of_arrays(family, x, y), family.null_parameters(np.bincount(y), x.shape[1] + 1))
+    np.testing.assert_allclose(found.coef, fit.coef, atol=1e-10)
+    np.testing.assert_allclose(found.covariance_root @ found.covariance_root.T, fit.vcov, atol=1e-10)
+
+
+@pytest.mark.parametrize("family", FAMILIES)
+def test_streamed_fit_is_the_loaded_one(family, tmp_path):
+    data = simulated(600).sort_values("y")  # The first part lacks some categories.
+    for i in range(2):
+        data[300 * i : 300 * (i + 1)].to_parquet(tmp_path / f"{i}.parquet")
+    streamed, loaded = (
+        li.glm("y ~ x + z", each, family=family, cluster="g") for each in (str(tmp_path / "*.parquet"), data)
+    )
+    pd.testing.assert_frame_equal(streamed.tidy(), loaded.tidy())
+    pd.testing.assert_frame_equal(*(li.anova(fit.update(". ~ x"), fit).tidy() for fit in (streamed, loaded)))
+    pd.testing.assert_frame_equal(*(li.effects(fit, "x").tidy() for fit in (streamed, loaded)))
+
+
+@pytest.mark.parametrize(
+    "options", [{"link": "logit"}, {"link": "probit"}, {"link": "cloglog"}, {"family": "multinomial"}]
+)
+def test_separation_is_named(options):
+    data = simulated(200).assign(top=lambda d: (d["y"] == 3) & (d["z"] > 0))
+    with pytest.warns(li.LinealWarning, match="Separation: 'top' "):
+        fit = li.glm("y ~ x + top", data, **{"family": "ordinal", **options})
+    table = fit.tidy()
+    assert not fit.converged
+    assert table["estimate"].iloc[-1] == np.inf
+    assert np.isfinite(table.query("term == 'x'")["std_error"]).all()
+    assert not np.isfinite(table.query("term == 'topTRUE'")["std_error"]).any()
+    assert li.emmeans(fit, "top").tidy()["estimate"].iloc[-1] == pytest.approx(1)
+    assert li.check(fit).tidy()["check"].tolist() == ["separation"]
+
+
+def test_order_comes_from_codes_and_empty_categories_are_named(rated):
+    expected = li.glm("rating ~ x", rated, family="ordinal").coef.to_numpy()
+    dtype = labelled_dtype({4: "often", 1: "never", 2: "seldom", 3: "at times", 5: "always", 9: "Refused"})
+    item = pd.Categorical.from_codes(np.array([1, 2, 3, 0])[rated["rating"]], dtype=dtype)
+    fit = li.glm("item ~ x", rated.assign(item=item), family="ordinal")
+    assert fit.coef.index[0] == "never|seldom"
+    np.testing.assert_allclose(fit.coef, expected)
+    assert any("item = always" in note for note in fit.notes)
+    assert (
+        "The reference outcome is seldom." in li.glm("item ~ x", fit.augment(), family="multinomial", reference=2).notes
+    )
+    item[0] = "Refused"
+    with pytest.raises(li.LinealError, match="no score"):
+        li.glm("item ~ x", rated.assign(item=item), family="ordinal")
+    np.testing.assert_allclose(li.glm("I(rating * 5) ~ x", rated, family="ordinal").coef, expected)
+
+
+def test_classes_and_held_out_scores(rated):
+    fit = li.glm("rating ~ x + z", rated, family="ordinal")
+    rows = fit.augment()
+    table = pd.crosstab(rows["predicted"], rows["rating"]).reindex(list("0123"), fill_value=0)
+    classified = li.confusion(fit)
+    np.testing.assert_array_equal(classified.counts, table)
+    np.testing.assert_array_equal(li.confusion(fit, data=rated).counts, table)
+    np.testing.assert_allclose(classified.by_class["sensitivity"], np.diag(table) / table.sum())
+    predicted = rows["predicted"].astype(int)
+    covariance = np.cov(predicted, rows["rating"], ddof=0)
+    concordance = 2 * covariance[0, 1] / (covariance.trace() + (predicted.mean() - rows["rating"].mean()) ** 2)
+    assert classified.glance()["weighted_kappa"].item() == pytest.approx(concordance)
+    validated = li.cross_validate(fit, li.glm(fit.formula, rated, family="multinomial"), folds=3, seed=1)
+    errors = validated.predictions.iloc[:, :4] - np.eye(4)[rated["rating"]]
+    assert validated.glance()["brier"][0] == pytest.approx((errors**2).sum(axis=1).mean())
+    assert validated.glance()["log_loss_in"][0] == pytest.approx(-fit.log_lik / fit.n)
+
+
+def test_rows_that_cannot_be_predicted_are_missing(rated):
+    fit = li.glm("rating ~ m + a * e", rated, family="ordinal")
+    new = pd.DataFrame({"m": [0, np.nan, 0], "a": ["top", "top", "low"], "e": ["p", "p", "z"]})
+    with pytest.warns(li.LinealWarning, match="cannot be estimated"):
+        totals = fit.predict(new)["estimate"].groupby(level=0).sum(min_count=1)
+    np.testing.assert_allclose(totals, [1, np.nan, np.nan])
+
+
+@pytest.mark.parametrize(
+    ("formula", "options", "message"),
+    [
+        ("a ~ x", {}, "no order of its own"),
+        ("factor(a) ~ x", {}, "no order of its own"),
+        ("event ~ x", {}, "family='binomial'"),
+        ("I(x + z / 1000) ~ z", {}, "too many categories"),
+        ("cbind(k, count) ~ x", {}, "several columns"),
+        ("rating ~ 0 + x", {}, "thresholds"),
+        ("rating ~ x", {"link": "log"}, "not known"),
+        ("rating ~ x", {"reference": 1}, "reference"),
+        ("rating ~ x", {"method": "firth"}, "method"),
+        ("rating ~ x", {"vcov": "NW"}, "Newey"),
+        ("a ~ x + offset(z)", {"family": "multinomial"}, "offset"),
+        ("a ~ x", {"family": "multinomial", "reference": "mid"}, "Did you mean 'Mid'"),
+    ],
+)
+def test_refusals(rated, formula, options, message):
+    with pytest.raises(li.LinealError, match=message):
+        li.glm(formula, rated, **{"family": "ordinal", **options})
+
+
+def test_the_sentences_have_the_right_direction():
+    data = simulated(400).assign(high=lambda d: np.where(d["z"] > 0, "yes", "no"))
+    ordinal = li.report(li.glm("y ~ I(-x) + high", data, family="ordinal")).apa()
+    assert "was associated with a decrease of" in ordinal
+    assert "high = yes, compared with no, was associated with" in ordinal
+    assert "times the odds of a higher category of y" in ordinal
+    assert "the odds of 0 vs. 3, b = −" in li.report(li.glm("y ~ x", data, family="multinomial", reference=3)).apa()
+
+
+def test_command():
+    done = CliRunner().invoke(app, ["fit", "mpg", "drv ~ cty", "--family", "multinomial", "--reference", "f"])
+    assert "The reference outcome is f." in done.output
