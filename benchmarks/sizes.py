@@ -44,6 +44,11 @@ CALLS = {
     "chisq_test": (lambda s: li.chisq_test(s.d.g, s.d.two), "chisq.test(d$g, d$two)", NARROW),
     "fisher_test": (lambda s: li.fisher_test(s.d.event, s.d.two), "fisher.test(d$event, d$two)", NARROW),
     "lm": (lambda s: li.lm(s.formula, s.d), "summary(lm(f, d))", SHAPES),
+    "survey": (
+        lambda s: li.lm(s.formula, li.survey(s.d, weights="exp(x1 / 4)", strata="two")),
+        "summary(survey::svyglm(f, survey::svydesign(~1, strata = ~two, weights = exp(d$x1 / 4), data = d)))",
+        NOT_LONG,
+    ),
     "glm": (lambda s: li.glm(s.binary, s.d, family="binomial"), "summary(glm(fb, binomial, d))", SHAPES),
     "glm, ordinal": (
         lambda s: li.glm("cut(y, 4, ordered_result = TRUE) ~ x1 + x2 + g", s.d, family="ordinal"),
@@ -140,6 +145,11 @@ CALLS = {
         SHAPES,
     ),
     "effects": (lambda s: li.effects(s.fit, "x3"), "summary(emmeans::emmeans(m, 'x3', at = list(x3 = 1:50)))", SHAPES),
+    "marginal_effects": (
+        lambda s: li.marginal_effects(s.fit, ["x3", "g"]),
+        "marginaleffects::avg_slopes(m, variables = c('x3', 'g'))",
+        SMALL,
+    ),
     "step": (lambda s: li.step(s.fit), "step(m, trace = 0)", SMALL),
     "forward_select": (
         lambda s: li.forward_select(s.formula, s.d),

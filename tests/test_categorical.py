@@ -112,8 +112,8 @@ def test_units_origins_and_aliased_columns_change_nothing(family):
     moved = li.glm("y ~ x + z + I(2 * z)", data.assign(x=data["x"] + 1.7e9, z=data["z"] / 1e9), family=family)
     found = moved.tidy()
     for term in ("x", "z"):
-        expected = plain.tidy().query("term == @term")["statistic"]
-        np.testing.assert_allclose(found.query("term == @term")["statistic"], expected, rtol=1e-9)
+        expected = plain.tidy().query(f"term == '{term}'")["statistic"]
+        np.testing.assert_allclose(found.query(f"term == '{term}'")["statistic"], expected, rtol=1e-9)
     assert found.query("term == 'I(2 * z)'")["estimate"].isna().all()
     assert li.anova(moved).tidy()["statistic"][:2].tolist() == pytest.approx(
         li.anova(plain).tidy()["statistic"].tolist()

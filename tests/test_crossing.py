@@ -22,6 +22,10 @@ MODELS = {
     "glm": lambda d: li.glm(f"event ~ {RIGHT_SIDE}", d, family="binomial"),
     "glm, ordinal": lambda d: li.glm(f"{category_cells.RATING} ~ {RIGHT_SIDE}", d, family="ordinal"),
     "glm, multinomial": lambda d: li.glm(f"{category_cells.CHOICE} ~ {RIGHT_SIDE}", d, family="multinomial"),
+    "lm, survey": lambda d: li.lm(Y, li.survey(d, weights="w", strata="b", cluster="site")),
+    "glm, survey": lambda d: li.glm(
+        f"event ~ {RIGHT_SIDE}", li.survey(d, weights="w", strata="b", cluster="site"), family="binomial"
+    ),
     "gls": lambda d: li.gls(Y, d, variance=li.var_ident("a")),
     "gls, correlated": lambda d: li.gls(Y, with_times(d), correlation=li.cor_ar1("~ time | subject")),
     "rlm": lambda d: li.rlm(Y, d),
@@ -106,11 +110,29 @@ AS_IN_R = {
 
 
 def check_johnson_neyman(fit, make, d):
-    bounds = li.johnson_neyman(fit, "x", by="z", level=0.9999).tidy()["bound"]
+    alpha = 0.05 if fit.title == "survey-weighted logistic regression" else 1e-4  # Its few df leave no bound at 1e-4.
+    bounds = li.johnson_neyman(fit, "x", by="z", level=1 - alpha).tidy()["bound"]
     assert len(bounds)
     assert li.simple_slopes(fit, "x", by="z", at=list(bounds)).tidy()["p_value"].to_numpy() == pytest.approx(
-        1e-4, rel=1e-5
+        alpha, rel=1e-5
     )
+
+
+def check_marginal_effects(fit, make, d):
+    """A repeated-measures ANOVA has no predictions, and its effects over the times are those on a subject's mean."""
+    options = {"random_effects": "zero"} if "|" in fit.formula else {}
+    weights = d["w"] if "survey" in fit.title else None
+    found = li.marginal_effects(fit, "z", weighted=weights is not None, **options).tidy()["estimate"]
+    if hasattr(fit, "sphericity"):
+        fit = li.lm(f"I((y + y2) / 2) ~ {RIGHT_SIDE}", d)
+    typical = {"random": False} if options else {}
+    slopes = []
+    for each in getattr(fit, "fits", [fit]):  # Each imputation has its own rows.
+        rows = d if each is fit else each.augment()
+        above, below = (each.predict(rows.assign(z=rows["z"] + step), **typical)["estimate"] for step in (1e-4, -1e-4))
+        changes = (above.to_numpy() - below.to_numpy()).reshape(len(rows), -1)
+        slopes.append(np.average(changes, axis=0, weights=weights) / 2e-4)
+    np.testing.assert_allclose(found, np.mean(slopes, axis=0), rtol=1e-6)
 
 
 def check_standardize(fit, make, d):
@@ -123,6 +145,8 @@ def check_standardize(fit, make, d):
         centre = np.average(copies.mean(axis=0), weights=weights)
         shares = np.ones(len(d)) / len(d) if weights is None else weights / weights.sum()
         sd["x"] = np.sqrt(((copies - centre) ** 2).mean(axis=0) @ shares / (1 - shares @ shares))
+    if "survey" in fit.title:
+        sd = {name: np.sqrt(np.cov(d[name], aweights=d["w"], ddof=0) * len(d) / (len(d) - 1)) for name in sd}
     per_unit = 1 if "event" in fit.formula else sd["y"]
     assert found["estimate"].iloc[-1] == pytest.approx(fit.coef["x:z"] * sd["x"] * sd["z"] / per_unit, rel=1e-5)
 
@@ -219,7 +243,7 @@ def test_cell(fits, d, model, analysis, verdict):
             call(fit)
     elif analysis in AS_IN_R:
         name = f"{model.removesuffix(', streamed')} {analysis}"
-        area = "pooled" if "pooled" in model else "crossing"
+        area = "pooled" if "pooled" in model else "surveys" if "survey" in model else "crossing"
         area = "categorical" if model in CATEGORICAL else area
         assert_as_r(AS_IN_R[analysis](fit), area, name, rtol=TOLERANCES.get(model, 2e-5), atol=1e-7)
     elif model in CATEGORICAL and analysis in category_cells.BY_DEFINITION:

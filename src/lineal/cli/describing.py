@@ -8,6 +8,7 @@ import typer
 import lineal as li
 from lineal.cli import options as o
 from lineal.cli.imputations import Impute, Imputed, Seed, completed
+from lineal.cli.surveys import Survey, sampled
 
 app = typer.Typer(rich_markup_mode=None)
 
@@ -31,13 +32,14 @@ def describe(
     data: o.Data,
     columns: Columns = None,
     by: Groups = None,
+    survey: Survey = None,
     read: o.Read = None,
     scheduler: o.Scheduler = None,
     form: o.Format = o.Form.text,
     output: o.Output = None,
 ) -> None:
     """Print descriptive statistics, counts of categories and patterns of missing values."""
-    o.emit([li.describe(o.source(data, read, scheduler), columns, by=by)], form, output)
+    o.emit([li.describe(sampled(o.source(data, read, scheduler), survey), columns, by=by)], form, output)
 
 
 @app.command("table-one")
@@ -50,13 +52,21 @@ def table_one(
     total: Annotated[bool, typer.Option(help="Whether to add a column of all the groups together.")] = True,
     tests: Annotated[bool, typer.Option("--tests", help="Test each difference between the groups.")] = False,
     smd: Annotated[bool, typer.Option("--smd", help="Add standardised mean differences.")] = False,
+    survey: Survey = None,
     read: o.Read = None,
     form: o.Format = o.Form.text,
     output: o.Output = None,
 ) -> None:
     """Describe a sample as a paper's first table does, group by group."""
     table = li.table_one(
-        o.source(data, read), columns, by=by, median=median, categorical=categorical, total=total, tests=tests, smd=smd
+        sampled(o.source(data, read), survey),
+        columns,
+        by=by,
+        median=median,
+        categorical=categorical,
+        total=total,
+        tests=tests,
+        smd=smd,
     )
     o.emit([table], form, output)
 
@@ -69,13 +79,14 @@ def crosstab(
     test: Annotated[str | None, typer.Option(help="chisq, fisher or none; by default, whichever suits.")] = None,
     correct: Correct = None,
     level: Level = None,
+    survey: Survey = None,
     read: o.Read = None,
     form: o.Format = o.Form.text,
     output: o.Output = None,
 ) -> None:
     """Count two variables, with totals, percentages and a test."""
     options = o.given(percent=percent, test=test, correct=correct, level=level)
-    o.emit([li.crosstab(formula, o.source(data, read), **options)], form, output)
+    o.emit([li.crosstab(formula, sampled(o.source(data, read), survey), **options)], form, output)
 
 
 @app.command()
@@ -131,6 +142,7 @@ def test(
     impute: Impute = None,
     imputed: Imputed = None,
     seed: Seed = None,
+    survey: Survey = None,
     read: o.Read = None,
     form: o.Format = o.Form.text,
     output: o.Output = None,
@@ -145,7 +157,7 @@ def test(
         getattr(li, _TESTS[name]),
         f"the {name} test",
         formula,
-        completed(o.source(data, read), impute, imputed, seed),
+        completed(sampled(o.source(data, read), survey), impute, imputed, seed),
         **options,
     )
     title = "Differences Between the Means" if name == "games-howell" else "The Data Behind the Test"

@@ -17,10 +17,12 @@ _FLAGS = {
     **{name: f"--{name}" for name in ("limits", "least", "factors", "components", "rotation")},
     "equal_var": "--equal-var",
     "covariates": "--covariate",
+    "variables": "--variable",
+    "at": "--at",
 }
 _TEXT = r"""'(?:[^'\\]|\\.)*'|"(?:[^"\\]|\\.)*\""""
 _VALUE = rf"\[(?:{_TEXT}|[^]'\"])*\]|\{{(?:{_TEXT}|[^}}'\"])*\}}|{_TEXT}|True|False|-?\d+(?:\.\d+)?"
-_OPTION = re.compile(rf"(?<![^\s(])(?<!-r )({'|'.join([*READ_OPTIONS, *_FLAGS])})=({_VALUE})?")
+_OPTION = re.compile(rf"(?<![^\s(])(?<!-[rs] )({'|'.join([*READ_OPTIONS, *_FLAGS])})=({_VALUE})?")
 _PHRASES = {
     "Give li.imputed(data) as the data,": "Name that column with --imputed,",
     "Give it data.original for the values that were observed, or data.complete(1) to look at one imputation, whose "
@@ -32,6 +34,10 @@ _PHRASES = {
     "formula to repeated_anova.": "formula to the command 'lineal repeated'.",
     "or use cor_ar1": "or use ar1",
     "limits=(1, 5)": "limits=[1, 5]",
+    "give li.survey df='design'": "add -s df=design",
+    "Give it to li.survey": "Give it with -s",
+    "use li.survey.": "use -s weights=COLUMN.",
+    "use .where()": "use -s where=CONDITION",
     "na= in read": "na=",
     "pass it in na=.": "give it to na=.",
 }
@@ -49,6 +55,8 @@ def _rewritten(match: re.Match[str]) -> str:
         value = ast.literal_eval(written) if written else None
     except (ValueError, SyntaxError):
         return match[0]
+    if name in _FLAGS and isinstance(value, dict):
+        return " ".join(f"{_FLAGS[name]} {shlex.quote(f'{key}={_plain(each)}')}" for key, each in value.items())
     if name in _FLAGS:
         return _FLAGS[name] if value is None or value is True else f"{_FLAGS[name]} {shlex.quote(_plain(value))}"
     if isinstance(value, dict):

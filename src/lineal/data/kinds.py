@@ -1,8 +1,13 @@
 """This module defines what the kinds of data that are more than one table, such as imputed data, have in common."""
 
 from abc import ABC, abstractmethod
+from collections.abc import Callable
+from typing import TYPE_CHECKING
 
 from lineal.errors import LinealError
+
+if TYPE_CHECKING:  # `import lineal` loads this module, and must not wait for pandas.
+    import pandas as pd
 
 
 class DataKind(ABC):
@@ -14,6 +19,10 @@ class DataKind(ABC):
     @abstractmethod
     def refusal(self, what: str) -> str:
         """Say that `what` cannot take this data, and what to do instead."""
+
+    def apply(self, change: "Callable[[pd.DataFrame], pd.DataFrame]") -> "DataKind":
+        """Return the same kind of data, with a function from a table to a table applied to what it holds."""
+        raise self.refused("apply")
 
     def refused(self, what: str = "This") -> "KindRefused":
         """Return the error for something that cannot take this data."""

@@ -11,6 +11,7 @@ from kinds import (
     inference,
     intervals,
     lmer,
+    margins,
     models,
     planning,
     pooled,
@@ -18,6 +19,7 @@ from kinds import (
     scales,
     selection,
     structural,
+    surveys,
 )
 
 __all__ = [
@@ -31,6 +33,7 @@ __all__ = [
     "inference",
     "intervals",
     "lmer",
+    "margins",
     "models",
     "planning",
     "pooled",
@@ -38,4 +41,5 @@ __all__ = [
     "scales",
     "selection",
     "structural",
+    "surveys",
 ]

@@ -8,15 +8,19 @@ import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike
 
-from lineal.analysis.classical.contingency_table import ContingencyTable, read_table
+from lineal.analysis.classical.contingency_table import ContingencyTable, expected_if_independent, read_table
 from lineal.analysis.classical.result import EffectSize, HypothesisTest
+from lineal.analysis.classical.samples import formula_data
+from lineal.analysis.survey.tables import SurveyTable, survey_table
 from lineal.data.inputs import Data
+from lineal.data.survey import Survey
 from lineal.display import apa
 from lineal.display.statements import claimed
 from lineal.errors import LinealError, listing, require_proportion, warn
 from lineal.numerics.arrays import Array
 from lineal.numerics.distributions.noncentral import f_noncentrality
 from lineal.numerics.distributions.tails import chisq_p_value
+from lineal.options import refuse_unused
 from lineal.prose import console_only, either, join, say
 
 _LEAST_RELIABLE_EXPECTED_COUNT = 5
@@ -35,24 +39,36 @@ def chisq_test(
 
     Give "~ a + b", "count ~ a + b" or "~ a" and the data, two arrays of categories, or a table or list of counts. A
     2 × 2 table gets Yates' correction unless `correct` is False. The result's `details` has the observed and expected
-    counts and the residuals.
+    counts and the residuals. A `survey` gets the second-order F test of Rao and Scott.
 
     >>> li.chisq_test("~ low + smoke", li.dataset("birthwt")).tidy()[["statistic", "p_value"]].round(4)
        statistic  p_value
     0     4.2359   0.0396
     """
     require_proportion("level", level)
-    return chisq_test_of(read_table(x, y, data), p, correct, level)
+    return chisq_test_of(plain_or_survey_table(x, y, data), p, correct, level)
+
+
+def plain_or_survey_table(x: str | ArrayLike, y: ArrayLike | Data, data: Data) -> ContingencyTable:
+    """Return the table that a test's arguments give, with its design if the data is a survey sample."""
+    if isinstance(y, Survey) or isinstance(data, Survey):
+        return survey_table(x, formula_data(str(x), y, data))
+    return read_table(x, y, data)
 
 
 def has_small_expected_count(observed: Array) -> bool:
     """Say whether the test of independence would be unreliable on a two-way table."""
-    return bool(_expected_if_independent(observed).min() < _LEAST_RELIABLE_EXPECTED_COUNT)
+    return bool(expected_if_independent(observed).min() < _LEAST_RELIABLE_EXPECTED_COUNT)
 
 
 def chisq_test_of(
     table: ContingencyTable, p: ArrayLike | Mapping[Any, float] | None, correct: bool | None, level: float
 ) -> HypothesisTest:
+    if table.is_two_way and p is not None:
+        raise LinealError("p= gives the shares of one variable. Leave it out to test two for independence.")
+    if isinstance(table, SurveyTable):
+        refuse_unused("the Rao-Scott test has no continuity correction", correct=bool(correct))
+        return _rao_scott_test(table, p, level)
     if correct is None:
         correct = table.is_two_by_two
     elif correct and not table.is_two_by_two:
@@ -63,10 +79,8 @@ def chisq_test_of(
     df = _degrees_of_freedom(observed)
 
     if table.is_two_way:
-        if p is not None:
-            raise LinealError("p= gives the shares of one variable. Leave it out to test two for independence.")
         title = "Chi-squared test of independence"
-        expected = _expected_if_independent(observed)
+        expected = expected_if_independent(observed)
         row_shares = observed.sum(axis=1) / n
         column_shares = observed.sum(axis=0) / n
         residual_variance = expected * np.outer(1 - row_shares, 1 - column_shares)
@@ -116,10 +130,44 @@ def chisq_test_of(
     )
 
 
+def _rao_scott_test(table: SurveyTable, p: ArrayLike | Mapping[Any, float] | None, level: float) -> HypothesisTest:
+    n = table.n
+    expected = table.expected_if_independent if table.is_two_way else n * _expected_shares(p, table.levels[0])
+    corrected = table.rao_scott(expected)
+    test = corrected.test
+    scale = n * (min(expected.shape) - 1) if table.is_two_way else n
+    size, low, high = (math.sqrt(each / scale) for each in (corrected.pearson, *corrected.noncentrality(level)))
+    if table.is_two_way:
+        effect = EffectSize("V", size, low, min(high, 1))
+    else:
+        effect = EffectSize("w", size, low, high, is_bounded=False)
+
+    figures = join(", ", [test.apa(), say("N = {}", n), effect.apa(level)])
+    return HypothesisTest(
+        title=f"Rao-Scott test of {'independence' if table.is_two_way else 'fit'}: {table.subject}",
+        symbol="F",
+        figures={
+            "statistic": test.statistic,
+            "df": test.df,
+            "df_residual": test.df_residual,
+            "p_value": test.p_value,
+            "n": n,
+        },
+        statement=claimed(_claim(table, test.p_value, level), figures, *table.terms),
+        effect=effect,
+        level=level,
+        tables=[table.table()],
+        notes=table.notes,
+        draw=table.draw,
+        usual_plot="bar",
+        details={"observed": table.labelled(table.amounts), "expected": table.labelled(expected)},
+    )
+
+
 def cramers_v(observed: Array, level: float) -> EffectSize:
     """Return Cramér's V of a two-way table, without continuity correction."""
     largest_statistic = observed.sum() * (min(observed.shape) - 1)
-    estimate, low, high = _root_of_scaled_chisq(observed, _expected_if_independent(observed), largest_statistic, level)
+    estimate, low, high = _root_of_scaled_chisq(observed, expected_if_independent(observed), largest_statistic, level)
     return EffectSize("V", estimate, low, min(high, 1))
 
 
@@ -139,12 +187,6 @@ def _root_of_scaled_chisq(observed: Array, expected: Array, scale: float, level:
 
 def _degrees_of_freedom(observed: Array) -> int:
     return math.prod(size - 1 for size in observed.shape)
-
-
-def _expected_if_independent(observed: Array) -> Array:
-    row_totals = observed.sum(axis=1)
-    column_shares = observed.sum(axis=0) / observed.sum()
-    return np.outer(row_totals, column_shares)
 
 
 def _expected_shares(p: ArrayLike | Mapping[Any, float] | None, levels: list[str]) -> Array:

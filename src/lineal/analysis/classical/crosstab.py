@@ -7,10 +7,11 @@ import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike
 
-from lineal.analysis.classical.chisq import chisq_test_of, has_small_expected_count
-from lineal.analysis.classical.contingency_table import ContingencyTable, read_table
+from lineal.analysis.classical.chisq import chisq_test_of, has_small_expected_count, plain_or_survey_table
+from lineal.analysis.classical.contingency_table import ContingencyTable
 from lineal.analysis.classical.fisher import fisher_test_of
 from lineal.analysis.classical.result import HypothesisTest
+from lineal.analysis.survey.tables import SurveyTable
 from lineal.data.inputs import Data
 from lineal.display import apa
 from lineal.display.blocks import Block, Heading, Table
@@ -51,7 +52,7 @@ class Crosstab(Result):
         """Return a row for each cell, with its count and its percentage of its row, its column and the total."""
         counts = self._table.counts
         rows, columns = self._table.levels
-        figures = {f"percent_{base}": _percentages(counts, base)[:-1, :-1].ravel() for base in _BASES}
+        figures = {f"percent_{base}": _percentages(self._table.amounts, base)[:-1, :-1].ravel() for base in _BASES}
         keys = {"row": [row for row in rows for _ in columns], "column": columns * len(rows)}
         return tidy_frame({**keys, "n": counts.ravel(), **figures})
 
@@ -71,7 +72,7 @@ class Crosstab(Result):
                 spanner = either("", column_name) if j < len(table.levels[1]) else ""
                 columns.append(Numbers(level, counts[:, j].tolist(), "count", spanner=spanner))
                 continue
-            percentages = _percentages(table.counts, self._percent)[:, j].tolist()
+            percentages = _percentages(table.amounts, self._percent)[:, j].tolist()
             columns.append(Numbers(say("n"), counts[:, j].tolist(), "count", spanner=level))
             columns.append(Numbers("%", percentages, "percent", spanner=level))
 
@@ -80,6 +81,11 @@ class Crosstab(Result):
             notes.append(
                 say("The columns are the levels of {}. Percentages are of {}.", column_name, _BASES[self._percent])
             )
+        if isinstance(table, SurveyTable):
+            weighted = (
+                "are unweighted" if self._percent == "none" else "are of the sample, and percentages are weighted"
+            )
+            notes.append(f"Counts {weighted}.")
         if self.test is None:
             notes += table.notes
         else:
@@ -122,7 +128,8 @@ def crosstab(
     """Count two variables, with totals, percentages of each "row", "column" or the "total", and a test.
 
     The input is as for `chisq_test`, as is `correct`. The test is "chisq", "fisher" or "none". By default it is
-    Fisher's if an expected count is under 5, and otherwise chi-squared.
+    Fisher's if an expected count is under 5, and otherwise chi-squared. A `survey` has weighted percentages, and
+    Rao and Scott's test.
 
     >>> li.crosstab("~ drv + year", li.dataset("mpg")).tidy()["percent_row"].round(1).tolist()[:2]
     [47.6, 52.4]
@@ -130,7 +137,7 @@ def crosstab(
     require_choice("percent", percent, get_args(Percent))
     require_choice("test", test, get_args(TestName))
     require_proportion("level", level)
-    table = read_table(x, y, data)
+    table = plain_or_survey_table(x, y, data)
     if not table.is_two_way:
         raise LinealError("crosstab needs two variables. Write '~ a + b', or use table_one to count one.")
     n_rows, n_columns = table.counts.shape
@@ -139,6 +146,12 @@ def crosstab(
             f"The table would have {n_rows:,} rows and {n_columns:,} columns, and the limits are {_MOST_ROWS} and "
             f"{_MOST_COLUMNS}. Use categories, or put the variable with more levels first."
         )
+    if isinstance(table, SurveyTable):
+        if test == "fisher":
+            raise LinealError(
+                "Fisher's test does not allow for a survey's design. Leave out test=, for Rao and Scott's."
+            )
+        test = "chisq" if test == "auto" else test
     if test == "auto":
         test = "fisher" if correct is None and has_small_expected_count(table.counts) else "chisq"
     refuse_unused("only the chi-squared test has a correction", correct=correct is not None and test != "chisq")

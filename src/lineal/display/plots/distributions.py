@@ -28,20 +28,24 @@ _MOST_OUTLIERS = 200  # A box plot shows this many beyond each whisker.
 _GOLDEN_FRACTION = 0.618034
 
 
-def histogram(axes: Axes, groups: Groups, label: str, by: str = "", bins: int | None = None) -> None:
-    """Overlay the groups' histograms, on shared bins."""
+def histogram(
+    axes: Axes, groups: Groups, label: str, by: str = "", bins: int | None = None, weights: Sequence[Array] = ()
+) -> None:
+    """Overlay the groups' histograms, on shared bins. Any `weights` are what each group's values count as."""
     samples = [values for values in groups.values() if len(values)]
     edges = bin_edges(samples, bins)
     if are_whole(samples):
         axes.xaxis.set_major_locator(MaxNLocator("auto", integer=True, steps=[1, 2, 5, 10]))
     for group, values in enumerate(groups.values()):
-        heights, _ = np.histogram(values, len(edges) - 1, (edges[0], edges[-1]))
+        heights, _ = np.histogram(
+            values, len(edges) - 1, (edges[0], edges[-1]), weights=weights[group] if weights else None
+        )
         axes.stairs(heights, edges, fill=True, color=style.colour(group), alpha=0.35 if len(groups) == 1 else 0.2)
         axes.stairs(heights, edges, color=style.colour(group), ls=style.dashes(group), lw=1.2)
     axes.set(xlabel=style.wrapped(label), ylabel="Count")
 
 
-def drawing(kind: str, bins: int | None) -> Callable[[Axes, Groups, str, str], None]:
+def drawing(kind: str, bins: int | None) -> Callable[..., None]:
     """Return the function that draws a kind of plot. Only a histogram has `bins`."""
     if bins is None:
         return KINDS[kind]

@@ -24,12 +24,14 @@ from lineal.models.glm.settings import (
     supports_firth,
 )
 from lineal.models.pooled.pooling import pooling
+from lineal.models.survey.fitting import taking_surveys
 from lineal.options import chosen, refuse_unused
 
 __all__ = ["FamilyName", "LinkName", "glm"]
 
 
 @pooling
+@taking_surveys
 def glm(
     formula: str,
     data: Data,
