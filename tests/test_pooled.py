@@ -52,6 +52,7 @@ FITS = {
     "glmer": lambda d: li.glmer("count ~ x + (1 | site)", d, family="poisson"),
     "ordinal": lambda d: li.glm("ordered(a) ~ x + y2", d, family="ordinal"),
     "multinomial": lambda d: li.glm("a ~ x + y2", d, family="multinomial"),
+    "zero-inflated": lambda d: li.glm("count ~ z + b", d, family="poisson", zero="~ 1"),
 }
 # R searches for these without exact derivatives, or takes their Hessians by differences.
 SEARCHED = {"gls", "rlm", "lmer", "glmer", "multinomial", "zero-inflated", "negative_binomial", "ordinal"}
