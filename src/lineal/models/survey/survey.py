@@ -9,6 +9,7 @@ import numpy as np
 
 from lineal.data.columns import Column, Numeric
 from lineal.data.frame import Frame
+from lineal.data.imputed import Imputed
 from lineal.data.inputs import Data, as_frame, as_source
 from lineal.data.labels import parse_number
 from lineal.data.sampling import DfRule, Sampling
@@ -58,6 +59,11 @@ def survey(
     require_choice("df", df, get_args(DfRule))
     if isinstance(data, Survey):
         raise LinealError("The data has a design already. Give survey the table, with all of the design in one call.")
+    if isinstance(data, Imputed):
+        raise LinealError(
+            "A survey's design cannot be combined with imputed data. Give it data.original, whose incomplete rows are "
+            "dropped with the design kept whole."
+        )
     if as_source(data) is not None:
         raise needs_memory("survey")
     frame = as_frame(data, ())
