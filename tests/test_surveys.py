@@ -82,6 +82,17 @@ def test_categorical_families():
     as_r(li.glm("rating ~ x", sample(), family="multinomial").tidy(), "multinomial", 1e-6)
 
 
+def test_zero_inflated_families():
+    fit = li.glm("visits ~ x", sample(), family="poisson", zero="~ x")
+    as_r(fit.tidy(), "zero-inflated", 1e-6)
+    assert fit.df_residual == 24 - 6 - 2
+    assert li.anova(fit).tidy()["p_value"].tolist() == pytest.approx(fit.tidy()["p_value"][1::2].tolist())
+    with pytest.raises(li.LinealError, match="no sequential tests"):
+        li.anova(fit, type=1)
+    overdispersed = li.glm("I(count * event) ~ x", sample(), family="negative_binomial", zero="~ 1")
+    as_r(overdispersed.tidy(), "zero-inflated negative binomial", 1e-6)
+
+
 def test_wald_tests():
     fit = li.lm("y ~ x + g + age", sample())
     as_r(li.anova(fit).tidy(), "sequential")
@@ -93,6 +104,12 @@ def test_wald_tests():
     as_r(nested.rename(columns={"df_denominator": "df_residual"}), "nested")
     as_r(li.hypothesis(fit, ["gq", "gr", "age"]).tidy(), "nested")
     as_r(fit.glance(), "overall")
+
+
+def test_a_subset_puts_nested_fits_on_the_same_rows():
+    large = li.lm("y ~ x + m", sample())
+    nested = li.anova(li.lm("y ~ x", sample(), subset="!is.na(m)"), large).tidy()
+    assert nested["p_value"].iloc[-1] == pytest.approx(large.tidy()["p_value"].iloc[-1])
 
 
 def test_a_model_that_uses_up_the_df_can_have_the_designs():

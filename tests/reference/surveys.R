@@ -74,6 +74,12 @@ inflated <- function(b) {
   drop(log(zero * (d$visits == 0) + (1 - zero) * dpois(d$visits, exp(X %*% b[1:2]))))
 }
 keep("zero-inflated", by_scores(inflated, unname(coef(pscl::zeroinfl(visits ~ x | x, d, weights = w / mean(w))))))
+overdispersed <- function(b) {
+  zero <- plogis(b[3])
+  drop(log(zero * (d$count * d$event == 0) + (1 - zero) * dnbinom(d$count * d$event, mu = exp(X %*% b[1:2]), size = exp(b[4]))))
+}
+start <- pscl::zeroinfl(I(count * event) ~ x | 1, d, weights = w / mean(w), dist = "negbin")
+keep("zero-inflated negative binomial", by_scores(overdispersed, unname(c(coef(start), log(start$theta))), 1:3))
 
 wald <- function(tests) list(statistic = sapply(tests, `[[`, "Ftest"), df_residual = sapply(tests, `[[`, "ddf"), p_value = sapply(tests, `[[`, "p"))
 m <- svyglm(y ~ x + g + age, s)

@@ -25,6 +25,7 @@ class Sampling:
 
     Attributes:
         weights: Each row's sampling weight, which is positive.
+        mean_weight: The mean weight in the whole sample.
         stages: The stages of sampling that add to the variance. The first has the primary units.
         df_rule: Whether a model's tests have the design's degrees of freedom, or those less its coefficients.
         notes: Sentences on the design, and on the subpopulation.
@@ -32,6 +33,7 @@ class Sampling:
     """
 
     weights: Array
+    mean_weight: float
     stages: tuple[Stage, ...]
     df_rule: DfRule
     notes: tuple[str, ...]

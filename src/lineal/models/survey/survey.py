@@ -88,7 +88,7 @@ def survey(
     words = DesignWords(frame.labels, weights, by_stratum, clusters, fpcs, stages, df)
     rows = None if values.all() else np.flatnonzero(values)
     notes = words.notes(n_unweighted=frame.n_rows - int(np.count_nonzero(values)))
-    sampling = Sampling(values, stages, df, notes, words.code).take(rows)
+    sampling = Sampling(values, float(values[values > 0].mean()), stages, df, notes, words.code).take(rows)
     return SurveySample(SurveyFrame(frame, rows, sampling), groups)
 
 

@@ -162,6 +162,9 @@ class SurveyModel(Model):
 
 
 def rows_and_weights(data: SurveySample, subset: PerRow) -> tuple[SurveyFrame, Numeric]:
-    """Return the rows to fit, and their weights at a mean of 1, which is the scale that tests of convergence expect."""
+    """Return the rows to fit, and their weights on the scale that tests of convergence expect.
+
+    The scale is the whole sample's, so that fits of the same rows can be compared however those were chosen.
+    """
     frame = survey_frame(data if subset is None else data.where(subset))
-    return frame, Numeric(frame.sampling.weights / frame.sampling.weights.mean())
+    return frame, Numeric(frame.sampling.weights / frame.sampling.mean_weight)
