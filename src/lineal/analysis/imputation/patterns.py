@@ -142,6 +142,8 @@ def missing_patterns(data: Data, columns: Names = None) -> MissingPatterns:
     [2563, 221, 14, 2]
     """
     if isinstance(data, Imputed):
+        if data.incomplete is None:
+            raise LinealError("The gaps that were imputed are not known. Give the original data as imputation 0.")
         data = data.original
     if isinstance(data, Source):
         raise needs_memory()

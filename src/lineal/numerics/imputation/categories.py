@@ -15,7 +15,7 @@ from lineal.numerics.vector_glm.categorical import CategoricalFamily, Multinomia
 from lineal.numerics.vector_glm.coordinates import Basis, Coordinates
 from lineal.numerics.vector_glm.likelihood import VectorLikelihood
 from lineal.numerics.vector_glm.newton import maximise
-from lineal.numerics.vector_glm.rows import Rows, RowTerms
+from lineal.numerics.vector_glm.rows import Rows, RowTerms, VectorFamily
 from lineal.numerics.vector_glm.sums import RowsAt, Sums
 
 _PRIOR_SD = 2.5  # This is of the log odds for one SD of a predictor.
@@ -56,6 +56,24 @@ class CategoryDraw:
         return np.asarray(self.log_probabilities(etas)[codes, np.arange(len(codes))])
 
 
+class _ScoresOnly(VectorFamily):
+    """A family without its curvatures, so that no time is spent on summing them."""
+
+    def __init__(self, family: VectorFamily) -> None:
+        self.family = family
+
+    @property
+    def designs(self) -> tuple[int, ...]:
+        return self.family.designs
+
+    @property
+    def n_scalars(self) -> int:
+        return self.family.n_scalars
+
+    def terms(self, y: Array, etas: Array, scalars: Array) -> RowTerms:
+        return replace(self.family.terms(y, etas, scalars), curvatures={})
+
+
 class _WrittenRows(RowsAt):
     """Rows whose design is already written out, in the coordinates of the search."""
 
@@ -63,7 +81,8 @@ class _WrittenRows(RowsAt):
         assert isinstance(posterior.source, Rows)
         super().__init__(posterior.coordinates, point, posterior.source)
         self.design = posterior.design
-        self.needs_information = posterior.information is None
+        if posterior.information is not None:
+            self.family = _ScoresOnly(self.family)
 
     @property
     def spans(self) -> list[slice]:
@@ -71,12 +90,6 @@ class _WrittenRows(RowsAt):
 
     def blocks(self, span: slice | Array) -> list[Array]:
         return [self.design[:, span]]
-
-    def _weighted_terms(self, span: slice, blocks: list[Array]) -> RowTerms:
-        terms = self.family.terms(self.rows.y[span], self.etas(span, blocks), self.point[: self.family.n_scalars])
-        weights = self.rows.case_weights[span]
-        curvatures = {pair: values * weights for pair, values in terms.curvatures.items() if self.needs_information}
-        return RowTerms(terms.log_lik * weights, terms.scores * weights, curvatures, terms.scalars)
 
 
 @dataclass(frozen=True, eq=False)
