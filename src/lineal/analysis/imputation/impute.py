@@ -33,7 +33,7 @@ _MOST_ITERATIONS = 10_000
 _MOST_COLUMNS = 2_000
 _MOST_IMPUTED_CELLS = 500_000_000
 _FEWEST_ROWS = 3
-_FEWEST_CELLS_FOR_THREADS = 50_000  # On less, threads only take turns at the interpreter.
+_FEWEST_CELLS_FOR_THREADS = 250_000  # On less, threads only take turns at the interpreter.
 
 
 def impute(
