@@ -76,6 +76,9 @@ if TYPE_CHECKING:
     from lineal.models.penalised.elastic_net import lasso as lasso
     from lineal.models.penalised.elastic_net import ridge as ridge
     from lineal.models.repeated.repeated_anova import repeated_anova as repeated_anova
+    from lineal.models.sem.invariance import invariance as invariance
+    from lineal.models.sem.sem import cfa as cfa
+    from lineal.models.sem.sem import growth as growth
     from lineal.models.sem.sem import sem as sem
     from lineal.reports.report import report as report
     from lineal.reports.table import table as table
@@ -140,6 +143,9 @@ _HOMES = {
     "rlm": "models.linear.rlm",
     "roc": "analysis.validation.roc",
     "sem": "models.sem.sem",
+    "cfa": "models.sem.sem",
+    "growth": "models.sem.sem",
+    "invariance": "models.sem.invariance",
     "shapiro_test": "analysis.classical.shapiro",
     "simple_slopes": "analysis.effects.simple_slopes",
     "standardize": "analysis.inference.standardize",

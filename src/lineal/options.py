@@ -1,6 +1,6 @@
 """Checks of a call's options."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from typing import TypeAlias, TypeVar
 
 from lineal.errors import LinealError, require_choice
@@ -28,7 +28,7 @@ def refuse_unused(reason: str, **given: bool) -> None:
             raise LinealError(f"{option}= would change nothing, as {reason}. Leave it out.")
 
 
-def as_list(names: Names) -> list[str]:
+def as_list(names: str | Iterable[str] | None) -> list[str]:
     """Return one name, several or none as a list."""
     if names is None:
         return []

@@ -38,7 +38,7 @@ class MediationEffects:
     @property
     def is_probit(self) -> bool:
         """Say whether the outcome or any mediator is modelled by probit."""
-        return len(self.model.estimator.model.ordered) > 0
+        return len(self.model.estimator.models[0].ordered) > 0
 
     @property
     def total_is_least_squares(self) -> bool:
@@ -48,7 +48,7 @@ class MediationEffects:
         other predictors. With a probit mediator the model must also be saturated, so as to reproduce y's slopes.
         """
         estimator = self.model.estimator
-        y_is_ordered = estimator.sample.levels[estimator.names.index(self.plan.y)] > 0
+        y_is_ordered = estimator.sample.levels[estimator.structure.roles.observed.index(self.plan.y)] > 0
         if y_is_ordered or not self.plan.shares_predictors:
             return False
         return not self.is_probit or estimator.df == 0
@@ -56,8 +56,9 @@ class MediationEffects:
     @cached_property
     def positions(self) -> dict[tuple[str, str], int]:
         """Return the position among the free parameters of each path, by its outcome and its predictor."""
+        structure = self.model.estimator.structure
         positions = {}
-        for row, position in zip(self.model.rows, self.model.estimator.model.free.tolist(), strict=True):
+        for row, position in zip(structure.rows, structure.free.tolist(), strict=True):
             if row.op == "~" and row.lhs in self.plan.equations:
                 positions[row.lhs, row.rhs] = position
         return positions
@@ -97,8 +98,8 @@ class MediationEffects:
         """Return each column's standard deviation, which in a probit model is the one that the model implies."""
         estimator = self.model.estimator
         n = estimator.sample.n
-        covariance = estimator.implied.covariance if self.is_probit else estimator.covariance * n / (n - 1)
-        return dict(zip(estimator.names, np.sqrt(covariance.diagonal()), strict=True))
+        covariance = estimator.implied[0].covariance if self.is_probit else estimator.covariances[0] * n / (n - 1)
+        return dict(zip(estimator.structure.roles.observed, np.sqrt(covariance.diagonal()), strict=True))
 
     def _effects_at(self, theta: Array) -> dict[Effect, Array]:
         return self.plan.effects({path: theta[:, j] for path, j in self.positions.items()})
@@ -117,14 +118,14 @@ class MediationEffects:
         """Return the free parameters' covariance matrix, which for linear equations is that of least squares."""
         estimator = self.model.estimator
         if self.is_probit:
-            return estimator.vcov(robust=True)
-        model = estimator.model
+            return estimator.vcov
+        model = estimator.models[0]
         outcomes = model.targets[model.rows["~"]]
         predictors = model.sources[model.rows["~"]]
         dependent = slice(model.n_dependent)
-        precision = np.linalg.inv(estimator.implied.residual[dependent, dependent])
+        precision = np.linalg.inv(estimator.implied[0].residual[dependent, dependent])
         # These are the predictors' own covariances, which the model does not reproduce if it has a mediator's product.
-        information = precision[np.ix_(outcomes, outcomes)] * estimator.covariance[np.ix_(predictors, predictors)]
+        information = precision[np.ix_(outcomes, outcomes)] * estimator.covariances[0][np.ix_(predictors, predictors)]
         df = [self._residual_df(outcome) for outcome, _ in self.positions]
 
         vcov = np.eye(model.n_free)  # No effect depends on the other parameters, so any variance serves for them.
@@ -136,9 +137,9 @@ class MediationEffects:
         """Return a total effect's standard error and degrees of freedom in the regression without the mediators."""
         estimator = self.model.estimator
         predictors = self.plan.first_stage
-        columns = [estimator.names.index(name) for name in (*predictors, self.plan.y)]
+        columns = [estimator.structure.roles.observed.index(name) for name in (*predictors, self.plan.y)]
         # With y last, the root's last pivot is its residual standard deviation, with divisor n.
-        root = np.linalg.cholesky(estimator.sample.covariance[np.ix_(columns, columns)])
+        root = np.linalg.cholesky(estimator.sample.groups[0].moments.covariance[np.ix_(columns, columns)])
         weights = self.plan.slope_weights(total.x, self.plan.settings[total.setting])
         contrast = [weights.get(name, 0.0) for name in predictors]
         df = estimator.sample.n - 1 - len(predictors)

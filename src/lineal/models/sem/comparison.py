@@ -1,6 +1,7 @@
 """Chi-squared difference tests between nested structural models."""
 
 import itertools
+import math
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import Any
@@ -10,35 +11,42 @@ import numpy as np
 from lineal.errors import LinealError
 from lineal.models.core.anova_table import Anova
 from lineal.models.core.fit import Fit
-from lineal.models.sem.estimation import DiagonallyWeighted, Estimator
-from lineal.models.sem.fit_measures import scaled_and_shifted, unfitted_covariance
+from lineal.models.sem.estimation import Estimator
+from lineal.models.sem.fit_measures import scaled_and_shifted
+from lineal.models.sem.likelihood_estimator import MaximumLikelihood
+from lineal.models.sem.options import Method
+from lineal.models.sem.ordinal_estimator import DiagonallyWeighted
+from lineal.numerics.arrays import Array
 from lineal.numerics.distributions.tails import chisq_p_value
-from lineal.numerics.linalg.triangular import orthonormal_basis
-from lineal.numerics.sem.discrepancy import DiagonalDiscrepancy, NormalLikelihood, minimise
+from lineal.numerics.sem.discrepancy import Discrepancy, GroupPoint, inverse_information, unit_diagonal
+from lineal.numerics.sem.minimise import minimise
+from lineal.numerics.sem.saturated import Saturated
 from lineal.prose import either, paper_only, say
 
 _HEADINGS = {"term": paper_only("Model"), "chisq": "Model χ²", "statistic": either("Difference", "Δχ²")}
+_MOST_NESTED_DISCREPANCY = 1e-8
 
 
 @dataclass(frozen=True, eq=False)
 class ComparedStructure:
     """What the comparison needs of a structural model."""
 
-    estimator: Estimator
-    observed: list[str]
-    is_robust: bool
+    estimator: Estimator[GroupPoint]
     figures: Mapping[str, float]
 
 
 def compare_structural(fits: Sequence[Fit]) -> Anova:
     """List the models from the freest to the most restricted, as lavaan does, and test each against the last."""
     given = [structure for fit in fits if (structure := fit.capability(ComparedStructure))]
-    if len(given) < max(len(fits), 2) or len({model.is_robust for model in given}) > 1:
+    if len(given) < max(len(fits), 2) or len({model.estimator.method for model in given}) > 1:
         raise LinealError(
             "anova compares two or more nested sem fits with the same kind of errors. Fit them all alike."
         )
     models = sorted(given, key=lambda model: model.estimator.df)
-    statistic = np.array([np.nan, *itertools.starmap(_difference, itertools.pairwise(models))])
+    pairs = list(itertools.pairwise(model.estimator for model in models))
+    for freer, tighter in pairs:
+        _require_nested(freer, tighter)
+    statistic = np.array([np.nan, *itertools.starmap(difference_statistic, pairs)])
     df_residual = [model.estimator.df for model in models]
     df = np.diff(df_residual, prepend=np.nan)
     columns: dict[str, Any] = {
@@ -49,52 +57,90 @@ def compare_structural(fits: Sequence[Fit]) -> Anova:
         if key in models[0].figures:
             columns[key] = [model.figures[key] for model in models]
     columns |= {"df": df, "statistic": statistic, "p_value": chisq_p_value(statistic, df)}
-    title = "Scaled chi-squared difference tests" if models[0].is_robust else "Chi-squared difference tests"
-    return Anova(say(title), columns, "χ²", np.inf, models[0].estimator.sample.notes, _HEADINGS)
+    first = models[0].estimator
+    title = "Scaled chi-squared difference tests" if first.is_robust else "Chi-squared difference tests"
+    notes = first.sample.notes + difference_notes(first.method, statistic[1:])
+    return Anova(say(title), columns, "χ²", np.inf, notes, _HEADINGS)
 
 
-def _require_nested(freer: ComparedStructure, tighter: ComparedStructure) -> None:
+def difference_notes(method: Method, statistics: Array) -> list[str]:
+    """Say how the differences were scaled, and why any is missing."""
+    if method == "ML":
+        return []
+    source = "Satorra (2000)" if method == "WLSMV" else "Satorra and Bentler (2001)"
+    notes = [f"Δχ² is scaled by the method of {source}, so it is not the difference of the values of χ²."]
+    if np.isnan(statistics).any():
+        notes.append("A difference whose scaling factor is negative has no test. A Wald test can take its place.")
+    return notes
+
+
+def _require_same_data(freer: Estimator[GroupPoint], tighter: Estimator[GroupPoint], order: list[int]) -> None:
+    if [group.name for group in freer.sample.groups] != [group.name for group in tighter.sample.groups]:
+        raise LinealError("The models have different groups. Give both the same group=, and one of them equal=.")
+    for one, other in zip(freer.sample.groups, tighter.sample.groups, strict=True):
+        sds = np.sqrt(one.moments.covariance.diagonal())
+        differences = one.moments.covariance - other.moments.covariance[np.ix_(order, order)]
+        if one.n != other.n or np.abs(differences / sds / sds[:, None]).max() > 1e-7:
+            raise LinealError("The models are fitted to different rows. Fit both to the same data.")
+
+
+def _require_nested(freer: Estimator[GroupPoint], tighter: Estimator[GroupPoint]) -> None:
     """The freer model must reproduce the tighter one's moments exactly (Bentler and Satorra, 2010)."""
-    large = freer.estimator
-    small = tighter.estimator
-    if set(freer.observed) != set(tighter.observed):
+    names = freer.structure.roles.observed
+    other_names = tighter.structure.roles.observed
+    if set(names) != set(other_names):
         raise LinealError("The models have different variables. Keep each in both, with a path fixed to zero: y ~ 0*x.")
-    order = [tighter.observed.index(name) for name in freer.observed]
-    reordered = np.ix_(order, order)
-    if large.sample.n != small.sample.n or not np.allclose(large.covariance, small.covariance[reordered], 1e-9, 0):
-        raise LinealError("The models are fitted to different rows. Fit both to the same data.")
-    target: DiagonalDiscrepancy | NormalLikelihood
-    if (
-        isinstance(large, DiagonallyWeighted)
-        and isinstance(small, DiagonallyWeighted)
-        and freer.observed == tighter.observed
-    ):
-        target = replace(large.discrepancy, statistics=small.discrepancy.moments(small.theta[None])[0])
-    elif not isinstance(large, DiagonallyWeighted) and not isinstance(small, DiagonallyWeighted):
-        means = small.implied.means[order] if len(small.model.rows["~1"]) else large.means
-        target = NormalLikelihood(large.model, small.implied.covariance[reordered][None], means[None])
+    order = [other_names.index(name) for name in names]
+    _require_same_data(freer, tighter, order)
+
+    target: Discrepancy[GroupPoint]
+    if isinstance(freer, MaximumLikelihood):
+        moments = []
+        for group, implied in zip(freer.sample.groups, tighter.implied, strict=True):
+            means = implied.means[order] if tighter.models[0].has_means else group.moments.means
+            moments.append(Saturated(means, implied.covariance[np.ix_(order, order)]))
+        target = freer.likelihood_of(moments)
     else:
-        raise LinealError("The models order their variables differently, or differ in ordered=. Write both alike.")
-    if small.df == large.df or target.value(minimise(target, large.theta[None])[0])[0] > 1e-8:
+        assert isinstance(freer, DiagonallyWeighted) and isinstance(tighter, DiagonallyWeighted)
+        if names != other_names or freer.sample.levels != tighter.sample.levels or freer.n_moments != tighter.n_moments:
+            raise LinealError("The models order their variables differently, or differ in ordered=. Write both alike.")
+        parts = zip(freer.groups, tighter.point.groups, strict=True)
+        target = Discrepancy([replace(each, statistics=at.fitted) for each, at in parts], freer.discrepancy.shares)
+    if tighter.df == freer.df or minimise(target, freer.theta[None]).values[0] > _MOST_NESTED_DISCREPANCY:
         raise LinealError(
             "The models are not nested: neither is a restriction of the other. Compare their AIC in glance()."
         )
 
 
-def _difference(freer: ComparedStructure, tighter: ComparedStructure) -> float:
-    _require_nested(freer, tighter)
-    large = freer.estimator
-    small = tighter.estimator
-    df = small.df - large.df
-    difference = max(small.statistic - large.statistic, 0)
-    if isinstance(large, DiagonallyWeighted):  # Satorra (2000)
-        errors = large.discrepancy.errors.T
-        embedding = np.linalg.lstsq(large.slopes * errors, small.slopes * errors)[0]
-        outer = orthonormal_basis(large.slopes)
-        inner = orthonormal_basis(large.slopes @ embedding)
-        projector = outer @ outer.T - inner @ inner.T
-        return scaled_and_shifted(difference, df, projector @ large.gamma @ projector)
+def difference_statistic(freer: Estimator[GroupPoint], tighter: Estimator[GroupPoint]) -> float:
+    """Return the statistic that tests a model against one that it is nested in."""
+    df = tighter.df - freer.df
+    difference = max(tighter.statistic - freer.statistic, 0)
+    if isinstance(freer, DiagonallyWeighted):  # Satorra (2000)
+        assert isinstance(tighter, DiagonallyWeighted)
+        embedding = _embedding(freer, tighter)
+        restricted = embedding @ inverse_information(embedding.T @ freer.information @ embedding) @ embedding.T
+        spread = (inverse_information(freer.information) - restricted) @ freer.meat
+        return scaled_and_shifted(difference, df, float(np.trace(spread)), float(np.sum(spread * spread.T)))
     if freer.is_robust:  # Satorra and Bentler (2001)
-        scale = (np.trace(unfitted_covariance(small)) - np.trace(unfitted_covariance(large))) / df
-        return float(difference / scale) if scale > 0 else np.nan
+        scale = (tighter.expected_statistic - freer.expected_statistic) / df
+        return difference / scale if scale > 0 else math.nan
     return difference
+
+
+def _embedding(freer: DiagonallyWeighted, tighter: DiagonallyWeighted) -> Array:
+    """Return the change in the freer model's parameters that best mimics a change in each of the tighter one's."""
+
+    def jacobian(estimator: DiagonallyWeighted, group: int) -> Array:
+        model = estimator.models[group]
+        whitened = estimator.point.groups[group].slopes(model.free_entries)[0]
+        return np.asarray(model.gathered(whitened) * estimator.groups[group].errors.T)
+
+    gram = np.zeros((freer.n_free, freer.n_free))
+    crossed = np.zeros((freer.n_free, tighter.n_free))
+    for group, (model, other) in enumerate(zip(freer.models, tighter.models, strict=True)):
+        own = jacobian(freer, group)
+        gram[np.ix_(model.positions, model.positions)] += own.T @ own
+        crossed[np.ix_(model.positions, other.positions)] += own.T @ jacobian(tighter, group)
+    scaled, scale = unit_diagonal(gram)
+    return np.asarray(np.linalg.solve(scaled, crossed / scale[:, None]) / scale[:, None])

@@ -1,196 +1,159 @@
-"""This module measures how well a structural model fits, against a saturated model and a baseline model.
-
-In the baseline model, the dependent variables covary neither with each other nor with the exogenous ones.
-"""
+"""This module measures how well a structural model fits, against a saturated model and a baseline model."""
 
 import math
-from typing import NamedTuple
 
 import numpy as np
 
-from lineal.models.sem.estimation import DiagonallyWeighted, Estimator, MaximumLikelihood
-from lineal.numerics.arrays import Array
+from lineal.models.sem.baseline import FitTest, baseline_test, tests_as_if_complete
+from lineal.models.sem.estimation import Estimator
+from lineal.models.sem.likelihood_estimator import MaximumLikelihood
+from lineal.models.sem.options import Method
+from lineal.models.sem.ordinal_estimator import DiagonallyWeighted
 from lineal.numerics.distributions.noncentral import f_noncentrality
 from lineal.numerics.distributions.tails import chisq_p_value
-from lineal.numerics.linalg.triangular import orthonormal_basis
+from lineal.numerics.sem.discrepancy import GroupPoint
 
 RMSEA_LEVEL = 0.9
 _SCALED = "_scaled"
+_ROBUST = "_robust"
 
 
-class _Test(NamedTuple):
-    """This is a chi-squared test of a model against the saturated one."""
-
-    statistic: float
-    df: int
-
-    @property
-    def p_value(self) -> float:
-        return float(chisq_p_value(self.statistic, self.df))
-
-
-def fit_measures(estimator: Estimator, *, robust: bool) -> dict[str, float]:
+def fit_measures(estimator: Estimator[GroupPoint]) -> dict[str, float]:
     """Return the figures of `glance`. If there is a scaled test, the p-value is its."""
     if isinstance(estimator, DiagonallyWeighted):
         figures = _least_squares_measures(estimator)
     else:
         assert isinstance(estimator, MaximumLikelihood)
-        figures = _likelihood_measures(estimator, robust=robust)
-    return figures | {"n_parameters": estimator.model.n_free, "n": estimator.sample.n}
+        figures = _likelihood_measures(estimator)
+    return figures | {"n_parameters": estimator.n_free, "n": estimator.sample.n}
 
 
-def reported_measures(figures: dict[str, float]) -> dict[str, float]:
-    """Return the figures to print, in which any scaled test and indices take the place of the plain ones."""
-    scaled = {key.removesuffix(_SCALED): value for key, value in figures.items() if key.endswith(_SCALED)}
-    return figures | scaled
+def reported_measures(figures: dict[str, float], method: Method) -> dict[str, float]:
+    """Return the figures to print: any scaled test in place of the plain one, with its indices or MLR's robust ones."""
+    reported = dict(figures)
+    for suffix in (_SCALED, _ROBUST) if method == "MLR" else (_SCALED,):
+        reported |= {key.removesuffix(suffix): value for key, value in figures.items() if key.endswith(suffix)}
+    return reported
 
 
-def unfitted_covariance(estimator: Estimator) -> Array:
-    """Return the covariance matrix of the whitened moments, in the directions that the model cannot fit."""
-    basis = orthonormal_basis(estimator.slopes)
-    projector = np.eye(len(basis)) - basis @ basis.T
-    return np.asarray(projector @ estimator.gamma @ projector)
-
-
-def scaled_and_shifted(statistic: float, df: int, covariance: Array) -> float:
+def scaled_and_shifted(statistic: float, df: int, mean: float, half_variance: float) -> float:
     """Give a statistic the mean and the variance of a chi-squared on `df` (Asparouhov and Muthén, 2010)."""
-    slope = math.sqrt(df / np.sum(covariance**2)) if df else 0
-    return float(slope * (statistic - np.trace(covariance)) + df)
+    slope = math.sqrt(df / half_variance) if df else 0
+    return float(slope * (statistic - mean) + df)
 
 
-def _mean_scaled(test: _Test, expected_statistic: float) -> _Test:
-    """Give a statistic the mean of a chi-squared on its degrees of freedom (Satorra and Bentler, 1994)."""
-    if test.df == 0:
-        return _Test(0.0, 0)
-    return _Test(test.statistic * test.df / expected_statistic, test.df)
+def _p_value(test: FitTest) -> float:
+    return float(chisq_p_value(test.statistic, test.df))
 
 
-def _rmsea_interval(statistic: float, df: float, n: int) -> tuple[float, float]:
+def _rmsea_interval(statistic: float, df: float, n: float) -> tuple[float, float]:
     """Return the limits of the RMSEA, from those of the statistic's noncentrality."""
     low, high = f_noncentrality(statistic / df, df, math.inf, RMSEA_LEVEL)
     return math.sqrt(low / (df * n)), math.sqrt(high / (df * n))
 
 
-def _indices(test: _Test, baseline: _Test, n: int) -> dict[str, float]:
-    """Return the CFI, the TLI, and the RMSEA with its interval."""
-    if test.df == 0:
-        return {"cfi": 1.0, "tli": 1.0, "rmsea": 0.0, "rmsea_low": 0.0, "rmsea_high": 0.0}
-    noncentrality = max(test.statistic - test.df, 0)
-    worst_noncentrality = max(noncentrality, baseline.statistic - baseline.df)
-    ratio = test.statistic / test.df
-    baseline_ratio = baseline.statistic / baseline.df if baseline.df else math.nan
-    low, high = _rmsea_interval(test.statistic, test.df, n)
-    return {
-        "cfi": 1 - noncentrality / worst_noncentrality if worst_noncentrality else 1.0,
-        "tli": (baseline_ratio - ratio) / (baseline_ratio - 1),
-        "rmsea": math.sqrt(noncentrality / (test.df * n)),
-        "rmsea_low": low,
-        "rmsea_high": high,
-    }
+def _indices(test: FitTest, baseline: FitTest, n: float, suffix: str = "") -> dict[str, float]:
+    """Return the CFI, the TLI, and the RMSEA with its interval. `n` is the mean size of a group (Steiger, 1998).
+
+    The robust ones estimate the same quantities as the plain ones do under normality (Brosseau-Liard and Savalei,
+    2014), by taking a statistic's own mean from it in place of its degrees of freedom.
+    """
+    cfi, tli, rmsea, low, high = 1.0, 1.0, 0.0, 0.0, 0.0
+    if test.df:
+        mean, baseline_mean = (test.expected, baseline.expected) if suffix == _ROBUST else (test.df, baseline.df)
+        excess = test.statistic - mean if mean > 0 else math.nan
+        baseline_excess = baseline.statistic - baseline_mean
+        noncentrality = max(excess, 0)
+        worst_noncentrality = max(noncentrality, baseline_excess)
+        cfi = 1 - noncentrality / worst_noncentrality if worst_noncentrality else 1.0
+        tli = 1 - (excess / test.df) / (baseline_excess / baseline.df) if baseline.df else math.nan
+        rmsea = math.sqrt(noncentrality / (test.df * n))
+        scaling = mean / test.df if mean > 0 else math.nan
+        low, high = _rmsea_interval(test.statistic / scaling, test.df, n / scaling)
+    indices = {"cfi": cfi, "tli": tli, "rmsea": rmsea, "rmsea_low": low, "rmsea_high": high}
+    return {key + suffix: value for key, value in indices.items()}
 
 
-def _scaled_indices(test: _Test, baseline: _Test, n: int) -> dict[str, float]:
-    """Return the indices of a scaled test against a scaled baseline, under names that say so."""
-    return {key + _SCALED: value for key, value in _indices(test, baseline, n).items()}
-
-
-def _likelihood_measures(estimator: MaximumLikelihood, *, robust: bool) -> dict[str, float]:
-    """Return the measures of a fit by maximum likelihood, with Satorra and Bentler's scaled ones if it is robust."""
-    model = estimator.model
+def _likelihood_measures(estimator: MaximumLikelihood) -> dict[str, float]:
+    """Return the measures of a fit by maximum likelihood, with the scaled and the robust ones that it has."""
     n = estimator.sample.n
-    p = model.n_dependent
-    x = model.exogenous
-    covariance = estimator.covariance
-    test = _Test(estimator.statistic, estimator.df)
+    group_size = n / len(estimator.models)
+    expected = estimator.expected_statistic if estimator.is_robust else math.nan
+    test = FitTest(estimator.statistic, estimator.df, expected)
+    baseline = baseline_test(estimator)
 
-    # This is the log determinant of the dependent variables' covariance matrix, given the exogenous variables.
-    log_determinant = np.linalg.slogdet(covariance)[1] - np.linalg.slogdet(covariance[x, x])[1]
-    baseline_log_determinant = np.log(covariance.diagonal()[:p]).sum()
-    baseline_df = p * (p - 1) // 2 + p * (model.n_observed - p)
-    baseline = _Test(n * (baseline_log_determinant - log_determinant), baseline_df)
-    log_lik = -(n * (p * (math.log(2 * math.pi) + 1) + log_determinant) + test.statistic) / 2
-
-    figures = {"chisq": test.statistic, "df": test.df, "p_value": test.p_value}
-    scaled_indices = {}
-    if robust:
-        expected_statistic = float(np.trace(unfitted_covariance(estimator)))
-        scaled = _mean_scaled(test, expected_statistic)
-        scaled_baseline = _mean_scaled(baseline, _expected_baseline_statistic(estimator))
-        figures |= {"chisq_scaled": scaled.statistic, "p_value": scaled.p_value}
-        scaled_indices = _scaled_indices(scaled, scaled_baseline, n)
-        if test.df:
+    figures = {"chisq": test.statistic, "df": test.df, "p_value": _p_value(test)}
+    corrected = {}
+    if estimator.is_robust:
+        figures |= {"chisq_scaled": test.scaled.statistic, "p_value": _p_value(test.scaled)}
+        corrected = _indices(test.scaled, baseline.scaled, group_size, _SCALED)
+        if test.df and expected > 0:
             # lavaan refers the plain statistic to a chi-squared whose degrees of freedom are its expected value.
-            low, high = _rmsea_interval(test.statistic, expected_statistic, n)
-            scaled_indices |= {"rmsea_low_scaled": low, "rmsea_high_scaled": high}
+            low, high = _rmsea_interval(test.statistic, expected, group_size)
+            corrected |= {"rmsea_low_scaled": low, "rmsea_high_scaled": high}
+    if estimator.is_fiml:
+        corrected |= _indices(*tests_as_if_complete(estimator), group_size, _ROBUST)
+    elif estimator.is_robust:
+        corrected |= _indices(test, baseline, group_size, _ROBUST)
+
+    log_lik = _saturated_log_lik(estimator) - test.statistic / 2
     return {
         **figures,
-        **_indices(test, baseline, n),
+        **_indices(test, baseline, group_size),
         "srmr": _likelihood_srmr(estimator),
-        **scaled_indices,
+        **corrected,
         "log_lik": log_lik,
-        "aic": 2 * (model.n_free - log_lik),
-        "bic": math.log(n) * model.n_free - 2 * log_lik,
+        "aic": 2 * (estimator.n_free - log_lik),
+        "bic": math.log(n) * estimator.n_free - 2 * log_lik,
     }
 
 
-def _expected_baseline_statistic(estimator: MaximumLikelihood) -> float:
-    """Return the mean of the baseline model's statistic without assuming normality, which is the trace of UΓ.
-
-    The baseline is whitened by standardising the dependent variables and decorrelating the exogenous ones. The trace
-    is then the summed variance of the products whose means it fixes at zero. As in the model's own Γ, what the
-    exogenous variables predict is taken out of each product.
-    """
-    n = estimator.sample.n
-    p = estimator.model.n_dependent
-    x = estimator.model.exogenous
-    standardised = estimator.centred / np.sqrt(estimator.covariance.diagonal())[:, None]
-    dependent = standardised[:p]
-    exogenous = math.sqrt(n) * np.linalg.qr(standardised[x].T)[0].T
-    predicted = (dependent @ exogenous.T / n) @ exogenous
-
-    # A residual is orthogonal to the exogenous variables, so its products with them have the mean zero.
-    with_exogenous = ((dependent - predicted) ** 2).sum(axis=0) @ (exogenous**2).sum(axis=0) / n
-
-    def mean_products(variables: Array) -> Array:
-        return np.asarray(variables @ variables.T / n)
-
-    means = mean_products(dependent) - mean_products(predicted)
-    mean_squares = mean_products(dependent**2) - 2 * mean_products(dependent * predicted) + mean_products(predicted**2)
-    with_each_other = np.triu(mean_squares - means**2, 1).sum()
-    return float(with_exogenous + with_each_other)
+def _saturated_log_lik(estimator: MaximumLikelihood) -> float:
+    """Return the saturated model's log-likelihood, given the exogenous variables."""
+    x = estimator.models[0].exogenous
+    deviance = 0.0
+    for group in estimator.sample.groups:
+        n_values = group.moments.n_values - len(estimator.structure.roles.exogenous)
+        log_determinant = group.moments.log_determinant - np.linalg.slogdet(group.moments.covariance[x, x]).logabsdet
+        deviance += group.n * (n_values * (math.log(2 * math.pi) + 1) + log_determinant)
+    return -deviance / 2
 
 
 def _likelihood_srmr(estimator: MaximumLikelihood) -> float:
     """Return the root mean square of the standardised residuals of the covariances, and of any fitted means."""
-    p = estimator.model.n_observed
-    sds = np.sqrt(estimator.covariance.diagonal())
-    differences = estimator.covariance - estimator.implied.covariance[:p, :p]
-    residuals = (differences / sds / sds[:, None])[np.tril_indices(p)]
-    if estimator.has_means:
-        residuals = np.append(residuals, (estimator.means - estimator.implied.means[:p]) / sds)
-    return math.sqrt(np.mean(residuals**2))
+    p = estimator.models[0].n_observed
+    by_group = []
+    for group, implied in zip(estimator.sample.groups, estimator.implied, strict=True):
+        sds = np.sqrt(group.moments.covariance.diagonal())
+        differences = group.moments.covariance - implied.covariance[:p, :p]
+        residuals = (differences / sds / sds[:, None])[np.tril_indices(p)]
+        if estimator.has_means:
+            residuals = np.append(residuals, (group.moments.means - implied.means[:p]) / sds)
+        by_group.append(math.sqrt(np.mean(residuals**2)))
+    return float(np.dot(by_group, estimator.sample.shares))
 
 
 def _least_squares_measures(estimator: DiagonallyWeighted) -> dict[str, float]:
     """Return the measures of a fit with ordered variables, both plain and scaled. Its baseline keeps the slopes."""
-    p = estimator.model.n_dependent
+    p = estimator.models[0].n_dependent
     n_pairs = p * (p - 1) // 2
-    pairs = slice(estimator.n_moments - n_pairs, None)  # The covariances are the last of the statistics.
-    multiplier = estimator.multiplier
-    whitened = (estimator.discrepancy.statistics / estimator.discrepancy.errors)[0]
+    pairs = slice(len(estimator.gammas[0]) - n_pairs, None)  # The covariances are the last of the statistics.
+    group_size = estimator.multiplier / len(estimator.models)
 
-    test = _Test(estimator.statistic, estimator.df)
-    baseline = _Test(multiplier * np.sum(whitened[pairs] ** 2), n_pairs)
-    scaled = _Test(scaled_and_shifted(test.statistic, test.df, unfitted_covariance(estimator)), test.df)
-    scaled_baseline = _Test(scaled_and_shifted(baseline.statistic, n_pairs, estimator.gamma[pairs, pairs]), n_pairs)
+    test = FitTest(estimator.statistic, estimator.df)
+    scaled = scaled_and_shifted(test.statistic, test.df, estimator.expected_statistic, estimator.half_variance)
+    squares = [np.sum((group.statistics / group.errors)[0, pairs] ** 2) for group in estimator.groups]
+    baseline = FitTest(estimator.multiplier * np.dot(squares, estimator.discrepancy.shares), n_pairs * len(squares))
+    half_variance = sum(np.einsum("ij,ij", gamma[pairs, pairs], gamma[pairs, pairs]) for gamma in estimator.gammas)
+    scaled_baseline = scaled_and_shifted(baseline.statistic, baseline.df, baseline.df, half_variance)
     return {
         "chisq": test.statistic,
         "df": test.df,
-        "p_value": scaled.p_value,
-        "chisq_scaled": scaled.statistic,
-        **_indices(test, baseline, multiplier),
+        "p_value": _p_value(FitTest(scaled, test.df)),
+        "chisq_scaled": scaled,
+        **_indices(test, baseline, group_size),
         "srmr": _least_squares_srmr(estimator, pairs),
-        **_scaled_indices(scaled, scaled_baseline, multiplier),
+        **_indices(FitTest(scaled, test.df), FitTest(scaled_baseline, baseline.df), group_size, _SCALED),
     }
 
 
@@ -199,10 +162,11 @@ def _least_squares_srmr(estimator: DiagonallyWeighted, pairs: slice) -> float:
 
     The variances count among the p(p + 1) / 2 residuals, but as zeros. Thresholds, means and slopes do not count.
     """
-    p = estimator.model.n_dependent
-    (fitted,) = estimator.discrepancy.moments(estimator.theta)
-    differences = (estimator.discrepancy.statistics[0] - fitted)[pairs]
-    sds = np.asarray(estimator.moments.residual_sds)
+    p = estimator.models[0].n_dependent
     first, second = np.triu_indices(p, 1)
-    residuals = differences / (sds[first] * sds[second])
-    return math.sqrt(np.sum(residuals**2) / (p * (p + 1) / 2))
+    by_group = []
+    for moments, point in zip(estimator.moments, estimator.point.groups, strict=True):
+        sds = moments.residual_sds
+        residuals = (moments.statistics - point.fitted[0])[pairs] / (sds[first] * sds[second])
+        by_group.append(math.sqrt(np.sum(residuals**2) / (p * (p + 1) / 2)))
+    return float(np.dot(by_group, estimator.sample.shares))

@@ -7,7 +7,7 @@ import pandas as pd
 
 from lineal.display.columns import Stub
 from lineal.models.core.capabilities import CoefficientList
-from lineal.models.sem.wording import parameter_term, parameter_words
+from lineal.models.sem.wording import in_group, parameter_words, with_terms
 
 
 class PathList(CoefficientList):
@@ -30,9 +30,7 @@ class PathList(CoefficientList):
         table = self._tidy(level=level)
         is_covariance = (table["op"] == "~~") & (table["lhs"] != table["rhs"]) & (table["std_error"] > 0)
         is_path = table["op"].isin(["=~", "~", ":="]) & ((table["std_error"] > 0) | (table["estimate"] != 0))
-        shown = table[is_path | is_covariance]
-        terms = (shown["lhs"] + shown["op"] + shown["rhs"]).where(shown["op"] != ":=", shown["lhs"])
-        return shown.assign(term=terms)
+        return table.assign(term=[term for _, term in with_terms(table)])[is_path | is_covariance]
 
     def rows(self, level: float, *, standardized: bool) -> pd.DataFrame:
         """A fixed parameter has no error. Nor has a standardised one, whose p-value is the unstandardised test's."""
@@ -46,9 +44,8 @@ class PathList(CoefficientList):
         """A parameter can also be named by its label in the model's syntax."""
         known = {**self._variable_labels, **labels}
         stubs = []
-        for row in self._tidy().to_dict("records"):
-            term = parameter_term(row)
-            stubs.append(Stub(term, labels.get(term) or parameter_words(row, known)))
+        for row, term in with_terms(self._tidy()):
+            stubs.append(Stub(term, labels.get(term) or in_group(parameter_words(row, known), row.get("group", ""))))
             if row["label"] and row["label"] != term:
                 stubs.append(Stub(row["label"], row["label"]))
         return stubs

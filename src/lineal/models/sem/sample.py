@@ -1,217 +1,152 @@
-"""This module loads the data of a structural equation model: its complete rows, as numbers."""
+"""This module holds the data of a structural equation model, and refuses data that no model could be fitted to."""
 
-import math
-from collections.abc import Collection
 from dataclasses import dataclass
-from typing import NamedTuple
 
 import numpy as np
 
-from lineal.data.columns import Factor, Numeric, as_factor
-from lineal.data.inputs import Data, as_frame, as_source
-from lineal.data.streams.source import Source, needs_memory
-from lineal.errors import LinealError, listing, suggestion
-from lineal.formula.labels import named
-from lineal.formula.model_frame import model_frame, refuse_numbers_stored_as_text
-from lineal.formula.operators import numbers, scoring_note
-from lineal.formula.subset import SUBSET, subset_note
-from lineal.formula.syntax import quoted
-from lineal.models.core.building import PerRow
-from lineal.models.sem.specification import Roles
-from lineal.models.sem.syntax import Syntax
+from lineal.data.frame import Frame
+from lineal.data.streams.source import needs_memory
+from lineal.errors import LinealError
 from lineal.numerics.arrays import Array
-from lineal.numerics.linalg.row_summary import merged, summarise
-from lineal.prose import say
+from lineal.numerics.linalg.triangular import semidefinite_root
+from lineal.numerics.sem.saturated import Saturated
 
-MOST_LEVELS = 20
+MOST_GROUPS = 100
+MOST_INCOMPLETE_VARIABLES = 100
 _MOST_VARIANCE = 1e150  # The variance of a variance is of the order of its square, which must not overflow.
+_LEAST_RELATIVE_SD = 1e-14  # A variable whose SD is under this share of its mean is constant.
+_LEAST_PIVOT = 1e-11
+
+
+@dataclass(frozen=True)
+class Group:
+    """A group holds the observed variables of some of the rows, in the order of `Roles.observed`.
+
+    Attributes:
+        name: Its level of the grouping variable, or empty if there is none.
+        n: Its number of rows.
+        moments: Their means and covariances, with the rows themselves if they are in memory.
+        positions: The rows' positions in the data, if they are in memory.
+    """
+
+    name: str
+    n: int
+    moments: Saturated
+    positions: Array | None = None
+
+    @property
+    def values(self) -> Array:
+        """Return the rows, with ordered variables as codes. Streamed data is refused."""
+        if self.moments.patterns is None:
+            raise needs_memory("A robust, bootstrapped or ordinal sem")
+        return self.moments.patterns.values
+
+    @property
+    def where(self) -> str:
+        """Return the words that place a message in this group, if there are several."""
+        return _where(self.name)
 
 
 @dataclass(frozen=True)
 class Sample:
-    """A sample holds the observed variables on the complete rows, in the order of `Roles.observed`.
+    """A sample is one group, or several.
 
     Attributes:
-        n: The number of complete rows.
-        means: The variables' means.
-        covariance: Their covariance matrix, with divisor n.
-        rows: Their values, which `columns` describes, or None if the data was streamed.
+        groups: The groups, of which the first is the reference.
         levels: Each variable's number of levels, or 0 if it is not ordered.
         labels: The label to show for each column of the data.
         notes: What the printout should say about how the data was read and coded.
+        frame: The data, if its rows are in memory.
     """
 
-    n: int
-    means: Array
-    covariance: Array
-    rows: Array | None
+    groups: list[Group]
     levels: list[int]
     labels: dict[str, str]
     notes: list[str]
+    frame: Frame | None = None
 
     @property
-    def columns(self) -> Array:
-        """Return the values, with a row for each variable and ordered ones as codes. Streamed data is refused."""
-        if self.rows is None:
-            raise needs_memory("A robust, bootstrapped or ordinal sem")
-        return self.rows
+    def n(self) -> int:
+        return sum(group.n for group in self.groups)
+
+    @property
+    def shares(self) -> list[float]:
+        return [group.n / self.n for group in self.groups]
+
+    @property
+    def is_complete(self) -> bool:
+        return all(group.moments.is_complete for group in self.groups)
+
+    def has_gaps(self, variable: int) -> bool:
+        """Say whether a variable has a missing value in any group."""
+        return not self.is_complete and any(np.isnan(group.values[:, variable]).any() for group in self.groups)
 
 
-class _CodedColumn(NamedTuple):
-    """This is a column as numbers, with its number of levels (0 unless it is ordered) and notes on its coding."""
-
-    values: Array
-    n_levels: int
-    notes: list[str]
+def _where(group: str) -> str:
+    return f" in the group '{group}'" if group else ""
 
 
-def load_sample(data: Data, syntax: Syntax, roles: Roles, ordered: Collection[str] | bool, subset: PerRow) -> Sample:
-    """Read the model's observed variables from the data.
+def group_of_rows(name: str, values: Array, positions: Array, variables: list[str]) -> Group:
+    """Estimate a group's moments. `values` has a row for each case, with NaN where a value is missing."""
+    where = _where(name)
+    _require_enough_rows(len(values), variables, where)
+    is_present = ~np.isnan(values)
+    with np.errstate(over="ignore", invalid="ignore"):
+        if not is_present.all():
+            _require_coverage(is_present, variables, where)
+            _require_varying(np.nanvar(values, axis=0), np.nanmean(values, axis=0), variables, where)
+        try:
+            group = Group(name, len(values), Saturated.of(values), positions)
+        except ArithmeticError:
+            raise LinealError(
+                f"The variables' covariances cannot be estimated{where}: one is determined by the others, or too few "
+                "rows have them all. Take out such a variable, or those with the most missing values."
+            ) from None
+    require_independent(group, variables)
+    return group
 
-    `ordered` names the ordered variables, or is True for all the dependent ones. An ordered categorical counts as
-    ordered without being named.
-    """
-    source = as_source(data)
-    if source:
-        if ordered:
-            raise needs_memory("An ordinal sem")
-        return _streamed_sample(source, syntax, roles, subset)
 
-    column_names = _column_names(syntax, roles)
-    frame = as_frame(data, [*column_names, *roles.latent])
-    named_ordered = _ordered_names(ordered, roles)
-    clashes = [name for name in roles.latent if name in frame or name in column_names]
-    if clashes:
+def _require_enough_rows(n: int, names: list[str], where: str) -> None:
+    if n <= len(names):
         raise LinealError(
-            f"The factor {listing(clashes)} has the name of a column, or is in a product. Rename the factor."
+            f"There are {n} complete rows for {len(names)} variables{where}. Use more rows, or fewer variables."
         )
 
-    complete = model_frame("~ " + " + ".join(map(quoted, column_names)), frame, {SUBSET: subset})
-    notes = frame.reading_note + subset_note(subset, frame.labels) + complete.dropped_note()
-    coded = {}
-    for name in column_names:
-        column = frame.column(name)
-        if complete.rows is not None:
-            column = column.take(complete.rows)
-        coded[name] = _code_column(
-            named(name, frame.labels), column, is_dependent=name in roles.dependent, is_named=name in named_ordered
-        )
-        notes += coded[name].notes
 
-    with np.errstate(over="ignore", invalid="ignore"):  # Overflow is refused below.
-        variables = []
-        for name in roles.observed:
-            variables.append(math.prod(coded[part].values for part in syntax.columns_of(name)))
-        values = np.array(variables)
-        means = values.mean(axis=1)
-        centred = values - means[:, None]
-        covariance = np.dot(centred, centred.T) / complete.n_rows
-    too_large = np.flatnonzero(~(covariance.diagonal() < _MOST_VARIANCE))  # The negation catches NaN too.
+def _require_coverage(is_present: Array, names: list[str], where: str) -> None:
+    """Refuse variables, or pairs of them, that have too few values to give a variance or a covariance."""
+    if len(names) > MOST_INCOMPLETE_VARIABLES:
+        raise LinealError(f"missing='fiml' takes up to {MOST_INCOMPLETE_VARIABLES} observed variables. Use fewer.")
+    present = is_present.astype(float)
+    together = present.T @ present
+    if not together.diagonal().all():
+        raise LinealError(f"'{names[together.diagonal().argmin()]}' has no values{where}. Take it out of the model.")
+    first, second = np.unravel_index(together.argmin(), together.shape)
+    if not together[first, second]:
+        raise LinealError(
+            f"No row{where} has both '{names[first]}' and '{names[second]}', so the fit cannot be tested against "
+            "their covariance. Take one of them out."
+        )
+
+
+def _require_varying(variances: Array, means: Array, names: list[str], where: str) -> None:
+    too_large = np.flatnonzero(~(variances < _MOST_VARIANCE))  # The negation catches NaN too.
     if len(too_large):
-        raise LinealError(f"'{roles.observed[too_large[0]][:60]}' is too large to compute with. Give it larger units.")
-
-    return Sample(
-        n=complete.n_rows,
-        means=means,
-        covariance=covariance,
-        rows=values,
-        levels=[coded[name].n_levels if name in coded else 0 for name in roles.observed],
-        labels={name: frame.label(name) for name in column_names},
-        notes=notes,
-    )
+        raise LinealError(f"'{names[too_large[0]][:60]}' is too large to compute with. Give it larger units.")
+    constant = np.flatnonzero(np.sqrt(variances) <= _LEAST_RELATIVE_SD * np.abs(means))
+    if len(constant):
+        raise LinealError(f"'{names[constant[0]]}' is constant on the rows used{where}. Take it out of the model.")
 
 
-def _streamed_sample(source: Source, syntax: Syntax, roles: Roles, subset: PerRow) -> Sample:
-    """Compute the means and covariances of data that is read in parts and never held in memory."""
-    from lineal.models.streamed.problem import build_streamed_problem
-
-    terms = [":".join(map(quoted, syntax.columns_of(name))) for name in roles.observed]
-    problem = build_streamed_problem("~ " + " + ".join(terms), source, {SUBSET: subset}, None)
-    if problem.design.codings:
-        categorical = next(iter(problem.design.codings))
-        raise needs_memory(f"A sem with the categories of '{categorical.label}'")
-    summary = merged(problem.each(lambda part: summarise(part.matrix)))
-
-    # The design has its own order of terms, after a column of ones.
-    columns_by_term = []
-    for term in problem.design.terms.terms:
-        columns_by_term.append({node.value for node in term})
-    positions = [1 + columns_by_term.index(set(syntax.columns_of(name))) for name in roles.observed]
-    centred_root = summary.root[1:, positions]
-    return Sample(
-        n=problem.n,
-        means=summary.means[positions],
-        covariance=centred_root.T @ centred_root / problem.n,
-        rows=None,
-        levels=[0] * len(positions),
-        labels=dict(problem.frame.labels),
-        notes=problem.notes(),
-    )
-
-
-def _column_names(syntax: Syntax, roles: Roles) -> list[str]:
-    """Return the columns of the data that the observed variables are made from, without repeats."""
-    names = []
-    for name in roles.observed:
-        names.extend(syntax.columns_of(name))
-    return list(dict.fromkeys(names))
-
-
-def _ordered_names(ordered: Collection[str] | bool, roles: Roles) -> Collection[str]:
-    """Return the variables that the option `ordered` names, and refuse any that is not a dependent one."""
-    if ordered is True:
-        return roles.dependent
-    names = [ordered] if isinstance(ordered, str) else list(ordered or ())
-    for name in names:
-        if name not in roles.observed:
-            raise LinealError(f"ordered names '{name}', which is not in the model. {suggestion(name, roles.observed)}")
-        if name not in roles.dependent:
-            raise LinealError(
-                f"ordered names '{name}', which would change nothing, as it is only a predictor. Leave it out."
-            )
-    return names
-
-
-def _code_column(name: str, column: Numeric | Factor, *, is_dependent: bool, is_named: bool) -> _CodedColumn:
-    """Turn a column into numbers. `is_named` says whether the option `ordered` names it."""
-    refuse_numbers_stored_as_text(name, column)
-    has_ordered_type = isinstance(column, Factor) and column.ordered
-    is_ordered = is_dependent and (is_named or has_ordered_type)
-    if isinstance(column, Numeric) and not is_ordered:
-        return _CodedColumn(column.floats, 0, [])
-
-    scoring_notes = scoring_note(name, column) if is_dependent else []
-    if scoring_notes:
-        scores = numbers(column, f"Column '{name}'")  # This refuses "Don't know" on an ordered scale too.
-        if not is_ordered:
-            return _CodedColumn(scores, 0, scoring_notes)
-
-    factor = as_factor(column)
-    factor = factor.with_levels(factor.used_levels())
-    _check_categories(name, factor, is_ordered, is_dependent)
-    n_levels = len(factor.levels) if is_ordered else 0
-    notes: list[str] = []
-    if isinstance(column, Factor):
-        notes.append(say("{} is coded {}.", name, " < ".join(factor.levels)))
-    return _CodedColumn(factor.codes.astype(float), n_levels, notes)
-
-
-def _check_categories(name: str, factor: Factor, is_ordered: bool, is_dependent: bool) -> None:
-    """Refuse a categorical variable whose codes would not make sense in the model."""
-    count = len(factor.levels)
-    if is_ordered:
-        if count > MOST_LEVELS:
-            raise LinealError(
-                f"'{name}' has {count} values, too many to be ordered (the limit is {MOST_LEVELS}). "
-                "Treat it as numbers."
-            )
-        if count > 2 and factor.is_text:
-            raise LinealError(
-                f"'{name}' has {count} categories with no order. Make it a categorical with its levels in order."
-            )
-    elif is_dependent:
+def require_independent(group: Group, names: list[str]) -> None:
+    """Refuse a group whose covariance matrix is singular, and say why it is."""
+    covariance = group.moments.covariance
+    _require_enough_rows(group.n, names, group.where)
+    _require_varying(covariance.diagonal(), group.moments.means, names, group.where)
+    sds = np.sqrt(covariance.diagonal())
+    root = semidefinite_root(covariance / sds / sds[:, None], _LEAST_PIVOT)
+    aliased = np.flatnonzero(root.diagonal() == 0)
+    if len(aliased):
         raise LinealError(
-            f"'{name}' holds categories ({listing(factor.levels, 3)}). Name it in ordered=, or make it numbers."
+            f"'{names[aliased[0]]}' is determined by the model's other variables{group.where}. Take one of them out."
         )
-    elif count > 2 and not factor.ordered:
-        raise LinealError(f"'{name}' has {count} categories with no order. Enter its columns from dummy_code.")

@@ -1,15 +1,13 @@
-"""This module builds a model's whole table of parameters: those written, and those that lavaan::sem adds by default."""
+"""This module builds one group's table of parameters: those written, and those that lavaan::sem adds by default."""
 
 import itertools
 import math
 from collections.abc import Iterator, Mapping
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 
-import numpy as np
-
-from lineal.errors import LinealError, listing, suggestion
+from lineal.errors import LinealError, listing
 from lineal.models.sem.syntax import Operator, Statement, Syntax
-from lineal.numerics.sem.path_model import PathModel
+from lineal.models.sem.options import Options
 
 MOST_VARIABLES = 150
 
@@ -22,11 +20,19 @@ class Roles:
         observed: The variables in the data, with the dependent ones first and the exogenous ones last.
         exogenous: The observed variables that only predict. Their moments are taken from the sample as they are.
         latent: The factors.
+        random: The observed variables that only predict, if they have missing values and so must be modelled. They
+            then come last among the dependent ones, and none is exogenous.
     """
 
     observed: list[str]
     exogenous: list[str]
     latent: list[str]
+    random: list[str] = field(default_factory=list)
+
+    @property
+    def outcomes(self) -> list[str]:
+        """Return the observed variables that do more than predict."""
+        return self.observed[: len(self.observed) - len(self.exogenous) - len(self.random)]
 
     @property
     def dependent(self) -> list[str]:
@@ -58,8 +64,10 @@ def roles_in(syntax: Syntax) -> Roles:
     latent = _distinct(_left_sides(rows, "=~"))
     modelled = _right_sides(rows, "=~") + _left_sides(rows, "~")
     for row in rows:
-        if row.op in ("~~", "~1"):
-            modelled += [name for name in (row.lhs, row.rhs) if name]
+        if row.op == "~~":
+            modelled += [row.lhs, row.rhs]
+        elif row.op in ("~1", "|", "~*~"):
+            modelled.append(row.lhs)
     dependent = [name for name in _distinct(modelled) if name not in latent]
     predictors = _distinct(_right_sides(rows, "~"))
     exogenous = [name for name in predictors if name not in dependent and name not in latent]
@@ -77,46 +85,71 @@ def roles_in(syntax: Syntax) -> Roles:
     return Roles(dependent + exogenous, exogenous, latent)
 
 
-def parameter_table(syntax: Syntax, roles: Roles, thresholds: Mapping[str, int]) -> list[Statement]:
+def parameter_table(
+    syntax: Syntax, roles: Roles, thresholds: Mapping[str, int], options: Options, group: int
+) -> list[Statement]:
     """Return the parameters that were written, and then the default ones. A `value` of None marks a free parameter.
 
-    `thresholds` has the number of thresholds of each ordered variable. The variances of those variables are not
-    listed, and nor are the moments of the exogenous ones.
+    `thresholds` has the number of thresholds of each ordered variable. The exogenous variables' moments are not listed.
     """
-    rows = [replace(row) for row in syntax.statements.values()]  # These are copies, for some values will change.
+    rows = [_in_group(row, group) for row in syntax.statements.values()]
     for row in rows:
-        is_variance = row.op == "~~" and row.rhs == row.lhs
-        if row.lhs in thresholds and (row.op == "~1" or is_variance):
-            raise LinealError(
-                f"Line {row.line}: the ordered '{row.lhs}' has no mean or variance of its own. Leave that out."
-            )
+        _check_ordinal_row(row, thresholds, options)
 
     # A factor takes its scale from its first indicator, unless that loading was fixed or freed.
     for factor in roles.latent:
         first_loading = _loadings(rows, factor)[0]
-        if first_loading.value is None:
+        if first_loading.value is None and not options.std_lv:
             first_loading.value = 1.0
+
+    defaults = [
+        *_default_thresholds(thresholds),
+        *_default_variances(rows, roles, thresholds, options),
+        *_default_covariances(rows, roles, options),
+        *_default_intercepts(rows, roles, thresholds, options),
+    ]
+    rows += [replace(row, group=group) for row in defaults if row.key not in syntax.statements]
     for row in rows:
         freed_by_na = row.value is not None and math.isnan(row.value)
         if freed_by_na:
             row.value = None
+    return rows
 
-    defaults = [
-        *_default_thresholds(thresholds),
-        *_default_variances(rows, roles, thresholds),
-        *_default_covariances(rows, roles),
-        *_default_intercepts(rows, roles, thresholds),
-    ]
-    return rows + [row for row in defaults if not _is_written(row, syntax)]
+
+def _in_group(written: Statement, group: int) -> Statement:
+    """Return a copy of a parameter, with its own group's entries of any c()."""
+    row = replace(written, group=group)
+    for entries in row.by_group:
+        if entries[group] != "":
+            row.apply(entries[group])
+    return row
+
+
+def _check_ordinal_row(row: Statement, thresholds: Mapping[str, int], options: Options) -> None:
+    """Refuse a parameter that does not suit its variable, by whether that is ordered."""
+    is_variance = row.op == "~~" and row.rhs == row.lhs
+    is_theta = options.parameterization == "theta"
+    if row.op in ("|", "~*~") and row.lhs not in thresholds:
+        raise LinealError(f"Line {row.line}: {row.op} is for ordered variables. Name '{row.lhs}' in ordered=.")
+    if row.op == "|" and row.rhs not in _threshold_names(thresholds[row.lhs]):
+        raise LinealError(
+            f"Line {row.line}: '{row.lhs}' has no threshold '{row.rhs}'. Use t1 to t{thresholds[row.lhs]}."
+        )
+    if row.op == "~*~" and is_theta:
+        raise LinealError(f"Line {row.line}: parameterization='theta' has no scaling factors. Write variances instead.")
+    if is_variance and row.lhs in thresholds and not is_theta:
+        raise LinealError(
+            f"Line {row.line}: the ordered '{row.lhs}' has no variance of its own. Leave that out, or use "
+            "parameterization='theta'."
+        )
+
+
+def _threshold_names(count: int) -> list[str]:
+    return [f"t{k}" for k in range(1, count + 1)]
 
 
 def _loadings(rows: list[Statement], factor: str) -> list[Statement]:
     return [row for row in rows if row.op == "=~" and row.lhs == factor]
-
-
-def _is_written(row: Statement, syntax: Syntax) -> bool:
-    """Say whether the model's text has this parameter, with its sides in either order."""
-    return (row.lhs, row.op, row.rhs) in syntax.statements or (row.rhs, row.op, row.lhs) in syntax.statements
 
 
 def _default(lhs: str, op: Operator, rhs: str, value: float | None = None) -> Statement:
@@ -126,11 +159,11 @@ def _default(lhs: str, op: Operator, rhs: str, value: float | None = None) -> St
 def _default_thresholds(thresholds: Mapping[str, int]) -> Iterator[Statement]:
     """Yield the free thresholds t1, t2, … of each ordered variable."""
     for name, count in thresholds.items():
-        for k in range(1, count + 1):
-            yield _default(name, "|", f"t{k}")
+        for threshold in _threshold_names(count):
+            yield _default(name, "|", threshold)
 
 
-def _default_variances(rows: list[Statement], roles: Roles, thresholds: Mapping[str, int]) -> Iterator[Statement]:
+def _default_variances(rows: list[Statement], roles: Roles, thresholds: Mapping[str, int], options: Options) -> Iterator[Statement]:
     """Yield the residual variances. They are free, but zero for an observed variable that alone measures one factor."""
     indicators = _right_sides(rows, "=~")
     sole_indicators = set()
@@ -141,11 +174,13 @@ def _default_variances(rows: list[Statement], roles: Roles, thresholds: Mapping[
     for name in roles.dependent:
         if name not in thresholds:
             yield _default(name, "~~", name, 0.0 if name in sole_indicators else None)
+        else:
+            yield _default(name, "~~" if options.parameterization == "theta" else "~*~", name, 1.0)
     for name in roles.latent:
-        yield _default(name, "~~", name)
+        yield _default(name, "~~", name, 1.0 if options.std_lv else None)
 
 
-def _default_covariances(rows: list[Statement], roles: Roles) -> Iterator[Statement]:
+def _default_covariances(rows: list[Statement], roles: Roles, options: Options) -> Iterator[Statement]:
     """Yield free covariances among the exogenous factors, and among the outcomes that predict nothing."""
     outcomes = set(_left_sides(rows, "~"))
     predictors = set(_right_sides(rows, "~"))
@@ -153,96 +188,24 @@ def _default_covariances(rows: list[Statement], roles: Roles) -> Iterator[Statem
     exogenous_factors = [name for name in roles.latent if name not in outcomes and name not in indicators]
     only_outcomes = outcomes - predictors - indicators
     final_outcomes = [name for name in roles.latent + roles.dependent if name in only_outcomes]
-    for group in (exogenous_factors, final_outcomes):
-        for first, second in itertools.combinations(group, 2):
-            yield _default(first, "~~", second)
+    for names in (exogenous_factors, final_outcomes, roles.random):
+        for first, second in itertools.combinations(names, 2):
+            is_zero = options.orthogonal and first in roles.latent and second in roles.latent
+            yield _default(first, "~~", second, 0.0 if is_zero else None)
 
 
-def _default_intercepts(rows: list[Statement], roles: Roles, thresholds: Mapping[str, int]) -> Iterator[Statement]:
-    """Yield the intercepts, if the model has a mean structure. They are free, but zero for the factors."""
-    has_means = bool(thresholds) or any(row.op == "~1" for row in rows)
-    if not has_means:
+def _default_intercepts(
+    rows: list[Statement], roles: Roles, thresholds: Mapping[str, int], options: Options
+) -> Iterator[Statement]:
+    """Yield the intercepts, if the model has a mean structure. The factors' are zero, or else their indicators' are."""
+    if not (thresholds or options.has_means or any(row.op == "~1" for row in rows)):
         return
+    is_growth = options.meanstructure == "latent"
+    indicators = _right_sides(rows, "=~")
     for name in roles.dependent:
         if name not in thresholds:
-            yield _default(name, "~1", "")
+            yield _default(name, "~1", "", 0.0 if is_growth and name in indicators else None)
+        elif options.group is not None:
+            yield _default(name, "~1", "", 0.0)
     for name in roles.latent:
-        yield _default(name, "~1", "", 0.0)
-
-
-def _label_groups(rows: list[Statement], syntax: Syntax) -> dict[str, str]:
-    """Map each label to the one that represents all the labels that == joins it to."""
-    groups = {row.label: row.label for row in rows if row.label}
-    for line, left, right in syntax.equalities:
-        for label in (left, right):
-            if isinstance(label, str) and label not in groups:
-                raise LinealError(f"Line {line}: no parameter has the label '{label}'. {suggestion(label, groups)}")
-        if isinstance(right, str):
-            kept = groups[left]
-            absorbed = groups[right]
-            for label, group in groups.items():
-                if group == absorbed:
-                    groups[label] = kept
-    return groups
-
-
-def _fix_labelled_parameters(rows: list[Statement], syntax: Syntax, groups: Mapping[str, str]) -> None:
-    """Where a label is fixed to a value, give that value to every row with a label in the same group."""
-    fixed_labels = [(row.label, row.value) for row in rows if row.label and row.value is not None]
-    for _, label, right in syntax.equalities:
-        if not isinstance(right, str):
-            fixed_labels.append((label, right))
-
-    group_values: dict[str, float] = {}
-    for label, value in fixed_labels:
-        first_value = group_values.setdefault(groups[label], value)
-        if first_value != value:
-            raise LinealError(f"The label '{label}' is fixed to two values. Give it one.")
-    for row in rows:
-        if row.label:
-            row.value = group_values.get(groups[row.label])
-
-
-def _free_positions(rows: list[Statement], groups: Mapping[str, str]) -> list[int]:
-    """Return each row's position among the free parameters, or −1 if it is fixed. A group of labels shares one."""
-    known: dict[str | int, int] = {}
-    positions = []
-    for i, row in enumerate(rows):
-        if row.value is None:
-            key = groups[row.label] if row.label else i
-            positions.append(known.setdefault(key, len(known)))
-        else:
-            positions.append(-1)
-    return positions
-
-
-def _target_and_source(row: Statement) -> tuple[str, str]:
-    """Return the two variables that place a parameter in the model's matrices."""
-    if row.op == "=~":  # A loading is the path to an indicator from its factor.
-        return row.rhs, row.lhs
-    if row.op in ("~", "~~"):
-        return row.lhs, row.rhs
-    return row.lhs, row.lhs
-
-
-def path_model(rows: list[Statement], syntax: Syntax, roles: Roles, thresholds: Mapping[str, int]) -> PathModel:
-    """Return the table of parameters as arrays. Rows that are fixed through their labels get their `value` set."""
-    groups = _label_groups(rows, syntax)
-    _fix_labelled_parameters(rows, syntax, groups)
-    for row in rows:
-        if row.op == "=~" and (row.rhs, "~", row.lhs) in syntax.statements:
-            raise LinealError(f"'{row.rhs}' is both an indicator of '{row.lhs}' and regressed on it. Keep one.")
-
-    position = {name: i for i, name in enumerate(roles.everything)}
-    pairs = [_target_and_source(row) for row in rows]
-    return PathModel(
-        kinds=np.array(["~" if row.op == "=~" else row.op for row in rows]),
-        targets=np.array([position[target] for target, _ in pairs]),
-        sources=np.array([position[source] for _, source in pairs]),
-        free=np.array(_free_positions(rows, groups)),
-        fixed=np.array([row.value or 0.0 for row in rows]),
-        size=len(position),
-        n_dependent=len(roles.dependent),
-        n_observed=len(roles.observed),
-        ordered=np.array([position[name] for name in thresholds], int),
-    )
+        yield _default(name, "~1", "", None if is_growth else 0.0)

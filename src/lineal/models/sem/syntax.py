@@ -9,8 +9,9 @@ from lineal.errors import LinealError
 from lineal.formula.parse import parse_expression
 from lineal.formula.syntax import Node
 
-# These mark a loading, a regression, a variance or covariance, an intercept and a threshold.
-Operator = Literal["=~", "~", "~~", "~1", "|"]
+# These mark a loading, a regression, a variance or covariance, an intercept, a threshold and a scaling factor.
+Operator = Literal["=~", "~", "~~", "~1", "|", "~*~"]
+Key = tuple[str, str, str]
 
 MOST_CHARACTERS = 200_000
 MOST_STATEMENTS = 5_000
@@ -30,8 +31,6 @@ _UNFINISHED_ENDINGS = "+-*/~=(,^"
 _CONTINUING_BEGINNINGS = "+-*/~)"
 _UNSUPPORTED = {
     "<~": "formative factors",
-    "~*~": "scaling factors",
-    "|": "thresholds",
     "<": "inequalities",
     ">": "inequalities",
 }
@@ -48,6 +47,9 @@ class Statement:
         rhs: The variable on the right. It is empty for an intercept, and is t1, t2, … for a threshold.
         label: The parameter's label, or empty if it has none.
         value: The value that it is fixed to, or None if none was given, or NaN if NA* frees it.
+        by_group: The labels or values of each modifier such as c(a, b), which has one for each group.
+        equal_to: The parameter that equal() ties it to, as text.
+        group: The position of its group, once the table has a row for each.
     """
 
     line: int
@@ -56,6 +58,30 @@ class Statement:
     rhs: str
     label: str = ""
     value: float | None = None
+    by_group: tuple[tuple[str | float, ...], ...] = ()
+    equal_to: str = ""
+    group: int = 0
+
+    @property
+    def key(self) -> Key:
+        """Return what tells it from other parameters. A covariance has its two sides in sorted order."""
+        if self.op == "~~" and self.rhs < self.lhs:
+            return self.rhs, self.op, self.lhs
+        return self.lhs, self.op, self.rhs
+
+    @property
+    def text(self) -> str:
+        """Return the parameter as a model would have it."""
+        return f"{self.lhs} {self.op} {self.rhs}".strip()
+
+    def apply(self, modifier: str | float) -> None:
+        """Take a label or a value."""
+        if not isinstance(modifier, str):
+            self.value = modifier
+        elif self.label in ("", modifier):
+            self.label = modifier
+        else:
+            raise LinealError(f"'{self.text}' already has the label '{self.label}'. Give it one.")
 
 
 class Equality(NamedTuple):
@@ -71,14 +97,14 @@ class Syntax:
     """This is everything that a model's text says.
 
     Attributes:
-        statements: The parameters, by (lhs, op, rhs). The key of a covariance has its two sides in sorted order.
+        statements: The parameters, by their keys.
         definitions: The line and the expression of each parameter that is defined with :=.
         equalities: The constraints that are written with ==.
         products: The columns that are multiplied to make each variable with a name such as x:z.
         size: The number of characters that the model would have with each parameter written out.
     """
 
-    statements: dict[tuple[str, str, str], Statement] = field(default_factory=dict)
+    statements: dict[Key, Statement] = field(default_factory=dict)
     definitions: dict[str, tuple[int, Node]] = field(default_factory=dict)
     equalities: list[Equality] = field(default_factory=list)
     products: dict[str, list[str]] = field(default_factory=dict)
@@ -104,6 +130,14 @@ def parse_model(text: str) -> Syntax:
     if not syntax.statements:
         raise LinealError("The model has no equations. Write one such as 'y ~ x'.")
     return syntax
+
+
+def parse_parameters(text: str) -> list[Statement]:
+    """Return the parameters that some text such as "f =~ x2" or "x3 ~ 1" names."""
+    try:
+        return list(parse_model(text).statements.values())
+    except LinealError:
+        raise LinealError(f"{text!r} names no parameter. Write it as in the model: 'f =~ x2', or 'x3 ~ 1'.") from None
 
 
 def _logical_lines(text: str) -> list[tuple[int, str]]:
@@ -140,7 +174,7 @@ def _find_operator(source: str) -> re.Match[str]:
 def _read_line(source: str, line: int, syntax: Syntax) -> None:
     """Add what one logical line says to the syntax."""
     if _BLOCK_HEADING.match(source):
-        raise LinealError("Groups and levels are not supported. Fit each group on its own rows.")
+        raise LinealError("Blocks for groups and levels are not supported. For groups, use group= and c(a, b)*x.")
     match = _find_operator(source)
     op = match[1]
     if op in _UNSUPPORTED:
@@ -183,6 +217,8 @@ def _add_equation(syntax: Syntax, line: int, left: Node, op: Operator, right: No
     if syntax.size > _MOST_EXPANDED_CHARACTERS:
         raise LinealError("The model is too long once each left side is paired with each right. Use a smaller one.")
     for left_term in left_terms:
+        if _operands(left_term, "*")[0].calls("efa"):
+            raise LinealError("Exploratory blocks are not supported. Use li.efa for those factors.")
         lhs = _variable(left_term, syntax)
         for right_term in right_terms:
             _add_parameter(syntax, line, lhs, op, right_term)
@@ -197,13 +233,12 @@ def _add_parameter(syntax: Syntax, line: int, lhs: str, op: Operator, term: Node
         statement = Statement(line, lhs, "~1", "", value=0.0)
     else:
         statement = Statement(line, lhs, op, _variable(target, syntax))
-    if statement.lhs == statement.rhs and op != "~~":
+    if statement.lhs == statement.rhs and op in ("~", "=~"):
         raise LinealError(f"'{lhs}' cannot predict or measure itself.")
+    if statement.lhs != statement.rhs and op == "~*~":
+        raise LinealError(f"A scaling factor belongs to one variable. Write {lhs} ~*~ {lhs}.")
 
-    first, second = statement.lhs, statement.rhs
-    if op == "~~":
-        first, second = sorted((first, second))
-    statement = syntax.statements.setdefault((first, statement.op, second), statement)
+    statement = syntax.statements.setdefault(statement.key, statement)
     if len(syntax.statements) > MOST_STATEMENTS:
         raise LinealError(f"The model has over {MOST_STATEMENTS:,} parameters. Use a smaller one.")
     for modifier in modifiers:
@@ -212,19 +247,27 @@ def _add_parameter(syntax: Syntax, line: int, lhs: str, op: Operator, term: Node
 
 def _apply_modifier(statement: Statement, modifier: Node) -> None:
     """Label, fix or free a parameter, according to what is written before its *."""
-    label = modifier
-    if modifier.calls("label") and len(modifier.children) == 1:
-        label = modifier.children[0]
-    if label.kind in ("name", "string"):
-        if statement.label not in ("", label.value):
-            raise LinealError(f"This parameter already has the label '{statement.label}'. Give it one.")
-        statement.label = label.value
-        return
-    value = math.nan if modifier.text == "NA" else _number(modifier)
-    if value is not None:
-        statement.value = value
+    if modifier.calls("c") and modifier.children:
+        entries = tuple(map(_label_or_value, modifier.children))
+        if any(isinstance(entry, str) for entry in entries):  # Among labels, NA only means that there is none.
+            entries = tuple("" if child.text == "NA" else entry for child, entry in zip(modifier.children, entries, strict=True))
+        statement.by_group += (entries,)
+    elif modifier.calls("equal") and len(modifier.children) == 1 and modifier.children[0].kind == "string":
+        statement.equal_to = modifier.children[0].value
     elif not modifier.calls("start"):  # A starting value does not change the answer.
-        raise LinealError(f"The modifier {modifier.text} is not supported. Use a label, a number or NA.")
+        statement.apply(_label_or_value(modifier))
+
+
+def _label_or_value(modifier: Node) -> str | float:
+    if modifier.text == "NA":
+        return math.nan
+    label = modifier.children[0] if modifier.calls("label") and len(modifier.children) == 1 else modifier
+    if label.kind in ("name", "string"):
+        return label.value
+    value = _number(modifier)
+    if value is None:
+        raise LinealError(f"The modifier {modifier.text} is not supported. Use a label, a number, NA or c() of them.")
+    return value
 
 
 def _is_chain_of(node: Node, operator: str) -> bool:

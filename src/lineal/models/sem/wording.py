@@ -1,4 +1,4 @@
-"""A structural model's parameters and fit, in words and in tables."""
+"""A structural model's parameters and fit, in words."""
 
 import math
 from collections.abc import Hashable, Mapping, Sequence
@@ -8,26 +8,53 @@ import pandas as pd
 
 from lineal.display import apa
 from lineal.display.blocks import Table
-from lineal.display.columns import Column, Numbers, Stub, intervals
+from lineal.display.columns import Column, Numbers, intervals
 from lineal.display.statements import Statement, labelled
-from lineal.display.tabulate import tabulate
 from lineal.formula.labels import Labels
+from lineal.models.sem.estimation import Estimator
 from lineal.models.sem.fit_measures import RMSEA_LEVEL
-from lineal.prose import either, join, paper_only, say
+from lineal.models.sem.options import Method
+from lineal.models.sem.parameters import parameter_name
+from lineal.numerics.sem.discrepancy import GroupPoint
+from lineal.prose import say
 
 Parameter = Mapping[Hashable, Any]  # This is a row of the tidy table.
 
 _LEVEL = 0.95
-_SECTIONS = {
-    "=~": either("Loadings:", say("Factor loadings")),
-    "~": either("Regressions:", say("Path coefficients")),
-    "~~": either("Variances and covariances:", say("Variances and covariances")),
-    "~1": either("Intercepts:", say("Intercepts")),
-    "|": either("Thresholds:", say("Thresholds")),
-    ":=": either("Defined:", say("Defined parameters")),
+_METHODS: dict[Method, str] = {
+    "ML": "maximum likelihood",
+    "MLM": "maximum likelihood with robust errors and Satorra-Bentler scaling (MLM)",
+    "MLR": "maximum likelihood with robust errors and Yuan-Bentler scaling (MLR)",
+    "WLSMV": "diagonally weighted least squares on probit latent responses",
 }
-_STUB_HEADINGS = {"=~": "Factor and indicator", "~": "Outcome and predictor"}
-_TESTED = ["estimate", "std_error", "conf_low", "conf_high", "statistic", "p_value", "std_all"]
+_SCALINGS: dict[Method, str] = {
+    "MLM": "χ² and the indices computed from it are scaled (MLM, Satorra-Bentler).",
+    "MLR": "χ² is scaled, and CFI, TLI, and RMSEA are robust (MLR).",
+    "WLSMV": "χ² and the indices computed from it are scaled (WLSMV).",
+}
+
+
+def method_words(estimator: Estimator[GroupPoint]) -> str:
+    """Return the words that follow "fitted by"."""
+    words = _METHODS[estimator.method]
+    return f"full-information {words}" if estimator.is_fiml else words
+
+
+def scaling_notes(method: Method) -> list[str]:
+    """Return a sentence on how the measures of fit were corrected, if they were."""
+    return [_SCALINGS[method]] if method in _SCALINGS else []
+
+
+def in_group(words: str, group: str) -> str:
+    """Follow some words with their group, if there is one."""
+    return say("{} ({})", words, apa.level_name(group)) if group else words
+
+
+def with_terms(tidy: pd.DataFrame) -> list[tuple[Parameter, str]]:
+    """Return each row of a tidy table with its name, such as y~x, or y~x.g2 in the second group."""
+    groups = list(dict.fromkeys(tidy.get("group", [""])))
+    rows = tidy.to_dict("records")
+    return [(row, parameter_name(parameter_term(row), groups.index(row["group"]) if row.get("group") else 0)) for row in rows]
 
 
 def parameter_term(row: Parameter) -> str:
@@ -47,90 +74,37 @@ def parameter_words(row: Parameter, labels: Labels) -> str:
         "~~": f"{left} with {right}",
         "~1": f"Intercept of {left}",
         "|": f"Threshold {right.removeprefix('t')} of {left}",
+        "~*~": f"Scaling factor of {left}",
         ":=": left,
     }[row["op"]]
-
-
-def _stub(row: Parameter, labels: Labels) -> Stub:
-    """In a paper, indicators stand under their factor, and predictors under their outcome."""
-    name = row["lhs"] if row["op"] == ":=" else f"{row['lhs']} {row['op']} {row['rhs']}"
-    if row["label"] and row["op"] != ":=":
-        name += f" ({row['label']})"
-    left = labels.get(row["lhs"], row["lhs"])
-    right = labels.get(row["rhs"], row["rhs"])
-    if row["op"] in ("=~", "~"):
-        return Stub(name, right, left)
-    if row["op"] == "~~" and row["lhs"] == row["rhs"]:
-        return Stub(name, left, "Variances, or residual variances")
-    if row["op"] == "~~":
-        return Stub(name, parameter_words(row, labels), "Covariances")
-    if row["op"] == "|":
-        return Stub(name, f"Threshold {right.removeprefix('t')}", left)
-    return Stub(name, left)
-
-
-def parameter_tables(tidy: pd.DataFrame, labels: Labels, r_squared: "pd.Series[float]") -> list[Table]:
-    """Return a table for each kind of parameter that the model has."""
-    tables = []
-    for op, title in _SECTIONS.items():
-        section = tidy[tidy["op"] == op]
-        if section.empty:
-            continue
-        if op == "~~":
-            section = section.iloc[(section["lhs"] == section["rhs"]).to_numpy().argsort(kind="stable")]
-        is_fixed = section["std_error"] == 0
-        columns: dict[str, Any] = {"term": [_stub(row, labels) for row in section.to_dict("records")]}
-        columns |= {key: section[key] for key in _TESTED}
-        columns |= {key: section[key].mask(is_fixed) for key in ("std_error", "conf_low", "conf_high")}
-        notes = ["A parameter with no standard error is fixed."] if is_fixed.any() else []
-        if op == "=~":
-            columns["r_squared"] = [r_squared.get(name, math.nan) for name in section["rhs"]]
-        elif op == "~":
-            shares = [
-                say("{} for {}", apa.bounded(r_squared[name]), labels.get(name, name))
-                for name in section["lhs"].unique()
-            ]
-            notes.append(say("R² is {}.", join(", ", shares)))
-        headings = {
-            "term": paper_only(_STUB_HEADINGS.get(op, "Parameter")),
-            "estimate": either("Estimate", say("b") if op in _STUB_HEADINGS else "Estimate"),
-            "statistic": say("z"),
-            "std_all": either("Std.", "β" if op in _STUB_HEADINGS else "Standardised"),
-        }
-        table = tabulate(
-            columns,
-            headings,
-            meanings={"std_all": "statistic", "r_squared": "bounded"},
-            title=title,
-            notes=list(map(paper_only, notes)),
-            not_in_console=["r_squared"],
-        )
-        tables.append(table)
-    return tables
 
 
 def parameter_statements(tidy: pd.DataFrame, labels: Labels) -> list[Statement]:
     """Return a finding for each free parameter. Only a regression or a defined parameter has a sentence."""
     statements = []
-    for row in tidy[tidy["std_error"] > 0].to_dict("records"):
+    for row, term in with_terms(tidy):
+        if not row["std_error"] > 0:
+            continue
         estimate = apa.with_interval(row["estimate"], row["conf_low"], row["conf_high"], _LEVEL)
         test = apa.t_test(row["statistic"], row["p_value"], math.inf)
         figures = say("b = {}, {}, β = {}", estimate, test, apa.fixed(row["std_all"], 2))
         spaced = f"{row['lhs']} {row['op']} {row['rhs']}"
-        statement = labelled(parameter_words(row, labels), figures, parameter_term(row), spaced, row["label"])
+        words = in_group(parameter_words(row, labels), row.get("group", ""))
+        statement = labelled(words, figures, term, spaced, row["label"])
         statements.append(statement if row["op"] in ("~", ":=") else statement._replace(sentence=""))
     return statements
 
 
-def fit_statement(figures: Mapping[str, float], *, is_scaled: bool, briefly: bool = False) -> Statement:
+def fit_statement(figures: Mapping[str, float], method: Method, *, briefly: bool = False) -> Statement:
     """Return the test of fit and the indices. Said `briefly`, they have no opening words."""
     if figures["df"] == 0:
         return Statement("The model is saturated, so its fit cannot be tested.", "saturated", ["(Model)"])
-    symbol = ("Scaled χ²" if briefly else "scaled χ²") if is_scaled else "χ²"
+    symbol = ("Scaled χ²" if briefly else "scaled χ²") if method != "ML" else "χ²"
+    kind = "robust " if method == "MLR" else ""
     words = say(
-        "{}, CFI = {}, TLI = {}, RMSEA = {}, {}, SRMR = {}",
+        "{}, {}, {}, {}, {}, SRMR = {}",
         apa.test(symbol, figures["chisq"], figures["p_value"], figures["df"]),
-        *(apa.bounded(figures[key], 3) for key in ("cfi", "tli", "rmsea")),
+        *(say("{} = {}", kind + key.upper(), apa.bounded(figures[key], 3)) for key in ("cfi", "tli", "rmsea")),
         apa.interval(figures["rmsea_low"], figures["rmsea_high"], RMSEA_LEVEL, unit=True, decimals=3),
         apa.bounded(figures["srmr"], 3),
     )

@@ -3,6 +3,7 @@
 This is the second stage of Muthén's (1984) estimator, in which the margins' own parameters are held fixed.
 """
 
+from collections.abc import Callable
 from typing import NamedTuple
 
 import numpy as np
@@ -13,10 +14,9 @@ from lineal.numerics.sem.margins import INFINITE_BOUND, Margin, normal_density, 
 MOST_CORRELATION = 0.999
 _MOST_STEPS = 100
 _TOLERANCE = 1e-8
-_LEAST_CELL_PROBABILITY = 1e-15
+LEAST_CELL_PROBABILITY = 1e-15
 _GAUSS_NODES, _GAUSS_WEIGHTS = np.polynomial.legendre.leggauss(20)
 
-_ALL_ROWS = slice(None)
 _BY_LOG_SD = -1  # This is the derivative of a normal log-likelihood with respect to log σ, at a fixed residual z.
 
 
@@ -34,10 +34,10 @@ class PairScores(NamedTuple):
     by_second: tuple[Array, Array | float]
 
 
-def pair_scores(first: Margin, second: Margin, rho: float, rows: slice | Array = _ALL_ROWS) -> PairScores:
-    """Return the derivatives of the pair's log-likelihood on some rows, at the correlation `rho`."""
-    first_low, first_high = (bound[rows] for bound in first.bounds)
-    second_low, second_high = (bound[rows] for bound in second.bounds)
+def pair_scores(first: Margin, second: Margin, rho: float) -> PairScores:
+    """Return the derivatives of the pair's log-likelihood at the correlation `rho`."""
+    first_low, first_high = first.bounds
+    second_low, second_high = second.bounds
     if first.is_ordered and second.is_ordered:
         return _polychoric_scores(first_low, first_high, second_low, second_high, rho)
     if second.is_ordered:
@@ -73,27 +73,34 @@ def _polyserial_scores(x: Array, y_low: Array, y_high: Array, rho: float) -> Pai
     return PairScores(by_rho, (by_x, _BY_LOG_SD), (-low_ratio, high_ratio))
 
 
+def corner_density(x: Array, y: Array, rho: Array | float) -> Array:
+    """Return the standard bivariate normal density."""
+    variance = 1 - rho**2
+    return np.asarray(np.exp((rho * x * y - (x * x + y * y) / 2) / variance) / (2 * np.pi * np.sqrt(variance)))
+
+
+def corner_excess(x: Array, y: Array, rho: Array | float) -> Array:
+    """Return the standard bivariate normal distribution function, less its value at ρ = 0.
+
+    That is the integral of the density over the correlation, which is taken over the angle arcsin ρ.
+    """
+    angle = np.arcsin(rho)
+    sines = np.sin(np.multiply.outer(angle, (_GAUSS_NODES + 1) / 2))
+    exponents = ((x * y)[..., None] * sines - ((x * x + y * y) / 2)[..., None]) / (1 - sines**2)
+    return np.asarray(np.exp(exponents) @ _GAUSS_WEIGHTS * angle / (4 * np.pi))
+
+
 def _polychoric_scores(x_low: Array, x_high: Array, y_low: Array, y_high: Array, rho: float) -> PairScores:
     """Return the scores for two ordered variables, whose residuals x and y lie in a rectangle."""
     conditional_sd = np.sqrt(1 - rho**2)
-
-    # The bivariate normal's distribution function is its value at ρ = 0 plus the integral of its density over the
-    # correlation. The integral is taken over the angle arcsin ρ, at each finite corner of the rectangle.
-    angle = np.arcsin(rho)
-    sines = np.sin(angle * (_GAUSS_NODES + 1) / 2)
     probability = normal_probability(x_low, x_high) * normal_probability(y_low, y_high)
     by_rho = np.zeros(len(x_low))
     corners = ((x_low, y_low, 1), (x_low, y_high, -1), (x_high, y_low, -1), (x_high, y_high, 1))
     for x, y, sign in corners:
         finite = np.flatnonzero((np.abs(x) < INFINITE_BOUND) & (np.abs(y) < INFINITE_BOUND))
-        product = x[finite] * y[finite]
-        half_squares = (x[finite] ** 2 + y[finite] ** 2) / 2
-        constant = sign * angle / (4 * np.pi)
-        integrand = constant * np.exp((product[:, None] * sines - half_squares[:, None]) / (1 - sines**2))
-        probability[finite] += integrand @ _GAUSS_WEIGHTS
-        exponent = (rho * product - half_squares) / conditional_sd**2
-        by_rho[finite] += sign * np.exp(exponent) / (2 * np.pi * conditional_sd)
-    probability = np.maximum(probability, _LEAST_CELL_PROBABILITY)
+        probability[finite] += sign * corner_excess(x[finite], y[finite], rho)
+        by_rho[finite] += sign * corner_density(x[finite], y[finite], rho)
+    probability = np.maximum(probability, LEAST_CELL_PROBABILITY)
 
     def by_edge(edge: Array, other_low: Array, other_high: Array) -> Array:
         """Return the density along one edge of the rectangle, over the rectangle's probability."""
@@ -107,37 +114,45 @@ def _polychoric_scores(x_low: Array, x_high: Array, y_low: Array, y_high: Array,
     return PairScores(by_rho / probability, by_x, by_y)
 
 
-def latent_correlation(
-    first: Margin, second: Margin, weights: Array, start: float, rows: slice | Array = _ALL_ROWS
-) -> float:
-    """Return the maximum-likelihood estimate of ρ, or raise ArithmeticError if it is not found.
-
-    The root of the score is found by secant steps inside a shrinking bracket. `weights` are those of the `rows`.
-    """
+def latent_correlation(first: Margin, second: Margin, weights: Array, start: float) -> float:
+    """Return the maximum-likelihood estimate of ρ, or raise ArithmeticError if it is not found."""
     if not (first.is_ordered or second.is_ordered):
         return float(weights @ (first.bounds[0] * second.bounds[0]) / weights.sum())
-    rho = start
-    low = -MOST_CORRELATION
-    high = MOST_CORRELATION
-    previous: tuple[float, float] | None = None
-    for _ in range(_MOST_STEPS):
-        scores = pair_scores(first, second, rho, rows).by_rho
-        score = float(weights @ scores)
-        if score > 0:
-            low = rho
-        else:
-            high = rho
 
-        if previous is None:
-            slope = -float(weights @ scores**2)  # The squared scores estimate the information.
-        else:
-            previous_rho, previous_score = previous
-            slope = (score - previous_score) / (rho - previous_rho)
-        previous = (rho, score)
+    def scores(rho: Array, _: Array) -> tuple[Array, Array]:
+        by_rho = pair_scores(first, second, float(rho[0])).by_rho
+        return np.array([weights @ by_rho]), np.array([weights @ by_rho**2])
+
+    return float(roots_of_scores(scores, np.array([start]))[0])
+
+
+@np.errstate(divide="ignore", invalid="ignore")
+def roots_of_scores(scores: Callable[[Array, Array], tuple[Array, Array]], start: Array) -> Array:
+    """Find several correlations by secant steps inside shrinking brackets, or raise ArithmeticError.
+
+    `scores` takes the values and the positions of those still sought. It returns their scores and their information.
+    """
+    roots = np.empty(len(start))
+    active = np.arange(len(start))
+    rho = np.clip(start, -MOST_CORRELATION, MOST_CORRELATION)
+    low = np.full(len(start), -MOST_CORRELATION)
+    high = -low
+    previous: tuple[Array, Array] | None = None
+    for _ in range(_MOST_STEPS):
+        score, information = scores(rho, active)
+        low = np.where(score > 0, rho, low)
+        high = np.where(score > 0, high, rho)
+        slope = -information if previous is None else (score - previous[1]) / (rho - previous[0])
 
         # A slope that is not negative leads to no maximum, so bisection takes over.
-        proposal = rho - score / slope if slope < 0 else np.inf
-        if abs(proposal - rho) < _TOLERANCE or high - low < _TOLERANCE:
-            return float(np.clip(proposal, low, high))
-        rho = proposal if low < proposal < high else (low + high) / 2
+        proposal = np.where(slope < 0, rho - score / slope, np.inf)
+        roots[active] = np.clip(proposal, low, high)
+        goes_on = (np.abs(proposal - rho) >= _TOLERANCE) & (high - low >= _TOLERANCE)
+        if not goes_on.any():
+            return roots
+        previous = (rho[goes_on], score[goes_on])
+        rho = np.where((low < proposal) & (proposal < high), proposal, (low + high) / 2)[goes_on]
+        active = active[goes_on]
+        low = low[goes_on]
+        high = high[goes_on]
     raise ArithmeticError

@@ -4,7 +4,6 @@ Each ordered variable is taken to be a normal latent response that is cut at thr
 variable's regression on the exogenous ones, and the covariances of the residuals.
 """
 
-import itertools
 from collections.abc import Sequence
 from dataclasses import dataclass
 
@@ -13,6 +12,7 @@ import numpy as np
 from lineal.numerics.arrays import Array
 from lineal.numerics.sem.latent_correlation import latent_correlation, pair_scores
 from lineal.numerics.sem.margins import Margin, continuous_margin, ordered_margin
+from lineal.numerics.sem.polychoric import PairTables
 
 
 @dataclass(frozen=True)
@@ -23,11 +23,15 @@ class LatentMoments:
         margins: Each dependent variable's regression.
         correlations: The correlations of their residuals, for the pairs (0, 1), (0, 2), …, (1, 2), and so on.
         weights: The weight of each row of the data.
+        tables: The tables of the pairs of ordered variables, or None if there are none or they do not suffice.
+        is_tabled: Whether each pair is among those.
     """
 
     margins: list[Margin]
     correlations: Array
     weights: Array
+    tables: PairTables | None
+    is_tabled: Array
 
     @classmethod
     def of(
@@ -45,18 +49,28 @@ class LatentMoments:
             else:
                 margins.append(continuous_margin(column, x, weights))
 
-        has_predictors = x.shape[1] > 0
-        correlations = []
-        for pair, (i, j) in enumerate(itertools.combinations(range(len(y)), 2)):
-            rho = 0.0 if start is None else start.correlations[pair]
-            if levels[i] and levels[j] and not has_predictors:
-                # All the rows in a cell of the pair's table are alike, so one row stands for each cell.
-                _, rows, cells = np.unique(y[i] * levels[j] + y[j], return_index=True, return_inverse=True)
-                cell_weights = np.bincount(cells, weights)
-                correlations.append(latent_correlation(margins[i], margins[j], cell_weights, rho, rows))
-            else:
-                correlations.append(latent_correlation(margins[i], margins[j], weights, rho))
-        return cls(margins, np.array(correlations), weights)
+        first, second = np.triu_indices(len(y), 1)
+        is_ordered = np.array(levels) > 0
+        is_tabled = is_ordered[first] & is_ordered[second] & (x.shape[1] == 0)
+        correlations = np.zeros(len(first)) if start is None else start.correlations.copy()
+        tables = None
+        if is_tabled.any():
+            ordered = np.flatnonzero(is_ordered)
+            codes = np.array([y[j] for j in ordered], int)
+            tables = PairTables(codes, np.array(levels)[ordered], [margins[j].parameters for j in ordered], weights)
+            correlations[is_tabled] = tables.correlations(None if start is None else correlations[is_tabled])
+        for pair in np.flatnonzero(~is_tabled):
+            one, other = margins[first[pair]], margins[second[pair]]
+            correlations[pair] = latent_correlation(one, other, weights, correlations[pair])
+        return cls(margins, correlations, weights, tables, is_tabled)
+
+    @property
+    def has_empty_cell(self) -> Array:
+        """Say which pairs have a 2 × 2 table with an empty cell, into which half a case was moved."""
+        flags = np.zeros(len(self.correlations), bool)
+        if self.tables is not None:
+            flags[self.is_tabled] = self.tables.has_empty_cell
+        return flags
 
     @property
     def residual_sds(self) -> Array:
@@ -65,11 +79,18 @@ class LatentMoments:
         return np.sqrt(variances)
 
     @property
+    def covariance(self) -> Array:
+        """Return the covariance matrix of the residuals."""
+        first, second = np.triu_indices(len(self.margins), 1)
+        correlations = np.eye(len(self.margins))
+        correlations[first, second] = self.correlations
+        correlations[second, first] = self.correlations
+        return np.asarray(correlations * np.outer(self.residual_sds, self.residual_sds))
+
+    @property
     def statistics(self) -> Array:
         """Return each margin's parameters in turn, and then the residual covariance of each pair."""
-        sds = self.residual_sds
-        pairs = np.triu_indices(len(self.margins), 1)
-        covariances = self.correlations * np.outer(sds, sds)[pairs]
+        covariances = self.covariance[np.triu_indices(len(self.margins), 1)]
         parameters = [margin.parameters for margin in self.margins]
         return np.concatenate([*parameters, covariances])
 
@@ -85,9 +106,23 @@ class LatentMoments:
             information = (margin.scores.T * weights) @ margin.scores
             on_margins.append(np.linalg.solve(information, margin.scores.T).T)
 
-        on_covariances = []
-        pairs = itertools.combinations(range(len(self.margins)), 2)
-        for rho, (i, j) in zip(self.correlations, pairs, strict=True):
+        n_marginal = sum(effects.shape[1] for effects in on_margins)
+        influence = np.empty((n_marginal + len(self.correlations), len(weights)))
+        influence[:n_marginal] = np.column_stack(on_margins).T
+        on_covariances = influence[n_marginal:]
+        if self.tables is not None:
+            ordered = [effects for effects, margin in zip(on_margins, self.margins, strict=True) if margin.is_ordered]
+            by_level = [
+                effects[np.unique(codes, return_index=True)[1]]
+                for effects, codes in zip(ordered, self.tables.codes, strict=True)
+            ]
+            rows = [on_covariances[pair] for pair in np.flatnonzero(self.is_tabled)]
+            self.tables.influence(self.correlations[self.is_tabled], by_level, rows)
+
+        first, second = np.triu_indices(len(self.margins), 1)
+        for pair in np.flatnonzero(~self.is_tabled):
+            i, j = first[pair], second[pair]
+            rho = self.correlations[pair]
             scores = pair_scores(self.margins[i], self.margins[j], rho)
             # A row moves a correlation both directly and through the parameters of the two margins.
             through_margins = np.zeros(len(weights))
@@ -99,5 +134,6 @@ class LatentMoments:
                     on_variance = on_margins[k][:, -1]
                     on_log_sds += on_variance / (2 * sds[k] ** 2)
             on_rho = (scores.by_rho - through_margins) / (weights @ scores.by_rho**2)
-            on_covariances.append((on_rho + rho * on_log_sds) * sds[i] * sds[j])
-        return np.asarray(np.column_stack([*on_margins, *on_covariances]) * weights.sum())
+            on_covariances[pair] = (on_rho + rho * on_log_sds) * sds[i] * sds[j]
+        influence *= weights.sum()
+        return influence.T

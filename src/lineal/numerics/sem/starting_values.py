@@ -4,6 +4,8 @@ Equations among observed variables start at least squares, which in a recursive 
 that involve a latent variable start at guesses of about the right size and sign.
 """
 
+from collections.abc import Sequence
+
 import numpy as np
 
 from lineal.numerics.arrays import Array, diagonals
@@ -15,8 +17,15 @@ _SHARED_LOADING = 0.2  # This is for a variable that several latent variables po
 _INDICATOR_RESIDUAL_VARIANCE = 0.5
 
 
+def starting_theta(models: Sequence[PathModel], tables: Sequence[Array]) -> Array:
+    """Return the free parameters, given a value for every row of each group's table. Equal ones are averaged."""
+    totals = sum(model.spread(values[..., model.free >= 0]) for model, values in zip(models, tables, strict=True))
+    counts = sum(model.spread(np.ones(len(model.free_entries.kinds))) for model in models)
+    return np.asarray(totals / counts)
+
+
 def starting_values(model: PathModel, covariance: Array, means: Array) -> Array:
-    """Return a starting `theta` from the observed variables' moments, which may have leading axes."""
+    """Return a value for each row of the table, from the observed variables' moments, which may have leading axes."""
     n_observed = model.n_observed
     batch_shape = covariance.shape[:-2]
     markers, sds = _markers_and_sds(model, covariance)
@@ -49,7 +58,8 @@ def starting_values(model: PathModel, covariance: Array, means: Array) -> Array:
     residual_means = (to_residuals @ means[..., None])[..., 0]
     targets = model.targets[model.rows["~1"]]
     values[..., model.rows["~1"]] = np.where(targets < n_observed, residual_means[..., markers[targets]], 0)
-    return model.theta(values)
+    values[..., model.rows["~*~"]] = 1
+    return values
 
 
 def _starting_covariances(model: PathModel, residual_covariance: Array, markers: Array, sds: Array) -> Array:
@@ -69,12 +79,18 @@ def _starting_covariances(model: PathModel, residual_covariance: Array, markers:
 
 
 def _markers_and_sds(model: PathModel, covariance: Array) -> tuple[Array, Array]:
-    """Return, for each variable, the observed variable that stands for it and a guess at its standard deviation."""
+    """Return, for each variable, the observed variable that stands for it and a guess at its standard deviation.
+
+    That is negative for a factor that runs against its marker.
+    """
     n_observed = model.n_observed
     paths = model.rows["~"]
     markers = np.arange(model.size)
     sds = np.ones((*covariance.shape[:-2], model.size))
     sds[..., :n_observed] = np.sqrt(diagonals(covariance))
+    signs = np.ones(model.size)
+    variances = model.rows["~~"][model.targets[model.rows["~~"]] == model.sources[model.rows["~~"]]]
+    fixed_variances = np.bincount(model.targets[variances], model.fixed[variances], model.size)
 
     # A higher-order factor gets its marker only after the factors below it, so this may take several rounds.
     for _ in range(model.size - n_observed):
@@ -89,5 +105,8 @@ def _markers_and_sds(model: PathModel, covariance: Array) -> tuple[Array, Array]
             markers[latent] = markers[indicator]
             if model.fixed[row]:
                 sds[..., latent] = _LOADING * sds[..., indicator] / abs(model.fixed[row])
+                signs[latent] = np.sign(model.fixed[row]) * signs[indicator]
+            elif fixed_variances[latent] > 0:
+                sds[..., latent] = np.sqrt(fixed_variances[latent])
     # A factor that leads to no observed variable takes the last one.
-    return np.minimum(markers, n_observed - 1), sds
+    return np.minimum(markers, n_observed - 1), sds * signs
