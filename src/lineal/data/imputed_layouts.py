@@ -1,6 +1,7 @@
 """This module holds `imputed`, which takes imputations that were made elsewhere."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 
 import numpy as np
 import pandas as pd
@@ -13,7 +14,8 @@ from lineal.errors import LinealError, counted
 from lineal.numerics.arrays import Array
 
 # The column that numbers the imputations in SPSS, mice, Stata and SAS, and the one that numbers the rows beside it.
-_NUMBERINGS = {"Imputation_": None, ".imp": ".id", "_mi_m": "_mi_id", "_Imputation_": None, "imputation": None}
+_NUMBERINGS = {"Imputation_": None, ".imp": ".id", "_mi_m": "_mi_id", "_Imputation_": None}
+IMPUTATION_COLUMNS = tuple(_NUMBERINGS)
 _LEAST_SHARE_SAME = 0.1  # Copies that agree in fewer of their cells than this are not of the same rows.
 
 
@@ -47,13 +49,15 @@ def imputed(data: Data, *, by: str | None = None, id: str | None = None) -> Impu
         whole.with_table(table.iloc[np.flatnonzero(numbers.codes == code)].reset_index(drop=True))
         for code in range(len(numbers.levels))
     ]
-    if _has_original(whole, by, numbers):
-        return _matched(frames[1:], frames[0], id, drops_id=id == layout_id)
-    return _matched(frames, None, id, drops_id=id == layout_id)
+    original = frames.pop(0) if _has_original(whole, by, numbers) else None
+    matched = _matched(frames, original, id, drops_id=id == layout_id)
+    if not whole.source_code:
+        return matched
+    return replace(matched, source_code=f"li.imputed({whole.source_code}, by={by!r}, id={id!r})")
 
 
 def _numbering_column(whole: Frame) -> str:
-    for name in _NUMBERINGS:
+    for name in (*IMPUTATION_COLUMNS, "imputation"):
         if name in whole:
             return name
     raise LinealError("Name the column that numbers the imputations, with by=. To impute this data, use li.impute.")
@@ -83,7 +87,7 @@ def _has_original(whole: Frame, by: str, numbers: Factor) -> bool:
     if len(numbers.levels) < 2 or _level_numbers(numbers)[0] != 0:
         return False
     gaps = np.bincount(numbers.codes, whole.table.isna().sum(axis=1).to_numpy())
-    return bool(gaps[0] > gaps[1]) or (by in _NUMBERINGS and by != "imputation")
+    return bool(gaps[0] > gaps[1]) or by in IMPUTATION_COLUMNS
 
 
 def _matched(frames: Sequence[Frame], original: Frame | None, id: str | None, *, drops_id: bool = False) -> Imputed:
@@ -110,7 +114,7 @@ def _in_order_of(first: Frame, frame: Frame, id: str | None, drops_id: bool) -> 
             table = table.drop(columns=id)
     elif frame.index.is_unique and first.index.is_unique and first.index.isin(frame.index).all():
         table = table.loc[first.index]
-    return Frame(table.set_axis(first.index), frame.attrs or first.attrs, shared=False)
+    return Frame(table.set_axis(first.index), {**(frame.attrs or first.attrs), "call": ""}, shared=False)
 
 
 def _require_same_rows(data: Imputed) -> None:

@@ -26,6 +26,7 @@ _MOST_CODING_CELLS = 50_000_000
 
 # A product of numeric columns is held as how far it shifts a column's position, and the columns to multiply.
 _Product = tuple[int, tuple[Array, ...]]
+TermValues = Sequence[tuple[int, Mapping[Node, Column]]]  # Terms, by position, each with values for its variables.
 
 
 @dataclass(frozen=True)
@@ -40,6 +41,7 @@ class Design:
         codings: The levels and contrasts of each variable that is a factor.
         basis_names: The suffixes of the columns of each variable that has several, such as poly(x, 2).
         random: The design of the effects of each random term.
+        zero: The design of a zero-inflated model's second formula.
     """
 
     terms: Terms
@@ -47,6 +49,12 @@ class Design:
     codings: Mapping[Node, Coding]
     basis_names: Mapping[Node, tuple[str, ...]]
     random: tuple["Design", ...] = ()
+    zero: "Design | None" = None
+
+    @property
+    def parts(self) -> tuple["Design", ...]:
+        """Return the design of each formula that the mean depends on."""
+        return (self,) if self.zero is None else (self, self.zero)
 
     @cached_property
     def uses_contrasts(self) -> list[tuple[bool, ...]]:
@@ -133,7 +141,8 @@ class Design:
 
     def summing_to_zero(self) -> "Design":
         """Return the same design with contrasts that sum to zero."""
-        return replace(self, codings={node: coding.summing_to_zero() for node, coding in self.codings.items()})
+        codings = {node: coding.summing_to_zero() for node, coding in self.codings.items()}
+        return replace(self, codings=codings, zero=self.zero and self.zero.summing_to_zero())
 
     def matrix(self, variables: Mapping[Node, Column], n_rows: int, rows: Array | None) -> ImplicitMatrix:
         """Return the design matrix of the variables at the positions `rows`, or at all positions if that is None."""
@@ -144,6 +153,29 @@ class Design:
             parts += self._term_parts(index, start, variables, codes)
             start += width
         return ImplicitMatrix(parts, n_rows, rows)
+
+    def matrix_of_terms(self, terms: TermValues, n_rows: int) -> tuple[ImplicitMatrix, Array]:
+        """Return a matrix of only some terms, and the position in the whole matrix of each column after its ones."""
+        parts = [ONES]
+        positions: list[int] = []
+        for index, variables in terms:
+            factors = [node for node in self.terms.terms[index] if node in self.codings]
+            codes = {node: self._codes(node, variables[node], None) for node in factors}
+            parts += self._term_parts(index, 1 + len(positions), variables, codes)
+            positions += self.columns[self.term_columns[index]].tolist()
+        return ImplicitMatrix(parts, n_rows), np.array(positions, np.intp)
+
+    def differentiated_terms(self, variables: Mapping[Node, Column], slopes: Mapping[Node, Column]) -> TermValues:
+        """Return the terms that add up to the matrix's derivative, given the `slopes` of the variables that have any.
+
+        By the product rule, a term comes once for each such variable in it, with the slope in the variable's place.
+        """
+        return [
+            (index, {**{each: variables[each] for each in term}, node: slopes[node]})
+            for index, term in enumerate(self.terms.terms)
+            for node in term
+            if node in slopes
+        ]
 
     def on(self, frame: Frame) -> tuple[ImplicitMatrix, Array | None]:
         """Return the design matrix and the offset of the complete rows of new data."""
@@ -258,7 +290,9 @@ def build_design(
         own_codings = {node: codings[node] for node in terms.predictors if node in codings}
         own_bases = {node: basis_names[node] for node in terms.predictors if node in basis_names}
         random = tuple(design_of(term.effects) for term in terms.random)
-        design = Design(terms, model.memory, own_codings, own_bases, random)
+        design = Design(
+            terms, model.memory, own_codings, own_bases, random, None if terms.zero is None else design_of(terms.zero)
+        )
         _check_size(design, most_columns)
         return design
 

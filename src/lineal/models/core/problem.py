@@ -102,6 +102,11 @@ class Problem(ABC):
         """Return a sentence on the dropped rows, if there are any, and the doubts about those used."""
 
     @property
+    def pictured_rows(self) -> Array | None:
+        """Which of the sample's rows a picture may show as data, or None if it may show all."""
+        return None
+
+    @property
     def terms(self) -> Terms:
         return self.head.model.terms
 
@@ -144,7 +149,8 @@ class Problem(ABC):
         notes = [*self.frame.reading_note, *subset_note(self.options.get(SUBSET), labels), *self.dropped_note()]
         if "weights" in self.options:
             notes.append(self._weights_note())
-        for node, coding in self.design.codings.items():
+        codings = {node: coding for part in self.design.parts for node, coding in part.codings.items()}
+        for node, coding in codings.items():
             if coding.scheme != "treatment":
                 scheme = _SCHEME_NAMES.get(coding.scheme, coding.scheme)
                 notes.append(say("{} has {} contrasts.", named_variable(node, labels), scheme))
