@@ -77,7 +77,7 @@ def test_bootstrap_errors_are_near_the_robust_ones(mroz):
         ("f =~ educw + educh", "not identified"),
         ("f =~ NA*educw + educh + educwm + educwf", "not identified.*'f ~~ f'"),
         ("f <~ educw + educh", "not supported"),
-        ("educw ~ c(a, b)*educwm", "not supported"),
+        ("educw ~ c(a, b)*educwm", "2 values for 1 group"),
         ("group: 1\neducw ~ educwm", "not supported"),
         ("educw ~ a*educwm; a > 0", "not supported"),
         ("educw ~ educwm\nagew", "Line 2 .*no operator"),

@@ -26,21 +26,27 @@ def _clustered_order(correlations: Array) -> Array:
     return np.asarray(hierarchy.leaves_list(tree))
 
 
-def heat_map(correlations: Array, p_values: Array, names: Sequence[str], label: str, *, cluster: bool) -> style.Plot:
-    """Draw the correlations as colours, with `label` on the colour bar. `cluster` reorders the variables."""
+def heat_map(
+    correlations: Array, p_values: Array | None, names: Sequence[str], label: str, *, cluster: bool, limit: float = 1
+) -> style.Plot:
+    """Draw the correlations as colours, with `label` on the colour bar, which ends at ±`limit`.
+
+    `cluster` reorders the variables. Without `p_values` there are no stars.
+    """
     count = len(names)
     order = _clustered_order(correlations) if cluster else np.arange(count)
     correlations = correlations[np.ix_(order, order)]
-    p_values = p_values[np.ix_(order, order)]
+    tested = np.ones(correlations.shape) if p_values is None else p_values[np.ix_(order, order)]
     side = min(2.2 + 0.45 * count, 5.6)
     with style.panels(size=(side + 1, side)) as (figure, (axes,)):
-        image = axes.imshow(correlations, cmap="RdBu", vmin=-1, vmax=1, interpolation="nearest")
+        image = axes.imshow(correlations, cmap="RdBu", vmin=-limit, vmax=limit, interpolation="nearest")
         colour_bar = figure.colorbar(image, label=label, shrink=0.6)
         colour_bar.outline.set_visible(False)
         _name_variables(axes, [names[j] for j in order.tolist()])
         axes.spines[:].set_visible(False)
         if count <= _MOST_WITH_STARS:
-            _annotate_cells(axes, correlations, p_values)
+            _annotate_cells(axes, correlations, tested, limit)
+        if count <= _MOST_WITH_STARS and p_values is not None:
             axes.set_title(paper_string(apa.STARS_KEY), size=8)
     return figure
 
@@ -57,7 +63,7 @@ def _name_variables(axes: Axes, names: Sequence[str]) -> None:
     axes.set_yticks(range(len(labels)), labels, size=size)
 
 
-def _annotate_cells(axes: Axes, correlations: Array, p_values: Array) -> None:
+def _annotate_cells(axes: Axes, correlations: Array, p_values: Array, limit: float) -> None:
     """Write the stars in each cell below the diagonal, and the correlation too if there is room."""
     count = len(correlations)
     for i in range(count):
@@ -65,5 +71,5 @@ def _annotate_cells(axes: Axes, correlations: Array, p_values: Array) -> None:
             text = apa.stars(p_values[i, j])
             if count <= _MOST_WITH_NUMBERS:
                 text = f"{paper_string(apa.bounded(correlations[i, j]))}\n{text}".strip()
-            colour = "white" if abs(correlations[i, j]) > 0.6 else "black"
+            colour = "white" if abs(correlations[i, j]) > 0.6 * limit else "black"
             axes.text(j, i, text, ha="center", va="center", color=colour, size=7 if count <= 20 else 5, in_layout=False)

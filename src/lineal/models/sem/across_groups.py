@@ -77,7 +77,9 @@ def _released(members: Mapping[Key, Statement], thresholds: Mapping[str, int], o
     for text in options.partial:
         for key in (row.key for row in parse_parameters(text)):
             if key not in members:
-                raise LinealError(f"partial= names '{text}', which equal= does not hold equal. Check it, or leave it out.")
+                raise LinealError(
+                    f"partial= names '{text}', which equal= does not hold equal. Check it, or leave it out."
+                )
             if members[key].value is not None and not (key[0] in thresholds and not members[key].line):
                 raise LinealError(
                     f"partial= names '{text}', which is fixed. To release a first loading, put another indicator first."
@@ -87,7 +89,7 @@ def _released(members: Mapping[Key, Statement], thresholds: Mapping[str, int], o
 
 
 def _is_identified_by_ties(row: Statement, roles: Roles, thresholds: Mapping[str, int], options: Options) -> bool:
-    """Say whether a default of a later group can be free. For ordered variables this follows Wu and Estabrook (2016)."""
+    """Say whether a default of a later group can be free. Ordered variables follow Wu and Estabrook (2016)."""
     is_scale = row.op in ("~~", "~*~") and row.lhs == row.rhs
     if row.lhs in roles.latent:
         if row.op == "~1":

@@ -39,7 +39,9 @@ def ordered_names(ordered: Collection[str] | bool, roles: Roles) -> Collection[s
     return names
 
 
-def code_column(name: str, column: Numeric | Factor, *, is_dependent: bool, is_named: bool, needs_numbers: str) -> CodedColumn:
+def code_column(
+    name: str, column: Numeric | Factor, *, is_dependent: bool, is_named: bool, needs_numbers: str
+) -> CodedColumn:
     """Turn a column into numbers.
 
     `is_named` says whether the option `ordered` names it. `needs_numbers` is any option that rules out ordered ones.
@@ -57,7 +59,9 @@ def code_column(name: str, column: Numeric | Factor, *, is_dependent: bool, is_n
             return CodedColumn(scores, (), scoring_notes)
 
     if is_dependent and needs_numbers:
-        raise LinealError(f"'{name}' holds categories, and {needs_numbers} needs numbers. Convert it, or leave that out.")
+        raise LinealError(
+            f"'{name}' holds categories, and {needs_numbers} needs numbers. Convert it, or leave that out."
+        )
     factor = as_factor(column)
     factor = factor.with_levels(factor.used_levels())
     _check_categories(name, factor, is_ordered, is_dependent)

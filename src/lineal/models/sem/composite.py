@@ -110,13 +110,17 @@ def composite_reliability(estimator: Estimator[GroupPoint]) -> CompositeReliabil
         listed = named_listing(reversed_items, estimator.sample.labels)
         notes.append(say("An item that loads against the rest counts as reversed: {}.", listed))
     if isinstance(estimator, DiagonallyWeighted):
-        notes.append("For ordered items, ω is of the sum of their ranks (Green and Yang, 2009), and AVE is of their latent responses.")
+        notes.append(
+            "For ordered items, ω is of the summed ranks (Green and Yang, 2009), and AVE of the latent responses."
+        )
     if np.isnan(columns["omega"]).any():
         notes.append("A factor with both ordered and continuous items has no ω.")
     return CompositeReliability(columns, notes)
 
 
-def _shares(estimator: Estimator[GroupPoint], group: int, items: Array, signs: Array, common: Array) -> tuple[float, float]:
+def _shares(
+    estimator: Estimator[GroupPoint], group: int, items: Array, signs: Array, common: Array
+) -> tuple[float, float]:
     """Return ω and the AVE, given the part of the items' covariance matrix that their factor accounts for."""
     among = np.ix_(items, items)
     is_ordered = np.array(estimator.sample.levels)[items] > 0

@@ -29,10 +29,9 @@ def factor_scores(estimator: Estimator[GroupPoint]) -> pd.DataFrame:
     for group, model, implied in zip(estimator.sample.groups, estimator.models, estimator.implied, strict=True):
         if len(model.ordered):
             scores[group.positions] = _posterior_modes(model, estimator.theta, group.values)
-        elif model.has_means:
-            scores[group.positions] = implied.means[model.n_observed :] + _shifts(implied, implied.means, group.values)
         else:
-            scores[group.positions] = _shifts(implied, group.moments.means, group.values)
+            means = implied.means if model.has_means else group.moments.means
+            scores[group.positions] = implied.means[model.n_observed :] + _shifts(implied, means, group.values)
     return pd.DataFrame(scores, frame.index, factors)
 
 

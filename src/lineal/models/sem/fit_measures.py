@@ -4,7 +4,8 @@ import math
 
 import numpy as np
 
-from lineal.models.sem.baseline import FitTest, baseline_test, tests_as_if_complete
+from lineal.models.sem.as_if_complete import tests_as_if_complete
+from lineal.models.sem.baseline import FitTest, baseline_test
 from lineal.models.sem.estimation import Estimator
 from lineal.models.sem.likelihood_estimator import MaximumLikelihood
 from lineal.models.sem.options import Method

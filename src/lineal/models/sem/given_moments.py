@@ -44,7 +44,9 @@ def given_sample(data: Data, roles: Roles, options: Options) -> Sample:
         means = dict.fromkeys(sizes) if options.means is None else options.means
         for each in (matrices, means):
             if not isinstance(each, Mapping) or set(each) != set(sizes) or not 2 <= len(sizes) <= MOST_GROUPS:
-                raise LinealError(f"For 2 to {MOST_GROUPS} groups, give data, n= and any means= as dicts with the same keys.")
+                raise LinealError(
+                    f"For 2 to {MOST_GROUPS} groups, give data, n= and any means= as dicts with the same keys."
+                )
     elif isinstance(data, Mapping) and any(isinstance(each, pd.DataFrame) for each in data.values()):
         raise LinealError("The data has a matrix for each group. Give n= as a dict with the same keys.")
 

@@ -13,6 +13,7 @@ import pandas as pd
 from lineal.data.inputs import Data
 from lineal.display import apa
 from lineal.display.blocks import Block, Heading
+from lineal.display.columns import Meaning
 from lineal.display.result import Result
 from lineal.display.statements import Statement, labelled
 from lineal.display.tabulate import tabulate
@@ -33,7 +34,7 @@ from lineal.models.sem.wording import fit_statement, method_words, parameter_wor
 from lineal.numerics.distributions.tails import chisq_p_value
 from lineal.numerics.runtime.parallel import one_blas_thread
 from lineal.options import Names, as_list
-from lineal.prose import capitalised, either, join, paper_only, say, series
+from lineal.prose import either, join, paper_only, say, series
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
@@ -46,6 +47,12 @@ _STEPS: dict[str, o.Family] = {
     "strict": "residuals",
 }
 _MOST_CFI_DROP = 0.01  # This is Cheung and Rensvold's (2002) criterion.
+_MEANINGS: dict[str, Meaning] = {
+    **dict.fromkeys(("cfi", "rmsea", "srmr", "cfi_change", "rmsea_change"), "index"),
+    "chisq": "statistic",
+    "chisq_change": "statistic",
+    "df_change": "df",
+}
 _HEADINGS = {
     "model": paper_only("Model"),
     "chisq": "χ²",
@@ -104,7 +111,7 @@ class Invariance(Result):
             figures = say("ΔCFI = {}, ΔRMSEA = {}", *changes)
             if not math.isnan(row["chisq_change"]):
                 figures = say("{}, {}", apa.test("Δχ²", row["chisq_change"], row["p_value"], row["df_change"]), figures)
-            statements.append(labelled(f"{capitalised(self._title(row['model']))} invariance", figures, row["model"]))
+            statements.append(labelled(f"{self._title(row['model']).capitalize()} invariance", figures, row["model"]))
         return [*statements, Statement(self._verdict(rows))]
 
     def _title(self, step: str) -> str:
@@ -122,21 +129,15 @@ class Invariance(Result):
 
     def blocks(self) -> list[Block]:
         columns = {name: values for name, values in self._columns.items() if name not in ("tli", "aic", "bic")}
-        columns["model"] = [either(step, capitalised(self._title(step))) for step in self.fits]
-        indices = ("cfi", "rmsea", "srmr", "cfi_change", "rmsea_change")
-        table = tabulate(
-            columns,
-            _HEADINGS,
-            meanings={"chisq": "statistic", "chisq_change": "statistic", "df_change": "df"} | dict.fromkeys(indices, "index"),
-            notes=self.notes,
-        )
+        columns["model"] = [either(step, self._title(step).capitalize()) for step in self.fits]
+        table = tabulate(columns, _HEADINGS, meanings=_MEANINGS, notes=self.notes)
         return [Heading(say("Tests of measurement invariance")), table]
 
     def plot(self) -> "Figure":
         """Draw the CFI and the RMSEA at each step, with the fall in CFI that is usually tolerated."""
         from lineal.display.plots.invariance_steps import invariance_steps
 
-        steps = [capitalised(self._title(step)) for step in self.fits]
+        steps = [self._title(step).capitalize() for step in self.fits]
         return invariance_steps(steps, self._columns["cfi"], self._columns["rmsea"], _MOST_CFI_DROP)
 
 
@@ -206,7 +207,7 @@ def invariance(
 def _fitted_steps(
     syntax: Syntax, roles: Roles, sample: Sample, options: o.Options, released: list[Parameter]
 ) -> tuple[dict[str, StructuralModel], list[str]]:
-    """Return each step's fit, and the warnings with the steps that raised them. A step that adds nothing is left out."""
+    """Return each step's fit, and the warnings that the steps raised. A step that adds nothing is left out."""
     steps = dict(_STEPS)
     if any(sample.levels):
         _refuse_binary_items(roles, sample)

@@ -77,7 +77,9 @@ def _loaded_sample(data: Data, syntax: Syntax, roles: Roles, options: Options) -
             needs_numbers=options.needs_numbers,
         )
     with np.errstate(over="ignore", invalid="ignore"):  # Overflow is refused with the moments.
-        values = np.array([math.prod(coded[part].values for part in syntax.columns_of(name)) for name in roles.observed])
+        values = np.array(
+            [math.prod(coded[part].values for part in syntax.columns_of(name)) for name in roles.observed]
+        )
 
     groups = []
     members = {"": np.arange(len(positions))}
@@ -127,7 +129,9 @@ def _rows_with_values(used: ModelFrame, names: list[str]) -> tuple[Array, list[s
     notes: list[str] = []
     if n < used.n_rows:
         verb = "was" if used.n_rows - n == 1 else "were"
-        notes.append(say("{} of {} rows had none of the variables, and {} dropped.", used.n_rows - n, used.n_rows, verb))
+        notes.append(
+            say("{} of {} rows had none of the variables, and {} dropped.", used.n_rows - n, used.n_rows, verb)
+        )
     notes.append(say("Rows with missing values ({} of {}) were kept, assuming missingness at random.", n_incomplete, n))
     return used.positions[has_any], notes
 

@@ -88,7 +88,7 @@ class ModificationIndices(Result):
 
 def modification_indices(estimator: Estimator[GroupPoint]) -> ModificationIndices:
     """Test each parameter that is fixed, left out or held equal, unless freeing it would not be identified."""
-    point = estimator.point
+    point = replace(estimator.point, shares=estimator.sample.shares)
     information = point.summed(group.expected_hessian(entries) for group, entries in point.with_entries())
     bread = inverse_information(information[0])
     structure = estimator.structure
@@ -128,11 +128,12 @@ def _score_tests(estimator: Estimator[GroupPoint], group: int, rows: list[Statem
     """Return the indices, the expected changes and the standardised changes of some parameters in one group."""
     model = estimator.models[group]
     point = estimator.point.groups[group]
-    share = estimator.point.shares[group]
+    n = estimator.sample.n
     entries = entries_of(rows, estimator.structure.roles)
     together = entries.followed_by(model.free_entries)
-    information = share * point.expected_hessian(together)[0, : len(rows)]
-    gradient = share * point.gradient(together)[0, : len(rows)]
+    information = estimator.sample.shares[group] * point.expected_hessian(together)[0, : len(rows)]
+    # Least squares counts a group as n − 1 rows, and as in lavaan that reaches only the gradient.
+    gradient = estimator.point.shares[group] * estimator.multiplier / n * point.gradient(together)[0, : len(rows)]
 
     # Only the information that the free parameters do not already account for tests a new one.
     own = information.diagonal()
@@ -141,12 +142,14 @@ def _score_tests(estimator: Estimator[GroupPoint], group: int, rows: list[Statem
     change = gradient / np.where(left > _LEAST_NEW_INFORMATION * own, left, np.nan)
     std_change = standardised(entries, change, estimator.implied[group])
     std_change[entries.kinds == "~*~"] = np.nan
-    return np.array([estimator.multiplier * gradient * change, change, std_change])
+    return np.array([n * gradient * change, change, std_change])
 
 
 def _absent_parameters(table: list[Statement], roles: Roles) -> list[Statement]:
     """Return the loadings, covariances and paths that the model could have, and has not."""
-    present = {row.key for row in table} | {replace(row, lhs=row.rhs, op="~", rhs=row.lhs).key for row in table if row.op == "=~"}
+    present = {row.key for row in table} | {
+        replace(row, lhs=row.rhs, op="~", rhs=row.lhs).key for row in table if row.op == "=~"
+    }
     present |= {(row.rhs, "=~", row.lhs) for row in table if row.op == "~"}
     return [row for row in _possible_parameters(table, roles) if row.key not in present]
 

@@ -108,10 +108,14 @@ def _side_by_side(section: pd.DataFrame, op: str, labels: Labels, r_squared: "Ma
     shown_labels = [", ".join(filter(None, dict.fromkeys(each))) for each in all_labels]
     columns: list[Column] = []
     for name, rows in by_group.items():
-        stubs, *numbers = _table(rows.assign(label=shown_labels), op, labels, r_squared[name], _TESTED_IN_GROUPS).columns
+        stubs, *numbers = _table(
+            rows.assign(label=shown_labels), op, labels, r_squared[name], _TESTED_IN_GROUPS
+        ).columns
         columns = (columns or [stubs]) + [replace(column, spanner=apa.level_name(name)) for column in numbers]
     notes = [_FIXED_NOTE] if (section["std_error"] == 0).any() else []
     if op == "~":
         for name, rows in by_group.items():
-            notes.append(say("In the group {}, R² is {}.", apa.level_name(name), _shares(rows, labels, r_squared[name])))
+            notes.append(
+                say("In the group {}, R² is {}.", apa.level_name(name), _shares(rows, labels, r_squared[name]))
+            )
     return Table(columns, _SECTIONS[op], list(map(paper_only, notes)))

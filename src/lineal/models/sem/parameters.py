@@ -34,7 +34,7 @@ def parameter_name(term: str, group: int) -> str:
 
 @np.errstate(invalid="ignore", divide="ignore")
 def standardised(entries: Entries, values: Array, implied: Implied, first: int = 0) -> Array:
-    """Rescale parameters so that the variables from `first` on have unit variance. A covariance becomes a correlation."""
+    """Rescale parameters to unit variances of the variables from `first` on. A covariance becomes a correlation."""
     sds = np.sqrt(diagonals(implied.covariance))
     residual_sds = np.sqrt(np.abs(diagonals(implied.residual)))
     sds[..., :first] = residual_sds[..., :first] = 1
@@ -111,7 +111,7 @@ class Parameters:
         structure = self.estimator.structure
         if standardized or structure.syntax.definitions:
             return delta_errors(function, self.estimator.theta, self.estimator.vcov)
-        return np.sqrt(np.append(self.estimator.vcov.diagonal(), 0))[structure.free]
+        return np.sqrt(np.append(self.estimator.vcov.diagonal(), 0)).take(structure.free)
 
     def _columns(self, level: float, *, standardized: bool) -> dict[str, Array]:
         function = self.standardised if standardized else self.values
@@ -161,7 +161,9 @@ class Parameters:
 
         unestimated = self._unestimated_columns(first, second, standardized=standardized)
         missing = np.full(len(first) * len(groups), np.nan)
-        columns: dict[str, Any] = dict(zip(("group", "lhs", "op", "rhs", "label"), zip(*keys, strict=True), strict=True))
+        columns: dict[str, Any] = dict(
+            zip(("group", "lhs", "op", "rhs", "label"), zip(*keys, strict=True), strict=True)
+        )
         if len(groups) == 1:
             del columns["group"]
         for name, values in own_columns.items():

@@ -77,7 +77,10 @@ class MomentResiduals(Result):
             means = rows[rows["op"] == "~1"].set_index("lhs")["correlation"].round(10)
             if means.any():
                 columns.append(Numbers("Mean", means.reindex(self._names).tolist(), "statistic"))
-            blocks += [Heading(in_group(say("Residual correlations"), group)), Table(columns, notes=[_NOTE], is_rounded=True)]
+            blocks += [
+                Heading(in_group(say("Residual correlations"), group)),
+                Table(columns, notes=[_NOTE], is_rounded=True),
+            ]
         return blocks
 
     def plot(self, *, group: object = None) -> "Figure":

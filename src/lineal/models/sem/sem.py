@@ -170,7 +170,7 @@ def predictor_note(roles: Roles, sample: Sample) -> list[str]:
     incomplete = [name for name in roles.random if sample.has_gaps(roles.observed.index(name))]
     if not incomplete:
         return []
-    template = "As some values of {} are missing, the predictors were modelled as normal variables, so as to keep those rows."
+    template = "To keep the rows with no value for {}, the predictors were modelled as normal variables."
     return [say(template, named_listing(incomplete, sample.labels))]
 
 
@@ -185,8 +185,6 @@ def _improprieties(estimator: Estimator[GroupPoint]) -> list[str]:
             template = "The variance of {} is negative{}, so the solution is improper. The model may be wrong."
             reasons.append(say(template, named_listing(negative, estimator.sample.labels), group.where))
         elif np.linalg.eigvalsh(implied.residual / sds / sds[:, None])[0] < _LEAST_PROPER_EIGENVALUE:
-            template = (
-                "The estimated covariances are impossible{}, as with a correlation beyond 1. Merge factors that overlap."
-            )
+            template = "The estimated covariances are impossible{}, as with a correlation beyond 1. Merge factors that overlap."
             reasons.append(say(template, group.where))
     return reasons

@@ -6,8 +6,8 @@ from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field, replace
 
 from lineal.errors import LinealError, listing
-from lineal.models.sem.syntax import Operator, Statement, Syntax
 from lineal.models.sem.options import Options
+from lineal.models.sem.syntax import Operator, Statement, Syntax
 
 MOST_VARIABLES = 150
 
@@ -163,7 +163,9 @@ def _default_thresholds(thresholds: Mapping[str, int]) -> Iterator[Statement]:
             yield _default(name, "|", threshold)
 
 
-def _default_variances(rows: list[Statement], roles: Roles, thresholds: Mapping[str, int], options: Options) -> Iterator[Statement]:
+def _default_variances(
+    rows: list[Statement], roles: Roles, thresholds: Mapping[str, int], options: Options
+) -> Iterator[Statement]:
     """Yield the residual variances. They are free, but zero for an observed variable that alone measures one factor."""
     indicators = _right_sides(rows, "=~")
     sole_indicators = set()

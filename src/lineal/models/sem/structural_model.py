@@ -74,7 +74,7 @@ class StructuralModel(Fit):
 
     @property
     def vcov(self) -> pd.DataFrame:
-        """Return the covariance matrix of the free and the defined parameters, under the names that `hypothesis` takes."""
+        """Return the covariance matrix of the free and defined parameters, under the names that `hypothesis` takes."""
         estimates = self._parameters.estimates
         return pd.DataFrame(estimates.root @ estimates.root.T, list(estimates.names), list(estimates.names))
 
@@ -175,7 +175,7 @@ class StructuralModel(Fit):
         return None
 
     def _without_predictors(self, level: float = _LEVEL) -> pd.DataFrame:
-        """Return the tidy table without the moments of the variables that only predict, which are no part of the model."""
+        """Return the tidy table without the moments of the variables that only predict."""
         roles = self.estimator.structure.roles
         table = self.tidy(level=level)
         return table[~table["lhs"].isin(roles.exogenous + roles.random) | (table["op"] == ":=")]

@@ -72,7 +72,7 @@ class Statement:
     @property
     def text(self) -> str:
         """Return the parameter as a model would have it."""
-        return f"{self.lhs} {self.op} {self.rhs}".strip()
+        return f"{self.lhs} ~ 1" if self.op == "~1" else f"{self.lhs} {self.op} {self.rhs}"
 
     def apply(self, modifier: str | float) -> None:
         """Take a label or a value."""
@@ -250,7 +250,9 @@ def _apply_modifier(statement: Statement, modifier: Node) -> None:
     if modifier.calls("c") and modifier.children:
         entries = tuple(map(_label_or_value, modifier.children))
         if any(isinstance(entry, str) for entry in entries):  # Among labels, NA only means that there is none.
-            entries = tuple("" if child.text == "NA" else entry for child, entry in zip(modifier.children, entries, strict=True))
+            entries = tuple(
+                "" if child.text == "NA" else entry for child, entry in zip(modifier.children, entries, strict=True)
+            )
         statement.by_group += (entries,)
     elif modifier.calls("equal") and len(modifier.children) == 1 and modifier.children[0].kind == "string":
         statement.equal_to = modifier.children[0].value

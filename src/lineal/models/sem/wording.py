@@ -1,7 +1,7 @@
 """A structural model's parameters and fit, in words."""
 
 import math
-from collections.abc import Hashable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 import pandas as pd
@@ -18,7 +18,7 @@ from lineal.models.sem.parameters import parameter_name
 from lineal.numerics.sem.discrepancy import GroupPoint
 from lineal.prose import say
 
-Parameter = Mapping[Hashable, Any]  # This is a row of the tidy table.
+Parameter = Mapping[Any, Any]  # This is a row of the tidy table.
 
 _LEVEL = 0.95
 _METHODS: dict[Method, str] = {
@@ -54,7 +54,10 @@ def with_terms(tidy: pd.DataFrame) -> list[tuple[Parameter, str]]:
     """Return each row of a tidy table with its name, such as y~x, or y~x.g2 in the second group."""
     groups = list(dict.fromkeys(tidy.get("group", [""])))
     rows = tidy.to_dict("records")
-    return [(row, parameter_name(parameter_term(row), groups.index(row["group"]) if row.get("group") else 0)) for row in rows]
+    return [
+        (row, parameter_name(parameter_term(row), groups.index(row["group"]) if row.get("group") else 0))
+        for row in rows
+    ]
 
 
 def parameter_term(row: Parameter) -> str:

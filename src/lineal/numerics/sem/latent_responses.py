@@ -55,7 +55,7 @@ class LatentMoments:
         correlations = np.zeros(len(first)) if start is None else start.correlations.copy()
         tables = None
         if is_tabled.any():
-            ordered = np.flatnonzero(is_ordered)
+            ordered = np.flatnonzero(is_ordered).tolist()
             codes = np.array([y[j] for j in ordered], int)
             tables = PairTables(codes, np.array(levels)[ordered], [margins[j].parameters for j in ordered], weights)
             correlations[is_tabled] = tables.correlations(None if start is None else correlations[is_tabled])

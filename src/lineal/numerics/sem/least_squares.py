@@ -32,7 +32,7 @@ class DiagonalDiscrepancy(GroupDiscrepancy["DiagonalPoint"]):
 
     @cached_property
     def layout(self) -> Entries:
-        """Return what each statistic is. A threshold is less its variable's intercept, and a slope is a total effect."""
+        """Return what each statistic is. A threshold is less its intercept, and a slope is a total effect."""
         return _layout(self.model)
 
 
@@ -67,8 +67,7 @@ class DiagonalPoint(GroupPoint):
         self._variances[:, model.ordered] = diagonals(implied.covariance)[:, model.ordered]
 
         raw = np.empty(discrepancy.statistics.shape)
-        for kind, matrix in (("~", implied.total), ("~~", implied.covariance)):
-            rows = layout.rows[kind]
+        for rows, matrix in ((layout.rows["~"], implied.total), (layout.rows["~~"], implied.covariance)):
             raw[:, rows] = matrix[:, layout.targets[rows], layout.sources[rows]]
         raw[:, layout.rows["~1"]] = implied.means[:, layout.targets[layout.rows["~1"]]]
         raw[:, layout.rows["|"]] = -implied.means[:, layout.targets[layout.rows["|"]]]

@@ -43,7 +43,7 @@ class NormalLikelihood(GroupDiscrepancy["NormalPoint"]):
     def least_deviance(self) -> Array | float:
         """Return the saturated model's deviance for one row, without its constant."""
         if self.incomplete is not None:
-            return self.incomplete.log_determinant + self.incomplete.n_values - 2 * np.log(self.sds).sum()
+            return self.incomplete.log_determinant + self.incomplete.n_values - 2 * float(np.log(self.sds).sum())
         correlations = self.covariance / self.sds[:, None] / self.sds[:, :, None]
         return np.asarray(np.linalg.slogdet(correlations).logabsdet + self.model.n_observed)
 

@@ -71,19 +71,19 @@ class Saturated:
         return float(np.linalg.slogdet(self.covariance).logabsdet + of_gaps)
 
     @cached_property
-    def _information(self) -> Array:
+    def information(self) -> Array:
+        """Return one row's observed information about the `moment_pairs`."""
         return self._completed.moment_curvature(observed=True)
 
     @cached_property
-    def sandwich(self) -> Array:
-        """Return n times the covariance matrix of the estimated `moment_pairs`, without assuming normality."""
-        bread = inverse_information(self._information)
-        return np.asarray(bread @ self._completed.score_products() @ bread)
+    def score_products(self) -> Array:
+        """Return the covariance matrix of the rows' scores for the `moment_pairs`."""
+        return self._completed.score_products()
 
     def effective_parameters(self, *, with_means: bool) -> float:
-        """Return tr(A⁻¹B), for the information A and the scores' covariance B. Under normality it counts the moments."""
+        """Return tr(A⁻¹B), for the information A and the scores' covariance B. If normal, it counts the moments."""
         if not self.is_complete:
-            return float(np.sum(self._information * self.sandwich))
+            return float(np.sum(inverse_information(self.information) * self.score_products))
         assert self.patterns is not None
         centred = self.patterns.values - self.means
         distances = ((centred @ inverse_information(self.covariance)) * centred).sum(axis=1)
