@@ -40,6 +40,8 @@ if TYPE_CHECKING:
     from lineal.analysis.effects.marginal_effects import marginal_effects as marginal_effects
     from lineal.analysis.effects.simple_slopes import simple_slopes as simple_slopes
     from lineal.analysis.effects.turning_points import turning_points as turning_points
+    from lineal.analysis.imputation.impute import impute as impute
+    from lineal.analysis.imputation.patterns import missing_patterns as missing_patterns
     from lineal.analysis.inference.anova import anova as anova
     from lineal.analysis.inference.effect_sizes import effect_sizes as effect_sizes
     from lineal.analysis.inference.emmeans import emmeans as emmeans
@@ -49,6 +51,9 @@ if TYPE_CHECKING:
     from lineal.analysis.inference.standardize import standardize as standardize
     from lineal.analysis.inference.tukey import tukey_hsd as tukey_hsd
     from lineal.analysis.power.power import power as power
+    from lineal.analysis.scales.efa import efa as efa
+    from lineal.analysis.scales.pca import pca as pca
+    from lineal.analysis.scales.reliability import reliability as reliability
     from lineal.analysis.scales.score import score as score
     from lineal.analysis.selection.best_subsets import best_subsets as best_subsets
     from lineal.analysis.selection.forward_select import forward_select as forward_select
@@ -105,6 +110,7 @@ _HOMES = {
     "describe": "analysis.describe.describe",
     "dummy_code": "analysis.describe.dummy_code",
     "dunn_test": "analysis.classical.dunn",
+    "efa": "analysis.scales.efa",
     "durbin_watson": "analysis.diagnostics.durbin_watson",
     "effect_sizes": "analysis.inference.effect_sizes",
     "effects": "analysis.effects.effects",
@@ -120,6 +126,7 @@ _HOMES = {
     "glmer": "models.mixed.glmer",
     "hierarchical": "analysis.inference.hierarchical",
     "hypothesis": "analysis.inference.hypothesis",
+    "impute": "analysis.imputation.impute",
     "imputed": "data.imputed_layouts",
     "influence": "analysis.diagnostics.influence",
     "johnson_neyman": "analysis.effects.johnson_neyman",
@@ -133,13 +140,16 @@ _HOMES = {
     "markup": "reports.user_text",
     "mcnemar_test": "analysis.classical.mcnemar",
     "mediate": "models.mediation.mediate",
+    "missing_patterns": "analysis.imputation.patterns",
     "ncv_test": "analysis.diagnostics.ncv",
     "newey_west": "models.core.vcov_options",
     "oneway_test": "analysis.classical.oneway",
     "partial_cor": "analysis.describe.partial_cor",
+    "pca": "analysis.scales.pca",
     "power": "analysis.power.power",
     "read": "data.read",
     "relative_importance": "analysis.selection.relative_importance",
+    "reliability": "analysis.scales.reliability",
     "repeated_anova": "models.repeated.repeated_anova",
     "report": "reports.report",
     "ridge": "models.penalised.elastic_net",
@@ -176,10 +186,10 @@ if not TYPE_CHECKING:
         if name not in _HOMES:
             raise spellings.no_such_function(name, _HOMES)
         function = getattr(importlib.import_module(f"lineal.{_HOMES[name]}"), name)
-        checked = spellings.naming_our_options(function)
-        if checked is not function:
-            checked.__module__ = __name__  # This is where pickle will look for it.
-            checked.__name__ = checked.__qualname__ = name
+        parallel = importlib.import_module("lineal.numerics.runtime.parallel")
+        checked = parallel.on_one_blas_thread(spellings.naming_our_options(function))
+        checked.__module__ = __name__  # This is where pickle will look for it.
+        checked.__name__ = checked.__qualname__ = name
         return globals().setdefault(name, checked)
 
     def __dir__() -> list[str]:

@@ -40,6 +40,9 @@ _FUNCTIONS = {
     "aov_ez": "li.repeated_anova",
     "ezANOVA": "li.repeated_anova",
     "joint_tests": "li.emmeans(fit, term, by=).joint_tests()",
+    "avg_slopes": "li.marginal_effects",
+    "avg_comparisons": "li.marginal_effects",
+    "margins": "li.marginal_effects",
     "Anova": "li.anova(fit, type=2)",
     "drop1": "li.anova(fit, type=2)",
     "TukeyHSD": "li.tukey_hsd",
@@ -52,15 +55,27 @@ _FUNCTIONS = {
     "ranova": "fit.random_tests()",
     "lme": "li.lmer",
     "glmmTMB": "li.glmer",
+    "clm": "li.glm with family='ordinal'",
+    "polr": "li.glm with family='ordinal'",
+    "multinom": "li.glm with family='multinomial'",
+    "nominal_test": "li.check(fit).by_term",
+    "brant": "li.check(fit).by_term",
     "predict": "fit.predict(new)",
     "AIC": "fit.aic",
     "cor": "li.correlate",
+    **dict.fromkeys(("alpha", "omega", "cronbach_alpha"), "li.reliability"),
+    **dict.fromkeys(("fa", "factanal", "fa_parallel", "KMO", "cortest_bartlett"), "li.efa"),
+    **dict.fromkeys(("prcomp", "princomp", "principal"), "li.pca"),
+    "scoreItems": "li.score",
     "corAR1": "li.cor_ar1",
     "corCAR1": "li.cor_ar1",
     "corSymm": "li.cor_unstructured",
     "mmrm": "li.gls with correlation=li.cor_unstructured(...) and variance=li.var_ident(...)",
     "stepAIC": "li.step",
     "glmnet": "li.elastic_net",
+    "pool": "the model itself on imputed data, as in li.lm(formula, li.impute(data))",
+    "D1": "li.anova(smaller, larger) on fits of imputed data",
+    "as_mids": "li.imputed",
     "boot": "li.bootstrap",
     "read_csv": "li.read",
     "t": "li.t_test",
@@ -70,6 +85,8 @@ _FUNCTIONS = {
 _OPTIONS = {  # A dot is read as an underscore.
     "var_equal": "equal_var",
     "conf_level": "level",
+    "comparison": "compare",
+    "wts": "weighted",
     "newdata": "new",
     "p_adjust_method": "adjust",
     "p_adjust": "adjust",
@@ -85,10 +102,18 @@ _OPTIONS = {  # A dot is read as an underscore.
     "type": "scale",
     "REML": "method",
     "ddf": "df",
+    "ref": "reference",
+    "refLevel": "reference",
     "nAGQ": "quadrature",
     "re_form": "random",
     "sig_level": "alpha",
     "nsim": "simulations",
+    "nfactors": "factors",
+    "fm": "method",
+    "rotate": "rotation",
+    "cor": "correlation",
+    "n_iter": "simulations",
+    "keys": "items",
     **dict.fromkeys(("d", "f", "f2", "h", "r", "w"), "effect"),
 }
 _NEEDLESS = {
@@ -135,9 +160,7 @@ def naming_our_options(function: Callable[..., Any]) -> Callable[..., Any]:
 
     @functools.wraps(function)
     def checked(*arguments: Any, **options: Any) -> Any:
-        for name in options:
-            if name not in parameters:
-                raise UnknownOption(f"{name}= is not an option here. {_option_advice(name, parameters)}")
+        require_options(options, parameters)
         try:
             return function(*arguments, **options)
         except KindRefused as error:
@@ -145,6 +168,13 @@ def naming_our_options(function: Callable[..., Any]) -> Callable[..., Any]:
             raise
 
     return checked
+
+
+def require_options(given: Collection[str], known: Collection[str]) -> None:
+    """Refuse an option that is not known, with the name of the one to use."""
+    for name in given:
+        if name not in known:
+            raise UnknownOption(f"{name}= is not an option here. {_option_advice(name, known)}")
 
 
 def _option_advice(name: str, known: Collection[str]) -> str:

@@ -6,7 +6,9 @@ import typer
 
 import lineal as li
 from lineal.cli import describing, planning, repeated, scales
+from lineal.cli import margins as me
 from lineal.cli import options as o
+from lineal.cli.imputations import Impute, Imputed, Seed, completed, grouping
 from lineal.cli.messages import in_shell_syntax
 
 if TYPE_CHECKING:
@@ -49,6 +51,7 @@ def fit(
     correlation: o.Correlation = None,
     method: o.Method = None,
     theta: o.Theta = None,
+    reference: o.Reference = None,
     df: o.Df = None,
     quadrature: o.Quadrature = None,
     weights: o.Weights = None,
@@ -58,6 +61,14 @@ def fit(
     contrasts: o.Contrasts = None,
     anova: Annotated[int | None, typer.Option(min=1, max=3, help="Add the ANOVA table of this type.")] = None,
     check: Annotated[bool, typer.Option("--check", help="Add the checks of the model's assumptions.")] = False,
+    margins: me.Margins = False,
+    variable: me.Variable = None,
+    by: me.By = None,
+    at: me.At = None,
+    ratio: me.Ratio = False,
+    impute: Impute = None,
+    imputed: Imputed = None,
+    seed: Seed = None,
     read: o.Read = None,
     scheduler: o.Scheduler = None,
     form: o.Format = o.Form.text,
@@ -66,13 +77,14 @@ def fit(
     """Fit a model and print its summary."""
     model = o.fitted(
         formula,
-        o.source(data, read, scheduler),
+        completed(o.source(data, read, scheduler), impute, imputed, seed, [formula], grouping(cluster, correlation)),
         family=family,
         link=link,
         variance=variance,
         correlation=correlation,
         method=method,
         theta=theta,
+        reference=reference,
         df=df,
         quadrature=quadrature,
         weights=weights,
@@ -86,6 +98,11 @@ def fit(
         results.append(li.anova(model, type=cast("TestType", anova)))
     if check:
         results.append(li.check(model))
+    effects = me.marginal_effects(model, margins, variable, by, at, ratio)
+    if effects is not None and o.holds_one_table(form, output):
+        results[0] = effects
+    elif effects is not None:
+        results += o.with_plot(effects, "Average Marginal Effects", output)
     o.emit(results, form, output)
 
 
@@ -99,6 +116,7 @@ def compare(
     correlation: o.Correlation = None,
     method: o.Method = None,
     theta: o.Theta = None,
+    reference: o.Reference = None,
     df: o.Df = None,
     quadrature: o.Quadrature = None,
     weights: o.Weights = None,
@@ -106,6 +124,9 @@ def compare(
     vcov: o.Vcov = None,
     cluster: o.Cluster = None,
     full: Annotated[bool, typer.Option("--full", help="Give b, SE, β, the interval and p for each model.")] = False,
+    impute: Impute = None,
+    imputed: Imputed = None,
+    seed: Seed = None,
     read: o.Read = None,
     scheduler: o.Scheduler = None,
     form: o.Format = o.Form.text,
@@ -116,7 +137,7 @@ def compare(
 
     if len(formulas) < 2:
         raise typer.BadParameter("give at least two.", param_hint="FORMULAS")
-    table = o.source(data, read, scheduler)
+    table = completed(o.source(data, read, scheduler), impute, imputed, seed, formulas, grouping(cluster, correlation))
     fits = on_common_rows(
         [
             o.fitted(
@@ -128,6 +149,7 @@ def compare(
                 correlation=correlation,
                 method=method,
                 theta=theta,
+                reference=reference,
                 df=df,
                 quadrature=quadrature,
                 weights=weights,
@@ -139,8 +161,7 @@ def compare(
         ]
     )
     results: list[Any] = [li.table(*fits, layout="full" if full else "compact")]
-    holds_one_table = form == o.Form.csv or (output or "").endswith(".csv")
-    if not holds_one_table:
+    if not o.holds_one_table(form, output):
         try:
             results.append(li.anova(*fits))
         except li.LinealError as error:
@@ -160,14 +181,20 @@ def mediate(
     moderator: Annotated[str | None, typer.Option(help="A column that moderates a stage.")] = None,
     stage: Annotated[str, typer.Option(help="first, second or both.")] = "first",
     bootstrap: Annotated[int, typer.Option(min=0, help="Replicates; 0 for Sobel's intervals.")] = 5000,
-    seed: Annotated[int | None, typer.Option(min=0, help="Fixes the resampling.")] = None,
+    seed: Annotated[int | None, typer.Option(min=0, help="Fixes the resampling, and any imputations.")] = None,
+    impute: Impute = None,
+    imputed: Imputed = None,
     read: o.Read = None,
     form: o.Format = o.Form.text,
     output: o.Output = None,
 ) -> None:
     """Split an effect into its direct and indirect parts. A document gets the diagram too."""
+    if impute and moderator:
+        raise li.LinealError(
+            "--impute would flatten the moderator's interaction. Impute with that formula first, and use --imputed."
+        )
     result = li.mediate(
-        o.source(data, read),
+        completed(o.source(data, read), impute, imputed, seed if impute else None),
         x=x,
         m=m,
         y=y,
@@ -194,12 +221,16 @@ def report(
     correlation: o.Correlation = None,
     method: o.Method = None,
     theta: o.Theta = None,
+    reference: o.Reference = None,
     df: o.Df = None,
     quadrature: o.Quadrature = None,
     weights: o.Weights = None,
     subset: o.Subset = None,
     vcov: o.Vcov = None,
     cluster: o.Cluster = None,
+    impute: Impute = None,
+    imputed: Imputed = None,
+    seed: Seed = None,
     read: o.Read = None,
     scheduler: o.Scheduler = None,
     form: o.Format = o.Form.text,
@@ -207,13 +238,14 @@ def report(
     """Write the whole analysis of a model: results, tables, plots and checks."""
     model = o.fitted(
         formula,
-        o.source(data, read, scheduler),
+        completed(o.source(data, read, scheduler), impute, imputed, seed, [formula], grouping(cluster, correlation)),
         family=family,
         link=link,
         variance=variance,
         correlation=correlation,
         method=method,
         theta=theta,
+        reference=reference,
         df=df,
         quadrature=quadrature,
         weights=weights,
