@@ -17,6 +17,9 @@ SHAPES = {"100 rows": (100, 5), "1e4 rows": (10_000, 5), "1e6 rows": (1_000_000,
 SMALL, NARROW = ("100 rows", "1e4 rows"), ("100 rows", "1e4 rows", "1e6 rows")
 NOT_LONG = (*SMALL, "2,000 × 100")
 SEM = "x2 ~ a*x1; y ~ b*x2 + x1; ab := a*b"
+CFA = "f =~ x1 + x2 + x3 + x4 + x5"
+CURVE = "i =~ 1*x1 + 1*x2 + 1*x3 + 1*x4; s =~ 0*x1 + 1*x2 + 2*x3 + 3*x4"
+STEPS = "c('', 'loadings', 'intercepts', 'residuals')"
 
 # Name: lineal's call on the shared objects, R's, and the shapes at which R finishes in reasonable time.
 CALLS = {
@@ -78,6 +81,13 @@ CALLS = {
         NOT_LONG,
     ),
     "sem": (lambda s: li.sem(SEM, s.d), f"lavaan::sem('{SEM}', d)", NARROW),
+    "cfa": (lambda s: li.cfa(CFA, s.d, estimator="MLR"), f"lavaan::cfa('{CFA}', d, estimator = 'MLR')", NARROW),
+    "growth": (lambda s: li.growth(CURVE, s.d), f"lavaan::growth('{CURVE}', d)", NARROW),
+    "invariance": (
+        lambda s: li.invariance(CFA, s.d, group="two").tidy(),
+        f"for (k in 1:4) lavaan::cfa('{CFA}', d, group = 'two', group.equal = {STEPS}[1:k])",
+        NARROW,
+    ),
     "mediate": (
         lambda s: li.mediate(s.d, x="x1", m="x2", y="y", bootstrap=1000),
         "boot::boot(cbind(1, d$x1, d$x2, d$y), function(z, i) .lm.fit(z[i, 1:2], z[i, 3])$coefficients[2] *"

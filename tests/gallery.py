@@ -79,6 +79,24 @@ def five_factors():
     return li.sem("\n".join(lines), traits())
 
 
+TWO_FACTORS = "Agreeable =~ q1 + q2 + q3; Neurotic =~ q4 + q5 + q6"
+
+
+@cache
+def two_traits():
+    source = li.dataset("bfi")[:600]
+    source["gender"] = pd.Categorical.from_codes(source["gender"] - 1, ["Men", "Women"])
+    items = {"A2": "Asks after others", "A3": "Comforts others", "A5": "Puts people at ease"}
+    items |= {"N1": "Angers easily", "N2": "Is easily irritated", "N3": "Has mood swings"}
+    return labelled(source, items | {"gender": "Gender", "education": "Education"})
+
+
+@cache
+def grouped_factors():
+    options = {"group": "q7", "equal": ["loadings", "intercepts"], "estimator": "MLR", "missing": "fiml"}
+    return li.sem(TWO_FACTORS + "; Neurotic ~ Agreeable + q8", two_traits(), **options)
+
+
 def weight():
     return li.lm("q1 ~ q3 + q4 + q5 + q6", births())
 
@@ -172,6 +190,11 @@ RESULTS = {
     "elastic_net": lambda: li.elastic_net("q1 ~ .", cars(), alpha=np.linspace(0.1, 1, 10), seed=1),
     "sem": five_factors,
     "paths": path_model,
+    "sem of groups": grouped_factors,
+    "modification indices": lambda: grouped_factors().modification_indices(),
+    "residuals of a sem": lambda: grouped_factors().residuals(),
+    "reliability of factors": lambda: grouped_factors().reliability(),
+    "invariance": lambda: li.invariance(TWO_FACTORS, two_traits(), group="q7", partial="q5 ~ 1"),
     "sem comparison": lambda: li.anova(path_model(), li.sem("q2 ~ q3; q1 ~ q2 + 0*q3", cars())),
     "mediate": lambda: li.mediate(cars(), x="q4", m=["q2", "q3"], y="q1", covariates="q5", bootstrap=200, seed=1),
     "moderated mediation": lambda: li.mediate(births(), x="q3", m="q5", y="q1", moderator="q6", bootstrap=200, seed=1),

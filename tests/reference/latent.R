@@ -73,9 +73,12 @@ for (name in names(models)) {
   names(f) <- gsub(".", "_", sub("ci.upper", "high", sub("ci.lower", "low", names(f))), fixed = TRUE)
   keep(paste("glance", name), as.list(f))
   if (name %in% c("plain", "scalar", "fiml", "ordinal", "ordinal_scalar")) {
-    i <- subset(modindices(fit), mi > 0.01 & lhs != "age")
+    i <- subset(modindices(fit), mi > 0.01 & lhs != "age" & op != "~*~")
     keep(paste("freed", name), list(key = keys(fit, i)))
     keep(paste("indices", name), list(statistic = i$mi, change = i$epc))
+  }
+  # Scores of ordered items in later groups are checked against the posterior itself.
+  if (name %in% c("plain", "scalar", "fiml", "ordinal")) {
     scores <- lavPredict(fit, assemble = TRUE, append.data = FALSE)
     if (is.null(m$options$group)) scores <- as.data.frame(unclass(scores))
     keep(paste("scores", name), list(N = head(na.omit(scores$N), 30)))

@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING, Annotated, Any, cast
 import typer
 
 import lineal as li
-from lineal.cli import describing, planning, repeated, scales
+from lineal.cli import describing, latent, planning, repeated, scales
 from lineal.cli import margins as me
 from lineal.cli import options as o
 from lineal.cli.imputations import Impute, Imputed, Seed, completed, grouping
@@ -39,6 +39,7 @@ app.add_typer(describing.app)
 app.add_typer(repeated.app)
 app.add_typer(planning.app)
 app.add_typer(scales.app)
+app.add_typer(latent.app)
 
 
 @app.command()

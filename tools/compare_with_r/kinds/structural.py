@@ -60,6 +60,60 @@ def sem(draw: Draw) -> Analysis:
     return Analysis(ours, r, LAVAAN_TOLERANCE, {"chisq": 1e-8})
 
 
+def _add_groups_and_gaps(draw: Draw, *, gaps: bool) -> None:
+    _add_items(draw)
+    draw.data["half"] = draw.rng.choice(["one", "other"], len(draw.data))
+    if gaps:
+        for i in range(2, 7):
+            draw.data[f"i{i}"] = draw.data[f"i{i}"].mask(draw.chance(0.7) & (draw.rng.random(len(draw.data)) < 0.08))
+
+
+@kind
+def cfa(draw: Draw) -> Analysis:
+    model = draw.pick(*MODELS[5:], "f =~ i1 + i2 + i3; g =~ i4 + i5 + i6")
+    estimator, missing = draw.pick("ML", "MLR"), draw.pick("listwise", "fiml")
+    equal = draw.pick(None, None, [], ["loadings"], ["loadings", "intercepts"], ["loadings", "residuals"])
+    grouping = {} if equal is None else {"group": "half", "equal": equal}
+    _in_plain_units(draw)
+    _add_groups_and_gaps(draw, gaps=True)
+
+    def ours() -> dict:
+        fit = li.cfa(model, draw.data, estimator=estimator, missing=missing, **grouping)
+        return dict(fit.glance()) | dict(fit.tidy().query("std_error > 0 and op == '=~'"))
+
+    groups = "" if equal is None else f", group = 'half', group.equal = {to_r(['', *equal])}"
+    r = f"""m <- lavaan::cfa({to_r(model)}, d, estimator = '{estimator}', missing = '{missing}'{groups})
+    {FITTED}
+    excuse_if(lavaan::lavInspect(m, 'ntotal') < 40 * lavaan::lavInspect(m, 'ngroups'), "too few rows for factors")
+    p <- subset(p, se > 0 & op == '=~')
+    f <- as.list(lavaan::fitMeasures(m))
+    list(estimate = p$est, std_error = p$se, std_all = p$std.all, n = f$ntotal, df = f$df, chisq = f$chisq, cfi = f$cfi,
+         chisq_scaled = f$chisq.scaled, cfi_robust = f$cfi.robust, srmr = f$srmr, aic = f$aic)"""
+    return Analysis(ours, r, LAVAAN_TOLERANCE, {"chisq": 1e-6, "srmr": 1e-5})
+
+
+@kind
+def invariance(draw: Draw) -> Analysis:
+    model = "f =~ i1 + i2 + i3; g =~ i4 + i5 + i6"
+    estimator, missing = draw.pick("ML", "MLR"), draw.pick("listwise", "fiml")
+    partial = draw.pick([], ["i3 ~ 1"], ["f =~ i2", "i5 ~~ i5"])
+    _add_groups_and_gaps(draw, gaps=draw.chance(0.5))
+    r = f"""excuse_if(nrow(d) < 80, "too few rows for factors")
+    fits <- lapply(1:4, function(k) {{
+      m <- lavaan::cfa({to_r(model)}, d, group = 'half', estimator = '{estimator}', missing = '{missing}',
+        group.equal = c('', 'loadings', 'intercepts', 'residuals')[1:k], group.partial = {to_r(["", *partial])})
+      {FITTED}
+      m
+    }})
+    t <- do.call(lavaan::lavTestLRT, c(fits, list(model_names = letters[1:4])))
+    list(df = t$Df, aic = t$AIC, chisq_change = t[['Chisq diff']])"""
+    return Analysis(
+        lambda: li.invariance(model, draw.data, group="half", estimator=estimator, missing=missing, partial=partial),
+        r,
+        LAVAAN_TOLERANCE,
+    )
+
+
 @kind
 def mediate(draw: Draw) -> Analysis:
     _in_plain_units(draw)

@@ -30,11 +30,13 @@ class _Weights(NamedTuple):
     whole: float
 
     @classmethod
-    def of(cls, moments: Saturated, is_modelled: Array, *, is_robust: bool) -> "_Weights":
+    def of(cls, moments: Saturated, is_modelled: Array, of_predictors: Array, *, is_robust: bool) -> "_Weights":
         among = np.ix_(is_modelled, is_modelled)
         information = moments.information[among]
         scores = moments.score_products[among] if is_robust else information
-        complete = moment_information(inverse_information(moments.covariance))[among]
+        # As in lavaan, the predictors' own moments have no weight, even where they are modelled.
+        weights = moment_information(inverse_information(moments.covariance))
+        complete = np.where(of_predictors | of_predictors[:, None], 0, weights)[among]
         inverse = inverse_information(information)
         crossed = scores @ inverse @ complete
         return cls(information, scores, complete, crossed, float(np.sum(inverse * crossed)))
@@ -55,13 +57,14 @@ def tests_as_if_complete(estimator: MaximumLikelihood) -> tuple[FitTest, FitTest
     p = estimator.models[0].n_observed
     blocks = baseline_blocks(estimator)
     is_modelled = ~_is_within([estimator.models[0].exogenous], p)
+    of_predictors = _is_within([slice(len(estimator.structure.roles.outcomes), None)], p)
     in_baseline = _is_within(blocks, p)[is_modelled]
     projected = []
     whole = 0.0
     baseline_statistic = 0.0
     baseline_fitted = 0.0
     for group, (point, entries) in zip(estimator.sample.groups, estimator.point.with_entries(), strict=True):
-        weights = _Weights.of(group.moments, is_modelled, is_robust=estimator.is_robust)
+        weights = _Weights.of(group.moments, is_modelled, of_predictors, is_robust=estimator.is_robust)
         whole += weights.whole
         jacobian = point.directions(entries).jacobian()[:, is_modelled]
         projected.append([jacobian.mT @ matrix @ jacobian for matrix in weights.matrices])

@@ -183,9 +183,8 @@ def invariance(
     if not roles.latent:
         raise LinealError("invariance is about factors, and the model has none. Define one with =~.")
     released = [row for text in as_list(partial) for row in parse_parameters(text)]
-    with one_blas_thread:
-        sample = load_sample(data, syntax, roles, options)
-        fits, warnings = _fitted_steps(syntax, roles, sample, options, released)
+    sample = load_sample(data, syntax, roles, options)
+    fits, warnings = _fitted_steps(syntax, roles, sample, options, released)
     for message in warnings:
         warn(message)
 

@@ -22,7 +22,6 @@ from lineal.models.sem.specification import Roles, roles_in
 from lineal.models.sem.structural_model import StructuralModel
 from lineal.models.sem.syntax import Syntax, parse_model
 from lineal.numerics.distributions.resampling import chosen_seed, without_failures
-from lineal.numerics.runtime.parallel import one_blas_thread
 from lineal.numerics.sem.discrepancy import GroupPoint
 from lineal.options import Names, as_list
 from lineal.prose import say, series
@@ -99,8 +98,7 @@ def sem(
     )
     syntax = parse_model(model)
     roles = roles_in(syntax)
-    with one_blas_thread:
-        return fit_structure(syntax, roles, load_sample(data, syntax, roles, options), options)
+    return fit_structure(syntax, roles, load_sample(data, syntax, roles, options), options)
 
 
 def cfa(model: str, data: Data, **options: Any) -> StructuralModel:
@@ -117,7 +115,7 @@ def growth(model: str, data: Data, **options: Any) -> StructuralModel:
     """Fit a latent growth curve: a `sem` whose factors have free means, and their indicators intercepts of zero.
 
     >>> weeks = li.dataset("sleepstudy").pivot(index="Subject", columns="Days", values="Reaction").add_prefix("d")
-    >>> fit = li.growth("i =~ 1*d0 + 1*d3 + 1*d6 + 1*d9; s =~ 0*d0 + 3*d3 + 6*d6 + 9*d9", weeks)
+    >>> fit = li.growth("i =~ 1*d1 + 1*d3 + 1*d5 + 1*d7; s =~ 1*d1 + 3*d3 + 5*d5 + 7*d7", weeks)
     >>> fit.tidy().query("lhs == 's' and op == '~1'")["estimate"].round(1).item()
     10.2
     """
@@ -185,6 +183,8 @@ def _improprieties(estimator: Estimator[GroupPoint]) -> list[str]:
             template = "The variance of {} is negative{}, so the solution is improper. The model may be wrong."
             reasons.append(say(template, named_listing(negative, estimator.sample.labels), group.where))
         elif np.linalg.eigvalsh(implied.residual / sds / sds[:, None])[0] < _LEAST_PROPER_EIGENVALUE:
-            template = "The estimated covariances are impossible{}, as with a correlation beyond 1. Merge factors that overlap."
+            template = (
+                "The estimated covariances are impossible{}, as with a correlation beyond 1. Merge similar factors."
+            )
             reasons.append(say(template, group.where))
     return reasons

@@ -114,7 +114,7 @@ class StructuralModel(Fit):
 
         >>> fit = li.cfa("agree =~ A1 + A2 + A3 + A4 + A5", li.dataset("bfi"))
         >>> float(fit.residuals().tidy()["correlation"].abs().max().round(2))
-        0.1
+        0.09
         """
         from lineal.models.sem.residuals import moment_residuals
 
@@ -124,7 +124,7 @@ class StructuralModel(Fit):
         """Return each factor's composite reliability and its average variance extracted.
 
         >>> li.cfa("agree =~ A2 + A3 + A4 + A5", li.dataset("bfi")).reliability().apa("agree")
-        'ω = .72, AVE = .39'
+        'ω = .72, AVE = .40'
         """
         from lineal.models.sem.composite import composite_reliability
 
