@@ -31,7 +31,7 @@ R_NAMES = {"equal": "group.equal", "std_lv": "std.lv"}
 
 
 def design(seed):
-    """Return a model, its options and its data. Items may be weak, reversed, in any units, or given wrong intercepts."""
+    """Return a model, its options and its data. Items may be weak, reversed, in any units, or have wrong means."""
     rng = np.random.default_rng(seed)
     n = int(rng.choice([80, 150, 400, 1500]))
     n_factors = int(rng.integers(1, 5))

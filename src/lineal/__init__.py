@@ -87,6 +87,7 @@ if TYPE_CHECKING:
     from lineal.models.sem.sem import cfa as cfa
     from lineal.models.sem.sem import growth as growth
     from lineal.models.sem.sem import sem as sem
+    from lineal.models.survey.survey import survey as survey
     from lineal.reports.report import report as report
     from lineal.reports.table import table as table
     from lineal.reports.user_text import markup as markup
@@ -164,6 +165,7 @@ _HOMES = {
     "simple_slopes": "analysis.effects.simple_slopes",
     "standardize": "analysis.inference.standardize",
     "step": "analysis.selection.step",
+    "survey": "models.survey.survey",
     "t_test": "analysis.classical.t_test",
     "table": "reports.table",
     "table_one": "analysis.describe.table_one",

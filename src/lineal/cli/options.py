@@ -45,7 +45,9 @@ Family = Annotated[
 ]
 Reference = Annotated[str | None, typer.Option(help="The reference outcome of a multinomial model.")]
 Link = Annotated[str | None, typer.Option(help="The glm's link, such as probit or log.")]
-Weights = Annotated[str | None, typer.Option(help="A column or expression of weights.")]
+Weights = Annotated[
+    str | None, typer.Option(help="A column or expression of precision weights. Sampling weights go in --survey.")
+]
 Vcov = Annotated[str | None, typer.Option(help="Robust errors: HC0, HC1, HC2, HC3, or NW for rows in order of time.")]
 Cluster = Annotated[str | None, typer.Option(help="A column by which to cluster the errors; a+b for two ways.")]
 Scheduler = Annotated[

@@ -13,6 +13,7 @@ import pandas as pd
 from lineal.data.columns import Factor, Numeric
 from lineal.data.convert import to_column
 from lineal.data.doubts import Doubt, has_doubted_codes, standing_doubt
+from lineal.data.sampling import Sampling
 from lineal.errors import LinealError, no_such_column
 from lineal.numerics.arrays import Array
 
@@ -33,9 +34,11 @@ class Frame:
         labels: The variable labels, by column.
         left_out: Sentences on doubtful columns that an analysis of all the columns passed over.
         n_copies: How many imputations of the same rows it holds, one below another.
+        sampling: The design by which the rows were drawn, if they are a survey's.
     """
 
     n_copies = 1
+    sampling: Sampling | None = None
 
     def __init__(
         self, table: pd.DataFrame, attrs: Mapping[Any, Any] | None = None, *, shared: bool = True, is_part: bool = False

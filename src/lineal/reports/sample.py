@@ -7,6 +7,7 @@ import pandas as pd
 from lineal.analysis.describe.correlate import correlate
 from lineal.analysis.describe.table_one import table_one
 from lineal.data.frame import Frame
+from lineal.data.survey import SurveyFrame
 from lineal.display.blocks import Block, Table
 from lineal.formula.design import response_column
 from lineal.models.core.capabilities import BinaryOutcome
@@ -20,6 +21,9 @@ _MOST_DESCRIBED = 30
 
 def sample_tables(fit: Model, grid: Grid) -> list[Block]:
     """Describe the rows used: the numeric columns with their correlations, and the categories."""
+    if fit.problem.sampling is not None:
+        weighted = table_one(SurveyFrame(Frame(_used_data(fit, grid)), None, fit.problem.sampling))
+        return [block for block in weighted.blocks() if isinstance(block, Table)]
     notes = []
     if grid.observed.weights is not None:
         notes.append("These figures are unweighted.")

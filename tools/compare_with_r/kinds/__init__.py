@@ -18,6 +18,7 @@ from kinds import (
     scales,
     selection,
     structural,
+    surveys,
 )
 
 __all__ = [
@@ -38,4 +39,5 @@ __all__ = [
     "scales",
     "selection",
     "structural",
+    "surveys",
 ]

@@ -67,6 +67,15 @@ class ContingencyTable:
         return int(self.counts.sum())
 
     @property
+    def amounts(self) -> Array:
+        """What percentages and tests are made from. They are the counts, unless the rows have weights."""
+        return self.counts
+
+    @property
+    def expected_if_independent(self) -> Array:
+        return expected_if_independent(self.amounts)
+
+    @property
     def is_two_way(self) -> bool:
         return self.counts.ndim == 2
 
@@ -110,12 +119,23 @@ class ContingencyTable:
         return figure
 
 
+def expected_if_independent(observed: Array) -> Array:
+    """Return the two-way table that has the same margins and no association."""
+    row_totals = observed.sum(axis=1)
+    column_shares = observed.sum(axis=0) / observed.sum()
+    return np.outer(row_totals, column_shares)
+
+
 def read_table(x: str | ArrayLike, y: ArrayLike | Data, data: Data) -> ContingencyTable:
     """Return the table that a test's arguments give.
 
     They are a formula ("~ a + b", "count ~ a + b" or "~ a") and data, one or two arrays of categories, or counts.
     """
-    table = counted_table(x, y, data)
+    return checked_table(counted_table(x, y, data))
+
+
+def checked_table(table: ContingencyTable) -> ContingencyTable:
+    """Return a table without its empty rows and columns, or refuse it if a variable is constant."""
     if table.is_two_way:
         table = _without_empty_categories(table)
     for name, levels in zip(table.names, table.levels, strict=True):
@@ -127,10 +147,10 @@ def read_table(x: str | ArrayLike, y: ArrayLike | Data, data: Data) -> Contingen
 def counted_table(x: str | ArrayLike, y: ArrayLike | Data, data: Data) -> ContingencyTable:
     """Return the same table with any empty categories, and without asking that its variables vary."""
     if isinstance(x, str):
-        return _cross_tabulate(formula_model(x, y, data))
+        return cross_tabulate(formula_model(x, y, data))
     refuse_data_without_formula(data)
     if y is not None:
-        return _cross_tabulate(model_frame_of_arrays(x, y))
+        return cross_tabulate(model_frame_of_arrays(x, y))
     if np.ndim(x) == 1:
         return _one_way_table(as_series(x, "x"))
     return _table_of_counts(x)
@@ -141,7 +161,7 @@ def _one_way_table(series: "pd.Series[Any]") -> ContingencyTable:
     if series.dtype.kind in "fiu":
         return _table_of_counts(series)
     name = str(series.name or "x")
-    return _cross_tabulate(formula_model(f"~ {quoted(name)}", {name: series}, None))
+    return cross_tabulate(formula_model(f"~ {quoted(name)}", {name: series}, None))
 
 
 def _without_empty_categories(table: ContingencyTable) -> ContingencyTable:
@@ -184,7 +204,7 @@ def _table_of_counts(given: Any) -> ContingencyTable:
     return ContingencyTable(counts, [row_name, column_name], [row_levels, column_levels], notes=[])
 
 
-def _cross_tabulate(model: ModelFrame) -> ContingencyTable:
+def cross_tabulate(model: ModelFrame) -> ContingencyTable:
     """Count the rows in each cell of the formula's variables. A response gives the frequency of each row."""
     factors = model_factors(model)
     response = model.terms.formula.response

@@ -15,6 +15,7 @@ from lineal.data.extending import with_columns
 from lineal.data.frame import Frame
 from lineal.data.imputed import Imputed
 from lineal.data.inputs import Data, as_frame
+from lineal.data.kinds import DataKind
 from lineal.errors import LinealError, counted, require_choice, warnings_noted
 from lineal.numerics.arrays import Array
 
@@ -45,6 +46,8 @@ def score(
         if isinstance(data, Imputed):
             scored = data.apply(partial(scoring.added_to, imputed_rows=cache(data.filled_rows)))
             return replace(scored, source_code=scoring.code(data.source_code))
+        if isinstance(data, DataKind):
+            return data.apply(scoring.added_to)
         return scoring.added_to(data)
 
 
