@@ -208,6 +208,8 @@ RESULTS = {
     "elastic_net": lambda: li.elastic_net("q1 ~ .", cars(), alpha=np.linspace(0.1, 1, 10), seed=1),
     "sem": five_factors,
     "paths": path_model,
+    "cfa of ordered items": lambda: li.cfa("Neurotic =~ q4 + q5 + q6 + q1", two_traits(), ordered=["q4", "q5"]),
+    "growth curve": lambda: li.growth("Level =~ 1*q4 + 1*q5 + 1*q6", two_traits()),
     "sem of groups": grouped_factors,
     "modification indices": lambda: grouped_factors().modification_indices(),
     "residuals of a sem": lambda: grouped_factors().residuals(),

@@ -23,7 +23,7 @@ from lineal.models.core.building import PerRow
 from lineal.models.sem import options as o
 from lineal.models.sem.across_groups import family_of, family_words
 from lineal.models.sem.comparison import difference_notes, difference_statistic
-from lineal.models.sem.loading import load_sample
+from lineal.models.sem.loading import load_sample, require_plain_data
 from lineal.models.sem.sample import Sample
 from lineal.models.sem.sem import fit_structure, group_note, predictor_note
 from lineal.models.sem.specification import Roles, roles_in
@@ -164,6 +164,7 @@ def invariance(
     >>> table["df"].tolist()
     [4, 7, 10, 14]
     """
+    require_plain_data(data)
     if group is None and not isinstance(n, Mapping):
         raise LinealError("invariance compares groups. Name their column with group=.")
     if n is not None and means is None:

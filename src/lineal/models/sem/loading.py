@@ -27,13 +27,15 @@ from lineal.numerics.sem.saturated import Saturated
 from lineal.prose import say
 
 
+def require_plain_data(data: Data) -> None:
+    """Refuse imputed and survey data."""
+    if isinstance(data, DataKind):
+        raise KindRefused(data.refusal("This") + ' To keep the rows with missing values, use missing="fiml".')
+
+
 def load_sample(data: Data, syntax: Syntax, roles: Roles, options: Options) -> Sample:
     """Read the model's observed variables from the data, whether that is a table, a stream or a covariance matrix."""
-    if isinstance(data, DataKind):
-        raise KindRefused(
-            "A structural equation model takes neither imputed nor survey data. For missing values, give it the "
-            'original table and missing="fiml".'
-        )
+    require_plain_data(data)
     if options.n is not None:
         return given_sample(data, roles, options)
     source = as_source(data)

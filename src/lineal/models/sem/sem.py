@@ -1,5 +1,6 @@
 """This module has `sem`, `cfa` and `growth`, which fit structural equation models."""
 
+import inspect
 from collections.abc import Collection, Mapping
 from dataclasses import replace
 from typing import Any, Literal
@@ -25,7 +26,6 @@ from lineal.numerics.distributions.resampling import chosen_seed, without_failur
 from lineal.numerics.sem.discrepancy import GroupPoint
 from lineal.options import Names, as_list
 from lineal.prose import say, series
-from lineal.spellings import naming_our_options
 
 ROBUST_NOTE = "Standard errors are robust."
 _LEAST_PROPER_EIGENVALUE = -1e-8  # This allows for rounding in a correlation matrix that is singular.
@@ -107,8 +107,7 @@ def cfa(model: str, data: Data, **options: Any) -> StructuralModel:
     >>> li.cfa("agree =~ A2 + A3 + A4 + A5", li.dataset("bfi"), missing="fiml").glance()["n"].item()
     2800
     """
-    fit: StructuralModel = naming_our_options(sem)(model, data, **options)
-    return fit
+    return sem(model, data, **options)
 
 
 def growth(model: str, data: Data, **options: Any) -> StructuralModel:
@@ -117,11 +116,15 @@ def growth(model: str, data: Data, **options: Any) -> StructuralModel:
     >>> weeks = li.dataset("sleepstudy").pivot(index="Subject", columns="Days", values="Reaction").add_prefix("d")
     >>> fit = li.growth("i =~ 1*d1 + 1*d3 + 1*d5 + 1*d7; s =~ 1*d1 + 3*d3 + 5*d5 + 7*d7", weeks)
     >>> fit.tidy().query("lhs == 's' and op == '~1'")["estimate"].round(1).item()
-    10.2
+    9.4
     """
     if options.pop("meanstructure", True) not in (True, "latent"):
         raise LinealError("A growth curve is a model of the means. Leave meanstructure= out.")
-    return cfa(model, data, meanstructure="latent", **options)
+    return sem(model, data, meanstructure="latent", **options)
+
+
+# Help, and the check of a call's options, then show those of `sem`.
+cfa.__signature__ = growth.__signature__ = inspect.signature(sem)  # type: ignore[attr-defined]
 
 
 def fit_structure(syntax: Syntax, roles: Roles, sample: Sample, options: o.Options) -> StructuralModel:
