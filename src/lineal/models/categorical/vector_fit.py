@@ -86,16 +86,23 @@ class VectorFit:
     @cached_property
     def information(self) -> Information:
         """The coefficients' information, which allows for the nuisance parameters as those come first in its root."""
+        return self.information_from(self.n_nuisance)
+
+    def information_from(self, first: int) -> Information:
+        """Return the information on the parameters from one onwards."""
         coordinates = self.likelihood.coordinates
         root = self.optimum.information_root @ coordinates.factor
         floors = coordinates.floors * np.abs(self.optimum.information_root.diagonal()).min()
-        first = self.n_nuisance
         inverse = self.optimum.covariance_root[first:, first:]
         return Information(root[first:, first:], inverse, coordinates.kept[first:] - first, floors[first:])
 
     def parameters_of(self, coefficients: Array) -> Array:
         """Return the positions among the parameters of the nuisance parameters and of some coefficients."""
         return np.concatenate([np.arange(self.n_nuisance), np.sort(coefficients) + self.n_nuisance])
+
+    def maximum_of(self, smaller: VectorLikelihood, start: Array) -> Optimum:
+        """Maximise the likelihood of a submodel that has coordinates of its own, from some of its parameters."""
+        return settled(fit(smaller, start, tolerance=LIKELIHOOD_ALONE))
 
     def restricted(self, coefficients: Array) -> Optimum:
         """Maximise with only some coefficients free, which must be independent, and the others at zero."""

@@ -29,7 +29,7 @@ def structural_diagram(
     elif len(names) > _MOST_GROUPS_DRAWN:
         raise LinealError(f"An arrow has room for the estimates of {_MOST_GROUPS_DRAWN} groups. Name one with group=.")
     else:
-        note += f" for {' / '.join(map(apa.level_name, names))}. A lone value is common to all"
+        note += f" for {' / '.join(map(apa.level_name, names))}. Equal ones are given once"
 
     is_arrow = table["op"].isin(["~", "=~", "~~"]) & (table["lhs"] != table["rhs"])
     column = "std_all" if standardized else "estimate"
@@ -37,10 +37,9 @@ def structural_diagram(
     for (lhs, op, rhs), rows in table[is_arrow].groupby(["lhs", "op", "rhs"], sort=False):
         if not rows["estimate"].any():
             continue
-        texts = [
-            paper_string(apa.starred(row[column], row["p_value"], 0.01 if standardized else row["std_error"]))
-            for row in rows.to_dict("records")
-        ]
+        decimals = 2 if standardized else apa.decimals_for(rows["estimate"].tolist(), rows["std_error"].tolist())
+        stars = map(apa.stars, rows["p_value"])
+        texts = [paper_string(apa.fixed(value, decimals)) + each for value, each in zip(rows[column], stars, strict=True)]
         text = texts[0] if rows[column].nunique() == 1 else " / ".join(texts)
         if op == "=~":
             arrows.append(Arrow(str(lhs), str(rhs), text))

@@ -10,7 +10,7 @@ import pandas as pd
 
 from lineal.display import apa
 from lineal.display.blocks import Table
-from lineal.display.columns import Column, Stub
+from lineal.display.columns import Column, Numbers, Precision, Stub
 from lineal.display.tabulate import tabulate
 from lineal.formula.labels import Labels
 from lineal.models.sem.wording import Parameter, parameter_words
@@ -106,12 +106,17 @@ def _side_by_side(section: pd.DataFrame, op: str, labels: Labels, r_squared: "Ma
     by_group = {name: section[section["group"] == name] for name in r_squared}
     all_labels = np.array([rows["label"] for rows in by_group.values()]).T
     shown_labels = [", ".join(filter(None, dict.fromkeys(each))) for each in all_labels]
+    errors = section["std_error"].mask(section["std_error"] == 0)
+    precision = Precision(section["estimate"].tolist(), errors.tolist())  # The groups share their decimals.
     columns: list[Column] = []
     for name, rows in by_group.items():
         stubs, *numbers = _table(
             rows.assign(label=shown_labels), op, labels, r_squared[name], _TESTED_IN_GROUPS
         ).columns
-        columns = (columns or [stubs]) + [replace(column, spanner=apa.level_name(name)) for column in numbers]
+        columns = columns or [stubs]
+        for column in numbers:
+            assert isinstance(column, Numbers)
+            columns.append(replace(column, spanner=apa.level_name(name), precision=column.precision and precision))
     notes = [_FIXED_NOTE] if (section["std_error"] == 0).any() else []
     if op == "~":
         for name, rows in by_group.items():

@@ -92,8 +92,9 @@ class MomentResiduals(Result):
         require_choice("group", name, groups)
         matrix = self._matrix(groups[name])
         labels = [self._labels.get(each, each) for each in self._names]
-        limit = max(0.1, float(np.nanmax(np.abs(matrix))))
-        return heat_map(matrix, None, labels, in_group("Residual correlation", name), cluster=False, limit=limit)
+        limit = max(0.1, float(np.abs(np.tril(matrix, -1)).max()))
+        np.fill_diagonal(matrix, np.nan)
+        return heat_map(np.fmax(matrix, matrix.T), None, labels, in_group("Residual correlation", name), cluster=False, limit=limit)
 
 
 def moment_residuals(estimator: Estimator[GroupPoint]) -> MomentResiduals:
