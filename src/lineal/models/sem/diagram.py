@@ -37,9 +37,11 @@ def structural_diagram(
     for (lhs, op, rhs), rows in table[is_arrow].groupby(["lhs", "op", "rhs"], sort=False):
         if not rows["estimate"].any():
             continue
-        decimals = 2 if standardized else apa.decimals_for(rows["estimate"].tolist(), rows["std_error"].tolist())
+        decimals = 2 if standardized else max(map(apa.decimals_for, rows["estimate"], rows["std_error"]))
         stars = map(apa.stars, rows["p_value"])
-        texts = [paper_string(apa.fixed(value, decimals)) + each for value, each in zip(rows[column], stars, strict=True)]
+        texts = [
+            paper_string(apa.fixed(value, decimals)) + each for value, each in zip(rows[column], stars, strict=True)
+        ]
         text = texts[0] if rows[column].nunique() == 1 else " / ".join(texts)
         if op == "=~":
             arrows.append(Arrow(str(lhs), str(rhs), text))

@@ -94,7 +94,9 @@ class MomentResiduals(Result):
         labels = [self._labels.get(each, each) for each in self._names]
         limit = max(0.1, float(np.abs(np.tril(matrix, -1)).max()))
         np.fill_diagonal(matrix, np.nan)
-        return heat_map(np.fmax(matrix, matrix.T), None, labels, in_group("Residual correlation", name), cluster=False, limit=limit)
+        return heat_map(
+            np.fmax(matrix, matrix.T), None, labels, in_group("Residual correlation", name), cluster=False, limit=limit
+        )
 
 
 def moment_residuals(estimator: Estimator[GroupPoint]) -> MomentResiduals:
