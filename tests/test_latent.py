@@ -202,6 +202,25 @@ def test_derivatives_are_those_of_the_discrepancy(name, rng):
         np.testing.assert_allclose((below.gradient - above.gradient)[0] / 2, here.hessian[0] @ step[0], atol=1e-12)
 
 
+def test_constraints_that_only_set_a_scale_change_no_test():
+    coded = "N =~ NA*N1 + a*N1 + b*N2 + c*N3 + d*N4; a + b + c + d == 4"
+    for options in ({"estimator": "MLR"}, {"ordered": True}):
+        found = [
+            li.anova(*(li.cfa(m + e, table("coarse"), **options) for e in ("", "; N3 ~~ N4"))) for m in (ONE, coded)
+        ]
+        pd.testing.assert_frame_equal(*(each.tidy() for each in found), rtol=1e-5)
+    replicates = li.cfa(coded, table(), bootstrap=20, seed=1).draws
+    np.testing.assert_allclose(replicates[:, :4].sum(axis=1), 4, rtol=1e-7)
+
+
+def test_a_bound_on_a_variance_holds_it_at_zero():
+    model = "f =~ educw + hearnw + educwm; educw ~~ v*educw"
+    bounded, fixed = (li.cfa(model + extra, li.dataset("mroz")) for extra in ("; v > 0", "; v == 0"))
+    for column in ("estimate", "std_error"):
+        np.testing.assert_allclose(bounded.tidy()[column], fixed.tidy()[column], rtol=1e-6, atol=1e-7)
+    assert "only just meet v > 0" in repr(bounded)
+
+
 def test_an_empty_cell_is_named():
     with pytest.warns(li.LinealWarning, match="empty cell in the 2 × 2 table of B1 with B2"):
         fit = li.sem("B1 ~~ B2", table("coarse"), ordered=True)

@@ -79,7 +79,7 @@ def test_bootstrap_errors_are_near_the_robust_ones(mroz):
         ("f <~ educw + educh", "not supported"),
         ("educw ~ c(a, b)*educwm", "2 values for 1 group"),
         ("group: 1\neducw ~ educwm", "not supported"),
-        ("educw ~ a*educwm; a > 0", "not supported"),
+        ("educw ~ a*educwm; a > 1; a < 0", "constraints that conflict"),
         ("educw ~ educwm\nagew", "Line 2 .*no operator"),
         ("work ~ educw", "ordered="),
         ("educw ~ log(agew)", "not a variable's name"),

@@ -16,13 +16,16 @@ import pandas as pd
 import lineal as li
 
 # lavaan's fit counts if it converged with standard errors, which it withholds from a model that is not identified.
+# It can spend minutes on a search that fails, so it has a limit of time.
 LAVAAN = """
 folder <- commandArgs(TRUE)[1]
 for (case in jsonlite::read_json(file.path(folder, "cases.json"), simplifyVector = TRUE, simplifyDataFrame = FALSE)) {
   d <- read.csv(file.path(folder, paste0(case$seed, ".csv")))
   said <- ""
+  setTimeLimit(cpu = 1.5)
   m <- try(withCallingHandlers(do.call(lavaan::sem, c(list(case$model, d, baseline = FALSE), case$options)),
     warning = function(w) { said <<- paste(said, conditionMessage(w)); invokeRestart("muffleWarning") }), silent = TRUE)
+  setTimeLimit()
   fitted <- !inherits(m, "try-error") && lavaan::lavInspect(m, "converged") && !grepl("standard +errors", said)
   cat("case", if (fitted) format(m@test[[1]]$stat, digits = 15) else "nan", "\\n")
 }

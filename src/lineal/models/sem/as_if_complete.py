@@ -14,6 +14,7 @@ import numpy as np
 from lineal.models.sem.baseline import FitTest, baseline_blocks, baseline_df
 from lineal.models.sem.likelihood_estimator import MaximumLikelihood
 from lineal.numerics.arrays import Array
+from lineal.numerics.sem.constrained import restricted_inverse
 from lineal.numerics.sem.discrepancy import inverse_information
 from lineal.numerics.sem.normal_likelihood import moment_information
 from lineal.numerics.sem.path_model import moment_pairs
@@ -46,9 +47,11 @@ class _Weights(NamedTuple):
         return self.information, self.scores, self.complete, (self.crossed + self.crossed.T) / 2
 
 
-def _fitted_part(information: Array, scores: Array, complete: Array, crossed: Array) -> float:
+def _fitted_part(
+    information: Array, scores: Array, complete: Array, crossed: Array, *, tangents: Array | None = None
+) -> float:
     """Return what fitting takes from the statistic's mean, given the four matrices between J' and J."""
-    bread = inverse_information(information)
+    bread = restricted_inverse(information, tangents)
     return float(2 * np.sum(bread * crossed) - np.sum((bread @ scores) * (complete @ bread)))
 
 
@@ -71,7 +74,8 @@ def tests_as_if_complete(estimator: MaximumLikelihood) -> tuple[FitTest, FitTest
         baseline_fitted += _fitted_part(*(matrix[np.ix_(in_baseline, in_baseline)] for matrix in weights.matrices))
         baseline_statistic += group.n * _baseline_discrepancy(group.moments, blocks)
 
-    fitted = _fitted_part(*(estimator.point.summed(each)[0] for each in zip(*projected, strict=True)))
+    summed = [estimator.point.summed(each)[0] for each in zip(*projected, strict=True)]
+    fitted = _fitted_part(*summed, tangents=estimator.tangents)
     statistic = estimator.sample.n * float(estimator.as_if_complete.at(estimator.theta[None]).value[0])
     baseline = FitTest(baseline_statistic, baseline_df(estimator), whole - baseline_fitted)
     return FitTest(statistic, estimator.df, whole - fitted), baseline

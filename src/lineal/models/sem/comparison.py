@@ -18,8 +18,8 @@ from lineal.models.sem.options import Method
 from lineal.models.sem.ordinal_estimator import DiagonallyWeighted
 from lineal.numerics.arrays import Array
 from lineal.numerics.distributions.tails import chisq_p_value
-from lineal.numerics.sem.discrepancy import Discrepancy, GroupPoint, inverse_information, unit_diagonal
-from lineal.numerics.sem.minimise import minimise
+from lineal.numerics.sem.constrained import minimise_within, restricted_inverse
+from lineal.numerics.sem.discrepancy import Discrepancy, GroupPoint
 from lineal.numerics.sem.saturated import Saturated
 from lineal.prose import either, paper_only, say
 
@@ -90,6 +90,8 @@ def _require_nested(freer: Estimator[GroupPoint], tighter: Estimator[GroupPoint]
     other_names = tighter.structure.roles.observed
     if set(names) != set(other_names):
         raise LinealError("The models have different variables. Keep each in both, with a path fixed to zero: y ~ 0*x.")
+    if freer.binding or tighter.binding:
+        raise LinealError("An inequality binds, so the difference is not a chi-squared. Write it as an equality.")
     order = [other_names.index(name) for name in names]
     _require_same_data(freer, tighter, order)
 
@@ -106,7 +108,8 @@ def _require_nested(freer: Estimator[GroupPoint], tighter: Estimator[GroupPoint]
             raise LinealError("The models order their variables differently, or differ in ordered=. Write both alike.")
         parts = zip(freer.groups, tighter.point.groups, strict=True)
         target = Discrepancy([replace(each, statistics=at.fitted) for each, at in parts], freer.discrepancy.shares)
-    if tighter.df == freer.df or minimise(target, freer.theta[None]).values[0] > _MOST_NESTED_DISCREPANCY:
+    found = minimise_within(target, freer.theta[None], freer.constraints)
+    if tighter.df == freer.df or found.values[0] > _MOST_NESTED_DISCREPANCY:
         raise LinealError(
             "The models are not nested: neither is a restriction of the other. Compare their AIC in glance()."
         )
@@ -119,8 +122,7 @@ def difference_statistic(freer: Estimator[GroupPoint], tighter: Estimator[GroupP
     if isinstance(freer, DiagonallyWeighted):  # Satorra (2000)
         assert isinstance(tighter, DiagonallyWeighted)
         embedding = _embedding(freer, tighter)
-        restricted = embedding @ inverse_information(embedding.T @ freer.information @ embedding) @ embedding.T
-        spread = (inverse_information(freer.information) - restricted) @ freer.meat
+        spread = (freer.inverse(freer.information) - restricted_inverse(freer.information, embedding)) @ freer.meat
         return scaled_and_shifted(difference, df, float(np.trace(spread)), float(np.sum(spread * spread.T)))
     if freer.is_robust:  # Satorra and Bentler (2001)
         scale = (tighter.expected_statistic - freer.expected_statistic) / df
@@ -142,5 +144,4 @@ def _embedding(freer: DiagonallyWeighted, tighter: DiagonallyWeighted) -> Array:
         own = jacobian(freer, group)
         gram[np.ix_(model.positions, model.positions)] += own.T @ own
         crossed[np.ix_(model.positions, other.positions)] += own.T @ jacobian(tighter, group)
-    scaled, scale = unit_diagonal(gram)
-    return np.asarray(np.linalg.solve(scaled, crossed / scale[:, None]) / scale[:, None])
+    return np.asarray(freer.inverse(gram) @ (crossed if tighter.tangents is None else crossed @ tighter.tangents))

@@ -9,12 +9,14 @@ import numpy as np
 
 from lineal.errors import LinealError, listing
 from lineal.models.sem.constraints import Structure
+from lineal.models.sem.definitions import constraint_values
 from lineal.models.sem.options import Method
 from lineal.models.sem.sample import Sample
 from lineal.numerics.arrays import Array
 from lineal.numerics.distributions.resampling import drawn_counts, in_batches
-from lineal.numerics.sem.discrepancy import AnyPoint, Discrepancy, Point, inverse_information, unit_diagonal
-from lineal.numerics.sem.minimise import is_positive_definite, minimise
+from lineal.numerics.sem.constrained import Constraints, minimise_within, natural_units, restricted_inverse
+from lineal.numerics.sem.discrepancy import AnyPoint, Discrepancy, Point, unit_diagonal
+from lineal.numerics.sem.minimise import is_positive_definite
 from lineal.numerics.sem.path_model import Implied
 
 _LEAST_INFORMATION_EIGENVALUE = 1e-10
@@ -34,6 +36,10 @@ class Estimator(ABC, Generic[AnyPoint]):
         discrepancy: The function that is minimised.
         multiplier: The number, n or n less the number of groups, that turns the discrepancy into a test statistic.
         n_moments: The number of sample statistics that the model is fitted to.
+        n_parameters: The length of `theta`, less the number of independent equations among the `constraints`.
+        constraints: The constraints other than those that equate a label to another or to a number.
+        tangents: A basis of the moves from the estimates that those leave open.
+        binding: The inequalities that the estimates only just meet.
         theta: The estimates of the free parameters.
         point: The discrepancy and its derivatives at the estimates.
         steps: The number of steps that the search took.
@@ -53,14 +59,13 @@ class Estimator(ABC, Generic[AnyPoint]):
         self.method = method
         self.is_fiml = is_fiml
         self.notes: list[str] = []
+        self.n_parameters = self.n_free
+        self.constraints: Constraints | None = None
+        self.tangents: Array | None = None
+        self.binding: list[str] = []
         self.covariances = [group.moments.covariance for group in sample.groups]
         try:
             self.prepare()
-            if self.df < 0:
-                raise LinealError(
-                    f"The model is not identified: it has {self.n_free} free parameters, and the data gives only "
-                    f"{self.n_moments} moments. Fix or drop some."
-                )
             self._search()
         except np.linalg.LinAlgError:
             raise LinealError(
@@ -101,12 +106,12 @@ class Estimator(ABC, Generic[AnyPoint]):
     @property
     def df(self) -> int:
         """Return the degrees of freedom of the test of fit."""
-        return self.n_moments - self.n_free
+        return self.n_moments - self.n_parameters
 
     @property
     def statistic(self) -> float:
         """Return the chi-squared statistic of the test of fit, which is exactly 0 for a saturated model."""
-        if self.df == 0:
+        if self.df == 0 and not self.binding:
             return 0.0
         return max(float(self.point.value[0]), 0.0) * self.multiplier
 
@@ -124,7 +129,11 @@ class Estimator(ABC, Generic[AnyPoint]):
     @cached_property
     def bread(self) -> Array:
         """Return the inverse of the information in one row, which is the outer part of the sandwich estimator."""
-        return inverse_information(self.point.information[0])
+        return self.inverse(self.point.information[0])
+
+    def inverse(self, information: Array) -> Array:
+        """Invert an information matrix, within what the constraints allow."""
+        return restricted_inverse(information, self.tangents)
 
     def replicates(self, total: int, seed: int) -> Array:
         """Return the free parameters in each of `total` bootstrap replicates. Each group is resampled on its own."""
@@ -147,19 +156,23 @@ class Estimator(ABC, Generic[AnyPoint]):
 
     def minimise_from_estimate(self, discrepancy: Discrepancy[AnyPoint], n_samples: int) -> Array:
         """Return the estimates for a batch of replicates, or NaN for those that do not converge."""
-        found = minimise(discrepancy, np.tile(self.theta, (n_samples, 1)))
+        found = minimise_within(discrepancy, np.tile(self.theta, (n_samples, 1)), self.constraints)
         return np.where(found.converged[:, None], found.theta, np.nan)
 
     def _search(self) -> None:
         """Minimise from one start after another, until a minimum is found at which the parameters are determined."""
         flat: list[str] = []
         for attempt, start in enumerate(self.starts()):
-            found = minimise(self.discrepancy, start[None])
+            if not attempt:
+                self._set_constraints(start)
+                self._require_enough_moments()
+            found = minimise_within(self.discrepancy, start[None], self.constraints)
             if found.converged[0]:
                 self.theta = found.theta[0]
                 self.steps = found.steps + attempt
                 self.point: Point[AnyPoint] = self.discrepancy.at(found.theta)
-                flat = self._undetermined(self.point)
+                self._settle_constraints()
+                flat = self._undetermined(self.point.information[0], self.tangents)
                 if not flat:
                     return
             if not attempt:
@@ -169,29 +182,84 @@ class Estimator(ABC, Generic[AnyPoint]):
                 f"The model is not identified by this data, which cannot tell apart {listing(flat)}. Look for a factor "
                 "whose indicators hardly correlate."
             )
-        raise LinealError("The model did not converge. Look for weak factors or few rows, and simplify it.")
+        cause = "constraints that conflict, " if self.constraints else ""
+        raise LinealError(f"The model did not converge. Look for {cause}weak factors or few rows, and simplify it.")
+
+    def _require_enough_moments(self) -> None:
+        if self.df < 0:
+            raise LinealError(
+                f"The model is not identified: it has {self.n_parameters} free parameters, and the data gives only "
+                f"{self.n_moments} moments. Fix or drop some."
+            )
+
+    @np.errstate(all="ignore")
+    def _units_at(self, theta: Array) -> Array:
+        return natural_units(self.discrepancy.at(theta[None]).information[0])
+
+    def _generic_point(self, start: Array) -> Array:
+        """Irregular nudges take the starting values off any special point, such as a path of exactly zero."""
+        index = np.arange(len(start))
+        nudges = np.where(start == 0, np.sin(1 + index) / 10 * self._units_at(start), 0)
+        return np.asarray(start * (1 + np.cos(index) / 10) + nudges)
+
+    def _set_constraints(self, start: Array) -> None:
+        """Make the model's general constraints functions of `theta`, and count those that remove a parameter."""
+        structure = self.structure
+        if not structure.syntax.constraints:
+            return
+
+        def function(theta: Array) -> Array:
+            return constraint_values(structure.values(theta), structure.rows, structure.syntax)
+
+        generic = self._generic_point(start)
+        is_equality = np.array([each.is_equality for each in structure.syntax.constraints])
+        labelled = structure.free[[bool(row.label) for row in structure.rows]]
+        self.constraints = Constraints(
+            function, is_equality, np.unique(labelled[labelled >= 0]), self._units_at(generic)
+        )
+        with np.errstate(all="ignore"):
+            is_defined = np.isfinite(
+                function(generic[None])[0] + self.constraints.jacobian(generic[None])[0].sum(axis=1)
+            )
+        if not is_defined.all():
+            line = structure.syntax.constraints[is_defined.argmin()].line
+            raise LinealError(f"Line {line}: the constraint is undefined at the starting values. Write it another way.")
+        self.n_parameters = self.constraints.tangents(generic, is_equality).shape[1]
+
+    def _settle_constraints(self) -> None:
+        """Find the moves that the constraints leave open at the estimates, and the inequalities that bind."""
+        if self.constraints is None:
+            return
+        is_active = self.constraints.is_active(self.theta)
+        self.tangents = self.constraints.tangents(self.theta, is_active)
+        written = zip(self.structure.syntax.constraints, is_active, strict=True)
+        self.binding = [each.text for each, binds in written if binds and not each.is_equality]
 
     @np.errstate(all="ignore")
     def _require_identified(self, start: Array) -> None:
         """Refuse the model if its information is singular at a generic point, and so whatever the data."""
-        # Irregular nudges take the starting values off any special point, such as a path of exactly zero.
-        index = np.arange(len(start))
-        _, scale = unit_diagonal(np.nan_to_num(self.discrepancy.at(start[None]).information[0]))
-        nudges = np.where(start == 0, np.sin(1 + index) / 10 / np.where(scale > 1e-100, scale, 1), 0)
-        involved = self._undetermined(self.discrepancy.at((start * (1 + np.cos(index) / 10) + nudges)[None]))
+        generic = self._generic_point(start)
+        tangents = (
+            None if self.constraints is None else self.constraints.tangents(generic, self.constraints.is_equality)
+        )
+        involved = self._undetermined(self.discrepancy.at(generic[None]).information[0], tangents)
         if involved:
             raise LinealError(
                 f"The model is not identified: the data cannot tell apart {listing(involved)}. "
                 "Fix one of them, or give each factor three indicators."
             )
 
-    def _undetermined(self, point: Point[AnyPoint]) -> list[str]:
+    def _undetermined(self, information: Array, tangents: Array | None) -> list[str]:
         """Return the parameters that some direction with no information involves."""
-        information, _ = unit_diagonal(np.nan_to_num(point.information[0]))
-        if is_positive_definite(information - _LEAST_INFORMATION_EIGENVALUE * np.eye(self.n_free)):
+        scaled, scale = unit_diagonal(np.nan_to_num(information))
+        basis = np.eye(self.n_free)
+        if tangents is not None:
+            basis = np.linalg.qr(tangents * scale[:, None]).Q
+            scaled = basis.T @ scaled @ basis
+        if is_positive_definite(scaled - _LEAST_INFORMATION_EIGENVALUE * np.eye(len(scaled))):
             return []
-        eigenvalues, eigenvectors = np.linalg.eigh(information)
+        eigenvalues, eigenvectors = np.linalg.eigh(scaled)
         is_null = eigenvalues <= max(_LEAST_INFORMATION_EIGENVALUE, eigenvalues[0])
-        is_involved = np.abs(eigenvectors[:, is_null]).max(axis=1) > _LEAST_INVOLVEMENT
+        is_involved = np.abs(basis @ eigenvectors[:, is_null]).max(axis=1) > _LEAST_INVOLVEMENT
         rows = zip(self.structure.rows, self.structure.free.tolist(), strict=True)
         return list(dict.fromkeys(row.text for row, position in rows if position >= 0 and is_involved[position]))

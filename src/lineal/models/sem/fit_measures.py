@@ -26,7 +26,7 @@ def fit_measures(estimator: Estimator[GroupPoint]) -> dict[str, float]:
     else:
         assert isinstance(estimator, MaximumLikelihood)
         figures = _likelihood_measures(estimator)
-    return figures | {"n_parameters": estimator.n_free, "n": estimator.sample.n}
+    return figures | {"n_parameters": estimator.n_parameters, "n": estimator.sample.n}
 
 
 def reported_measures(figures: dict[str, float], method: Method) -> dict[str, float]:
@@ -104,8 +104,8 @@ def _likelihood_measures(estimator: MaximumLikelihood) -> dict[str, float]:
         "srmr": _likelihood_srmr(estimator),
         **corrected,
         "log_lik": log_lik,
-        "aic": 2 * (estimator.n_free - log_lik),
-        "bic": math.log(n) * estimator.n_free - 2 * log_lik,
+        "aic": 2 * (estimator.n_parameters - log_lik),
+        "bic": math.log(n) * estimator.n_parameters - 2 * log_lik,
     }
 
 

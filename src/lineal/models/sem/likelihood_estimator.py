@@ -10,7 +10,7 @@ from lineal.models.sem.estimation import Estimator
 from lineal.numerics.arrays import Array
 from lineal.numerics.distributions.resampling import Resampler, batched_solve
 from lineal.numerics.runtime.parallel import spans
-from lineal.numerics.sem.discrepancy import Discrepancy, inverse_information
+from lineal.numerics.sem.discrepancy import Discrepancy
 from lineal.numerics.sem.minimise import is_positive_definite, minimise
 from lineal.numerics.sem.normal_likelihood import NormalLikelihood, NormalPoint
 from lineal.numerics.sem.path_model import Entries
@@ -57,7 +57,8 @@ class MaximumLikelihood(Estimator[NormalPoint]):
     def starts(self) -> Iterator[Array]:
         means = [group.moments.means for group in self.sample.groups]
         for start in normal_starts(self.as_if_complete, self.covariances, means):
-            if not self.sample.is_complete:  # Steps on the estimated moments cost far less than steps on the rows.
+            # Steps on the estimated moments cost far less than steps on the rows.
+            if not self.sample.is_complete and not self.structure.syntax.constraints:
                 found = minimise(self.as_if_complete, start[None])
                 if found.converged[0]:
                     yield found.theta[0]
@@ -67,9 +68,9 @@ class MaximumLikelihood(Estimator[NormalPoint]):
     @cached_property
     def _observed_bread(self) -> Array:
         hessian = self.point.hessian[0]
-        if not is_positive_definite(hessian):
+        if not is_positive_definite(hessian if self.tangents is None else self.tangents.T @ hessian @ self.tangents):
             raise LinealError("The likelihood has no clear peak, so there are no standard errors. Simplify the model.")
-        return inverse_information(hessian)
+        return self.inverse(hessian)
 
     @cached_property
     def vcov(self) -> Array:

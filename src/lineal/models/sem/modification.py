@@ -28,7 +28,7 @@ from lineal.models.sem.wording import in_group, parameter_term, parameter_words
 from lineal.numerics.arrays import Array
 from lineal.numerics.distributions.tails import chisq_p_value
 from lineal.numerics.runtime.parallel import spans
-from lineal.numerics.sem.discrepancy import GroupPoint, inverse_information
+from lineal.numerics.sem.discrepancy import GroupPoint
 from lineal.prose import either, paper_only, say
 
 _MOST_SHOWN = 20
@@ -90,7 +90,7 @@ def modification_indices(estimator: Estimator[GroupPoint]) -> ModificationIndice
     """Test each parameter that is fixed, left out or held equal, unless freeing it would not be identified."""
     point = replace(estimator.point, shares=estimator.sample.shares)
     information = point.summed(group.expected_hessian(entries) for group, entries in point.with_entries())
-    bread = inverse_information(information[0])
+    bread = estimator.inverse(information[0])
     structure = estimator.structure
     uses = np.bincount(structure.free[structure.free >= 0], minlength=estimator.n_free)
     absent = _absent_parameters(structure.tables[0], structure.roles)

@@ -11,7 +11,7 @@ from lineal.formula.labels import named
 from lineal.models.sem.estimation import Estimator
 from lineal.models.sem.sample import Group
 from lineal.numerics.arrays import Array
-from lineal.numerics.sem.discrepancy import Discrepancy, Point, inverse_information
+from lineal.numerics.sem.discrepancy import Discrepancy, Point
 from lineal.numerics.sem.latent_correlation import MOST_CORRELATION
 from lineal.numerics.sem.latent_responses import LatentMoments
 from lineal.numerics.sem.least_squares import DiagonalDiscrepancy, DiagonalPoint
@@ -144,7 +144,7 @@ class DiagonallyWeighted(Estimator[DiagonalPoint]):
 
     @cached_property
     def _sandwich_bread(self) -> Array:
-        return inverse_information(self.information)
+        return self.inverse(self.information)
 
     @cached_property
     def _meats(self) -> tuple[Array, Array]:
@@ -181,7 +181,7 @@ class DiagonallyWeighted(Estimator[DiagonalPoint]):
     def _replicate_statistics(self, group: int, counts: Array) -> tuple[Array, Array]:
         """Return one replicate's statistics for a group, and their errors."""
         moments = self._latent_moments(self.sample.groups[group], counts, start=self.moments[group])
-        if self.df == 0:  # A saturated model's estimates do not depend on the errors.
+        if self.df == 0 and self.constraints is None:  # A saturated model's estimates do not depend on the errors.
             return moments.statistics, self.groups[group].errors[0]
         return moments.statistics, np.sqrt(moments.weights @ moments.influence() ** 2 / len(counts))
 

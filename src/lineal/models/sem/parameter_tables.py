@@ -106,8 +106,10 @@ def _side_by_side(section: pd.DataFrame, op: str, labels: Labels, r_squared: "Ma
     by_group = {name: section[section["group"] == name] for name in r_squared}
     all_labels = np.array([rows["label"] for rows in by_group.values()]).T
     shown_labels = [", ".join(filter(None, dict.fromkeys(each))) for each in all_labels]
-    errors = section["std_error"].mask(section["std_error"] == 0)
-    precision = Precision(section["estimate"].tolist(), errors.tolist())  # The groups share their decimals.
+    # The groups share their decimals, so each row is judged by the group that needs most.
+    cells = zip(*(rows[["estimate", "std_error"]].to_numpy().tolist() for rows in by_group.values()), strict=True)
+    finest = np.array([max(row, key=lambda cell: apa.decimals_for(*cell)) for row in cells])
+    precision = Precision(finest[:, 0].tolist(), np.where(finest[:, 1] > 0, finest[:, 1], np.nan).tolist())
     columns: list[Column] = []
     for name, rows in by_group.items():
         stubs, *numbers = _table(

@@ -140,6 +140,9 @@ def fit_structure(syntax: Syntax, roles: Roles, sample: Sample, options: o.Optio
     kind = DiagonallyWeighted if thresholds else MaximumLikelihood
     estimator: Estimator[GroupPoint] = kind(structure, sample, method, is_fiml=options.is_fiml)
     notes += structure.notes + estimator.notes
+    if estimator.binding:
+        template = "The estimates only just meet {}. Errors treat that as an equality, so tests are rough."
+        notes.append(say(template, series(estimator.binding)))
 
     draws = None
     if options.n_replicates:
@@ -180,7 +183,8 @@ def _improprieties(estimator: Estimator[GroupPoint]) -> list[str]:
     reasons: list[str] = []
     for group, implied in zip(estimator.sample.groups, estimator.implied, strict=True):
         variances = implied.residual.diagonal()
-        negative = [estimator.structure.roles.everything[j] for j in np.flatnonzero(variances < 0)]
+        is_negative = variances < _LEAST_PROPER_EIGENVALUE * np.abs(implied.covariance.diagonal())
+        negative = [estimator.structure.roles.everything[j] for j in np.flatnonzero(is_negative)]
         sds = np.sqrt(np.where(variances > 0, variances, np.inf))
         if negative:
             template = "The variance of {} is negative{}, so the solution is improper. The model may be wrong."

@@ -16,24 +16,21 @@ Key = tuple[str, str, str]
 MOST_CHARACTERS = 200_000
 MOST_STATEMENTS = 5_000
 MOST_DEFINITIONS = 2_000
+MOST_CONSTRAINTS = 200
 _MOST_EXPANDED_CHARACTERS = 4 * MOST_CHARACTERS
 _LEAST_FIXED_SIZE = 1e-50
 _MOST_FIXED_SIZE = 1e50
 
 _QUOTED = r"""`[^`]*`|"[^"]*"|'[^']*'"""
 # This matches quoted text only to skip it. Its group captures an operator.
-_OPERATOR = re.compile(rf"{_QUOTED}|(=~|<~|~\*~|~~|:=|==|~|<|>|\|)")
+_OPERATOR = re.compile(rf"{_QUOTED}|(=~|<~|~\*~|~~|:=|==|~|<=?|>=?|\|)")
 # This matches a comment only to skip it. Its group captures the text up to a semicolon or a comment.
 _PIECE = re.compile(rf"[#!].*|((?:{_QUOTED}|[^;#!])+)")
 _BLOCK_HEADING = re.compile(r"(group|level|class|block)\s*:(?!=)")
 _SMALL_TILDE = "˜"  # Text that is copied from a PDF often has this in place of ~.
 _UNFINISHED_ENDINGS = "+-*/~=(,^"
 _CONTINUING_BEGINNINGS = "+-*/~)"
-_UNSUPPORTED = {
-    "<~": "formative factors",
-    "<": "inequalities",
-    ">": "inequalities",
-}
+_RELATIONS = ("==", "<", ">", "<=", ">=")
 
 
 @dataclass
@@ -92,6 +89,16 @@ class Equality(NamedTuple):
     right: str | float
 
 
+class Constraint(NamedTuple):
+    """A constraint says that one expression of labels equals another, or is at least as large."""
+
+    line: int
+    text: str
+    left: Node
+    right: Node
+    is_equality: bool
+
+
 @dataclass
 class Syntax:
     """This is everything that a model's text says.
@@ -99,7 +106,8 @@ class Syntax:
     Attributes:
         statements: The parameters, by their keys.
         definitions: The line and the expression of each parameter that is defined with :=.
-        equalities: The constraints that are written with ==.
+        equalities: The constraints that equate a label to another, or to a number.
+        constraints: The other constraints.
         products: The columns that are multiplied to make each variable with a name such as x:z.
         size: The number of characters that the model would have with each parameter written out.
     """
@@ -107,6 +115,7 @@ class Syntax:
     statements: dict[Key, Statement] = field(default_factory=dict)
     definitions: dict[str, tuple[int, Node]] = field(default_factory=dict)
     equalities: list[Equality] = field(default_factory=list)
+    constraints: list[Constraint] = field(default_factory=list)
     products: dict[str, list[str]] = field(default_factory=dict)
     size: int = 0
 
@@ -129,6 +138,7 @@ def parse_model(text: str) -> Syntax:
             raise LinealError(f"Line {line} of the model, '{source.strip()[:60]}': {error}") from None
     if not syntax.statements:
         raise LinealError("The model has no equations. Write one such as 'y ~ x'.")
+    _separate_equalities(syntax)
     return syntax
 
 
@@ -177,16 +187,17 @@ def _read_line(source: str, line: int, syntax: Syntax) -> None:
         raise LinealError("Blocks for groups and levels are not supported. For groups, use group= and c(a, b)*x.")
     match = _find_operator(source)
     op = match[1]
-    if op in _UNSUPPORTED:
-        raise LinealError(f"The operator {op} ({_UNSUPPORTED[op]}) is not supported. Use ~, ~~, =~, := or ==.")
+    if op == "<~":
+        raise LinealError("The operator <~ (formative factors) is not supported. Regress a factor on its causes.")
     left = parse_expression(source[: match.start()])
     right = parse_expression(source[match.end() :])
-    if op in (":=", "==") and left.kind != "name":
+    if op == ":=" and left.kind != "name":
         raise LinealError(f"The left of {op} must be one name.")
     if op == ":=":
         _add_definition(syntax, line, left.value, right)
-    elif op == "==":
-        _add_equality(syntax, line, left.value, right)
+    elif op in _RELATIONS:
+        larger, smaller = (right, left) if op.startswith("<") else (left, right)
+        syntax.constraints.append(Constraint(line, source, larger, smaller, op == "=="))
     else:
         _add_equation(syntax, line, left, cast("Operator", op), right)
 
@@ -199,14 +210,21 @@ def _add_definition(syntax: Syntax, line: int, name: str, expression: Node) -> N
         raise LinealError(f"The model has over {MOST_DEFINITIONS:,} definitions. Use fewer.")
 
 
-def _add_equality(syntax: Syntax, line: int, label: str, right: Node) -> None:
-    if right.kind == "name":
-        syntax.equalities.append(Equality(line, label, right.value))
-        return
-    number = _number(right)
-    if number is None:
-        raise LinealError("Constraints other than label == label or label == number are not supported.")
-    syntax.equalities.append(Equality(line, label, number or 0))  # This turns −0 into 0.
+def _separate_equalities(syntax: Syntax) -> None:
+    """Take out the constraints that only equate a label to another or to a number, as those need no search."""
+    general = []
+    for constraint in syntax.constraints:
+        line, _, left, right, is_equality = constraint
+        is_label = [node.kind == "name" and node.value not in syntax.definitions for node in (left, right)]
+        if is_equality and all(is_label):
+            syntax.equalities.append(Equality(line, left.value, right.value))
+        elif is_equality and is_label[0] and (number := _number(right)) is not None:
+            syntax.equalities.append(Equality(line, left.value, number or 0))  # This turns −0 into 0.
+        else:
+            general.append(constraint)
+    if len(general) > MOST_CONSTRAINTS:
+        raise LinealError(f"The model has over {MOST_CONSTRAINTS} inequalities and equations of labels. Use fewer.")
+    syntax.constraints = general
 
 
 def _add_equation(syntax: Syntax, line: int, left: Node, op: Operator, right: Node) -> None:
