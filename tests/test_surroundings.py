@@ -110,7 +110,9 @@ RESULTS = {
     "survey": lambda d: li.survey(d, weights="w", cluster="site").where("x > 8"),
     "survey glm": lambda d: logistic(li.survey(d, weights="w", cluster="site", df="design")),
     "crosstab": lambda d: li.crosstab("~ a + b", d),
-    "imputed": lambda d: linear(li.imputed([d, d])),
+    "impute": lambda d: li.impute(d, m=2, iterations=1, formula="y ~ m * b", cluster="site"),
+    "missing_patterns": li.missing_patterns,
+    "imputed": lambda d: linear(li.imputed([d, d.assign(x=d["x"].round())])),
     "mediate": lambda d: li.mediate(d, x="x", m="z", y="y", bootstrap=200),
 }
 

@@ -70,7 +70,7 @@ class MissingPatterns(Result):
 
     def _in_words(self, pattern: Array) -> str:
         names = self._lacking(pattern)
-        listed = join(", ", [named(name, self.labels) for name in names[:_MOST_NAMED]]) if names else say("None")
+        listed = join(", ", [named(name, self.labels) for name in names[:_MOST_NAMED]]) if names else say("No variable")
         return listed + say(", and {} more", len(names) - _MOST_NAMED) if len(names) > _MOST_NAMED else listed
 
     def blocks(self) -> list[Block]:
@@ -142,6 +142,8 @@ def missing_patterns(data: Data, columns: Names = None) -> MissingPatterns:
     [2563, 221, 14, 2]
     """
     if isinstance(data, Imputed):
+        if data.incomplete is None:
+            raise LinealError("The gaps that were imputed are not known. Give the original data as imputation 0.")
         data = data.original
     if isinstance(data, Source):
         raise needs_memory()
