@@ -255,6 +255,14 @@ def test_a_growth_curve_leaves_other_outcomes_their_intercepts():
     assert li.growth(curve, table()).glance()["chisq"].item() == pytest.approx(written.glance()["chisq"].item())
 
 
+def test_a_second_order_factor_of_three_changes_no_scalar_test():
+    three = TWO + "; C =~ C1 + C2 + C3"
+    options = {"group": "gender", "equal": "intercepts"}
+    with warnings.catch_warnings(action="ignore", category=li.LinealWarning):
+        flat, nested = (li.cfa(model, li.dataset("bfi"), **options) for model in (three, three + "; G =~ A + N + C"))
+    pd.testing.assert_frame_equal(flat.glance(), nested.glance(), rtol=1e-6)
+
+
 def test_parameters_of_later_groups_have_names():
     fit = fitted("modifiers")
     by_name, defined = (li.hypothesis(fit, text).tidy()["statistic"].item() for text in ("A=~A3 = A=~A3.g2", "gap = 0"))

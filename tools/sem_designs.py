@@ -19,15 +19,19 @@ import lineal as li
 # It can spend minutes on a search that fails, so it has a limit of time.
 LAVAAN = """
 folder <- commandArgs(TRUE)[1]
-for (case in jsonlite::read_json(file.path(folder, "cases.json"), simplifyVector = TRUE, simplifyDataFrame = FALSE)) {
+chisq <- function(case) {
   d <- read.csv(file.path(folder, paste0(case$seed, ".csv")))
   said <- ""
-  setTimeLimit(cpu = 1.5)
-  m <- try(withCallingHandlers(do.call(lavaan::sem, c(list(case$model, d, baseline = FALSE), case$options)),
-    warning = function(w) { said <<- paste(said, conditionMessage(w)); invokeRestart("muffleWarning") }), silent = TRUE)
-  setTimeLimit()
-  fitted <- !inherits(m, "try-error") && lavaan::lavInspect(m, "converged") && !grepl("standard +errors", said)
-  cat("case", if (fitted) format(m@test[[1]]$stat, digits = 15) else "nan", "\\n")
+  m <- withCallingHandlers(do.call(lavaan::sem, c(list(case$model, d, baseline = FALSE), case$options)),
+    warning = function(w) { said <<- paste(said, conditionMessage(w)); invokeRestart("muffleWarning") })
+  if (lavaan::lavInspect(m, "converged") && !grepl("standard +errors", said)) m@test[[1]]$stat
+}
+invisible(lavaan::cfa("f =~ x1 + x2 + x3", lavaan::HolzingerSwineford1939))
+for (case in jsonlite::read_json(file.path(folder, "cases.json"), simplifyVector = TRUE, simplifyDataFrame = FALSE)) {
+  job <- parallel::mcparallel(chisq(case))
+  found <- parallel::mccollect(job, wait = FALSE, timeout = as.numeric(commandArgs(TRUE)[2]))
+  if (is.null(found)) { tools::pskill(job$pid, tools::SIGKILL); parallel::mccollect(job) }
+  cat("case", if (is.numeric(found[[1]])) format(found[[1]], digits = 15) else "nan", "\\n")
 }
 """
 R_NAMES = {"equal": "group.equal", "std_lv": "std.lv"}
@@ -84,7 +88,7 @@ def ours(model, options, data):
             return str(error)
 
 
-def lavaans(designs):
+def lavaans(designs, seconds):
     with tempfile.TemporaryDirectory() as name:
         folder = Path(name)
         cases = []
@@ -93,7 +97,7 @@ def lavaans(designs):
             cases.append({"seed": seed, "model": model, "options": {R_NAMES.get(k, k): v for k, v in options.items()}})
         (folder / "cases.json").write_text(json.dumps(cases))
         (folder / "fit.R").write_text(LAVAAN)
-        command = [os.environ.get("RSCRIPT", "Rscript"), folder / "fit.R", folder]
+        command = [os.environ.get("RSCRIPT", "Rscript"), folder / "fit.R", folder, str(seconds)]
         lines = subprocess.run(command, capture_output=True, text=True, check=True).stdout.splitlines()
     return [float(line.split()[1]) for line in lines if line.startswith("case ")]
 
@@ -112,10 +116,11 @@ def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--count", type=int, default=300)
     parser.add_argument("--first", type=int, default=0, help="the first seed")
+    parser.add_argument("--seconds", type=float, default=10, help="the time that lavaan has for a model")
     arguments = parser.parse_args()
     designs = {seed: design(seed) for seed in range(arguments.first, arguments.first + arguments.count)}
     verdicts = Counter()
-    for (seed, each), theirs in zip(designs.items(), lavaans(designs), strict=True):
+    for (seed, each), theirs in zip(designs.items(), lavaans(designs, arguments.seconds), strict=True):
         found = ours(*each)
         verdicts[verdict(found, theirs)] += 1
         if verdict(found, theirs).startswith("FAILED"):

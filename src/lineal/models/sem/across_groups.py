@@ -56,9 +56,12 @@ def hold_equal(
     members = {row.key: row for row in tables[0] if family_of(row, roles) in options.equal}
     released = _released(members, thresholds, options)
     tied = set(members) - released
+    # Equal intercepts identify the means of factors with observed indicators, and leave none for a factor above them.
+    measured = {row.lhs for row in tables[0] if row.op == "=~" and row.rhs in roles.observed}
+    settled = tied | {(name, "~1", "") for name in roles.latent if name not in measured}
     for table in tables[1:]:
         for row in table:
-            if not row.line and row.key not in tied and _is_identified_by_ties(row, roles, thresholds, options):
+            if not row.line and row.key not in settled and _is_identified_by_ties(row, roles, thresholds, options):
                 row.value = None
 
     exceptions = []

@@ -111,7 +111,8 @@ class Parameters:
         structure = self.estimator.structure
         if standardized or structure.syntax.definitions:
             return delta_errors(function, self.estimator.theta, self.estimator.vcov)
-        return np.sqrt(np.append(self.estimator.vcov.diagonal(), 0)).take(structure.free)
+        errors: Array = np.sqrt(np.append(self.estimator.vcov.diagonal(), 0))
+        return errors[structure.free]
 
     def _columns(self, level: float, *, standardized: bool) -> dict[str, Array]:
         function = self.standardised if standardized else self.values

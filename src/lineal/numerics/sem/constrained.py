@@ -12,7 +12,7 @@ import numpy as np
 
 from lineal.numerics.arrays import TINY, Array
 from lineal.numerics.sem.discrepancy import Discrepancy, GroupPoint, Point, inverse_information, unit_diagonal
-from lineal.numerics.sem.minimise import Minimum, minimise
+from lineal.numerics.sem.minimise import MOST_STEPS, Minimum, minimise
 
 # These are in a parameter's own unit, which is about its standard error in a sample of one row.
 _STEP = 1e-5
@@ -95,7 +95,8 @@ class _PenalisedPoint(Point[GroupPoint]):
 
     @cached_property
     def value(self) -> Array:
-        return np.nan_to_num(super().value + (self.excess**2).sum(axis=1), nan=np.inf, posinf=np.inf)
+        value = super().value + (self.excess**2).sum(axis=1)
+        return np.where(np.isnan(value), np.inf, value)
 
     @cached_property
     def gradient(self) -> Array:
@@ -137,10 +138,12 @@ class _Penalised(Discrepancy[GroupPoint]):
 
 
 @np.errstate(all="ignore")
-def minimise_within(discrepancy: Discrepancy[GroupPoint], start: Array, constraints: Constraints | None) -> Minimum:
+def minimise_within(
+    discrepancy: Discrepancy[GroupPoint], start: Array, constraints: Constraints | None, most_steps: int = MOST_STEPS
+) -> Minimum:
     """Minimise with a penalty that grows, and multipliers that are updated, until the constraints hold."""
     if constraints is None:
-        return minimise(discrepancy, start)
+        return minimise(discrepancy, start, most_steps)
     theta = start
     shifts = np.zeros((len(start), len(constraints.is_equality)))
     sizes = constraints.sizes(start)
@@ -148,7 +151,7 @@ def minimise_within(discrepancy: Discrepancy[GroupPoint], start: Array, constrai
     last_violation = np.full(len(start), np.inf)
     for _ in range(_MOST_ROUNDS):
         penalised = _Penalised(discrepancy.groups, discrepancy.shares, constraints, penalty**0.5 / sizes, shifts)
-        theta, _, converged, steps = minimise(penalised, theta)
+        theta, _, converged, steps = minimise(penalised, theta, most_steps)
         excess = penalised.excess(theta)
         violation = (np.abs(excess - shifts) / sizes).max(axis=1)
         holds = violation < _TOLERANCE

@@ -7,7 +7,7 @@ import numpy as np
 from lineal.numerics.arrays import Array
 from lineal.numerics.sem.discrepancy import Discrepancy, GroupPoint, Point, unit_diagonal
 
-_MOST_STEPS = 500
+MOST_STEPS = 500
 
 # A sample has converged when the squared length of its scaled gradient is under the first tolerance. The second is
 # enough if the damping shows that no step makes progress.
@@ -36,7 +36,7 @@ class Minimum(NamedTuple):
 
 
 @np.errstate(all="ignore")  # A step to impossible parameters is simply rejected.
-def minimise(discrepancy: Discrepancy[GroupPoint], start: Array) -> Minimum:
+def minimise(discrepancy: Discrepancy[GroupPoint], start: Array, most_steps: int = MOST_STEPS) -> Minimum:
     """Minimise by Fisher scoring, and near the end by Newton's method, which a model's misfit does not slow.
 
     Both have Levenberg-Marquardt damping: a step that fails is tried again with more.
@@ -50,7 +50,7 @@ def minimise(discrepancy: Discrepancy[GroupPoint], start: Array) -> Minimum:
     converged = np.zeros(n_samples, bool)
     active = np.arange(n_samples)  # These samples have neither converged nor failed.
     steps = 0
-    while steps < _MOST_STEPS:
+    while steps < most_steps:
         information, scale = unit_diagonal(_finite(point.information))
         gradient = _finite(point.gradient) / scale
         tolerance = np.where(damping[active] > _STALLED_DAMPING, _STALLED_GRADIENT_TOLERANCE, _GRADIENT_TOLERANCE)

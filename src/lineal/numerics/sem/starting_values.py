@@ -34,6 +34,7 @@ def starting_values(model: PathModel, covariance: Array, means: Array) -> Array:
     to_residuals = np.broadcast_to(np.eye(n_observed), (*batch_shape, n_observed, n_observed)).copy()
 
     paths = model.rows["~"]
+    agreement = _agreement(covariance) if model.size > n_observed else covariance
     for target in np.unique(model.targets[paths]).tolist():
         incoming = paths[model.targets[paths] == target]
         is_free = model.free[incoming] >= 0
@@ -49,7 +50,7 @@ def starting_values(model: PathModel, covariance: Array, means: Array) -> Array:
         loading = _LOADING if from_latent.sum() == 1 else _SHARED_LOADING
         for row in incoming[is_free & from_latent]:
             source = model.sources[row]
-            sign = np.where(covariance[..., markers[target], markers[source]] < 0, -1, 1)
+            sign = np.where(agreement[..., markers[target], markers[source]] < 0, -1, 1)
             values[..., row] = sign * sds[..., target] / sds[..., source] * loading
 
     residual_covariance = to_residuals @ covariance @ to_residuals.mT
@@ -60,6 +61,17 @@ def starting_values(model: PathModel, covariance: Array, means: Array) -> Array:
     values[..., model.rows["~1"]] = np.where(targets < n_observed, residual_means[..., markers[targets]], 0)
     values[..., model.rows["~*~"]] = 1
     return values
+
+
+def _agreement(covariance: Array) -> Array:
+    """Return a matrix whose signs say whether two variables run together.
+
+    A weak item's own correlation with another is noisy, so their correlations with all the others count too.
+    """
+    sds = np.sqrt(diagonals(covariance))
+    correlations = covariance / sds[..., None] / sds[..., None, :]
+    others = correlations - np.eye(covariance.shape[-1])
+    return np.asarray(correlations / 2 + others @ others)
 
 
 def _starting_covariances(model: PathModel, residual_covariance: Array, markers: Array, sds: Array) -> Array:
