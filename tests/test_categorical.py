@@ -161,6 +161,13 @@ def test_separation_is_named(options):
     assert li.check(fit).tidy()["check"].tolist() == ["separation"]
 
 
+@pytest.mark.parametrize("family", FAMILIES)
+def test_a_wild_outlier_is_not_separation(family):
+    data = simulated(500)
+    fit = li.glm("y ~ x + z", pd.concat([data, pd.DataFrame({"x": [999_999], "z": 0, "y": 3})]), family=family)
+    np.testing.assert_allclose(fit.coef, li.glm("y ~ x + z", data, family=family).coef, atol=1e-7)
+
+
 def test_order_comes_from_codes_and_empty_categories_are_named(rated):
     expected = li.glm("rating ~ x", rated, family="ordinal").coef.to_numpy()
     dtype = labelled_dtype({4: "often", 1: "never", 2: "seldom", 3: "at times", 5: "always", 9: "Refused"})

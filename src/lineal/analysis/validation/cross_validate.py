@@ -236,7 +236,10 @@ def _held_out(fit: Model, folds: Array, outcomes: tuple[str, ...]) -> Array:
     held = fold_rows(folds)
     for rows in with_progress(iter(held), len(held), "Folds"):
         with warnings_held():
-            refit = fit.refit(problem.taking(np.delete(np.arange(len(folds)), rows)))
+            try:
+                refit = fit.refit(problem.taking(np.delete(np.arange(len(folds)), rows)))
+            except LinealError as error:
+                raise LinealError(f"With one fold held out: {error}") from None
             predictions[rows] = _predicted(refit, problem.taking(rows), outcomes)
     return predictions
 

@@ -25,6 +25,7 @@ from lineal.numerics.vector_glm.rows import Rows, VectorFamily
 from lineal.numerics.vector_glm.sums import RowsAt
 
 MOST_PARAMETERS = 2_000
+_FURTHEST = 30
 
 
 class RowReader(ABC):
@@ -92,7 +93,7 @@ class VectorFit:
         """Return the information on the parameters from one onwards."""
         coordinates = self.likelihood.coordinates
         root = self.optimum.information_root @ coordinates.factor
-        floors = coordinates.floors * np.abs(self.optimum.information_root.diagonal()).min()
+        floors = coordinates.floors * np.abs(self.optimum.information_root.diagonal()).min(initial=1)
         inverse = self.optimum.covariance_root[first:, first:]
         return Information(root[first:, first:], inverse, coordinates.kept[first:] - first, floors[first:])
 
@@ -126,12 +127,14 @@ class VectorFit:
         limits = np.full((len(self.start), 2), np.nan)
         for j in kept[self.n_nuisance :].tolist():
             error = float(np.linalg.norm(optimum.covariance_root[j]))
-            limits[j] = limits_around(optimum.coef[j], error, drifts[j], partial(self._root_of_rise, j), rise)
+            limits[j] = limits_around(float(optimum.coef[j]), error, float(drifts[j]), partial(self._root_of_rise, j), rise)
         return limits[self.n_nuisance :]
 
     def _root_of_rise(self, parameter: int, change: float) -> float:
         """Move one parameter, fit the others, and return the square root of the rise in deviance."""
         best = self.optimum
+        if not best.converged and abs(change) > _FURTHEST * (abs(best.coef[parameter]) + self._reach(parameter)):
+            return 0.0  # The search for a limit comes this far only if the deviance never rises enough.
         coordinates = self.likelihood.coordinates
         directions = orthogonal_complement(coordinates.inverse[parameter][:, None])
         for point in self._profile_starts(parameter, change):
@@ -139,6 +142,10 @@ class VectorFit:
             if found is not None and found.is_settled:
                 return math.sqrt(2 * max(best.log_lik - found.log_lik, 0))
         return math.inf
+
+    def _reach(self, parameter: int) -> float:
+        """Return the change in a parameter that can move a typical linear predictor by 1."""
+        return float(np.linalg.norm(self.likelihood.coordinates.inverse[parameter]))
 
     def _profile_starts(self, parameter: int, change: float) -> Iterator[Array]:
         best = self.optimum

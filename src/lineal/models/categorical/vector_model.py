@@ -133,11 +133,13 @@ class VectorModel(LikelihoodModel):
         return sorted(moving, key=lambda name: -sizes[name])
 
     def _separation_message(self, divergence: Array) -> str:
+        terms = self._diverging_terms(divergence)
         return say(
-            "Separation: {} rules out some outcome in some or all rows, so the fit has not converged. The coefficients "
+            "Separation: {} {} out some outcome in some or all rows, so the fit has not converged. The coefficients "
             "involved are really infinite, and their errors and Wald tests mean nothing. Merge rare levels or "
             "categories, or drop the term.",
-            named_listing(self._diverging_terms(divergence)) or "the model",
+            named_listing(terms) if terms else "the model",
+            "rule" if len(terms) > 1 else "rules",
         )
 
     @property

@@ -19,6 +19,7 @@ LIKELIHOOD_ALONE = 1e-13  # The same, for a search whose maximum is wanted but n
 _FLAT = 1e-9  # A fall in deviance that is as good as none, at a weight of 1 for each row.
 _VANISHING = 1e-4  # Along a step that gains nothing, so little curvature shows that the rows it moves are saturated.
 _LEAST_CURVATURE = 1e-14  # This share of the greatest curvature is rounding.
+_LONGEST_STEP = 30.0  # No step moves a typical η by more than this, and twice what it is.
 _LONGEST_SAFE_STEP = 3.0  # Where the likelihood is not concave, no step moves a typical η further than this.
 
 
@@ -108,7 +109,7 @@ def maximise(
     flat = _FLAT * likelihood.weight / likelihood.n
     last_gain = math.inf
     for _ in range(most_steps):
-        step, is_concave = _step(sums, directions)
+        step, is_concave = _step(sums, directions, _LONGEST_STEP + 2 * float(np.linalg.norm(point)))
         gain = float(step @ sums.gradient)  # The fall in deviance that the step promises.
         curvature = gain / (float(step @ step) or 1) / likelihood.weight
         # Towards a maximum the gain falls quadratically, but towards a supremum only by a constant factor.
@@ -118,7 +119,8 @@ def maximise(
             return Optimum(coordinates, point, sums.log_lik, sums.information, False, step)
         is_at_rounding = last_gain <= gain < flat
         if is_concave and (gain <= tolerance * likelihood.weight or is_at_rounding):
-            return Optimum(coordinates, point + step, sums.log_lik + gain / 2, sums.information, True)
+            drift = None if directions is not None else _overshot(likelihood, point, sums, flat)
+            return Optimum(coordinates, point + step, sums.log_lik + gain / 2, sums.information, drift is None, drift)
         found = _halved(likelihood, point, step, sums.log_lik - 1e-12 * abs(sums.log_lik) - flat)
         if found is None:
             break
@@ -127,10 +129,24 @@ def maximise(
     return Optimum(coordinates, point, sums.log_lik, sums.information, False)
 
 
-def _step(sums: Sums, directions: Array | None) -> tuple[Array, bool]:
+def _overshot(likelihood: VectorLikelihood, point: Array, sums: Sums, flat: float) -> Array | None:
+    """Return a direction of divergence along which one long step has already left nothing to gain, if there is one."""
+    least = max(flat, 10 * _LEAST_CURVATURE * likelihood.weight)
+    if not len(point) or np.linalg.eigvalsh(sums.information)[0] > least:
+        return None
+    values, vectors = np.linalg.eigh(sums.information)
+    drift = vectors[:, values <= least] @ (point @ vectors[:, values <= least])
+    # A predictor with a wild outlier has as little curvature, but there the other rows lose by going on.
+    is_free = likelihood.sums(point + drift).log_lik >= sums.log_lik - 1e3 * flat
+    return np.asarray(drift / (np.linalg.norm(drift) or 1)) if is_free else None
+
+
+@np.errstate(over="ignore", invalid="ignore")
+def _step(sums: Sums, directions: Array | None, longest: float) -> tuple[Array, bool]:
     """Return the next step, and whether the likelihood is concave here.
 
-    Where it is not, each negative curvature has its sign changed, so that the step still climbs.
+    Where it is not, each negative curvature has its sign changed, so that the step still climbs. Where rows
+    that are fitted badly have lost their curvature, a ridge keeps the step's length to `longest`.
     """
     gradient = sums.gradient
     information = sums.information
@@ -145,8 +161,11 @@ def _step(sums: Sums, directions: Array | None) -> tuple[Array, bool]:
         values, vectors = np.linalg.eigh(information)
         is_concave = bool(values[0] >= -100 * _LEAST_CURVATURE * values[-1])
         step = vectors @ (gradient @ vectors / _made_positive(values))
-        if not is_concave:
-            step /= max(float(np.linalg.norm(step)) / _LONGEST_SAFE_STEP, 1)
+    if not np.linalg.norm(step) <= longest and is_concave:
+        values, vectors = np.linalg.eigh(information)
+        step = vectors @ (gradient @ vectors / (np.abs(values) + np.linalg.norm(gradient) / longest))
+    elif not is_concave:
+        step /= max(float(np.linalg.norm(step)) / _LONGEST_SAFE_STEP, 1)
     return (step if directions is None else directions @ step), is_concave
 
 
