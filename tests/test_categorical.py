@@ -133,6 +133,15 @@ def test_sums_by_cell_are_those_of_written_columns(family):
 
 
 @pytest.mark.parametrize("family", FAMILIES)
+def test_a_start_from_a_sample_changes_nothing(family):
+    data = simulated(200)
+    large = li.glm("y ~ x + z", pd.concat([data] * 400), family=family)
+    pd.testing.assert_frame_equal(
+        large.tidy(), li.glm("y ~ x + z", data.assign(w=400), family=family, weights="w").tidy(), rtol=1e-7
+    )
+
+
+@pytest.mark.parametrize("family", FAMILIES)
 def test_streamed_fit_is_the_loaded_one(family, tmp_path):
     data = simulated(600).sort_values("y")  # The first part lacks some categories.
     for i in range(2):

@@ -9,7 +9,9 @@ import lineal as li
 
 
 def ratings(n, p, n_outcomes=5):
+    """The predictors are centred, which suits clm's search."""
     data = normal_table(n, p)
+    data -= data.mean()
     latent = data.y + np.random.default_rng(5).logistic(size=n)
     return data.assign(y=pd.qcut(latent, n_outcomes, labels=False))
 

@@ -7,6 +7,7 @@ from functools import cached_property
 import numpy as np
 import pandas as pd
 
+from lineal.analysis.requirements import require_fit
 from lineal.analysis.validation.accuracy import Accuracy, accuracy_of, cohens_kappa
 from lineal.analysis.validation.class_confusion import ClassConfusion, class_confusion
 from lineal.analysis.validation.scored import Scores, Truth, scored
@@ -143,6 +144,7 @@ def confusion(
     require_proportion("level", level)
     if isinstance(truth, Model) and scores is None and (categories := truth.capability(Categories)):
         refuse_unused("with several classes, the likeliest is predicted", threshold=threshold != 0.5)
+        require_fit(truth, "confusion")
         return class_confusion(truth, categories, data, level)
     if isinstance(truth, Result) and not 0 <= threshold <= 1:
         raise LinealError(f"threshold={threshold} is a probability, so it must lie between 0 and 1.")

@@ -72,7 +72,7 @@ class CategoricalModel(VectorModel):
 
     @cached_property
     def _fit_and_scores(self) -> tuple[VectorFit, RowScores]:
-        if self._vcov in ("HC2", "HC3", "CR2"):
+        if self._vcov in ("HC2", "HC3", "CR2") and self._fit.information.rank:
             return with_leverages(self._fit, self.problem)
         return super()._fit_and_scores
 

@@ -127,7 +127,9 @@ class VectorFit:
         limits = np.full((len(self.start), 2), np.nan)
         for j in kept[self.n_nuisance :].tolist():
             error = float(np.linalg.norm(optimum.covariance_root[j]))
-            limits[j] = limits_around(float(optimum.coef[j]), error, float(drifts[j]), partial(self._root_of_rise, j), rise)
+            limits[j] = limits_around(
+                float(optimum.coef[j]), error, float(drifts[j]), partial(self._root_of_rise, j), rise
+            )
         return limits[self.n_nuisance :]
 
     def _root_of_rise(self, parameter: int, change: float) -> float:

@@ -66,6 +66,9 @@ class VectorLikelihood:
     def sums(self, point: Array) -> Sums:
         return total(self.each(partial(_sums_of, self.coordinates, point)))
 
+    def gradient(self, point: Array) -> Array:
+        return total(_each(self.source, partial(_sums_of, self.coordinates, point, has_information=False))).gradient
+
     def pilot_sample(self) -> Self | None:
         """Return some of the rows, if there are so many that a fit to those is a worthwhile start."""
         if not isinstance(self.source, Rows):
@@ -90,5 +93,5 @@ def _count_and_summaries(rows: Rows) -> tuple[int, list[Summary]]:
     return count, [summarise(matrix, rows.weights) for matrix in rows.matrices]
 
 
-def _sums_of(coordinates: Coordinates, point: Array, rows: Rows) -> Sums:
-    return RowsAt(coordinates, point, rows).sums()
+def _sums_of(coordinates: Coordinates, point: Array, rows: Rows, *, has_information: bool = True) -> Sums:
+    return RowsAt(coordinates, point, rows).sums(has_information=has_information)

@@ -19,6 +19,7 @@ LIKELIHOOD_ALONE = 1e-13  # The same, for a search whose maximum is wanted but n
 _FLAT = 1e-9  # A fall in deviance that is as good as none, at a weight of 1 for each row.
 _VANISHING = 1e-4  # Along a step that gains nothing, so little curvature shows that the rows it moves are saturated.
 _LEAST_CURVATURE = 1e-14  # This share of the greatest curvature is rounding.
+_LONGEST_PILOT_STEP = 1.0
 _LONGEST_STEP = 30.0  # No step moves a typical η by more than this, and twice what it is.
 _LONGEST_SAFE_STEP = 3.0  # Where the likelihood is not concave, no step moves a typical η further than this.
 
@@ -86,8 +87,12 @@ def fit(likelihood: VectorLikelihood, start: Array, *, tolerance: float = _CONVE
     point = likelihood.coordinates.factor @ start
     sample = likelihood.pilot_sample()
     pilot = None if sample is None else maximise(sample, point, most_steps=12, tolerance=1e-4)
-    if pilot is not None and pilot.converged:
-        optimum = maximise(likelihood, pilot.point, tolerance=tolerance)
+    if sample is not None and pilot is not None and pilot.converged:
+        # The sample's information is near enough for the first step on all the rows.
+        inverse = invert_upper(pilot.information_root)
+        step = inverse @ (likelihood.gradient(pilot.point) @ inverse) * sample.weight / likelihood.weight
+        is_near = np.linalg.norm(step) < _LONGEST_PILOT_STEP
+        optimum = maximise(likelihood, pilot.point + step if is_near else pilot.point, tolerance=tolerance)
         if optimum is not None and optimum.converged:
             return optimum
     return maximise(likelihood, point, tolerance=tolerance)

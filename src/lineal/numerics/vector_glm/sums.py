@@ -1,7 +1,8 @@
 """One pass over rows in memory, for a likelihood's derivatives or for each row's score."""
 
 from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from functools import partial
 
 import numpy as np
 
@@ -11,7 +12,7 @@ from lineal.numerics.vector_glm.coordinates import Coordinates
 from lineal.numerics.vector_glm.rows import Rows, RowTerms
 from lineal.numerics.vector_glm.span_basis import CellBasis, SpanBasis, WrittenBasis
 
-_SPAN_CELLS = 100_000  # A span's columns, and their weighted copy, stay in the processor's cache.
+_SPAN_CELLS = 160_000  # A span's columns, and their weighted copy, stay in the processor's cache.
 _FEWEST_SPAN_ROWS = 1024
 _MOST_SPAN_ROWS = 16_384
 
@@ -94,17 +95,21 @@ class RowsAt:
         curvatures = {pair: weighted(values) for pair, values in terms.curvatures.items()}
         return RowTerms(weighted(terms.log_lik), weighted(terms.scores), curvatures, terms.scalars)
 
-    def sums(self) -> Sums:
+    def sums(self, *, has_information: bool = True) -> Sums:
+        """Without the information, which is then zero, a pass takes about half as long."""
         return total(
             in_parallel(
-                self._sums_of_span, spans(len(self.rows.y), _MOST_SPAN_ROWS) if self._sums_by_cell else self.spans
+                partial(self._sums_of_span, has_information),
+                spans(len(self.rows.y), _MOST_SPAN_ROWS) if self._sums_by_cell else self.spans,
             )
         )
 
     @np.errstate(all="ignore")  # The search steps back from a point at which anything overflows.
-    def _sums_of_span(self, span: slice) -> Sums:
+    def _sums_of_span(self, has_information: bool, span: slice) -> Sums:
         bases = self._bases(span)
         terms = self._weighted_terms(span, bases)
+        if not has_information:
+            terms = replace(terms, curvatures={})
         places = self.coordinates.places
         gradient = np.zeros(self.coordinates.rank)
         information = np.zeros((len(gradient), len(gradient)))
