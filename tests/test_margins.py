@@ -69,6 +69,11 @@ AS_IN_R = {
     "lmer": lambda d: effects(li.lmer("y ~ x * b + (1 | many)", d)),
     "glmer": lambda d: effects(binomial_wards()),
     "typical group": lambda d: effects(binomial_wards(), random_effects="zero"),
+    "ordinal glmer": lambda d: effects(li.glmer("rating ~ x * b + (1 | ward)", wards(), family="ordinal")),
+    "zero-inflated poisson": lambda d: effects(li.glm("visits ~ x * b", wards(), family="poisson", zero="~ x + hits")),
+    "zero-inflated negbin": lambda d: effects(
+        li.glm("visits ~ x * b", wards(), family="negative_binomial", zero="~ x + hits")
+    ),
     "glmer counts": lambda d: effects(li.glmer("count ~ x * b + (1 | ward)", wards(), family="poisson")),
 }
 

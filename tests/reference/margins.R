@@ -86,8 +86,10 @@ m <- mixed("glmer", cbind(hits, 4 - hits) ~ x * b + (x | ward), binomial(), with
 kept("typical group", m, c("x", "b"), re.form = NA, newdata = wards)
 mixed("glmer counts", count ~ x * b + (1 | ward), poisson(), function(p, x) exp(p) + 0 * x)
 
-m <- ordinal::clmm(rating ~ x * b + (1 | ward), data = transform(wards, rating = ordered(rating), ward = factor(ward)),
-                   control = ordinal::clmm.control(method = "nlminb", rel.tol = 1e-14, gradTol = 1e-8))
+# Finer modes give clmm better estimates, but spoil the Hessian that it takes by differences.
+rated <- transform(wards, rating = ordered(rating), ward = factor(ward))
+m <- ordinal::clmm(rating ~ x * b + (1 | ward), data = rated)
+finer <- ordinal::clmm(rating ~ x * b + (1 | ward), data = rated, control = ordinal::clmm.control(gradTol = 1e-9))
 # Its parameters are the thresholds, the coefficients, and the logarithm of the SD.
 by_definition("ordinal glmer", function(p) {
   of_outcome <- function(k) slope_and_difference(function(rows) {
@@ -96,7 +98,7 @@ by_definition("ordinal glmer", function(p) {
     over_groups(share, columns(rows)[, -1] %*% p[3:5], exp(p[6]) + 0 * rows$x)
   }, wards, "x", "b", c("u", "v"))
   c(t(sapply(1:3, of_outcome)))
-}, m$optRes$par, solve(m$Hessian))
+}, finer$optRes$par, solve(m$Hessian))
 
 set.seed(5)
 wards$visits <- with(wards, rnbinom(300, mu = exp(1 + x / 3 + (b == "v") / 2), size = 4) * rbinom(300, 1, plogis(x + hits / 3)))
