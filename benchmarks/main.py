@@ -8,7 +8,8 @@ from harness import run
 SUBJECTS = [
     "lm", "files", "describe", "inference", "glm", "effects", "selection", "mediation", "streaming", "reports",
     "commands", "lmer", "glmer", "repeated", "planning", "correlated", "scales",
-    "pooled", "margins", "surveys",
+    "impute", "pooled", "margins", "surveys", "categorical",
+    "latent",
 ]  # fmt: skip
 
 words = sys.argv[1:]

@@ -17,6 +17,9 @@ SHAPES = {"100 rows": (100, 5), "1e4 rows": (10_000, 5), "1e6 rows": (1_000_000,
 SMALL, NARROW = ("100 rows", "1e4 rows"), ("100 rows", "1e4 rows", "1e6 rows")
 NOT_LONG = (*SMALL, "2,000 × 100")
 SEM = "x2 ~ a*x1; y ~ b*x2 + x1; ab := a*b"
+CFA = "f =~ x1 + x2 + x3 + x4 + x5"
+CURVE = "i =~ 1*x1 + 1*x2 + 1*x3 + 1*x4; s =~ 0*x1 + 1*x2 + 2*x3 + 3*x4"
+STEPS = "c('', 'loadings', 'intercepts', 'residuals')"
 
 # Name: lineal's call on the shared objects, R's, and the shapes at which R finishes in reasonable time.
 CALLS = {
@@ -50,6 +53,16 @@ CALLS = {
         NOT_LONG,
     ),
     "glm": (lambda s: li.glm(s.binary, s.d, family="binomial"), "summary(glm(fb, binomial, d))", SHAPES),
+    "glm, ordinal": (
+        lambda s: li.glm("cut(y, 4, ordered_result = TRUE) ~ x1 + x2 + g", s.d, family="ordinal"),
+        "summary(ordinal::clm(cut(y, 4, ordered_result = TRUE) ~ x1 + x2 + g, data = d))",
+        SMALL,
+    ),
+    "glm, multinomial": (
+        lambda s: li.glm("cut(y, 4) ~ x1 + x2", s.d, family="multinomial"),
+        "summary(nnet::multinom(cut(y, 4) ~ x1 + x2, d, trace = FALSE))",
+        SMALL,
+    ),
     "lmer": (
         lambda s: li.lmer("y ~ x1 + x2 + (1 | g)", s.d),
         "summary(suppressMessages(lmerTest::lmer(y ~ x1 + x2 + (1 | g), d)))",
@@ -83,12 +96,25 @@ CALLS = {
         NOT_LONG,
     ),
     "sem": (lambda s: li.sem(SEM, s.d), f"lavaan::sem('{SEM}', d)", NARROW),
+    "cfa": (lambda s: li.cfa(CFA, s.d, estimator="MLR"), f"lavaan::cfa('{CFA}', d, estimator = 'MLR')", NARROW),
+    "growth": (lambda s: li.growth(CURVE, s.d), f"lavaan::growth('{CURVE}', d)", NARROW),
+    "invariance": (
+        lambda s: li.invariance(CFA, s.d, group="two").tidy(),
+        f"for (k in 1:4) lavaan::cfa('{CFA}', d, group = 'two', group.equal = {STEPS}[1:k])",
+        NARROW,
+    ),
     "mediate": (
         lambda s: li.mediate(s.d, x="x1", m="x2", y="y", bootstrap=1000),
         "boot::boot(cbind(1, d$x1, d$x2, d$y), function(z, i) .lm.fit(z[i, 1:2], z[i, 3])$coefficients[2] *"
         " .lm.fit(z[i, 1:3], z[i, 4])$coefficients[3], 1000)",
         SMALL,
     ),
+    "impute": (
+        lambda s: li.impute(s.gaps, m=2, iterations=2, seed=1),
+        "mice::mice(gaps, 2, maxit = 2, printFlag = FALSE)",
+        NOT_LONG,
+    ),
+    "missing_patterns": (lambda s: li.missing_patterns(s.gaps), "mice::md.pattern(gaps, plot = FALSE)", SHAPES),
     "imputed": (
         lambda s: li.lm(s.formula, li.imputed([s.d] * 5)),
         "mice::pool(mice::as.mira(lapply(1:5, function(i) lm(f, d))))",
@@ -180,6 +206,8 @@ class Shared:
         self.r_setup = f"x <- as.matrix(d[1:{p + 1}]); f <- {self.formula}; fb <- {self.binary}; m <- lm(f, d)"
         self.series = self.d.copy().assign(id=np.arange(n) // 4, time=np.arange(n) % 4 + 1)
         self.r_setup += f"; series <- cbind(d, id = rep(1:{n // 4}, each = 4), time = 1:4)"
+        self.gaps = self.d.assign(x1=self.d.x1.mask(np.arange(n) % 5 == 0), g=self.d.g.mask(np.arange(n) % 7 == 0))
+        self.r_setup += f"; gaps <- d; gaps$x1[seq(1, {n}, 5)] <- NA; gaps$g[seq(1, {n}, 7)] <- NA"
         self.fitted = li.lm(self.formula, self.d)
 
     @property

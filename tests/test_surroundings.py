@@ -62,6 +62,9 @@ OF_GROUPS = ["t_test", "wilcox_test", "var_test", "levene_test", "oneway_test", 
 RESULTS = {
     "lm": linear,
     "glm": logistic,
+    "ordinal check": lambda d: li.check(li.glm("k ~ x", d, family="ordinal")),
+    "multinomial": lambda d: li.glm("a ~ x", d, family="multinomial", cluster="site"),
+    "several classes": lambda d: li.confusion(li.glm("a ~ x", d, family="multinomial")),
     "glm check": lambda d: li.check(logistic(d)),
     "count check": lambda d: li.check(li.glm("k ~ x", d, family="poisson")),
     **{name: lambda d, name=name: getattr(li, name)(linear(d)) for name in OF_A_FIT},
@@ -78,6 +81,9 @@ RESULTS = {
     "cor_test": lambda d: li.cor_test("~ x + y", d),
     **{name: lambda d, name=name: getattr(li, name)(d, ["y", "y2"]) for name in ("reliability", "pca")},
     "efa": lambda d: li.efa(li.dataset("bfi")[:200], ["N1", "N2", "N3"], factors=1),
+    "cfa": lambda d: li.cfa("f =~ N1 + N2 + N3 + N4", li.dataset("bfi")[:200], missing="fiml"),
+    "growth": lambda d: li.growth("i =~ 1*N1 + 1*N2 + 1*N3", li.dataset("bfi")[:200]),
+    "invariance": lambda d: li.invariance("f =~ N1 + N2 + N3", li.dataset("bfi")[:200], group="gender"),
     "friedman_test": lambda d: li.friedman_test("~ x + y + z", d),
     "mcnemar_test": lambda d: li.mcnemar_test("~ flag + I(x > 10)", d),
     **{name: lambda d, name=name: getattr(li, name)("y ~ a", d) for name in ("games_howell", "dunn_test")},
@@ -104,12 +110,14 @@ RESULTS = {
     "survey": lambda d: li.survey(d, weights="w", cluster="site").where("x > 8"),
     "survey glm": lambda d: logistic(li.survey(d, weights="w", cluster="site", df="design")),
     "crosstab": lambda d: li.crosstab("~ a + b", d),
-    "imputed": lambda d: linear(li.imputed([d, d])),
+    "impute": lambda d: li.impute(d, m=2, iterations=1, formula="y ~ m * b", cluster="site"),
+    "missing_patterns": li.missing_patterns,
+    "imputed": lambda d: linear(li.imputed([d, d.assign(x=d["x"].round())])),
     "mediate": lambda d: li.mediate(d, x="x", m="z", y="y", bootstrap=200),
 }
 
 
-STREAMED = ["lm", "glm", "clustered", "augment", "predict", "emmeans", "lasso", "sem"]
+STREAMED = ["lm", "glm", "multinomial", "clustered", "augment", "predict", "emmeans", "lasso", "sem"]
 
 
 def test_the_results_above_are_of_every_function():
