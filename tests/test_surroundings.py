@@ -81,6 +81,9 @@ RESULTS = {
     "cor_test": lambda d: li.cor_test("~ x + y", d),
     **{name: lambda d, name=name: getattr(li, name)(d, ["y", "y2"]) for name in ("reliability", "pca")},
     "efa": lambda d: li.efa(li.dataset("bfi")[:200], ["N1", "N2", "N3"], factors=1),
+    "cfa": lambda d: li.cfa("f =~ N1 + N2 + N3 + N4", li.dataset("bfi")[:200], missing="fiml"),
+    "growth": lambda d: li.growth("i =~ 1*N1 + 1*N2 + 1*N3", li.dataset("bfi")[:200]),
+    "invariance": lambda d: li.invariance("f =~ N1 + N2 + N3", li.dataset("bfi")[:200], group="gender"),
     "friedman_test": lambda d: li.friedman_test("~ x + y + z", d),
     "mcnemar_test": lambda d: li.mcnemar_test("~ flag + I(x > 10)", d),
     **{name: lambda d, name=name: getattr(li, name)("y ~ a", d) for name in ("games_howell", "dunn_test")},
@@ -107,7 +110,9 @@ RESULTS = {
     "survey": lambda d: li.survey(d, weights="w", cluster="site").where("x > 8"),
     "survey glm": lambda d: logistic(li.survey(d, weights="w", cluster="site", df="design")),
     "crosstab": lambda d: li.crosstab("~ a + b", d),
-    "imputed": lambda d: linear(li.imputed([d, d])),
+    "impute": lambda d: li.impute(d, m=2, iterations=1, formula="y ~ m * b", cluster="site"),
+    "missing_patterns": li.missing_patterns,
+    "imputed": lambda d: linear(li.imputed([d, d.assign(x=d["x"].round())])),
     "mediate": lambda d: li.mediate(d, x="x", m="z", y="y", bootstrap=200),
 }
 

@@ -9,32 +9,28 @@ from lineal.errors import LinealError
 from lineal.formula.parse import parse_expression
 from lineal.formula.syntax import Node
 
-# These mark a loading, a regression, a variance or covariance, an intercept and a threshold.
-Operator = Literal["=~", "~", "~~", "~1", "|"]
+# These mark a loading, a regression, a variance or covariance, an intercept, a threshold and a scaling factor.
+Operator = Literal["=~", "~", "~~", "~1", "|", "~*~"]
+Key = tuple[str, str, str]
 
 MOST_CHARACTERS = 200_000
 MOST_STATEMENTS = 5_000
 MOST_DEFINITIONS = 2_000
+MOST_CONSTRAINTS = 200
 _MOST_EXPANDED_CHARACTERS = 4 * MOST_CHARACTERS
 _LEAST_FIXED_SIZE = 1e-50
 _MOST_FIXED_SIZE = 1e50
 
 _QUOTED = r"""`[^`]*`|"[^"]*"|'[^']*'"""
 # This matches quoted text only to skip it. Its group captures an operator.
-_OPERATOR = re.compile(rf"{_QUOTED}|(=~|<~|~\*~|~~|:=|==|~|<|>|\|)")
+_OPERATOR = re.compile(rf"{_QUOTED}|(=~|<~|~\*~|~~|:=|==|~|<=?|>=?|\|)")
 # This matches a comment only to skip it. Its group captures the text up to a semicolon or a comment.
 _PIECE = re.compile(rf"[#!].*|((?:{_QUOTED}|[^;#!])+)")
 _BLOCK_HEADING = re.compile(r"(group|level|class|block)\s*:(?!=)")
 _SMALL_TILDE = "˜"  # Text that is copied from a PDF often has this in place of ~.
 _UNFINISHED_ENDINGS = "+-*/~=(,^"
 _CONTINUING_BEGINNINGS = "+-*/~)"
-_UNSUPPORTED = {
-    "<~": "formative factors",
-    "~*~": "scaling factors",
-    "|": "thresholds",
-    "<": "inequalities",
-    ">": "inequalities",
-}
+_RELATIONS = ("==", "<", ">", "<=", ">=")
 
 
 @dataclass
@@ -48,6 +44,9 @@ class Statement:
         rhs: The variable on the right. It is empty for an intercept, and is t1, t2, … for a threshold.
         label: The parameter's label, or empty if it has none.
         value: The value that it is fixed to, or None if none was given, or NaN if NA* frees it.
+        by_group: The labels or values of each modifier such as c(a, b), which has one for each group.
+        equal_to: The parameter that equal() ties it to, as text.
+        group: The position of its group, once the table has a row for each.
     """
 
     line: int
@@ -56,6 +55,30 @@ class Statement:
     rhs: str
     label: str = ""
     value: float | None = None
+    by_group: tuple[tuple[str | float, ...], ...] = ()
+    equal_to: str = ""
+    group: int = 0
+
+    @property
+    def key(self) -> Key:
+        """Return what tells it from other parameters. A covariance has its two sides in sorted order."""
+        if self.op == "~~" and self.rhs < self.lhs:
+            return self.rhs, self.op, self.lhs
+        return self.lhs, self.op, self.rhs
+
+    @property
+    def text(self) -> str:
+        """Return the parameter as a model would have it."""
+        return f"{self.lhs} ~ 1" if self.op == "~1" else f"{self.lhs} {self.op} {self.rhs}"
+
+    def apply(self, modifier: str | float) -> None:
+        """Take a label or a value."""
+        if not isinstance(modifier, str):
+            self.value = modifier
+        elif self.label in ("", modifier):
+            self.label = modifier
+        else:
+            raise LinealError(f"'{self.text}' already has the label '{self.label}'. Give it one.")
 
 
 class Equality(NamedTuple):
@@ -66,21 +89,33 @@ class Equality(NamedTuple):
     right: str | float
 
 
+class Constraint(NamedTuple):
+    """A constraint says that one expression of labels equals another, or is at least as large."""
+
+    line: int
+    text: str
+    left: Node
+    right: Node
+    is_equality: bool
+
+
 @dataclass
 class Syntax:
     """This is everything that a model's text says.
 
     Attributes:
-        statements: The parameters, by (lhs, op, rhs). The key of a covariance has its two sides in sorted order.
+        statements: The parameters, by their keys.
         definitions: The line and the expression of each parameter that is defined with :=.
-        equalities: The constraints that are written with ==.
+        equalities: The constraints that equate a label to another, or to a number.
+        constraints: The other constraints.
         products: The columns that are multiplied to make each variable with a name such as x:z.
         size: The number of characters that the model would have with each parameter written out.
     """
 
-    statements: dict[tuple[str, str, str], Statement] = field(default_factory=dict)
+    statements: dict[Key, Statement] = field(default_factory=dict)
     definitions: dict[str, tuple[int, Node]] = field(default_factory=dict)
     equalities: list[Equality] = field(default_factory=list)
+    constraints: list[Constraint] = field(default_factory=list)
     products: dict[str, list[str]] = field(default_factory=dict)
     size: int = 0
 
@@ -103,7 +138,16 @@ def parse_model(text: str) -> Syntax:
             raise LinealError(f"Line {line} of the model, '{source.strip()[:60]}': {error}") from None
     if not syntax.statements:
         raise LinealError("The model has no equations. Write one such as 'y ~ x'.")
+    _separate_equalities(syntax)
     return syntax
+
+
+def parse_parameters(text: str) -> list[Statement]:
+    """Return the parameters that some text such as "f =~ x2" or "x3 ~ 1" names."""
+    try:
+        return list(parse_model(text).statements.values())
+    except LinealError:
+        raise LinealError(f"{text!r} names no parameter. Write it as in the model: 'f =~ x2', or 'x3 ~ 1'.") from None
 
 
 def _logical_lines(text: str) -> list[tuple[int, str]]:
@@ -140,19 +184,20 @@ def _find_operator(source: str) -> re.Match[str]:
 def _read_line(source: str, line: int, syntax: Syntax) -> None:
     """Add what one logical line says to the syntax."""
     if _BLOCK_HEADING.match(source):
-        raise LinealError("Groups and levels are not supported. Fit each group on its own rows.")
+        raise LinealError("Blocks for groups and levels are not supported. For groups, use group= and c(a, b)*x.")
     match = _find_operator(source)
     op = match[1]
-    if op in _UNSUPPORTED:
-        raise LinealError(f"The operator {op} ({_UNSUPPORTED[op]}) is not supported. Use ~, ~~, =~, := or ==.")
+    if op == "<~":
+        raise LinealError("The operator <~ (formative factors) is not supported. Regress a factor on its causes.")
     left = parse_expression(source[: match.start()])
     right = parse_expression(source[match.end() :])
-    if op in (":=", "==") and left.kind != "name":
+    if op == ":=" and left.kind != "name":
         raise LinealError(f"The left of {op} must be one name.")
     if op == ":=":
         _add_definition(syntax, line, left.value, right)
-    elif op == "==":
-        _add_equality(syntax, line, left.value, right)
+    elif op in _RELATIONS:
+        larger, smaller = (right, left) if op.startswith("<") else (left, right)
+        syntax.constraints.append(Constraint(line, source, larger, smaller, op == "=="))
     else:
         _add_equation(syntax, line, left, cast("Operator", op), right)
 
@@ -165,14 +210,21 @@ def _add_definition(syntax: Syntax, line: int, name: str, expression: Node) -> N
         raise LinealError(f"The model has over {MOST_DEFINITIONS:,} definitions. Use fewer.")
 
 
-def _add_equality(syntax: Syntax, line: int, label: str, right: Node) -> None:
-    if right.kind == "name":
-        syntax.equalities.append(Equality(line, label, right.value))
-        return
-    number = _number(right)
-    if number is None:
-        raise LinealError("Constraints other than label == label or label == number are not supported.")
-    syntax.equalities.append(Equality(line, label, number or 0))  # This turns −0 into 0.
+def _separate_equalities(syntax: Syntax) -> None:
+    """Take out the constraints that only equate a label to another or to a number, as those need no search."""
+    general = []
+    for constraint in syntax.constraints:
+        line, _, left, right, is_equality = constraint
+        is_label = [node.kind == "name" and node.value not in syntax.definitions for node in (left, right)]
+        if is_equality and all(is_label):
+            syntax.equalities.append(Equality(line, left.value, right.value))
+        elif is_equality and is_label[0] and (number := _number(right)) is not None:
+            syntax.equalities.append(Equality(line, left.value, number or 0))  # This turns −0 into 0.
+        else:
+            general.append(constraint)
+    if len(general) > MOST_CONSTRAINTS:
+        raise LinealError(f"The model has over {MOST_CONSTRAINTS} inequalities and equations of labels. Use fewer.")
+    syntax.constraints = general
 
 
 def _add_equation(syntax: Syntax, line: int, left: Node, op: Operator, right: Node) -> None:
@@ -183,6 +235,8 @@ def _add_equation(syntax: Syntax, line: int, left: Node, op: Operator, right: No
     if syntax.size > _MOST_EXPANDED_CHARACTERS:
         raise LinealError("The model is too long once each left side is paired with each right. Use a smaller one.")
     for left_term in left_terms:
+        if _operands(left_term, "*")[0].calls("efa"):
+            raise LinealError("Exploratory blocks are not supported. Use li.efa for those factors.")
         lhs = _variable(left_term, syntax)
         for right_term in right_terms:
             _add_parameter(syntax, line, lhs, op, right_term)
@@ -197,13 +251,12 @@ def _add_parameter(syntax: Syntax, line: int, lhs: str, op: Operator, term: Node
         statement = Statement(line, lhs, "~1", "", value=0.0)
     else:
         statement = Statement(line, lhs, op, _variable(target, syntax))
-    if statement.lhs == statement.rhs and op != "~~":
+    if statement.lhs == statement.rhs and op in ("~", "=~"):
         raise LinealError(f"'{lhs}' cannot predict or measure itself.")
+    if statement.lhs != statement.rhs and op == "~*~":
+        raise LinealError(f"A scaling factor belongs to one variable. Write {lhs} ~*~ {lhs}.")
 
-    first, second = statement.lhs, statement.rhs
-    if op == "~~":
-        first, second = sorted((first, second))
-    statement = syntax.statements.setdefault((first, statement.op, second), statement)
+    statement = syntax.statements.setdefault(statement.key, statement)
     if len(syntax.statements) > MOST_STATEMENTS:
         raise LinealError(f"The model has over {MOST_STATEMENTS:,} parameters. Use a smaller one.")
     for modifier in modifiers:
@@ -212,19 +265,29 @@ def _add_parameter(syntax: Syntax, line: int, lhs: str, op: Operator, term: Node
 
 def _apply_modifier(statement: Statement, modifier: Node) -> None:
     """Label, fix or free a parameter, according to what is written before its *."""
-    label = modifier
-    if modifier.calls("label") and len(modifier.children) == 1:
-        label = modifier.children[0]
-    if label.kind in ("name", "string"):
-        if statement.label not in ("", label.value):
-            raise LinealError(f"This parameter already has the label '{statement.label}'. Give it one.")
-        statement.label = label.value
-        return
-    value = math.nan if modifier.text == "NA" else _number(modifier)
-    if value is not None:
-        statement.value = value
+    if modifier.calls("c") and modifier.children:
+        entries = tuple(map(_label_or_value, modifier.children))
+        if any(isinstance(entry, str) for entry in entries):  # Among labels, NA only means that there is none.
+            entries = tuple(
+                "" if child.text == "NA" else entry for child, entry in zip(modifier.children, entries, strict=True)
+            )
+        statement.by_group += (entries,)
+    elif modifier.calls("equal") and len(modifier.children) == 1 and modifier.children[0].kind == "string":
+        statement.equal_to = modifier.children[0].value
     elif not modifier.calls("start"):  # A starting value does not change the answer.
-        raise LinealError(f"The modifier {modifier.text} is not supported. Use a label, a number or NA.")
+        statement.apply(_label_or_value(modifier))
+
+
+def _label_or_value(modifier: Node) -> str | float:
+    if modifier.text == "NA":
+        return math.nan
+    label = modifier.children[0] if modifier.calls("label") and len(modifier.children) == 1 else modifier
+    if label.kind in ("name", "string"):
+        return label.value
+    value = _number(modifier)
+    if value is None:
+        raise LinealError(f"The modifier {modifier.text} is not supported. Use a label, a number, NA or c() of them.")
+    return value
 
 
 def _is_chain_of(node: Node, operator: str) -> bool:

@@ -108,6 +108,12 @@ class Predictors(NamedTuple):
     random: Array | None
     slopes: Array
 
+    @property
+    def effects(self) -> Array:
+        """The random effects of a model that has them."""
+        assert self.random is not None
+        return self.random
+
     def of(self, completed: Completed) -> Array:
         """Return the predictors' values in every row."""
         etas: Array = np.dot(self.fixed, completed.matrix)
@@ -149,13 +155,7 @@ def draw_conditional(
     completed: Completed, equation: Equation, codes: Array, last: Conditional | None, generator: np.random.Generator
 ) -> Conditional:
     """Draw an equation's parameters, starting from the `last` draw. `codes` has each row's category, if it has one."""
-    columns = equation.candidates
-    if equation.selects:
-        targets = completed.block(equation.targets, equation.fitted)
-        forced = np.arange(equation.forced)
-        block = completed.block(columns, equation.fitted)
-        columns = columns[forward_selection(block, targets, forced, equation.most_predictors)]
-
+    columns = _selected(completed, equation, generator) if equation.selects else equation.candidates
     draws: list[LinearDraw] = []
     if completed.clusters is not None:
         columns, draws = _two_level_draws(completed, equation, columns, last, generator)
@@ -174,6 +174,18 @@ def draw_conditional(
         return Conditional(linear[0], spread(draws[0].reference), linear, variances)
     drawn, categories = _category_draw(completed, equation, columns, codes, linear, last, generator)
     return Conditional(drawn, drawn, linear, variances, categories)
+
+
+def _selected(completed: Completed, equation: Equation, generator: np.random.Generator) -> Array:
+    """Choose predictors on a random half of the rows.
+
+    The doubt about the choice then shows between imputations, and the other half corrects the fit's optimism.
+    """
+    half = generator.permutation(equation.fitted)[: (len(equation.fitted) + 1) // 2]
+    forced = np.arange(equation.forced)
+    block = completed.block(equation.candidates, half)
+    chosen = forward_selection(block, completed.block(equation.targets, half), forced, equation.most_predictors)
+    return np.asarray(equation.candidates[np.union1d(forced, chosen)[: equation.most_predictors]])
 
 
 def _two_level_draws(
@@ -224,6 +236,6 @@ def _category_draw(
     fixed[:, columns] = categories.coef[:, : len(columns)]
     random = None
     if working:
-        stacked = np.concatenate([each.random for each in working if each.random is not None])
+        stacked = np.concatenate([each.effects for each in working])
         random = np.tensordot(categories.coef[:, len(columns) :], stacked, 1)
     return Predictors(fixed, random, equation.slopes), categories
