@@ -67,7 +67,7 @@ def _curve_test(rows: CategoryRows, candidate: Candidate) -> CurveTest | None:
 
 
 def _draw_binned(rows: CategoryRows, candidate: Candidate, axes: "Axes") -> None:
-    """Draw the observed less the predicted share in bins along a predictor, for the outcome that is fitted worst."""
+    """Draw the observed less the predicted share in bins along a predictor, for one outcome or threshold."""
     from lineal.display.plots import diagnostics, style
 
     assert candidate.predictor is not None
@@ -84,6 +84,8 @@ def _draw_binned(rows: CategoryRows, candidate: Candidate, axes: "Axes") -> None
     gaps = weights @ (observed - predicted) / sizes[:, None]
     errors = np.sqrt(np.maximum(weights @ (predicted * (1 - predicted)), TINY)) / sizes[:, None]
     k = int(np.sum((gaps / errors) ** 2, axis=0).argmax())
+    if rows.categories.is_ordered:  # At an outer threshold, slopes that are not parallel would look like a bend.
+        k = int(np.abs(observed.mean(axis=0) - 0.5).argmin())
     axes.errorbar(
         weights @ candidate.values / sizes, gaps[:, k], 1.96 * errors[:, k], fmt="o", color=style.BLUE, ms=4, lw=1
     )

@@ -92,7 +92,7 @@ def lines(predictions: PredictedGrid, *, points: bool, bands: bool = True) -> st
         _share_response_axis(panels, predictions)
         if n_lines > 1:
             names = variables[1].in_words(settings[1], briefly=True)
-            is_marked = (points and predictions.grid.outcome is None) or _is_discrete(predictions)
+            is_marked = (points and predictions.grid.observed.values is not None) or _is_discrete(predictions)
             style.group_legend(figure, names, variables[1].label, lines=True, points=is_marked)
     return figure
 
