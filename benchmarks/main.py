@@ -9,6 +9,7 @@ SUBJECTS = [
     "lm", "files", "describe", "inference", "glm", "effects", "selection", "mediation", "streaming", "reports",
     "commands", "lmer", "glmer", "repeated", "planning", "correlated", "scales",
     "impute", "pooled", "margins", "surveys", "categorical",
+    "latent",
 ]  # fmt: skip
 
 words = sys.argv[1:]
