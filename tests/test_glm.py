@@ -178,3 +178,13 @@ def test_a_failed_one_step_deletion_is_nan_and_flagged():
     fit = li.glm("y ~ 1", {"y": [1, 1.1, 1, 1.1, 0.01]}, family="gamma", link="log")
     last = li.influence(fit).tidy().iloc[-1]
     assert (np.isnan(last["dffits"]), last["influential"]) == (True, True)
+
+
+@pytest.mark.parametrize("seed", range(12))
+def test_a_very_skewed_gamma_response_is_fitted_to_where_its_score_is_zero(seed):
+    rng = np.random.default_rng(seed)
+    x = rng.normal(size=100)
+    y = np.exp(x) * rng.gamma(0.1, 10, 100)
+    residuals = y / li.glm("y ~ x", {"x": x, "y": y}, family="gamma", link="log").fitted - 1
+    score_in_errors = np.array([residuals.sum(), residuals @ x]) / np.linalg.norm(residuals)
+    assert score_in_errors == pytest.approx([0, 0], abs=1e-5)

@@ -12,6 +12,7 @@ from lineal.numerics.linalg.row_summary import Summary
 MOST_STEPS = 200
 _MOST_HALVINGS = 40
 _CONVERGED = 1e-16  # The squared length of the last step, in standard errors.
+_NEARLY_LINEAR = 1.7  # A quadratic objective falls by what a step promises, and a linear one by twice that.
 _FLAT = 1e-8  # A fall in deviance that is as good as none.
 
 
@@ -87,6 +88,8 @@ def maximise(
         found = _line_search(likelihood, point, step, share, allowed)
         if found is None:
             break
+        if gain > scale and current.objective - found[1].objective > _NEARLY_LINEAR * gain:
+            found = _lengthened(likelihood, step, *found)
         point, current = found
         last_gain = gain
     return _ended(point, current, converged=False)
@@ -132,3 +135,15 @@ def _line_search(
             return trial, evaluation
         share /= 2
     return None
+
+
+def _lengthened(likelihood: Likelihood, step: Point, point: Point, reached: Evaluation) -> tuple[Point, Evaluation]:
+    """Double a step while the objective falls. From means that are far too large, scoring lowers η by only 1."""
+    for doublings in range(_MOST_HALVINGS):
+        trial = point.moved(step, 2.0**doublings)
+        evaluation = likelihood.evaluate(trial)
+        if evaluation is None or evaluation.objective >= reached.objective:
+            break
+        point = trial
+        reached = evaluation
+    return point, reached
