@@ -152,8 +152,10 @@ def compare(
 
     if len(formulas) < 2:
         raise typer.BadParameter("give at least two.", param_hint="FORMULAS")
+    rows = o.source(data, read, scheduler)
+    o.read_together(rows, formulas, [weights, subset, cluster])
     table = completed(
-        sampled(o.source(data, read, scheduler), survey),
+        sampled(rows, survey),
         impute,
         imputed,
         seed,

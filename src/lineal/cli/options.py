@@ -159,6 +159,16 @@ def source(data: str, settings: list[str] | None, scheduler: str | None = None) 
     return stream
 
 
+def read_together(data: Any, formulas: list[str], expressions: list[str | None]) -> None:
+    """Read in one pass the columns of a file that several models will need."""
+    from lineal.data.file_frame import FileFrame
+    from lineal.formula.model_frame import load_frame
+    from lineal.formula.parse import parse_formula
+
+    if isinstance(data, FileFrame):
+        load_frame([parse_formula(formula) for formula in formulas], data, expressions)
+
+
 def loaded(data: str, settings: list[str] | None) -> Any:
     if _is_bundled(data, settings):
         return li.dataset(data)
