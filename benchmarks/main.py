@@ -8,7 +8,7 @@ from harness import run
 SUBJECTS = [
     "lm", "files", "describe", "inference", "glm", "effects", "selection", "mediation", "streaming", "reports",
     "commands", "lmer", "glmer", "repeated", "planning", "correlated", "scales",
-    "pooled", "margins", "surveys",
+    "pooled", "margins", "surveys", "zeros",
 ]  # fmt: skip
 
 words = sys.argv[1:]

@@ -60,6 +60,16 @@ CALLS = {
         "summary(suppressMessages(lme4::glmer(event ~ x1 + x2 + (1 | g), d, binomial)))",
         SMALL,
     ),
+    "glmer, ordinal": (
+        lambda s: li.glmer("I(event + (x3 > 3)) ~ x1 + x2 + (1 | g)", s.d, family="ordinal"),
+        "summary(suppressWarnings(ordinal::clmm(ordered(event + (x3 > 3)) ~ x1 + x2 + (1 | g), data = d)))",
+        SMALL,
+    ),
+    "glm, zero-inflated": (
+        lambda s: li.glm("I(event * round(exp(x3 / 2))) ~ x1 + x3", s.d, family="poisson", zero="~ x2"),
+        "summary(pscl::zeroinfl(I(event * round(exp(x3 / 2))) ~ x1 + x3 | x2, d))",
+        SMALL,
+    ),
     "rlm": (lambda s: li.rlm(s.formula, s.d), "summary(MASS::rlm(f, d))", SHAPES),
     "gls": (
         lambda s: li.gls(s.formula, s.d, variance=li.var_ident("two")),

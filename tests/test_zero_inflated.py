@@ -193,6 +193,12 @@ def test_imputations_are_pooled():
     assert "odds of being a structural zero" in " ".join(li.report(pooled).to_text().split())
 
 
+def test_a_survey_sample_gives_the_clustered_fit():
+    data = catches().assign(w=lambda d: d.w + 1)
+    fit = inflated("fish ~ x", "~ z + camp", li.survey(data, weights="w", cluster="lake")).update(zero="~ . - camp")
+    np.testing.assert_allclose(fit.vcov, inflated("fish ~ x", "~ z", data, weights="w", cluster="lake").vcov)
+
+
 def test_searches_keep_the_zero_part():
     data = catches().dropna()
     found = li.step(inflated("fish ~ x + bait + z + w", "~ z", data, offset="log(hours)"), criterion="bic")

@@ -12,6 +12,7 @@ import pandas as pd
 import lineal as li
 
 FAMILIES = ("normal", "binomial", "poisson", "negative_binomial", "gamma", "lmer", "mixed binomial", "mixed poisson")
+FAMILIES += ("mixed ordinal", "inflated poisson", "inflated negative_binomial")
 FORMULAS = {"normal": "y ~ x + z", "skewed": "y ~ x + z", "factor": "y ~ x + g"}
 SIZES = (20, 50, 200, 2000)
 GAMMA_SHAPE = 3
@@ -62,6 +63,8 @@ def draw_fit(rng: np.random.Generator, family: str, design: str, n: int):
     formula = FORMULAS[design]
     if family.startswith(("lmer", "mixed")):
         return draw_mixed_fit(rng, family.removeprefix("mixed "), formula, data, eta)
+    if family.startswith("inflated"):
+        return draw_inflated_fit(rng, family.removeprefix("inflated "), formula, data, eta)
     if family == "normal":
         return li.lm(formula, data.assign(y=rng.normal(eta)))
     if family == "binomial":
@@ -74,12 +77,22 @@ def draw_fit(rng: np.random.Generator, family: str, design: str, n: int):
     return li.glm(formula, data.assign(y=rng.gamma(GAMMA_SHAPE, means / GAMMA_SHAPE)), family="gamma", link="log")
 
 
+def draw_inflated_fit(rng: np.random.Generator, family: str, formula: str, data: pd.DataFrame, eta: np.ndarray):
+    means = np.exp(1 + eta)
+    y = rng.poisson(means if family == "poisson" else rng.gamma(GAMMA_SHAPE, means / GAMMA_SHAPE))
+    is_count = rng.logistic(size=len(y)) > 0.7 * data["z"] - 0.7
+    return li.glm(formula, data.assign(y=y * is_count), family=family, zero="~ z")
+
+
 def draw_mixed_fit(rng: np.random.Generator, family: str, formula: str, data: pd.DataFrame, eta: np.ndarray):
     """Give each id a random intercept."""
     eta = eta + rng.normal(scale=ID_SD, size=len(data))[data["id"]]
     formula += " + (1 | id)"
     if family == "lmer":
         return li.lmer(formula, data.assign(y=rng.normal(eta)))
+    if family == "ordinal":
+        y = np.searchsorted([-1, 0, 1.2], eta + rng.logistic(size=len(data)))
+        return li.glmer(formula, data.assign(y=y), family=family)
     y = rng.logistic(size=len(data)) < eta if family == "binomial" else rng.poisson(np.exp(1 + eta))
     return li.glmer(formula, data.assign(y=y), family=family)
 
@@ -112,13 +125,13 @@ def main() -> None:
     parser.add_argument("--seed", type=int, default=1)
     options = parser.parse_args()
 
-    print(f"{'family':14} {'design':7} {'rows':>5} {'problem':>8} {'unfitted':>9}  causes")
+    print(f"{'family':26} {'design':7} {'rows':>5} {'problem':>8} {'unfitted':>9}  causes")
     for family in options.only:
         for design in FORMULAS:
             for n in options.rows:
                 alarms = count_alarms(family, design, n, options.count, options.seed)
                 causes = ", ".join(f"{check} {times}" for check, times in alarms.causes.most_common())
-                print(f"{family:14} {design:7} {n:5} {alarms.share:8.1%} {alarms.unfitted:9}  {causes}", flush=True)
+                print(f"{family:26} {design:7} {n:5} {alarms.share:8.1%} {alarms.unfitted:9}  {causes}", flush=True)
 
 
 if __name__ == "__main__":

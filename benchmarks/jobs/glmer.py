@@ -32,6 +32,24 @@ def trials(n_subjects=100, n_items=80):
     return pd.DataFrame({"y": y, "a": a, "b": b, "subject": pd.Categorical(subject), "item": pd.Categorical(item)})
 
 
+def ratings(table):
+    """Cut a latent variable that has the table's binary outcome as a part."""
+    latent = 3 * table["y"] + np.random.default_rng(7).logistic(size=len(table))
+    return table.assign(y=np.searchsorted([-0.5, 1, 2.5, 4], latent) + 1.0)
+
+
+def ordinal(name, data, formula):
+    """The answer that is compared is the estimates, as clmm's errors are from coarse differences."""
+    return Job(
+        name,
+        2,
+        lambda: ratings(data()),
+        lambda d: li.glmer(formula, d, family="ordinal").tidy()["estimate"],
+        {"R clmm": R(f"coef(summary(clmm({formula}, data = d)))[, 1]", "library(ordinal); d$y <- ordered(d$y)")},
+        rtol=1e-3,
+    )
+
+
 def logistic(name, target, data, formula):
     """The answer that is compared is the standard errors, which depend on every parameter."""
     return Job(
@@ -50,4 +68,6 @@ def logistic(name, target, data, formula):
 JOBS = [
     logistic("glmer, logistic, 2e5 rows, 2,000 groups, a random slope", 3, pupils, SLOPE),
     logistic("glmer, logistic, 100 × 80 crossed, three correlated effects each", 4, trials, CROSSED),
+    ordinal("glmer, ordinal, 1e4 rows, 200 groups, a random slope", lambda: pupils(10_000, 200), SLOPE),
+    ordinal("glmer, ordinal, 60 × 40 crossed", lambda: trials(60, 40), "y ~ a + b + (1 | subject) + (1 | item)"),
 ]

@@ -19,6 +19,7 @@ from kinds import (
     selection,
     structural,
     surveys,
+    zeros,
 )
 
 __all__ = [
@@ -40,4 +41,5 @@ __all__ = [
     "selection",
     "structural",
     "surveys",
+    "zeros",
 ]

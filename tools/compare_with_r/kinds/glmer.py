@@ -1,7 +1,9 @@
-"""Generalised linear mixed models, against glmmTMB."""
+"""Generalised linear mixed models, against glmmTMB and clmm."""
 
 from functools import partial
+from typing import Any
 
+import numpy as np
 from cases import Analysis, Draw, kind
 from fits import Model
 from scipy.special import expit
@@ -76,3 +78,29 @@ def glmer_predict(draw: Draw) -> Analysis:
 def glmer_emmeans(draw: Draw) -> Analysis:
     r = "grid_table(emmeans::emmeans(m, 'a', type = 'response', nesting = NULL, cov.keep = character()))"
     return _mixed(draw).then(lambda fit: li.emmeans(fit, "a"), r)
+
+
+@kind
+def glmer_ordinal(draw: Draw) -> Analysis:
+    """clmm's errors are from coarse differences, and are left to the tests."""
+    data = draw.data
+    latent = data["z"].fillna(3) / 3 + (data["a"] == "top") + draw.rng.normal(0, 1.2, 14)[data["site"]]
+    latent += draw.rng.logistic(size=len(data))
+    data["rating"] = np.searchsorted(np.quantile(latent, draw.pick([0.3, 0.7], [0.15, 0.4, 0.6, 0.9])), latent)
+    random = draw.pick("(1 | site)", "(1 | site)", "(1 | site) + (1 | c)", "(1 | site/b)", "(z | site)")
+    right = f"{draw.pick('z + a', 'a + b', 'log(z) + k', 'poly(k, 2)', 'a + offset(z / 9)', '1')} + {random}"
+    link = draw.pick("logit", "probit", "cloglog")
+    nodes = draw.pick(1, 7) if random == "(1 | site)" else 1
+    r = f"""excuse_if(nrow(na.omit(d)) < 35, "clmm's search for the modes may never end on so few rows")
+    tight <- ordinal::clmm.control(gradTol = 1e-7, checkRanef = "message")
+    d$site <- factor(d$site)
+    m <- ordinal::clmm(ordered(rating) ~ {right}, data = d, link = "{link}", nAGQ = {nodes}, control = tight)
+    excuse_if(max(abs(coef(m))) > 8, "separation: no finite estimate")
+    excuse_if(max(unlist(ordinal::VarCorr(m))) > 25, "the random effects nearly separate the outcome")
+    list(estimate = coef(m), log_lik = rep(logLik(m), length(coef(m))))"""
+
+    def figures() -> dict[str, Any]:
+        fit = li.glmer(f"rating ~ {right}", data, family="ordinal", link=link, quadrature=nodes)
+        return {"estimate": fit.coef.dropna(), "log_lik": np.full(fit.estimates.rank, fit.log_lik)}
+
+    return Analysis(figures, r, 1e-6, {"estimate": 1e-3})

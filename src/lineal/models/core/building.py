@@ -1,6 +1,7 @@
 """From a model's arguments to its problem, loaded or streamed as the data requires."""
 
 from collections.abc import Mapping
+from dataclasses import replace
 from typing import TypeAlias
 
 from numpy.typing import ArrayLike
@@ -15,7 +16,7 @@ from lineal.formula.operators import numbers
 from lineal.formula.parse import parse_expression, parse_formula
 from lineal.formula.syntax import quoted
 from lineal.formula.terms import OFFSET_COLUMN, expand, updated
-from lineal.formula.zero_part import ZERO, with_zero_part, zero_columns, zero_option
+from lineal.formula.zero_part import ZERO, updated_zero, with_zero_part, zero_columns, zero_option
 from lineal.models.core.problem import LoadedProblem, Problem, kept_contrasts
 
 # A column's name, an expression of columns, or a value for each row.
@@ -76,6 +77,15 @@ def on_other_data(problem: Problem, change: str, data: Data, renewed: Mapping[st
     contrasts = kept_contrasts(problem.contrasts, terms)
     options = {**problem.options, **renewed}
     return build_problem(formula, data, options, contrasts=contrasts, saturated=True, mixed=mixed)
+
+
+def with_changed_zero(problem: Problem, change: str | None) -> Problem:
+    """Return a problem from which the next update takes a changed zero part, whose dot stands for the old one."""
+    if change is None:
+        return problem
+    if problem.terms.zero is None:
+        raise LinealError("This fit has no zero part to change. Fit the model anew with zero=.")
+    return replace(problem, options={**problem.options, ZERO: updated_zero(problem.terms.zero, change)})
 
 
 def _with_offset(formula: str, data: Data, offset: PerRow, other_columns: list[str]) -> tuple[str, Data]:

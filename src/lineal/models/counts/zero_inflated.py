@@ -13,9 +13,8 @@ from scipy import special
 from lineal.data.inputs import Data
 from lineal.errors import LinealError, require_choice, warn, warnings_held
 from lineal.formula.labels import named_listing
-from lineal.formula.zero_part import ZERO, updated_zero
 from lineal.models.categorical.vector_model import VectorModel
-from lineal.models.core.building import on_other_data
+from lineal.models.core.building import on_other_data, with_changed_zero
 from lineal.models.core.capabilities import UsualTestType
 from lineal.models.core.component import Component
 from lineal.models.core.covariance import estimates_from_scores
@@ -26,7 +25,7 @@ from lineal.models.core.predicting import LinearPrediction, Rows, interval_level
 from lineal.models.core.problem import Problem
 from lineal.models.core.scales import link_scale
 from lineal.models.core.vcov_options import Vcov, checked_vcov
-from lineal.models.counts.fitting import InflatedFit, fit_inflated, zero_design
+from lineal.models.counts.fitting import InflatedFit, fit_inflated
 from lineal.models.counts.prediction import InflatedPrediction, checked_counts
 from lineal.models.glm.settings import Settings
 from lineal.models.marginal.predicted_grid import ScaleName
@@ -115,10 +114,7 @@ class ZeroInflatedModel(VectorModel):
 
     def update(self, formula: str = ". ~ .", data: Data = None, *, zero: str | None = None) -> Self:
         """Fit a changed formula, a changed `zero` part, or other data. In each, a dot stands for what was there."""
-        if zero is None:
-            return super().update(formula, data)
-        changed = updated_zero(zero_design(self.problem).terms, zero)
-        problem = replace(self.problem, options={**self.problem.options, ZERO: changed})
+        problem = with_changed_zero(self.problem, zero)
         return self.refit(problem.updated(formula) if data is None else on_other_data(problem, formula, data))
 
     @property

@@ -12,7 +12,7 @@ from lineal.data.inputs import Data
 from lineal.data.sampling import Sampling
 from lineal.data.survey import SurveyFrame, survey_frame
 from lineal.errors import LinealError
-from lineal.models.core.building import PerRow, on_other_data
+from lineal.models.core.building import PerRow, on_other_data, with_changed_zero
 from lineal.models.core.capabilities import BinaryOutcome, UsualTestType
 from lineal.models.core.categories import Categories
 from lineal.models.core.estimates import Estimates
@@ -77,16 +77,17 @@ class SurveyModel(Model):
         weighted = self._weighted.refit(problem)
         return replace(self, problem=weighted.problem, _weighted=weighted)
 
-    def update(self, formula: str = ". ~ .", data: Data = None) -> Self:
-        """Fit a changed formula, or another survey sample, with the same options."""
+    def update(self, formula: str = ". ~ .", data: Data = None, *, zero: str | None = None) -> Self:
+        """Fit a changed formula, a changed `zero` part, or another survey sample, with the same options."""
+        problem = with_changed_zero(self.problem, zero)
         if data is None:
-            return super().update(formula)
+            return self.refit(problem.updated(formula))
         if not isinstance(data, SurveySample):
             raise LinealError("This fit is of a survey sample, and the new data has no design. Give it li.survey(...).")
         if self._subset is not None and not isinstance(self._subset, str):
             raise LinealError("subset was given as an array, which belongs to the old data. Fit the model anew.")
         frame, weights = rows_and_weights(data, self._subset)
-        return self.refit(on_other_data(self.problem, formula, frame, {"weights": weights}))
+        return self.refit(on_other_data(problem, formula, frame, {"weights": weights}))
 
     @cached_property
     def overall_test(self) -> JointTest:
