@@ -90,6 +90,24 @@ def five_factors():
     return li.sem("\n".join(lines), traits())
 
 
+TWO_FACTORS = "Agreeable =~ q1 + q2 + q3; Neurotic =~ q4 + q5 + q6"
+
+
+@cache
+def two_traits():
+    source = li.dataset("bfi")[:600]
+    source["gender"] = pd.Categorical.from_codes(source["gender"] - 1, ["Men", "Women"])
+    items = {"A2": "Asks after others", "A3": "Comforts others", "A5": "Puts people at ease"}
+    items |= {"N1": "Angers easily", "N2": "Is easily irritated", "N3": "Has mood swings"}
+    return labelled(source, items | {"gender": "Gender", "education": "Education"})
+
+
+@cache
+def grouped_factors():
+    options = {"group": "q7", "equal": ["loadings", "intercepts"], "estimator": "MLR", "missing": "fiml"}
+    return li.sem(TWO_FACTORS + "; Neurotic ~ Agreeable + q8", two_traits(), **options)
+
+
 def weight():
     return li.lm("q1 ~ q3 + q4 + q5 + q6", births())
 
@@ -100,6 +118,18 @@ def moderated():
 
 def logistic():
     return li.glm("q2 ~ q3 + q4 + q5", births(), family="binomial")
+
+
+@cache
+def visits():
+    source = births()
+    source = source.assign(q7=pd.cut(source["q7"], [-1, 0, 1, 9], labels=["Zero", "One", "Two or more"]))
+    return li.glm("q7 ~ q4 + q6", source, family="ordinal")
+
+
+@cache
+def race():
+    return li.glm("q4 ~ q3 + q5", births(), family="multinomial")
 
 
 def steps():
@@ -125,6 +155,18 @@ def growth():
 
 def incidence():
     return li.glmer("cbind(q1, q2 - q1) ~ q3 + (1 | q4)", herds(), family="binomial")
+
+
+@cache
+def births_with_gaps():
+    table = births()
+    gaps = np.random.default_rng(2).random(table.shape) < [0, 0, 0.1, 0.15, 0.2, 0, 0.05]
+    return table.mask(gaps)
+
+
+@cache
+def imputation():
+    return li.impute(births_with_gaps(), m=3, iterations=4, seed=1, formula="q1 ~ q3 * q5")
 
 
 @cache
@@ -164,11 +206,19 @@ RESULTS = {
     "lm aliased": lambda: li.lm("q1 ~ q2 + I(2 * q2) + C(factor(q4), sum)", cars()),
     "glm": logistic,
     "poisson": lambda: li.glm("q7 ~ q3 + I(q5 * 1000) + q6", births(), family="poisson"),
+    "ordinal": visits,
+    "multinomial": race,
+    "check of an ordinal model": lambda: li.check(visits()),
+    "probabilities of outcomes": lambda: li.emmeans(race(), "q3"),
+    "several classes": lambda: li.confusion(race()),
+    "several classes held out": lambda: li.cross_validate(visits(), folds=3, seed=1),
     "gls": lambda: li.gls("q1 ~ q3 + q5", births(), variance=li.var_ident("q4")),
     "gls, autoregressive": autoregressive,
     "gls, unstructured": unstructured,
     "gls comparison": lambda: li.anova(li.lm("q1 ~ q2 * q4", sleep()), autoregressive()),
     "pooled": pooled,
+    "impute": imputation,
+    "missing_patterns": lambda: li.missing_patterns(births_with_gaps()),
     "pooled mediation": lambda: li.mediate(imputed_births(), x="q6", m="q5", y="q1", bootstrap=300, seed=1),
     "pooled correlations": lambda: li.correlate(imputed_births(), ["q1", "q5", "q6"]),
     "rlm": lambda: li.rlm("q1 ~ q2 + q3", cars()),
@@ -190,6 +240,13 @@ RESULTS = {
     "elastic_net": lambda: li.elastic_net("q1 ~ .", cars(), alpha=np.linspace(0.1, 1, 10), seed=1),
     "sem": five_factors,
     "paths": path_model,
+    "cfa of ordered items": lambda: li.cfa("Neurotic =~ q4 + q5 + q6 + q1", two_traits(), ordered=["q4", "q5"]),
+    "growth curve": lambda: li.growth("Level =~ 1*q4 + 1*q5 + 1*q6", two_traits()),
+    "sem of groups": grouped_factors,
+    "modification indices": lambda: grouped_factors().modification_indices(),
+    "residuals of a sem": lambda: grouped_factors().residuals(),
+    "reliability of factors": lambda: grouped_factors().reliability(),
+    "invariance": lambda: li.invariance(TWO_FACTORS, two_traits(), group="q7", partial="q5 ~ 1"),
     "sem comparison": lambda: li.anova(path_model(), li.sem("q2 ~ q3; q1 ~ q2 + 0*q3", cars())),
     "mediate": lambda: li.mediate(cars(), x="q4", m=["q2", "q3"], y="q1", covariates="q5", bootstrap=200, seed=1),
     "moderated mediation": lambda: li.mediate(births(), x="q3", m="q5", y="q1", moderator="q6", bootstrap=200, seed=1),
@@ -287,6 +344,7 @@ OTHER_PLOTS = {
     "surface": lambda: li.effects(moderated(), "q2", by="q3").plot("surface"),
     "no bands": lambda: li.effects(moderated(), "q2", by="q3").plot(bands=False),
     "pairs": lambda: li.describe(births(), ["q1", "q5", "q6"], by="q3").plot("pairs"),
+    "traces": lambda: imputation().plot("trace", ["q3", "q5"]),
     "whole numbers": lambda: li.describe(li.dataset("epi_bfi"), ["bfext", "stateanx", "bdi"]).plot(),
     "many rows": lambda: li.lm("lang ~ IQ + SES", li.dataset("nlschools")).plot(),
     "standardised diagram": lambda: five_factors().plot(standardized=True),
@@ -299,6 +357,8 @@ ANALYSED = {
     "moderation": moderated,
     "null interaction": lambda: li.lm("q1 ~ q2 * q6", cars()),
     "logistic": logistic,
+    "ordered categories": visits,
+    "unordered categories": race,
     "repeated measures": repeated,
     "repeated measures with a covariate": lambda: li.repeated_anova("q1 ~ q5 + Error(q6/q3)", trial()),
     "factorial": lambda: li.lm("cty ~ drv * factor(year) + poly(displ, 2)", li.dataset("mpg")),

@@ -1,12 +1,14 @@
 """The kinds of analysis, a file for each area."""
 
 from kinds import (
+    categorical,
     classical,
     correlated,
     describe,
     diagnostics,
     effects,
     glmer,
+    impute,
     inference,
     intervals,
     lmer,
@@ -23,12 +25,14 @@ from kinds import (
 )
 
 __all__ = [
+    "categorical",
     "classical",
     "correlated",
     "describe",
     "diagnostics",
     "effects",
     "glmer",
+    "impute",
     "inference",
     "intervals",
     "lmer",

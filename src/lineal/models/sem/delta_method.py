@@ -14,13 +14,15 @@ _STEP_IN_ERRORS = 1e-4
 
 def delta_root(function: Callable[[Array], Array], theta: Array, vcov: Array) -> Array:
     """Return a matrix whose product with its transpose is the covariance matrix of the function's values."""
-    errors = np.sqrt(vcov.diagonal())
-    variances, directions = np.linalg.eigh(vcov / errors / errors[:, None])
+    varies = vcov.diagonal() > 0  # A constraint may hold a parameter fixed.
+    errors = np.sqrt(vcov.diagonal()[varies])
+    variances, directions = np.linalg.eigh(vcov[np.ix_(varies, varies)] / errors / errors[:, None])
     root = errors[:, None] * directions * np.sqrt(np.maximum(variances, 0))
     with np.errstate(invalid="ignore", over="ignore"):  # A definition may be infinite, and then has no error.
         steps = _STEP_IN_ERRORS * errors
-        above = function(theta + np.diag(steps))
-        below = function(theta - np.diag(steps))
+        moves = np.eye(len(theta))[varies] * steps[:, None]
+        above = function(theta + moves)
+        below = function(theta - moves)
         jacobian = (above - below).T / (2 * steps)
         return np.asarray(jacobian @ root)
 
