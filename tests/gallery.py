@@ -132,6 +132,30 @@ def race():
     return li.glm("q4 ~ q3 + q5", births(), family="multinomial")
 
 
+@cache
+def catches():
+    labels = {
+        "fish": "Fish caught",
+        "x": "Skill",
+        "bait": "Bait",
+        "z": "Distance",
+        "camp": "Camped",
+        "lake": "Lake",
+    }
+    return labelled(pd.read_csv(Path(__file__).parent / "reference" / "catches.csv"), labels)
+
+
+@cache
+def inflated():
+    return li.glm("q1 ~ q2 + q3", catches(), family="poisson", zero="~ q4 + q5")
+
+
+@cache
+def tiredness():
+    source = nights().assign(q1=pd.qcut(nights()["q1"], 3, ["Fast", "Middling", "Slow"]))
+    return li.glmer("q1 ~ q2 + (1 | q3)", source, family="ordinal")
+
+
 def steps():
     return li.hierarchical("q1", ["q3 + q4", "q5 + q6"], births())
 
@@ -208,6 +232,11 @@ RESULTS = {
     "poisson": lambda: li.glm("q7 ~ q3 + I(q5 * 1000) + q6", births(), family="poisson"),
     "ordinal": visits,
     "multinomial": race,
+    "ordinal glmer": tiredness,
+    "zero-inflated": inflated,
+    "tests of two parts": lambda: li.anova(inflated()),
+    "check of a zero-inflated model": lambda: li.check(inflated()),
+    "check of too many zeros": lambda: li.check(li.glm("q1 ~ q2 + q3", catches(), family="poisson")),
     "check of an ordinal model": lambda: li.check(visits()),
     "probabilities of outcomes": lambda: li.emmeans(race(), "q3"),
     "several classes": lambda: li.confusion(race()),

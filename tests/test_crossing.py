@@ -5,6 +5,7 @@ from pathlib import Path
 
 import category_cells
 import numpy as np
+import outcome_cells
 import pandas as pd
 import pytest
 from oracle import assert_as_r, survey, with_imputations
@@ -22,6 +23,7 @@ MODELS = {
     "glm": lambda d: li.glm(f"event ~ {RIGHT_SIDE}", d, family="binomial"),
     "glm, ordinal": lambda d: li.glm(f"{category_cells.RATING} ~ {RIGHT_SIDE}", d, family="ordinal"),
     "glm, multinomial": lambda d: li.glm(f"{category_cells.CHOICE} ~ {RIGHT_SIDE}", d, family="multinomial"),
+    "glm, zero-inflated": lambda d: li.glm(f"I(count * event) ~ {RIGHT_SIDE}", d, family="poisson", zero="~ x"),
     "lm, survey": lambda d: li.lm(Y, li.survey(d, weights="w", strata="b", cluster="site")),
     "glm, survey": lambda d: li.glm(
         f"event ~ {RIGHT_SIDE}", li.survey(d, weights="w", strata="b", cluster="site"), family="binomial"
@@ -32,6 +34,9 @@ MODELS = {
     "lmer": lambda d: li.lmer(f"{Y} + (1 | round(y2))", d),
     "lmer, streamed": lambda d: li.lmer(f"{Y} + (1 | round(y2))", d),
     "glmer": lambda d: li.glmer(f"event ~ {RIGHT_SIDE} + (1 | many)", d, family="binomial"),
+    "glmer, ordinal": lambda d: li.glmer(
+        f"{category_cells.RATING} ~ {RIGHT_SIDE} + (1 | round(y2))", d, family="ordinal"
+    ),
     "lm, pooled": lambda d: li.lm(Y, with_imputations(d), weights="w"),
     "glm, pooled": lambda d: li.glm(f"event ~ {RIGHT_SIDE}", with_imputations(d), family="binomial"),
     "lmer, pooled": lambda d: li.lmer(f"{Y} + (1 | many)", with_imputations(d)),
@@ -84,16 +89,21 @@ def x_equals_z(fit):
     table = fit.tidy()
     if "label" in table:
         return "p = q"
-    return " = ".join(fit.coef.index[1:3]) if "multinomial" in fit.title else "x = z"
+    return " = ".join(fit.coef.index[1:3]) if "multinomial" in fit.title or "component" in table else "x = z"
+
+
+def on_link(fit):
+    """A zero-inflated fit has a link for each part."""
+    return {"scale": "link", "component": "count" if "zero-inflated" in fit.title else None}
 
 
 # These give the figures that reference/crossing.R has for each model.
 AS_IN_R = {
     "anova": lambda fit: li.anova(fit, type=2).tidy()[3:5],
     "hypothesis": lambda fit: li.hypothesis(fit, x_equals_z(fit)).tidy(),
-    "emmeans": lambda fit: li.emmeans(fit, "a", scale="link").tidy(),
+    "emmeans": lambda fit: li.emmeans(fit, "a", **on_link(fit)).tidy(),
     "tukey_hsd": lambda fit: li.tukey_hsd(fit, "a").tidy(),
-    "effects": lambda fit: li.effects(fit, "x", at={"x": [8, 12]}, weights="equal", scale="link").tidy(),
+    "effects": lambda fit: li.effects(fit, "x", at={"x": [8, 12]}, weights="equal", **on_link(fit)).tidy(),
     "simple_slopes": lambda fit: li.simple_slopes(fit, "x", by="z", at=[3]).tidy(),
     "turning_points": lambda fit: li.turning_points(fit, "z", at={"x": 10}).tidy(),
     "best_subsets": lambda fit: li.best_subsets(fit).tidy().tail(1),
@@ -245,7 +255,10 @@ def test_cell(fits, d, model, analysis, verdict):
         name = f"{model.removesuffix(', streamed')} {analysis}"
         area = "pooled" if "pooled" in model else "surveys" if "survey" in model else "crossing"
         area = "categorical" if model in CATEGORICAL else area
+        area = "crossing_outcomes" if model in outcome_cells.BY_DEFINITION else area
         assert_as_r(AS_IN_R[analysis](fit), area, name, rtol=TOLERANCES.get(model, 2e-5), atol=1e-7)
+    elif analysis in outcome_cells.BY_DEFINITION.get(model, ()):
+        outcome_cells.BY_DEFINITION[model][analysis](fit, MODELS[model], d)
     elif model in CATEGORICAL and analysis in category_cells.BY_DEFINITION:
         category_cells.BY_DEFINITION[analysis](fit, MODELS[model], d)
     else:

@@ -64,6 +64,8 @@ RESULTS = {
     "glm": logistic,
     "ordinal check": lambda d: li.check(li.glm("k ~ x", d, family="ordinal")),
     "multinomial": lambda d: li.glm("a ~ x", d, family="multinomial", cluster="site"),
+    "zero-inflated": lambda d: li.glm("I(count * event) ~ z", d, family="negative_binomial", zero="~ x"),
+    "ordinal glmer": lambda d: li.glmer("k ~ x + (1 | many)", d, family="ordinal"),
     "several classes": lambda d: li.confusion(li.glm("a ~ x", d, family="multinomial")),
     "glm check": lambda d: li.check(logistic(d)),
     "count check": lambda d: li.check(li.glm("k ~ x", d, family="poisson")),
@@ -117,7 +119,7 @@ RESULTS = {
 }
 
 
-STREAMED = ["lm", "glm", "multinomial", "clustered", "augment", "predict", "emmeans", "lasso", "sem"]
+STREAMED = ["lm", "glm", "multinomial", "zero-inflated", "clustered", "augment", "predict", "emmeans", "lasso", "sem"]
 
 
 def test_the_results_above_are_of_every_function():

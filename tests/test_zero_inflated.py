@@ -6,8 +6,10 @@ import pandas as pd
 import pytest
 from oracle import REFERENCE, assert_as_r
 from scipy import optimize, special, stats
+from typer.testing import CliRunner
 
 import lineal as li
+from lineal.cli.commands import app
 from lineal.numerics.vector_glm.zero_inflated import ZeroInflated
 
 MODELS = {
@@ -324,3 +326,9 @@ def test_the_rootogram_hangs_the_observed_from_the_expected():
     assert [round(bar.get_height() ** 2) for bar in axes.patches[:5]] == np.bincount(fit.augment()["fish"])[:5].tolist()
     with pytest.raises(li.LinealError, match="Poisson or negative binomial"):
         li.lm("fish ~ x", catches()).plot("rootogram")
+
+
+def test_command():
+    arguments = ["fit", str(REFERENCE / "catches.csv"), "fish ~ x", "--zero", "~ 1"]
+    assert str(fitted("constant")) in CliRunner().invoke(app, [*arguments, "--family", "poisson"]).output
+    assert CliRunner().invoke(app, arguments).exit_code

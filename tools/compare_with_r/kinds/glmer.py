@@ -91,10 +91,14 @@ def glmer_ordinal(draw: Draw) -> Analysis:
     right = f"{draw.pick('z + a', 'a + b', 'log(z) + k', 'poly(k, 2)', 'a + offset(z / 9)', '1')} + {random}"
     link = draw.pick("logit", "probit", "cloglog")
     nodes = draw.pick(1, 7) if random == "(1 | site)" else 1
-    r = f"""excuse_if(nrow(na.omit(d)) < 35, "clmm's search for the modes may never end on so few rows")
-    tight <- ordinal::clmm.control(gradTol = 1e-7, checkRanef = "message")
+    r = f"""tight <- ordinal::clmm.control(gradTol = 1e-7, checkRanef = "message")
     d$site <- factor(d$site)
-    m <- ordinal::clmm(ordered(rating) ~ {right}, data = d, link = "{link}", nAGQ = {nodes}, control = tight)
+    job <- parallel::mcparallel(
+      ordinal::clmm(ordered(rating) ~ {right}, data = d, link = "{link}", nAGQ = {nodes}, control = tight))
+    m <- parallel::mccollect(job, wait = FALSE, timeout = 10)[[1]]
+    if (is.null(m)) tools::pskill(job$pid, tools::SIGKILL)
+    excuse_if(is.null(m), "clmm does not end")
+    if (inherits(m, "try-error")) stop(m)
     excuse_if(max(abs(coef(m))) > 8, "separation: no finite estimate")
     excuse_if(max(unlist(ordinal::VarCorr(m))) > 25, "the random effects nearly separate the outcome")
     list(estimate = coef(m), log_lik = rep(logLik(m), length(coef(m))))"""
