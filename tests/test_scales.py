@@ -266,3 +266,12 @@ def test_only_report_takes_these_results(rng):
         for name in ("hypothesis", "emmeans", "effects", "turning_points", "power"):
             with pytest.raises(li.LinealError):
                 getattr(li, name)(result, "q0")
+
+
+def test_polychoric_correlations_do_not_depend_on_the_other_items(rng):
+    ratings = planted(rng, 400, 1, 65).round().clip(0, 1 + np.arange(65) % 3).mask(rng.random((400, 65)) < 0.1)
+    few = [0, 31, 62, 64]
+    with warnings.catch_warnings(action="ignore"):
+        whole = li.pca(ratings, components=1, correlation="polychoric").association.matrix
+    alone = li.pca(ratings.iloc[:, few], components=1, correlation="polychoric").association.matrix
+    np.testing.assert_allclose(whole[np.ix_(few, few)], alone, atol=1e-7)

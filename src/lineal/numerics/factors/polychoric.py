@@ -2,15 +2,29 @@
 
 import itertools
 from collections.abc import Sequence
-from dataclasses import replace
+from functools import cached_property
 
 import numpy as np
+from scipy import special
 
 from lineal.numerics.arrays import Array
-from lineal.numerics.sem.latent_correlation import latent_correlation
-from lineal.numerics.sem.margins import Margin, normal_density, normal_probability, ordered_margin
+from lineal.numerics.runtime.parallel import spans
+from lineal.numerics.sem.margins import normal_density
+from lineal.numerics.sem.polychoric import PairTables
 
-_EMPTY_CELL = 0.5  # In a 2 × 2 table an empty cell would put the correlation at ±1, however weak the evidence.
+_GROUP = 30  # The tables of two groups of so many items are held at a time.
+
+
+class _TablesWithGaps(PairTables):
+    """These are tables of items that have the code −1 where they are missing."""
+
+    @cached_property
+    def counts(self) -> Array:
+        size = self.levels.max() + 1
+        columns = self.codes + 1
+        rows = columns * size
+        tables = [np.bincount(rows[i] + columns[j], minlength=size**2) for i, j in zip(*self.pairs, strict=True)]
+        return np.reshape(tables, (-1, size, size))[:, 1:, 1:].astype(float)
 
 
 def polychoric_correlations(codes: Sequence[Array]) -> tuple[Array, Array]:
@@ -19,32 +33,23 @@ def polychoric_correlations(codes: Sequence[Array]) -> tuple[Array, Array]:
     The `codes` number each item's categories from 0, with −1 where it is missing. Its thresholds come from all its
     answers. Under independence, the information on a correlation is the product of two shares for each row.
     """
-    margins = [_margin(item) for item in codes]
-    sizes = [len(margin.parameters) + 1 for margin in margins]
+    counts = [np.bincount(item + 1)[1:] for item in codes]
+    shares = [each / each.sum() for each in counts]
+    thresholds = [special.ndtri(each.cumsum()[:-1]) for each in shares]
+    levels = np.array([len(each) for each in counts])
+    items = np.arange(len(codes))
+    groups = [np.concatenate([items[a], items[b]]) for a, b in itertools.combinations(spans(len(codes), _GROUP), 2)]
+
     correlations = np.eye(len(codes))
-    for i, j in itertools.combinations(range(len(codes)), 2):
-        cells = np.bincount((codes[i] + 1) * (sizes[j] + 1) + codes[j] + 1, minlength=(sizes[i] + 1) * (sizes[j] + 1))
-        table = cells.reshape(sizes[i] + 1, sizes[j] + 1)[1:, 1:].astype(float)
-        if table.size == 4:
-            table[table == 0] = _EMPTY_CELL
-        first, second = np.nonzero(table)
-        rho = latent_correlation(_at(margins[i], first), _at(margins[j], second), table[first, second], 0.0)
-        correlations[i, j] = correlations[j, i] = rho
-    return correlations, np.array([_variance_kept(margin) for margin in margins])
+    for group in groups or [items]:
+        own_codes = np.array([codes[item] for item in group])
+        own_thresholds = [thresholds[item] for item in group]
+        tables = _TablesWithGaps(own_codes, levels[group], own_thresholds, np.ones(len(codes[0])))
+        first, second = (group[positions] for positions in tables.pairs)
+        correlations[first, second] = correlations[second, first] = tables.correlations()
+    return correlations, np.array([_variance_kept(*each) for each in zip(thresholds, shares, strict=True)])
 
 
-def _margin(codes: Array) -> Margin:
-    """Return an item's thresholds, as a margin with one row for each category."""
-    counts = np.bincount(codes + 1)[1:].astype(float)
-    return ordered_margin(np.arange(len(counts)), len(counts), np.empty((len(counts), 0)), counts)
-
-
-def _at(margin: Margin, categories: Array) -> Margin:
-    low, high = margin.bounds
-    return replace(margin, bounds=(low[categories], high[categories]))
-
-
-def _variance_kept(margin: Margin) -> float:
+def _variance_kept(thresholds: Array, shares: Array) -> float:
     """Return the variance of the latent response's mean within its category."""
-    low, high = margin.bounds
-    return float(((normal_density(low) - normal_density(high)) ** 2 / normal_probability(low, high)).sum())
+    return float((np.diff(normal_density(thresholds), prepend=0, append=0) ** 2 / shares).sum())
