@@ -151,7 +151,8 @@ def test_only_the_observed_answers_of_imputed_data_are_held_to_the_limits():
 
 
 def test_a_scale_goes_straight_into_a_pooled_model():
-    data = li.impute(li.dataset("bfi")[["A1", "A2", "A3", "age"]][:150], m=2, seed=1)
+    people = li.dataset("bfi")[["A1", "A2", "A3", "age"]][:150]
+    data = li.imputed([people.fillna(2), people.fillna(5)])
     scored = li.score(data, {"agree": ["-A1", "A2", "A3"]}, limits=(1, 6))
     each = [li.lm("agree ~ age", scored.complete(number)).coef for number in (1, 2)]
     np.testing.assert_allclose(li.lm("agree ~ age", scored).coef, np.mean(each, axis=0))

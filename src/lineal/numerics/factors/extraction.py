@@ -23,8 +23,8 @@ _LEAST_CURVATURE = 1e-8
 _ROUNDING = 1e-15
 _PRINCIPAL_AXIS_STEPS = 50
 _OTHER_STARTS = 12
-_FEWER_STARTS = 3
-_MANY_ITEMS = 60  # A step costs the cube of the items, and minima are rarer where each factor has many.
+_AGREEING_STARTS = 4  # If so many lead back to the first minimum, no more are tried.
+_NEAR = 0.01
 _CLEAR_GAP = 4
 _ALIKE = 0.2
 _NOTABLE_FALL = 1e-7
@@ -165,8 +165,12 @@ def extract(correlations: Array, factors: int, method: Extraction) -> Extracted:
     if last_factor > _CLEAR_GAP * abs(next_factor) and best.has_converged and not best.is_heywood.any():
         return best
     generator = np.random.default_rng(0)  # The starts are always the same, so that the answer is.
-    for _ in range(_OTHER_STARTS if len(start) <= _MANY_ITEMS else _FEWER_STARTS):
-        other = _minimised(criterion, _point_at(criterion, start * generator.uniform(0.1, 1, len(start))))
+    has_other_minima = False
+    for number in range(_OTHER_STARTS):
+        if number == _AGREEING_STARTS and not has_other_minima:
+            break
+        other = _minimised(criterion, _point_at(criterion, start * generator.uniform(0.1, 1, len(start))), best)
+        has_other_minima |= abs(other.criterion - best.criterion) > _NOTABLE_FALL
         is_lower = other.criterion < best.criterion - _NOTABLE_FALL
         if other.has_converged and (is_lower or not best.has_converged):
             best = other
@@ -192,9 +196,13 @@ def _point_at(criterion: _LeastSquares, uniquenesses: Array) -> _Point:
     return criterion.at(criterion.parameters(uniquenesses.clip(LEAST_UNIQUENESS, 1)))
 
 
-def _minimised(criterion: _LeastSquares, point: _Point) -> Extracted:
-    """Take Newton steps in the parameters that their bound does not hold."""
+def _minimised(criterion: _LeastSquares, point: _Point, known: Extracted | None = None) -> Extracted:
+    """Take Newton steps in the parameters that their bound does not hold, until they end or near a `known` minimum."""
     for _ in range(_MOST_STEPS):
+        if known is not None and known.has_converged and point.value >= known.criterion:
+            distance = np.abs(criterion.uniquenesses(point.parameters) - known.uniquenesses).max()
+            if distance < _NEAR:
+                return known
         is_free = (point.parameters > criterion.least) | (point.gradient < 0)
         steepness = np.abs(point.gradient[is_free]).max(initial=0)
         if steepness < _GRADIENT_TOLERANCE:
