@@ -170,6 +170,36 @@ def test_separation_is_named(options):
     assert li.check(fit).tidy()["check"].tolist() == ["separation"]
 
 
+@pytest.mark.filterwarnings("ignore:Separation")
+@pytest.mark.parametrize("link", ["logit", "cloglog"])
+def test_profile_limits_under_complete_separation(link):
+    data = simulated(30).assign(y=lambda d: np.digitize(d["x"], [-0.3, 0.3]))
+    fit = li.glm("y ~ x + z", data, family="ordinal", link=link)
+    assert fit.notes[0].startswith("Separation: 'x' rules")
+    limits = fit.tidy(interval="profile").set_index("term")[["conf_low", "conf_high"]]
+    assert limits.loc["z"].tolist() == [-np.inf, np.inf]
+    low, high = limits.loc["x"]
+    assert high == np.inf
+    held = li.glm(f"y ~ z + offset({low} * x)", data, family="ordinal", link=link)
+    assert held.deviance - fit.deviance == pytest.approx(3.841459)
+
+
+@pytest.mark.filterwarnings("ignore:Separation")
+def test_a_slope_that_separation_leaves_free_has_no_limits():
+    fit = li.glm("Species ~ Sepal.Length + Petal.Length", li.dataset("iris"), family="multinomial")
+    table = fit.tidy(interval="profile")
+    np.testing.assert_allclose(table["conf_low"], [-np.inf, -np.inf, 3.283556, -np.inf, -np.inf, 12.959354], rtol=1e-6)
+    assert (table["conf_high"] == np.inf).all()
+
+
+def test_the_formula_can_state_the_order(rated):
+    expected = li.glm("rating ~ x", rated, family="ordinal").coef["x"]
+    intervals = li.glm("cut(y, c(-99, 9, 12, 15, 99), right = FALSE) ~ x", rated, family="ordinal")
+    assert intervals.coef["x"] == pytest.approx(expected)
+    backwards = li.glm("factor(rating, levels = c(3, 2, 1, 0)) ~ x", rated, family="ordinal")
+    assert backwards.coef["x"] == pytest.approx(-expected)
+
+
 @pytest.mark.parametrize("family", FAMILIES)
 def test_a_wild_outlier_is_not_separation(family):
     data = simulated(500)

@@ -59,6 +59,12 @@ AS_IN_R = {
     "log scale": lambda d: effects(li.lm("log(y) ~ x * b", d), scale="link"),
     "back-transformed": lambda d: effects(li.lm("log(y) ~ x * b", d)),
     "rlm": lambda d: effects(li.rlm("y ~ x * b", d)),
+    "gls": lambda d: effects(li.gls("y ~ x * b + log(z)", d, variance=li.var_power("z"))),
+    "correlated gls": lambda d: effects(
+        li.gls(
+            "y ~ x * b + log(z)", d.assign(visit=d.groupby("site").cumcount()), correlation=li.cor_ar1("~ visit | site")
+        )
+    ),
     "multinomial": lambda d: effects(li.glm("e ~ x * b + log(z)", d, family="multinomial")),
     **{
         f"ordinal {link}": lambda d, link=link: effects(
@@ -173,6 +179,20 @@ def test_numbers_that_are_groups_are_compared(d):
     assert list(found["contrast"][1:6]) == ["(6,9] - (0,3]", "1 - 0", "2 - 1", "TRUE - FALSE", "low - top"]
     np.testing.assert_allclose(found["estimate"], fit.coef[1:])
     assert list(effects(fit, "sex", by="z")["z"]) == ["(0,3]", "(3,6]", "(6,9]"]
+
+
+def test_a_dummy_made_in_the_formula_is_compared(d):
+    found = effects(li.glm("event ~ x + ifelse(z > 5, 1, 0)", d, family="binomial"))
+    expected = effects(li.glm("event ~ x + I(z > 5)", d, family="binomial"))
+    assert found["contrast"].tolist() == ["slope", "1 - 0"]
+    np.testing.assert_allclose(found[["estimate", "std_error"]], expected[["estimate", "std_error"]])
+
+
+def test_a_slope_in_small_units_leaves_the_other_rows_their_decimals(d):
+    found = li.marginal_effects(li.lm("y ~ dollars + b", d.assign(dollars=d["x"] * 1e4)))
+    slope, difference = found.tidy()["estimate"]
+    assert f" {slope:.6f} " in found.to_markdown()
+    assert f" {difference:.2f} " in found.to_markdown()
 
 
 def test_steps_are_not_passed_off_as_slopes(d):

@@ -39,6 +39,12 @@ kept("weighted", lm(y ~ x * z + a * I(z^2), d, weights = w), c("x", "z", "a"), w
 kept("unweighted", lm(y ~ x * z + a * I(z^2), d, weights = w), c("x", "z", "a"), df = 111)
 kept("log scale", lm(log(y) ~ x * b, d), c("x", "b"), df = 116)
 kept("rlm", MASS::rlm(y ~ x * b, d, acc = 1e-13, maxit = 1000), c("x", "b"), df = 116)
+visits <<- transform(d, b = factor(b), visit = ave(k, site, FUN = seq_along))
+kept("gls", nlme::gls(y ~ x * b + log(z), visits, weights = nlme::varPower(form = ~z)), c("x", "b", "z"), df = 115)
+# nlme lacks Satterthwaite's degrees of freedom, so this has no limits.
+serial <- nlme::gls(y ~ x * b + log(z), visits, correlation = nlme::corAR1(form = ~ visit | site))
+found <- do.call(rbind, lapply(c("x", "b", "z"), function(v) as.data.frame(avg_slopes(serial, variables = v, numderiv = "richardson"))))
+keep("correlated gls", with(found, list(estimate = estimate, std_error = std.error)))
 kept("multinomial", nnet::multinom(e ~ x * b + log(z), d, reltol = 1e-16, abstol = 0, maxit = 1e4, Hess = TRUE, trace = FALSE), c("x", "b", "z"))
 for (link in c("logit", "probit", "cloglog")) {
   ordinal <- ordinal::clm(rating ~ x * b + log(z), data = transform(d, rating = ordered(rating)), link = link, control = list(gradTol = 1e-10))

@@ -79,7 +79,7 @@ def fit(
     form: o.Format = o.Form.text,
     output: o.Output = None,
 ) -> None:
-    """Fit a model and print its summary."""
+    """Fit a model, with its ANOVA, checks or marginal effects."""
     model = o.fitted(
         formula,
         completed(

@@ -55,17 +55,22 @@ class Stub(NamedTuple):
 
 
 class Precision(NamedTuple):
-    """Estimates with their errors and limits, which together say how many decimals mean anything."""
+    """Estimates with their errors and limits, which together say how many decimals mean anything.
+
+    Rows in different `units` do not share their decimals.
+    """
 
     estimates: Sequence[float]
     errors: Sequence[float] | None = None
     lows: Sequence[float] | None = None
     highs: Sequence[float] | None = None
+    units: Sequence[str] | None = None
 
     def rows(self) -> list[tuple[float, ...]]:
         """Return each estimate with its error and limits, which are NaN where there are none."""
         unknown = [math.nan] * len(self.estimates)
-        return list(zip(*(unknown if column is None else column for column in self), strict=True))
+        columns = self.estimates, self.errors, self.lows, self.highs
+        return list(zip(*(unknown if column is None else column for column in columns), strict=True))
 
 
 @dataclass(frozen=True)

@@ -187,6 +187,8 @@ def _decimals(column: Numbers) -> list[int]:
         shared = 0
     elif column.meaning in ("estimate", "ratio", "descriptive"):
         needed = _decimals_needed(column.precision or Precision(column.values), 1 if column.meaning == "ratio" else 0)
+        if column.precision is not None and column.precision.units is not None:
+            return _shared_by_unit(needed, column.precision.units)
         shared = max((decimals for decimals in needed if 0 <= decimals <= apa.MOST_DECIMALS), default=2)
         return [max(decimals, shared) for decimals in needed]
     elif column.meaning == "amount":
@@ -195,6 +197,13 @@ def _decimals(column: Numbers) -> list[int]:
     else:
         shared = 2
     return [shared] * len(column.values)
+
+
+def _shared_by_unit(needed: Sequence[int], units: Sequence[str]) -> list[int]:
+    most: dict[str, int] = {}
+    for decimals, unit in zip(needed, units, strict=True):
+        most[unit] = max(most.get(unit, 0), decimals)
+    return [most[unit] for unit in units]
 
 
 def _decimals_needed(precision: Precision, null: float) -> list[int]:

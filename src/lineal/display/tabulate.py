@@ -52,6 +52,7 @@ def tabulate(
     level: float = 0.95,
     stars: bool = False,
     marks_missing: bool = False,
+    units: Sequence[str] | None = None,
     not_in_paper: Collection[str] = (),
     not_in_console: Collection[str] = (),
 ) -> Table:
@@ -66,6 +67,7 @@ def tabulate(
         level: The level of the interval from `conf_low` to `conf_high`.
         stars: Whether the console puts stars after the p-values.
         marks_missing: Whether a missing number is marked, or left blank.
+        units: Each estimate's unit, if they differ. In a paper, only those in one unit share their decimals.
         not_in_paper: The columns that only the console shows.
         not_in_console: The columns that only a paper shows.
     """
@@ -78,7 +80,8 @@ def tabulate(
     of_estimates = meanings.get("estimate", "estimate")
     precision = None
     if "estimate" in values:
-        precision = Precision(*map(values.get, ("estimate", "std_error", "conf_low", "conf_high")))  # type: ignore[arg-type]
+        error, low, high = map(values.get, ("std_error", "conf_low", "conf_high"))
+        precision = Precision(values["estimate"], error, low, high, units and units[:MOST_ROWS_SHOWN])
 
     columns: list[Column] = []
     for name, cells in values.items():

@@ -122,9 +122,18 @@ class Request:
 
     def _sole_factor(self, name: str) -> Node | None:
         """Return the factor, such as cut(x, 3), that is made of a column alone and is the only use of it."""
+        sole = self._sole_use(name)
+        return sole if sole in self._codings else None
+
+    def _sole_use(self, name: str) -> Node | None:
         uses = self._uses(name)
-        is_sole = len(uses) == 1 and uses[0] in self._codings and columns_in(uses[0], self._memory) == [name]
-        return uses[0] if is_sole else None
+        return uses[0] if len(uses) == 1 and columns_in(uses[0], self._memory) == [name] else None
+
+    def _is_dummy(self, node: Node) -> bool:
+        """Say whether a term is a number with two values, as ifelse(x > 5, 1, 0) is."""
+        sample = self.grid.problem
+        values = sample.model.variables[node]
+        return isinstance(values, Numeric) and len(np.unique(sample.model.used_column(values).values)) == 2
 
     def _every_focus(self) -> list[Focus]:
         """An offset is no predictor, and a factor that `at` holds at one level cannot change."""
@@ -172,6 +181,9 @@ class Request:
         if is_discrete:
             return self._between_levels_of(syntax.name(name), variable)
         if not has_slope:
+            sole = self._sole_use(name)
+            if sole is not None and self._is_dummy(sole):
+                return self._between_levels_of(sole, variable)
             raise LinealError(
                 f"'{name}' enters the model only in steps, through {listing(node.text for node in uses)}, so it has "
                 f"no slope. Compare two of its values, as in variables={{'{name}': [1, 2]}}."
@@ -218,7 +230,10 @@ class Request:
         values = to_column(pd.Series(list(given) if np.ndim(given) else [given]), name)
         names = as_factor(values)
         if not 2 <= len(values) <= MOST_LEVELS or len(names.used_levels()) < len(values):
-            raise LinealError(f"variables= compares 2 to {MOST_LEVELS} different values of '{name}'. List each once.")
+            raise LinealError(
+                f"variables= takes a list of 2 to {MOST_LEVELS} different values of '{name}', and compares each with "
+                "the first. Give such a list, or None for the usual effect."
+            )
         if isinstance(variable.column, Factor):
             names = as_levels_of(values, variable.column)
             known = variable.column.used_levels(self.grid.problem.model.rows)

@@ -154,6 +154,7 @@ class MarginalEffects(Result):
             level=self.level,
             stars=True,
             marks_missing=True,
+            units=["" if row.focus.levels else row.focus.term for row in self.rows],
             not_in_paper=["std_error"] if wording.ratio else [],
         )
         title = wording.title

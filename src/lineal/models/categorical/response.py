@@ -12,6 +12,7 @@ from lineal.formula.design import response_column
 from lineal.formula.labels import named_variable
 from lineal.formula.model_frame import refuse_numbers_stored_as_text
 from lineal.formula.operators import scores
+from lineal.formula.syntax import Node
 from lineal.models.core.categories import Categories
 from lineal.models.core.problem import LoadedProblem, Problem
 from lineal.prose import Text, join, say, series
@@ -22,7 +23,7 @@ MOST_CATEGORIES = 100
 def read_categories(problem: Problem, *, is_ordered: bool) -> Categories:
     """Count the response's categories, in one pass, and put them in order.
 
-    An order comes from ordered categories, from the codes of a labelled item, or from numbers.
+    An order comes from ordered categories, from the codes of a labelled item, from numbers, or from the formula.
     """
     node, column = response_column(problem.head.model)
     if isinstance(column, Matrix):
@@ -30,7 +31,7 @@ def read_categories(problem: Problem, *, is_ordered: bool) -> Categories:
             f"'{node.text}' has several columns. Give one column of categories, with any counts as weights=."
         )
     refuse_numbers_stored_as_text(node.label, column)
-    levels = _levels_in_order(node.label, column) if is_ordered and isinstance(column, Factor) else _levels(column)
+    levels = _levels_in_order(node, column) if is_ordered and isinstance(column, Factor) else _levels(column)
     counts: dict[str, float] = defaultdict(float)
     for of_part in problem.each(partial(_counts_of, is_ordered)):
         for level, count in of_part.items():
@@ -50,18 +51,24 @@ def _levels(column: Column) -> tuple[str, ...]:
     return () if isinstance(column, Numeric) and column.kind == "number" else as_factor(column).levels
 
 
-def _levels_in_order(name: str, factor: Factor) -> tuple[str, ...]:
-    if factor.ordered:
+def _levels_in_order(node: Node, factor: Factor) -> tuple[str, ...]:
+    if factor.ordered or _states_order(node):
         return factor.levels
     if factor.scores is not None:
         return tuple(sorted(factor.levels, key=factor.scores.__getitem__))
     if not np.isnan(factor.level_numbers()).any():
         return tuple(sorted(factor.levels, key=parse_number))
+    name = node.label
     example = ", ".join(f"'{level}'" for level in factor.levels[:3]) + (", ..." if len(factor.levels) > 3 else "")
     raise LinealError(
         f"'{name}' has no order of its own, and dictionary order is unlikely to be right. List its levels from lowest "
         f"to highest, as in ordered({name}, levels = c({example})), or use family='multinomial'."
     )
+
+
+def _states_order(node: Node) -> bool:
+    """Intervals are in order, and so are levels that the formula lists."""
+    return node.calls("cut") or (node.calls("factor") and "levels" in node.marks)
 
 
 def _counts_of(is_ordered: bool, part: LoadedProblem) -> dict[str, float]:

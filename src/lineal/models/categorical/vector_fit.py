@@ -1,6 +1,5 @@
 """The maximum of a likelihood with several linear predictors, and what follows from it without knowing the model."""
 
-import math
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
@@ -15,9 +14,8 @@ from lineal.formula.design import Design
 from lineal.models.core.information import Information
 from lineal.models.core.problem import LoadedProblem, Problem
 from lineal.models.core.row_scores import RowScores, ScoredRows
-from lineal.models.glm.profile import limits_around
 from lineal.numerics.arrays import Array
-from lineal.numerics.linalg.triangular import invert_upper, orthogonal_complement
+from lineal.numerics.linalg.triangular import invert_upper
 from lineal.numerics.vector_glm.coordinates import Coordinates
 from lineal.numerics.vector_glm.likelihood import VectorLikelihood
 from lineal.numerics.vector_glm.newton import LIKELIHOOD_ALONE, Optimum, fit, maximise
@@ -25,7 +23,6 @@ from lineal.numerics.vector_glm.rows import Rows, VectorFamily
 from lineal.numerics.vector_glm.sums import RowsAt
 
 MOST_PARAMETERS = 2_000
-_FURTHEST = 30
 
 
 class RowReader(ABC):
@@ -119,46 +116,12 @@ class VectorFit:
         point = coordinates.factor[:, free] @ self.start[free]
         return settled(maximise(self.likelihood, point, directions, tolerance=LIKELIHOOD_ALONE))
 
-    def profile_limits(self, rise: float) -> Array:
-        """Return, for each coefficient, the two values at which the deviance is `rise` above its least."""
-        optimum = self.optimum
-        kept = self.likelihood.coordinates.kept
-        drifts = np.zeros(len(self.start)) if optimum.divergence is None else optimum.divergence
-        limits = np.full((len(self.start), 2), np.nan)
-        for j in kept[self.n_nuisance :].tolist():
-            error = float(np.linalg.norm(optimum.covariance_root[j]))
-            limits[j] = limits_around(
-                float(optimum.coef[j]), error, float(drifts[j]), partial(self._root_of_rise, j), rise
-            )
-        return limits[self.n_nuisance :]
-
-    def _root_of_rise(self, parameter: int, change: float) -> float:
-        """Move one parameter, fit the others, and return the square root of the rise in deviance."""
-        best = self.optimum
-        if not best.converged and abs(change) > _FURTHEST * (abs(best.coef[parameter]) + self._reach(parameter)):
-            return 0.0  # The search for a limit comes this far only if the deviance never rises enough.
+    def diverges_with(self, coefficients: Array) -> bool:
+        """Say whether the likelihood rises without end when only some coefficients are free."""
+        free = self.parameters_of(coefficients)
         coordinates = self.likelihood.coordinates
-        directions = orthogonal_complement(coordinates.inverse[parameter][:, None])
-        for point in self._profile_starts(parameter, change):
-            found = maximise(self.likelihood, point, directions, tolerance=LIKELIHOOD_ALONE)
-            if found is not None and found.is_settled:
-                return math.sqrt(2 * max(best.log_lik - found.log_lik, 0))
-        return math.inf
-
-    def _reach(self, parameter: int) -> float:
-        """Return the change in a parameter that can move a typical linear predictor by 1."""
-        return float(np.linalg.norm(self.likelihood.coordinates.inverse[parameter]))
-
-    def _profile_starts(self, parameter: int, change: float) -> Iterator[Array]:
-        best = self.optimum
-        coordinates = self.likelihood.coordinates
-        if best.converged:  # The other parameters follow this one along their regression on it.
-            row = best.covariance_root[parameter]
-            yield best.point + invert_upper(best.information_root) @ row * change / (row @ row)
-        start = self.start.copy()
-        moved = slice(0, coordinates.family.n_scalars) if parameter < coordinates.family.n_scalars else parameter
-        start[moved] += best.coef[parameter] + change - start[parameter]  # Thresholds keep their order.
-        yield coordinates.factor @ start
+        found = maximise(self.likelihood, coordinates.factor[:, free] @ self.start[free], coordinates.directions(free))
+        return found is not None and not found.converged
 
     @cached_property
     def scores(self) -> "VectorScores":

@@ -13,6 +13,7 @@ from lineal.display import numbers
 from lineal.display.blocks import Block
 from lineal.errors import LinealError, require_choice, warn, warnings_held
 from lineal.formula.labels import named_listing, named_term
+from lineal.models.categorical.profile import profile_limits
 from lineal.models.categorical.search import VectorScorer
 from lineal.models.categorical.vector_fit import VectorFit
 from lineal.models.core.capabilities import LikelihoodRatios
@@ -34,6 +35,8 @@ from lineal.models.glm.profile import profile_rise
 from lineal.numerics.arrays import Array
 from lineal.numerics.vector_glm.newton import flat_root
 from lineal.prose import console_only, say
+
+_MOST_TRIED_ALONE = 20
 
 
 def checked_score_vcov(vcov: Vcov | None, clustered: bool) -> Vcov:
@@ -117,23 +120,35 @@ class VectorModel(LikelihoodModel):
         flat = flat_root(fit.likelihood, fit.optimum)[fit.n_nuisance :]
         return replace(estimates, divergence=divergence, flat_root=flat, failure=failure)
 
+    @cached_property
+    def _coefficients_by_term(self) -> dict[str, list[int]]:
+        """The positions of each term's coefficients, in all the predictors."""
+        positions: dict[str, list[int]] = {}
+        for predictor in self.predictors:
+            design = predictor.design
+            for term, columns in zip(design.terms.terms, design.term_columns, strict=True):
+                name = named_term(term, self.problem.frame.labels)
+                positions.setdefault(name, []).extend(predictor.columns[columns].tolist())
+        return positions
+
     def _diverging_terms(self, divergence: Array) -> list[str]:
         """Name the terms that move as the fit diverges, the fastest first."""
         factor = self._fit.likelihood.coordinates.factor[:, self._fit.n_nuisance :]
         movement = np.zeros(len(divergence))
         kept = self._fit.information.kept
         movement[kept] = np.abs(divergence[kept] * factor[self._fit.n_nuisance :, kept].diagonal())
-        sizes: dict[str, float] = {}
-        for predictor in self.predictors:
-            design = predictor.design
-            for term, columns in zip(design.terms.terms, design.term_columns, strict=True):
-                name = named_term(term, self.problem.frame.labels)
-                sizes[name] = max(sizes.get(name, 0.0), movement[predictor.columns[columns]].max())
+        sizes = {name: movement[positions].max() for name, positions in self._coefficients_by_term.items()}
         moving = [name for name, size in sizes.items() if size > 1e-3 * max(sizes.values())]
         return sorted(moving, key=lambda name: -sizes[name])
 
+    def _separates_alone(self, name: str) -> bool:
+        coefficients = [self._intercepts, self._coefficients_by_term[name]]
+        return self._fit.diverges_with(np.intersect1d(np.concatenate(coefficients), self._fit.information.kept))
+
     def _separation_message(self, divergence: Array) -> str:
         terms = self._diverging_terms(divergence)
+        if 1 < len(terms) <= _MOST_TRIED_ALONE:  # Once one term separates every row, the others drift with it.
+            terms = list(filter(self._separates_alone, terms)) or terms
         return say(
             "Separation: {} {} out some outcome in some or all rows, so the fit has not converged. The coefficients "
             "involved are really infinite, and their errors and Wald tests mean nothing. Merge rare levels or "
@@ -248,7 +263,10 @@ class VectorModel(LikelihoodModel):
         for position, (name, values) in enumerate(self._keys.items()):
             table.insert(position, name, values)
         if interval == "profile":
-            table[["conf_low", "conf_high"]] = self._fit.profile_limits(profile_rise(self.estimates, level))
+            is_unbounded = ~np.isfinite(table["estimate"].to_numpy())
+            table[["conf_low", "conf_high"]] = profile_limits(
+                self._fit, profile_rise(self.estimates, level), is_unbounded
+            )
         scale = self.predictors[0].scale
         return as_ratios(table, replace(scale.link, ratio=scale.ratio)) if exponentiate else table
 

@@ -28,7 +28,7 @@ def profile_limits(maximum: Maximum, rise: float) -> Array:
         direction[free] = solution.inverse @ solution.inverse[j] / error**2
         drift = 0.0 if best.divergence is None else best.divergence.coef[column]
         profile = _Profile(maximum, np.delete(free, j), direction, rise)
-        limits[j] = limits_around(best.point.coef[column], error, drift, profile.root_of_rise, rise)
+        limits[j] = _limits_around(best.point.coef[column], error, drift, profile.root_of_rise, rise)
     return limits
 
 
@@ -39,7 +39,7 @@ def profile_rise(estimates: Estimates, level: float) -> float:
     return float(t_critical(level, math.inf) ** 2)
 
 
-def limits_around(
+def _limits_around(
     estimate: float, error: float, drift: float, root_of_rise: Callable[[float], float], rise: float
 ) -> list[float]:
     """Return one coefficient's limits. `drift` is its last step, if the fit diverges.
@@ -53,7 +53,7 @@ def limits_around(
         if is_infinite and drift * sign > 0:
             limits.append(sign * math.inf)
         else:
-            limits.append(estimate + sign * _distance(root_of_rise, sign, rise, guess))
+            limits.append(estimate + sign * distance_to_limit(root_of_rise, sign, rise, guess))
     return limits
 
 
@@ -94,7 +94,7 @@ class _Profile:
         return maximise(likelihood, self._others, start, from_data=is_separated, tolerance=1e-10)
 
 
-def _distance(root_of_rise: Callable[[float], float], sign: int, rise: float, guess: float) -> float:
+def distance_to_limit(root_of_rise: Callable[[float], float], sign: int, rise: float, guess: float) -> float:
     """The root of the rise is nearly linear in the distance, so secants within a bracket need few fits."""
     target = math.sqrt(rise)
     low = 0.0
