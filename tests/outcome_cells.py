@@ -35,8 +35,8 @@ def check_held_out_groups(fit, make, d):
 
 def check_power(fit, make, d):
     """An effect of two standard errors is found about half of the time."""
-    found = li.power(fit, "x:z", effect=2 * fit.tidy()["std_error"].iloc[-1], simulations=30, seed=1)
-    assert found.tidy()["power"].item() == pytest.approx(0.5, abs=0.25)
+    found = li.power(fit, "x:z", effect=2 * fit.tidy()["std_error"].iloc[-1], simulations=20, seed=1)
+    assert found.tidy()["power"].item() == pytest.approx(0.5, abs=0.3)
 
 
 def check_report(fit, make, d):

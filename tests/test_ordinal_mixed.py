@@ -138,11 +138,12 @@ def test_a_new_group_is_a_typical_one_with_wider_errors():
     np.testing.assert_allclose(row[["estimate", "std_error"]], means[["estimate", "std_error"]])
 
 
-def test_a_variance_of_zero_gives_the_glm():
+@pytest.mark.parametrize("link", ["logit", "cloglog"])
+def test_a_variance_of_zero_gives_the_glm(link):
     data = pd.concat([visits()[10:70].assign(g=g) for g in range(4)], ignore_index=True)
-    fit = ordinal("rating ~ x + (1 | g)", data)
+    fit = ordinal("rating ~ x + (1 | g)", data, link=link)
     assert fit.is_singular
-    pd.testing.assert_frame_equal(fit.tidy(), li.glm("rating ~ x", data, family="ordinal").tidy(), rtol=1e-4)
+    pd.testing.assert_frame_equal(fit.tidy(), li.glm("rating ~ x", data, family="ordinal", link=link).tidy(), rtol=1e-4)
 
 
 def test_separation_is_named_and_spares_the_other_coefficients():

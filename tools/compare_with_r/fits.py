@@ -1,5 +1,6 @@
 """Random models, each as a lineal call and as R code that leaves the fit in `m` and its covariance in `V`."""
 
+import warnings
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import partial
@@ -75,6 +76,15 @@ def generalised(
 
 def either(draw: Draw, rights: Sequence[str] = ANY, *, robust: bool = True) -> Model:
     return draw.pick(linear, linear, generalised)(draw, rights, robust=robust)
+
+
+def excuse_lower_maximum(fit: Callable[[], Any], package: str) -> str:
+    """Return R code that sets a case aside if the likelihood of `m` is below lineal's, and so is not at the maximum."""
+    try:
+        with warnings.catch_warnings(action="ignore"):
+            return f"\nexcuse_if(logLik(m) < {float(fit().log_lik)} - 1e-4, '{package} stops at a lower likelihood')\n"
+    except li.LinealError:
+        return "\n"
 
 
 def _errors(draw: Draw, robust: bool) -> tuple[dict[str, str], str]:

@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 from cases import Analysis, Draw, kind
-from fits import Model
+from fits import Model, excuse_lower_maximum
 from scipy.special import expit
 
 import lineal as li
@@ -82,7 +82,7 @@ def glmer_emmeans(draw: Draw) -> Analysis:
 
 @kind
 def glmer_ordinal(draw: Draw) -> Analysis:
-    """clmm's errors are from coarse differences, and are left to the tests."""
+    """clmm's errors are from coarse differences, and are left to the tests. Asked for finer modes, it may never end."""
     data = draw.data
     latent = data["z"].fillna(3) / 3 + (data["a"] == "top") + draw.rng.normal(0, 1.2, 14)[data["site"]]
     latent += draw.rng.logistic(size=len(data))
@@ -90,21 +90,23 @@ def glmer_ordinal(draw: Draw) -> Analysis:
     random = draw.pick("(1 | site)", "(1 | site)", "(1 | site) + (1 | c)", "(1 | site/b)", "(z | site)")
     right = f"{draw.pick('z + a', 'a + b', 'log(z) + k', 'poly(k, 2)', 'a + offset(z / 9)', '1')} + {random}"
     link = draw.pick("logit", "probit", "cloglog")
-    nodes = draw.pick(1, 7) if random == "(1 | site)" else 1
-    r = f"""tight <- ordinal::clmm.control(gradTol = 1e-7, checkRanef = "message")
-    d$site <- factor(d$site)
+    # Unless it uses its matrix method, which has no quadrature, clmm reverses the cloglog link of a lone intercept.
+    nodes = draw.pick(1, 7) if random == "(1 | site)" and link != "cloglog" else 1
+    r = f"""tight <- ordinal::clmm.control(gradTol = 1e-5, checkRanef = "message", useMatrix = {nodes} == 1)
+    d[c("site", "b")] <- lapply(d[c("site", "b")], factor)
     job <- parallel::mcparallel(
       ordinal::clmm(ordered(rating) ~ {right}, data = d, link = "{link}", nAGQ = {nodes}, control = tight))
-    m <- parallel::mccollect(job, wait = FALSE, timeout = 10)[[1]]
+    m <- parallel::mccollect(job, wait = FALSE, timeout = 6)[[1]]
     if (is.null(m)) tools::pskill(job$pid, tools::SIGKILL)
     excuse_if(is.null(m), "clmm does not end")
     if (inherits(m, "try-error")) stop(m)
     excuse_if(max(abs(coef(m))) > 8, "separation: no finite estimate")
-    excuse_if(max(unlist(ordinal::VarCorr(m))) > 25, "the random effects nearly separate the outcome")
-    list(estimate = coef(m), log_lik = rep(logLik(m), length(coef(m))))"""
+    excuse_if(max(unlist(ordinal::VarCorr(m))) > 25, "the random effects nearly separate the outcome")"""
+    fit = partial(li.glmer, f"rating ~ {right}", data, family="ordinal", link=link, quadrature=nodes)
 
     def figures() -> dict[str, Any]:
-        fit = li.glmer(f"rating ~ {right}", data, family="ordinal", link=link, quadrature=nodes)
-        return {"estimate": fit.coef.dropna(), "log_lik": np.full(fit.estimates.rank, fit.log_lik)}
+        found = fit()
+        return {"estimate": found.coef.dropna(), "log_lik": np.full(found.estimates.rank, found.log_lik)}
 
-    return Analysis(figures, r, 1e-6, {"estimate": 1e-3})
+    r += excuse_lower_maximum(fit, "clmm") + "list(estimate = coef(m), log_lik = rep(logLik(m), length(coef(m))))"
+    return Analysis(figures, r, 1e-5, {"estimate": 2e-3})

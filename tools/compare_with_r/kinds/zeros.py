@@ -1,11 +1,9 @@
 """Zero-inflated counts, against pscl. Whether the highest maximum is found is left to tools/zero_designs.py."""
 
-import warnings
-from contextlib import suppress
 from functools import partial
 
 from cases import Analysis, Draw, kind
-from fits import Model
+from fits import Model, excuse_lower_maximum
 from scipy.special import expit
 
 import lineal as li
@@ -28,9 +26,7 @@ def _inflated(draw: Draw) -> Model:
     excuse_if(anyNA(V) || min(diag(V)) <= 0 || max(diag(V)) > 100, "separation or no inflation: no finite estimate")
     excuse_if(m$theta > 1000, "theta is infinite, and pscl stops on the way")"""
     fit = partial(li.glm, f"count ~ {count}", data, family=family, zero=f"~ {zero}", weights=weight)
-    with suppress(li.LinealError), warnings.catch_warnings(action="ignore"):
-        r += f"\nexcuse_if(logLik(m) < {float(fit().log_lik)} - 1e-4, 'pscl stops at a lower maximum')"
-    return Model(fit, r, TOLERANCE)
+    return Model(fit, r + excuse_lower_maximum(fit, "pscl"), TOLERANCE)
 
 
 @kind
