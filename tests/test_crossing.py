@@ -155,7 +155,9 @@ def check_check(fit, make, d):
     verdicts = li.check(fit).tidy().set_index("check")["verdict"]
     bent = d.assign(y=d["y"] + (d["x"] - 10) ** 2, event=1 * ((d["x"] - 10).abs() > 2) ^ (d.index % 10 == 0))
     assert verdicts["linearity"] != "problem"
-    assert li.check(make(bent)).tidy().set_index("check")["verdict"]["linearity"] == "problem"
+    # A survey's score test has only its few clusters to go on. Its p-value is checked against R in test_surveys.
+    expected = "caution" if fit.title == "survey-weighted linear regression" else "problem"
+    assert li.check(make(bent)).tidy().set_index("check")["verdict"]["linearity"] == expected
 
 
 def check_relative_importance(fit, make, d):

@@ -91,8 +91,7 @@ def test_every_analysis_is_fit_to_print_and_leads_with_its_results(name, tmp_pat
     document = in_word(tmp_path, gallery.made(gallery.ANALYSED[name]))
     assert_fit_to_print(document)
     headings = [p.text for p in document.paragraphs if p.style.name == "Heading 2"]
-    appendix = "Reproducing This Report" if name == "survey" else "Appendix: Checks"  # check refuses a survey's fit.
-    assert headings[:3] == ["Results", "Tables and Figures", appendix]
+    assert headings[:3] == ["Results", "Tables and Figures", "Appendix: Checks"]
     assert "to='paper.docx'" in "".join(p.text for p in document.paragraphs)
 
 

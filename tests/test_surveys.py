@@ -8,6 +8,7 @@ import numpy as np
 import pandas as pd
 import pytest
 from oracle import REFERENCE, assert_as_r
+from scipy import stats
 
 import lineal as li
 
@@ -76,7 +77,7 @@ def test_families(name, formula, options):
 
 
 def test_categorical_families():
-    ordinal = li.glm("rating ~ x + g", sample(), family="ordinal")
+    ordinal = li.glm("rating ~ x + g", sample(wald="unadjusted"), family="ordinal")
     as_r(ordinal.tidy(), "ordinal", 1e-5)
     as_r(li.anova(ordinal).tidy().tail(1), "ordinal test", 1e-5)
     as_r(li.glm("rating ~ x", sample(), family="multinomial").tidy(), "multinomial", 1e-6)
@@ -93,17 +94,47 @@ def test_zero_inflated_families():
     as_r(overdispersed.tidy(), "zero-inflated negative binomial", 1e-6)
 
 
-def test_wald_tests():
-    fit = li.lm("y ~ x + g + age", sample())
+def test_unadjusted_wald_tests_are_rs():
+    data = sample(wald="unadjusted")
+    fit = li.lm("y ~ x + g + age", data)
     as_r(li.anova(fit).tidy(), "sequential")
     as_r(li.anova(fit, type=2).tidy(), "adjusted")
     as_r(li.anova(fit, type=3).tidy(), "adjusted")
-    as_r(li.hierarchical("y", ["x", "g", "age"], sample()).tidy(), "sequential")
-    as_r(li.hierarchical("event", ["x", "g"], sample(), family="binomial").tidy(), "logistic steps", 1e-6)
+    as_r(li.hierarchical("y", ["x", "g", "age"], data).tidy(), "sequential")
+    as_r(li.hierarchical("event", ["x", "g"], data, family="binomial").tidy(), "logistic steps", 1e-6)
     nested = li.anova(fit.update(". ~ x"), fit).tidy().tail(1)
     as_r(nested.rename(columns={"df_denominator": "df_residual"}), "nested")
     as_r(li.hypothesis(fit, ["gq", "gr", "age"]).tidy(), "nested")
     as_r(fit.glance(), "overall")
+    assert "unadjusted Wald F" in fit.notes[-1]
+    assert "wald='unadjusted'" in fit.call
+
+
+def joint_tests(data):
+    """Each of these has 3 restrictions."""
+    fit = li.lm("y ~ factor(rating)", data)
+    small = fit.update(". ~ 1")
+    tables = [
+        fit.glance(),
+        li.anova(fit).tidy(),
+        li.anova(small, fit).tidy().tail(1),
+        li.hypothesis(fit, np.eye(4)[1:]).tidy(),
+        li.hierarchical("y", ["factor(rating)"], data).tidy(),
+        li.emmeans(fit, "rating").joint_tests().tidy(),
+        li.glm("rating ~ x", data, family="multinomial").glance(),
+    ]
+    return np.array([table["statistic"].item() for table in tables])
+
+
+def test_joint_tests_are_adjusted():
+    unadjusted = joint_tests(sample(wald="unadjusted"))
+    d = (18 - 3) + 3 - 1
+    np.testing.assert_allclose(joint_tests(sample()), unadjusted * (d - 3 + 1) / d)
+    p_value = li.table_one(sample(), "y", by="rating", tests=True).tidy()["p_value"].iloc[0]
+    assert p_value == pytest.approx(stats.f.sf(unadjusted[0] * (d - 3 + 1) / d, 3, d - 3 + 1))
+    fit = li.lm("y ~ x + g", sample())
+    assert li.hypothesis(fit, "x").tidy()["p_value"].item() == pytest.approx(fit.tidy()["p_value"][1])
+    assert " adjusted Wald F" in fit.notes[-1]
 
 
 def test_a_subset_puts_nested_fits_on_the_same_rows():
@@ -153,7 +184,7 @@ def test_descriptions():
 
 @pytest.mark.parametrize("by", ["sex", "g"])
 def test_table_one(by):
-    data = sample().apply(lambda table: table.assign(untied=table["y"] + table["home"] / 1e9))
+    data = sample(wald="unadjusted").apply(lambda table: table.assign(untied=table["y"] + table["home"] / 1e9))
     table = li.table_one(data, ["m", "untied", "event"], by=by, median="untied", categorical="event", tests=True).tidy()
     as_r(table.drop_duplicates("variable"), f"table_one by {by}")
 
@@ -198,6 +229,8 @@ def test_tables_of_counts():
     sparse = sample().where("age > 40 & (g != 'r' | rating != 2)")
     as_r(li.crosstab("~ g + rating", sparse).glance(), "chisq with an empty cell")
     as_r(li.chisq_test("~ g", sample(), p=[0.4, 0.4, 0.2]).tidy(), "fit")
+    shares = li.describe(sample(), "g").categories["percent"].to_numpy() / 100
+    as_r(li.chisq_test("~ g", sample(), p=shares).tidy(), "fit at the observed shares")
     table = li.crosstab("~ g + sex", sample())
     as_r(table.tidy(), "crosstab")
     assert table.counts.to_numpy().tolist() == pd.crosstab(households()["g"], households()["sex"]).to_numpy().tolist()
@@ -313,6 +346,8 @@ MISTAKES = {
     "Fisher's test": lambda: li.crosstab("~ sex + event", sample(), test="fisher"),
     "no design-based test": lambda: li.chisq_test("~ region", li.survey(households(), strata="region")),
     "box plot would ignore": lambda: li.describe(sample(), "y").plot("box"),
+    "wald='R' is not known": lambda: sample(wald="R"),
+    "plot does not allow": lambda: linear().plot("qq"),
     "rootogram": lambda: li.glm("count ~ x", sample(), family="poisson").plot("rootogram"),
 }
 
@@ -335,6 +370,38 @@ def test_infinite_estimates_have_no_test_and_no_advice_that_would_be_refused():
     with pytest.warns(li.LinealWarning, match="Separation.* Merge rare levels"):
         fit = li.glm("I(x > 0) ~ x", sample(), family="binomial")
     assert np.isnan(fit.glance()["p_value"].item())
+    checks = li.check(fit)
+    assert checks.tidy()[["check", "verdict"]].to_numpy().tolist() == [["separation", "problem"]]
+    assert checks.apa().count("Separation") == 1
+    assert "firth" not in checks.to_text()
+
+
+def test_curves_are_tested_by_design_based_scores():
+    as_r(li.check(li.lm("y ~ x", sample())).tidy().head(1), "curve y")
+    as_r(li.check(li.glm("event ~ x", sample(), family="binomial")).tidy().head(1), "curve event", 1e-6)
+    line = li.lm("I(y + x^2) ~ x", sample())
+    found = li.check(line).tidy().iloc[0]
+    assert found["verdict"] == "problem"
+    assert found["size"] == pytest.approx(1 - (1 - line.update(". ~ poly(x, 3)").r_squared) / (1 - line.r_squared))
+
+
+@pytest.mark.parametrize(
+    ("response", "options"),
+    [
+        ("rating", {"family": "ordinal"}),
+        ("rating", {"family": "multinomial"}),
+        ("visits", {"family": "poisson", "zero": "~ 1"}),
+    ],
+)
+def test_the_checks_of_several_predictors_allow_for_the_clusters(response, options):
+    """Copies of each row within its cluster add no evidence."""
+    once, twice = (
+        li.check(li.glm(f"{response} ~ x", li.survey(table, **DESIGN), **options)).tidy()
+        for table in (households(), pd.concat([households()] * 2, ignore_index=True))
+    )
+    assert once["check"].tolist() == ["linearity", "collinearity"]
+    assert 0 < once["p_value"][0] < 1
+    np.testing.assert_allclose(twice[["size", "p_value"]], once[["size", "p_value"]], rtol=1e-5)
 
 
 def test_the_average_slopes_of_an_ordinal_fit_are_weighted():

@@ -98,6 +98,16 @@ keep("logistic steps", wald(list(regTermTest(svyglm(event ~ x, s, family = quasi
 slope <- marginaleffects::avg_slopes(logistic, variables = "x", newdata = d, wts = "w", numderiv = "richardson")
 keep("marginal effect", list(estimate = slope$estimate, std_error = slope$std.error))
 
+# The score test of a square and a cube, adjusted as a Wald test is.
+for (name in c("y", "event")) {
+  line <- svyglm(reformulate("x", name), s, family = if (name == "y") gaussian() else quasibinomial(), control = tight)
+  added <- lm.wfit(X, cbind(d$x^2, d$x^3), line$weights)$residuals
+  total <- svytotal(added * (d[[name]] - fitted(line)), s)
+  df <- line$df.residual
+  f <- drop(coef(total) %*% solve(vcov(total), coef(total))) / 2 * df / (df + 1)
+  keep(paste("curve", name), list(p_value = pf(f, 2, df, lower.tail = FALSE)))
+}
+
 groups <- lapply(c("p", "q", "r"), function(level) subset(s, g == level & !is.na(m)))
 over <- function(f) sapply(groups, f)
 quartile <- function(p) over(function(each) coef(svyquantile(~m, each, p, ci = FALSE)))
@@ -119,6 +129,8 @@ shares <- svymean(~g, s)
 p <- coef(shares)
 effects <- eigen(solve((diag(p) - p %o% p)[-1, -1] / nrow(d), vcov(shares)[-1, -1]))$values
 keep("fit", list(statistic = nrow(d) * sum((p - c(.4, .4, .2))^2 / c(.4, .4, .2)) / sum(effects), df = sum(effects)^2 / sum(effects^2)))
+# svygofchisq linearises Pearson's residuals, which gives the same design effects where the observed shares are the null's.
+keep("fit at the observed shares", list(df = svygofchisq(~g, unname(p), s)$parameter[["df"]]))
 keep("crosstab", list(percent_row = 100 * t(prop.table(svytable(~ g + sex, s), 1))))
 for (by in c("sex", "g")) {
   formula <- function(text) as.formula(sub("by", by, text))

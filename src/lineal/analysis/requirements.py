@@ -14,7 +14,7 @@ from lineal.models.core.residuals import Residuals, WorkingModel
 # The analyses that are known to hold under a survey's design. Any other refuses a survey fit.
 _DESIGN_BASED = frozenset(
     {
-        *("anova", "hierarchical", "hypothesis", "standardize", "table", "vif"),
+        *("anova", "check", "hierarchical", "hypothesis", "standardize", "table", "vif"),
         *("effects", "emmeans", "marginal_effects", "tukey_hsd"),
         *("johnson_neyman", "simple_slopes", "turning_points"),
     }

@@ -14,11 +14,11 @@ Survey = Annotated[
         "--survey",
         "-s",
         metavar="NAME=VALUE",
-        help="Part of a survey's design: weights, strata, cluster, fpc, lonely, df or where. Repeat it for several.",
+        help="Part of a survey's design: weights, strata, cluster, fpc, lonely, df, wald or where. Repeat for several.",
     ),
 ]
 
-_OPTIONS = ("weights", "strata", "cluster", "fpc", "lonely", "df")
+_OPTIONS = ("weights", "strata", "cluster", "fpc", "lonely", "df", "wald")
 _OPTION_IN_MESSAGE = re.compile(rf"\b({'|'.join(_OPTIONS)})=")
 
 

@@ -13,6 +13,7 @@ from lineal.numerics.survey.stage import Stage
 from lineal.prose import say
 
 DfRule: TypeAlias = Literal["residual", "design"]
+WaldRule: TypeAlias = Literal["adjusted", "unadjusted"]
 # A function from each row's unit, and the number of units, to each unit's totals of some scores.
 UnitTotals: TypeAlias = Callable[[Array, int], Array]
 
@@ -28,6 +29,7 @@ class Sampling:
         mean_weight: The mean weight in the whole sample.
         stages: The stages of sampling that add to the variance. The first has the primary units.
         df_rule: Whether a model's tests have the design's degrees of freedom, or those less its coefficients.
+        wald: Whether a joint test allows for the noise in its estimated covariance.
         notes: Sentences on the design, and on the subpopulation.
         code: The code that gives the sample, from a table called `data`.
     """
@@ -36,6 +38,7 @@ class Sampling:
     mean_weight: float
     stages: tuple[Stage, ...]
     df_rule: DfRule
+    wald: WaldRule
     notes: tuple[str, ...]
     code: str
 
@@ -67,8 +70,8 @@ class Sampling:
             return self.df
         if self.df <= n_slopes:
             raise LinealError(
-                f"The design has only {self.df} degrees of freedom on these rows (clusters less strata), and the "
-                "model's coefficients use them all. Use fewer terms, or give li.survey df='design', which takes none "
+                f"The design has only {self.df} df on these rows (clusters less strata), and the "
+                "model's coefficients leave none. Use fewer terms, or give li.survey df='design', which takes none "
                 "away for them."
             )
         return self.df - n_slopes
@@ -96,7 +99,7 @@ class Sampling:
 
     def is_same_as(self, other: "Sampling") -> bool:
         """Say whether another design puts the same rows in the same units and strata, under the same rules."""
-        if self.df_rule != other.df_rule or len(self.stages) != len(other.stages):
+        if self.df_rule != other.df_rule or self.wald != other.wald or len(self.stages) != len(other.stages):
             return False
         return all(
             np.array_equal(value, vars(second)[name])
@@ -107,4 +110,8 @@ class Sampling:
     @property
     def method(self) -> str:
         """How a model's tests are made, in words."""
-        return say("design-based standard errors (Taylor linearisation, with {} design df)", self.df)
+        return say(
+            "design-based standard errors (Taylor linearisation, {} design df) and, for joint tests, the {} Wald F",
+            self.df,
+            self.wald,
+        )

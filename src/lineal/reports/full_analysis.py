@@ -46,8 +46,6 @@ from lineal.reports.sample import sample_tables
 from lineal.reports.sections import Part, attempted, section
 from lineal.reports.table import table
 
-_NO_CHECKS = "The tests rest on the design, and not on a model of the errors. The form of the model was not checked."
-
 
 def full_analysis(fit: Model, file_name: str | None) -> tuple[list[Block], list[Statement]]:
     """Return the report's blocks and its findings. What goes into a paper comes first, and the rest is an appendix."""
@@ -64,7 +62,7 @@ def full_analysis(fit: Model, file_name: str | None) -> tuple[list[Block], list[
         said += about_findings
     findings = findings or []
     sampling = fit.problem.sampling
-    checks, about_checks = attempted(lambda: check(fit)) if sampling is None else (None, [])
+    checks, about_checks = attempted(lambda: check(fit))
     grid = Grid(fit)
     averages, about_averages = attempted(lambda: reported_effects(fit, grid))
 
@@ -76,7 +74,7 @@ def full_analysis(fit: Model, file_name: str | None) -> tuple[list[Block], list[
         join(" ", [opening.sentence, *_variation_sentences(fit)]),
         *_paragraphs(findings),
         *effects_paragraph(averages),
-        join(" ", [*fit.problem.caveats, _checks_sentence(checks) if sampling is None else _NO_CHECKS]),
+        join(" ", [*fit.problem.caveats, _checks_sentence(checks)]),
     ]
     follow_ups = [finding.follow_up for finding in findings if finding.follow_up is not None]
     displays: list[Part] = [

@@ -40,8 +40,8 @@ class _Design:
         s <- subset(s, ({self.condition}) & {self.options["weights"]} > 0)
         """
 
-    def sample(self) -> Any:
-        return li.survey(self._data, **self.options).where(self.condition)
+    def sample(self, **options: Any) -> Any:
+        return li.survey(self._data, **self.options, **options).where(self.condition)
 
 
 @kind
@@ -62,6 +62,21 @@ def survey_glm(draw: Draw) -> Analysis:
     excuse_if(min(SE(m)^2 / diag(summary.glm(m)$cov.scaled)) < 1e-10, 'a variance of zero has no test')
     list(estimate = coef(m), std_error = SE(m), p_value = coef(summary(m))[, 4])"""
     return Analysis(lambda: li.glm(formula, design.sample(), family=family), r, 1e-7)
+
+
+@kind
+def survey_anova(draw: Draw) -> Analysis:
+    design = _Design(draw)
+    wald = draw.pick("adjusted", "unadjusted")
+    r = f"""{design.r}
+    m <- fitted_model(svyglm(y ~ z + a, s))
+    excuse_if(min(SE(m)^2 / diag(summary.glm(m)$cov.scaled)) < 1e-10, 'a variance of zero has no test')
+    current$condition <- current$condition^2
+    t <- lapply(c(~z, ~a), regTermTest, model = m)
+    q <- sapply(t, `[[`, 'df'); df <- sapply(t, `[[`, 'ddf'); f <- sapply(t, `[[`, 'Ftest')
+    if ('{wald}' == 'adjusted') f <- f * df / (df + q - 1)
+    list(statistic = f, df_residual = df, p_value = pf(f, q, df, lower.tail = FALSE))"""
+    return Analysis(lambda: li.anova(li.lm("y ~ z + a", design.sample(wald=wald)), type=2), r, 1e-7)
 
 
 @kind

@@ -75,6 +75,11 @@ class CategoryRows:
         added = columns.T[:, None, :, None] * (self.loadings @ patterns)[:, :, None, :]
         return ScoreTest.of(self.basis, self.residuals, added)
 
+    def curve_test(self, columns: list[Array]) -> ScoreTest:
+        """Test letting the latent variable bend along some columns, or each outcome's log odds."""
+        count = len(self.model.predictors)
+        return self.score_test(np.array(columns), np.ones((count, 1)) if self.categories.is_ordered else np.eye(count))
+
     def statistic(self, test: ScoreTest) -> float:
         """Return a test's χ², which trusts the likelihood only if the fit's own errors do."""
         return self.sandwich_statistic(test) if self.model.estimates.is_robust else test.statistic

@@ -17,6 +17,7 @@ from lineal.analysis.diagnostics.check_linearity import linearity
 from lineal.analysis.diagnostics.check_mean import binned_residuals
 from lineal.analysis.diagnostics.check_mixed import mixed_findings
 from lineal.analysis.diagnostics.check_spread import constant_variance, normality, overdispersion
+from lineal.analysis.diagnostics.check_survey import survey_findings, survey_note
 from lineal.analysis.diagnostics.check_zeros import zeros
 from lineal.analysis.diagnostics.finding import Finding, Verdict, panel
 from lineal.analysis.requirements import on_sample, require_model, require_residuals
@@ -29,6 +30,7 @@ from lineal.errors import LinealError, warnings_noted
 from lineal.models.core.capabilities import BinaryOutcome
 from lineal.models.core.categories import Categories
 from lineal.models.core.correlated_errors import CorrelatedErrors
+from lineal.models.core.design_based import WeightedFit
 from lineal.models.core.imputations import Imputations
 from lineal.models.core.model import Model
 from lineal.models.core.overdispersion import Overdispersion
@@ -65,6 +67,8 @@ class Checks(Result):
         notes = []
         if self.fit.n < _FEW_ROWS:
             notes.append(f"With {self.fit.n} rows, only gross faults can show.")
+        if self.fit.capability(WeightedFit):
+            notes.append(survey_note(self.fit))
         if self.fit.problem.loaded().is_part:
             notes.extend(self.fit.problem.caveats)
         return list(dict.fromkeys([*notes, *self.warnings]))
@@ -128,7 +132,10 @@ class Checks(Result):
 
 
 def _in_words(finding: Finding) -> Text:
-    return say("{}: {}", finding.check.capitalize(), finding.message)
+    name = finding.check.capitalize()
+    if finding.message.startswith(f"{name}: "):  # A fit's own warning of separation names it already.
+        return say("{}", finding.message)
+    return say("{}: {}", name, finding.message)
 
 
 def _remedy_line(finding: Finding) -> str:
@@ -173,6 +180,8 @@ def _median_findings(fits: Sequence[Model]) -> list[Finding]:
 
 
 def _findings(model: Model) -> list[Finding]:
+    if weighted := model.capability(WeightedFit):
+        return survey_findings(model, weighted) if model.estimates.converged else _findings(weighted.model)
     random = model.capability(RandomEffects)
     if random is not None:
         return mixed_findings(model, random)

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from lineal.analysis.diagnostics.category_rows import CategoryRows, category_residuals
-from lineal.analysis.diagnostics.check_design import collinearity
+from lineal.analysis.diagnostics.check_design import own_collinearity
 from lineal.analysis.diagnostics.check_independence import grouped_finding
 from lineal.analysis.diagnostics.check_linearity import Candidate, CurveTest, scored_linearity
 from lineal.analysis.diagnostics.check_parallel import parallel_slopes
@@ -39,27 +39,21 @@ def categorical_findings(model: Model, categories: Categories) -> list[Finding]:
     grouped = grouped_finding(model, residuals, data_columns(residuals))
     if grouped is not None and not categories.is_ordered:  # No mixed model takes unordered categories.
         grouped = replace(grouped, remedy=grouped.remedy.partition(", or add (1 | ")[0])
-    aliased = [
-        name for name, flag in zip(rows.problem.design.names, residuals.fit.solution.aliased, strict=True) if flag
-    ]
     findings = [
         parallel_slopes(rows) if categories.is_ordered else None,
         scored_linearity(model, residuals, rows.rows, partial(_curve_test, rows), partial(_draw_binned, rows)),
         sizes,
         grouped,
-        collinearity(residuals, aliased),
+        own_collinearity(residuals),
     ]
     return [finding for finding in findings if finding is not None]
 
 
 def _curve_test(rows: CategoryRows, candidate: Candidate) -> CurveTest | None:
-    """Let the latent variable bend, or each outcome's log odds. The sandwich keeps one far row from making a curve."""
+    """The sandwich keeps one far row from making a curve."""
     if candidate.predictor is None:  # A bend along the fitted values is a matter of the link.
         return None
-    count = len(rows.model.predictors)
-    test = rows.score_test(
-        np.array(candidate.columns), np.ones((count, 1)) if rows.categories.is_ordered else np.eye(count)
-    )
+    test = rows.curve_test(candidate.columns)
     if not test.df:
         return None
     p_value = float(chisq_p_value(min(rows.statistic(test), rows.sandwich_statistic(test)), test.df))

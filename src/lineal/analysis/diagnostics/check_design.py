@@ -73,6 +73,12 @@ def collinearity(residuals: Residuals, aliased_names: list[str]) -> Finding:
     return Finding("collinearity", verdict, "largest VIF", largest, math.nan, message, remedy, draw)
 
 
+def own_collinearity(residuals: Residuals) -> Finding:
+    """Check one right side of a model, whose aliased columns are named as in its own design."""
+    names = residuals.problem.design.names
+    return collinearity(residuals, [names[j] for j in np.flatnonzero(residuals.fit.solution.aliased)])
+
+
 def _main_effect_columns(design: Design, solution: Solution) -> dict[str, list[int]]:
     """Return the estimable columns of each main effect, by its label."""
     terms = design.terms

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from lineal.analysis.diagnostics.check_design import collinearity
+from lineal.analysis.diagnostics.check_design import own_collinearity
 from lineal.analysis.diagnostics.check_independence import grouped_finding
 from lineal.analysis.diagnostics.check_linearity import Candidate, CurveTest, scored_linearity
 from lineal.analysis.diagnostics.check_spread import DISPERSION_LIMITS, draw_dispersion
@@ -34,35 +34,37 @@ def inflated_findings(model: Model, inflation: Inflation, counts: Counts) -> lis
         failure = model.estimates.failure
         remedy = "refit without zero=" if "Leave out zero=" in failure else "merge rare levels, or drop a term"
         return [Finding("convergence", "problem", "", math.nan, math.nan, failure, remedy, rootogram_of(model, counts))]
+    of_counts, of_zeros = residuals_of_parts(model, counts)
+    grouped = grouped_finding(model, of_counts, data_columns(of_counts))
+    findings = [
+        _linearity(model, inflation, of_counts, 0),
+        of_zero_part(_linearity(model, inflation, of_zeros, 1)),
+        _overdispersion(model, inflation, counts, of_counts),
+        frequencies(model, counts),
+        _need(model, inflation, counts),
+        grouped and replace(grouped, remedy=grouped.remedy.partition(", or add (1 | ")[0]),
+        own_collinearity(of_counts),
+        of_zero_part(own_collinearity(of_zeros)) if len(of_zeros.problem.design.widths) > 1 else None,
+    ]
+    return [finding for finding in findings if finding is not None]
+
+
+def residuals_of_parts(model: Model, counts: Counts) -> tuple[PlainResiduals, PlainResiduals]:
+    """Return the residuals of the counts, and those of being zero on the design of the zero part."""
     problem = model.problem.loaded()
     of_counts = PlainResiduals(problem, counts.y, counts.overall_means, counts.variances)
     zero_chances = counts.zero_chances
     zero_problem = problem.with_design(model.predictors[1].design)
     of_zeros = PlainResiduals(zero_problem, 1.0 * (counts.y == 0), zero_chances, zero_chances * (1 - zero_chances))
-    grouped = grouped_finding(model, of_counts, data_columns(of_counts))
-    findings = [
-        _linearity(model, inflation, of_counts, 0),
-        _of_zero_part(_linearity(model, inflation, of_zeros, 1)),
-        _overdispersion(model, inflation, counts, of_counts),
-        frequencies(model, counts),
-        _need(model, inflation, counts),
-        grouped and replace(grouped, remedy=grouped.remedy.partition(", or add (1 | ")[0]),
-        _collinearity(of_counts),
-        _of_zero_part(_collinearity(of_zeros)) if len(zero_problem.design.widths) > 1 else None,
-    ]
-    return [finding for finding in findings if finding is not None]
+    return of_counts, of_zeros
 
 
-def _of_zero_part(finding: Finding | None) -> Finding | None:
+def of_zero_part(finding: Finding | None) -> Finding | None:
+    """Reword a finding and its remedy for the zero part."""
     if finding is None:
         return None
     remedy = finding.remedy.replace('fit.update(". ~ .', 'fit.update(zero="~ .', 1)
     return replace(finding, check=f"{finding.check} (zero part)", remedy=remedy)
-
-
-def _collinearity(residuals: PlainResiduals) -> Finding:
-    names = residuals.problem.design.names
-    return collinearity(residuals, [names[j] for j in np.flatnonzero(residuals.fit.solution.aliased)])
 
 
 def _linearity(model: Model, inflation: Inflation, residuals: PlainResiduals, part: int) -> Finding | None:

@@ -36,10 +36,14 @@ def design_based_test(
     if characteristic.kind == "category":
         return "the Rao-Scott test", _p_value_of_shares(characteristic.label, values, groups, sampling)
     if characteristic.kind == "median":
-        name = "the design-based Wilcoxon test" if len(met) == 2 else "the design-based Kruskal-Wallis test"
+        name = (
+            "the design-based Wilcoxon test"
+            if len(met) == 2
+            else f"the design-based Kruskal-Wallis test ({sampling.wald} Wald F)"
+        )
         values = mid_ranks(values, sampling.weights)
     else:
-        name = "the design-based t test" if len(met) == 2 else "the design-based Wald F test"
+        name = "the design-based t test" if len(met) == 2 else f"the design-based {sampling.wald} Wald F test"
     test = group_means(values, groups, sampling).joint(np.diff(np.eye(len(met)), axis=0))
     if test.is_untestable:
         raise LinealError("The groups lie in too few clusters for their means to be compared. Merge some.")

@@ -18,7 +18,7 @@ ESTIMABLE = 1e-8
 _DEPENDENT = 1e-11  # A restriction this near the span of earlier ones, for its length, adds nothing.
 _ZERO_ERROR = 1e-6  # A robust error that is this share of the model's own is only rounding.
 _DIVERGING = 1e-7  # An estimate whose last step was this many of its errors has not stopped growing.
-_SINGULAR = 1e-7  # The least ratio of standard errors at which a covariance can be inverted.
+SINGULAR = 1e-7  # The least ratio of standard errors at which a covariance can be inverted.
 
 
 @dataclass(frozen=True, eq=False)
@@ -170,7 +170,7 @@ class Estimates:
             with np.errstate(divide="ignore", invalid="ignore"):
                 return self.referred(float(np.sum((departures / row_norms(spread)) ** 2)), contrasts)
         directions, errors, _ = np.linalg.svd(spread, full_matrices=False)
-        if len(errors) < count or errors[-1] <= max(_SINGULAR * errors[0], _ZERO_ERROR * self.model_sd):
+        if len(errors) < count or errors[-1] <= max(SINGULAR * errors[0], _ZERO_ERROR * self.model_sd):
             return self.referred(math.nan, contrasts)
         return self.referred(float(np.sum((departures @ directions / errors) ** 2)), contrasts)
 

@@ -56,6 +56,8 @@ def plot_of(fit: ModelProtocol, which: str | int | Sequence[str | int] | None, x
     if rows is None:
         if which is None:
             return _curve(fit, x, by)
+        if fit.problem.sampling is not None:
+            raise LinealError("That plot does not allow for a survey's design. check(fit).plot() draws its residuals.")
         raise LinealError(f"A {fit.title} has no diagnostic plots. Use plot('curve'), or effects(...).plot().")
     if which in ("residuals", 1) and (x is not None or by is not None):
         return _residuals_against(rows, x, by)

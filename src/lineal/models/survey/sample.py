@@ -66,7 +66,7 @@ class SurveySample(Survey, Result):
         if not len(rows):
             raise LinealError("The subpopulation has no row that has weight. Check its condition against the data.")
         if isinstance(condition, str):
-            note = say("The subpopulation is where {}.", named_expression(condition, frame.labels))
+            note = say("The results are for the subpopulation in which {}.", named_expression(condition, frame.labels))
         else:
             note = say("The results are for a subpopulation.")
         code = f"{frame.sampling.code}.where({repr(condition) if isinstance(condition, str) else '...'})"

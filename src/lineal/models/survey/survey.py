@@ -12,7 +12,7 @@ from lineal.data.frame import Frame
 from lineal.data.imputed import Imputed
 from lineal.data.inputs import Data, as_frame, as_source
 from lineal.data.labels import parse_number
-from lineal.data.sampling import DfRule, Sampling
+from lineal.data.sampling import DfRule, Sampling, WaldRule
 from lineal.data.streams.source import needs_memory
 from lineal.data.survey import Survey, SurveyFrame
 from lineal.errors import LinealError, require_choice
@@ -39,6 +39,7 @@ def survey(
     fpc: PerRow | Sequence[PerRow] = None,
     lonely: Lonely = "refuse",
     df: DfRule = "residual",
+    wald: WaldRule = "adjusted",
 ) -> SurveySample:
     """Declare how a sample was drawn, as `data` whose estimates are weighted and whose errors are design-based.
 
@@ -46,7 +47,8 @@ def survey(
     those of each stage, as "district + school". `fpc` is each stratum's number of such units in the population, or the
     fraction of them that was sampled, again for each stage. Without `weights`, those that `fpc` implies are used.
     A stratum with one cluster is refused unless `lonely` is "adjust", "average" or "certainty". A model's tests have
-    the design's degrees of freedom less one for each slope, or with `df="design"` all of them.
+    the design's degrees of freedom less one for each slope, or with `df="design"` all of them. A joint test is the
+    adjusted Wald F; `wald="unadjusted"` gives R's, which rejects too often when the clusters are few.
 
     Choose a subpopulation with the result's `where`, and never by filtering the table first.
 
@@ -57,6 +59,7 @@ def survey(
     """
     lonely = chosen("lonely", lonely, get_args(Lonely), _R_NAMES)
     require_choice("df", df, get_args(DfRule))
+    require_choice("wald", wald, get_args(WaldRule))
     if isinstance(data, Survey):
         raise LinealError("The data has a design already. Give survey the table, with all of the design in one call.")
     if isinstance(data, Imputed):
@@ -91,10 +94,10 @@ def survey(
     else:
         values = inverse_chances(stages) if fpcs else np.ones(frame.n_rows)
 
-    words = DesignWords(frame.labels, weights, by_stratum, clusters, fpcs, stages, df)
+    words = DesignWords(frame.labels, weights, by_stratum, clusters, fpcs, stages, df, wald)
     rows = None if values.all() else np.flatnonzero(values)
     notes = words.notes(n_unweighted=frame.n_rows - int(np.count_nonzero(values)))
-    sampling = Sampling(values, float(values[values > 0].mean()), stages, df, notes, words.code).take(rows)
+    sampling = Sampling(values, float(values[values > 0].mean()), stages, df, wald, notes, words.code).take(rows)
     return SurveySample(SurveyFrame(frame, rows, sampling), groups)
 
 

@@ -15,6 +15,7 @@ from lineal.errors import LinealError
 from lineal.models.core.building import PerRow, on_other_data
 from lineal.models.core.capabilities import BinaryOutcome, UsualTestType
 from lineal.models.core.categories import Categories
+from lineal.models.core.design_based import WeightedFit, coefficient_df
 from lineal.models.core.estimates import Estimates
 from lineal.models.core.joint_test import JointTest
 from lineal.models.core.linear_predictor import LinearPredictor
@@ -97,7 +98,7 @@ class SurveyModel(Model):
     @property
     def df_residual(self) -> int:
         """The degrees of freedom of a coefficient's test."""
-        return int(self.estimates.df(self.estimates.information.root[:1])[0])
+        return coefficient_df(self.estimates)
 
     @cached_property
     def _figures(self) -> dict[str, Any]:
@@ -123,6 +124,8 @@ class SurveyModel(Model):
     def _offer(self, kind: object) -> object:
         if kind is Sampling:
             return self._sampling
+        if kind is WeightedFit:
+            return WeightedFit(self._weighted, self._sampling)
         if kind is ResponseReader:
             return ResponseReader(partial(observed_response, self._weighted))
         if kind in _KEPT_CAPABILITIES:

@@ -5,8 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from lineal.data.sampling import DfRule
-from lineal.errors import counted
+from lineal.data.sampling import DfRule, WaldRule
 from lineal.formula.labels import Labels, named_expression
 from lineal.models.core.building import PerRow
 from lineal.numerics.survey.stage import Stage
@@ -30,6 +29,7 @@ class DesignWords:
     fpcs: Sequence[PerRow]
     stages: Sequence[Stage]
     df: DfRule
+    wald: WaldRule
 
     def notes(self, n_unweighted: int) -> tuple[str, ...]:
         """Return the sentence on the design, and those on any lonely clusters and rows of zero weight."""
@@ -38,8 +38,7 @@ class DesignWords:
         if rule := _LONELY_RULES.get(self.stages[0].lonely) if n_lonely else None:
             notes.append(say("A stratum with one sampling unit ({} in all) {}.", n_lonely, rule))
         if n_unweighted:
-            verb = "counts" if n_unweighted == 1 else "count"
-            notes.append(say("{} of zero weight {} only in the design.", counted(n_unweighted, "row"), verb))
+            notes.append(say("Rows of zero weight (n = {}) count only in the design.", n_unweighted))
         return tuple(notes)
 
     def _sentence(self) -> Text:
@@ -72,6 +71,8 @@ class DesignWords:
             options["lonely"] = repr(self.stages[0].lonely)
         if self.df != "residual":
             options["df"] = repr(self.df)
+        if self.wald != "adjusted":
+            options["wald"] = repr(self.wald)
         return f"li.survey(data{''.join(f', {name}={value}' for name, value in options.items())})"
 
 
