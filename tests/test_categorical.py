@@ -133,6 +133,15 @@ def test_sums_by_cell_are_those_of_written_columns(family):
 
 
 @pytest.mark.parametrize("family", FAMILIES)
+def test_a_start_from_a_sample_changes_nothing(family):
+    data = simulated(200)
+    large = li.glm("y ~ x + z", pd.concat([data] * 400), family=family)
+    pd.testing.assert_frame_equal(
+        large.tidy(), li.glm("y ~ x + z", data.assign(w=400), family=family, weights="w").tidy(), rtol=1e-7
+    )
+
+
+@pytest.mark.parametrize("family", FAMILIES)
 def test_streamed_fit_is_the_loaded_one(family, tmp_path):
     data = simulated(600).sort_values("y")  # The first part lacks some categories.
     for i in range(2):
@@ -159,6 +168,13 @@ def test_separation_is_named(options):
     assert not np.isfinite(table.query("term == 'topTRUE'")["std_error"]).any()
     assert li.emmeans(fit, "top").tidy()["estimate"].iloc[-1] == pytest.approx(1)
     assert li.check(fit).tidy()["check"].tolist() == ["separation"]
+
+
+@pytest.mark.parametrize("family", FAMILIES)
+def test_a_wild_outlier_is_not_separation(family):
+    data = simulated(500)
+    fit = li.glm("y ~ x + z", pd.concat([data, pd.DataFrame({"x": [999_999], "z": 0, "y": 3})]), family=family)
+    np.testing.assert_allclose(fit.coef, li.glm("y ~ x + z", data, family=family).coef, atol=1e-7)
 
 
 def test_order_comes_from_codes_and_empty_categories_are_named(rated):
