@@ -229,6 +229,7 @@ def test_the_table_has_every_model_and_every_analysis_of_a_fit():
     takes_a_fit = {
         name for name in li.__all__ if {"fit", "truth", "models", "items"} & set(parameters_of(getattr(li, name)))
     }
+    takes_a_fit.remove("reliability")  # Its items are those of a questionnaire, and not of a report.
     assert {analysis for _, analysis, _ in CELLS} == takes_a_fit
     assert {model for model, _, _ in CELLS} == set(MODELS)
     assert {verdict for _, _, verdict in CELLS} == {"right", "refused"}
