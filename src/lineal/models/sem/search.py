@@ -61,7 +61,8 @@ class Search(Generic[AnyPoint]):
             self._require_identified(first)
 
         # A search that takes long is usually running off to infinity, so the other starts come before more steps.
-        while not (lowest := min(attempts, key=_Attempt.rank)).is_solution:
+        is_rugged = attempts[0].is_solution and any(group.is_rugged for group in self.point.groups)
+        while not (lowest := min(attempts, key=_Attempt.rank)).is_solution or is_rugged:
             start = next(starts, None)
             if start is None:
                 attempts.append(self._attempt(lowest.found.theta[0], MOST_STEPS))

@@ -37,6 +37,11 @@ class GroupPoint(ABC):
     def slopes(self, entries: Entries) -> Array:
         """Return the Jacobian J of the whitened moments, for which J'J is the `information`."""
 
+    @property
+    def is_rugged(self) -> bool:
+        """Say whether the first sample fits so badly that a minimum here may be one of several."""
+        return False
+
     def expected_hessian(self, entries: Entries) -> Array:
         """Return the expected Hessian, given which values are missing."""
         return self.information(entries)

@@ -13,6 +13,7 @@ from lineal.numerics.sem.patterns import Completed
 from lineal.numerics.sem.saturated import Saturated
 
 _LEAST_EIGENVALUE = 1e-13
+_RUGGED_GAP = 0.3  # This is a squared Mahalanobis distance between the sample's means and the model's.
 
 
 @dataclass(frozen=True)
@@ -90,6 +91,11 @@ class NormalPoint(GroupPoint):
             deviance += np.sum(self.precision * self.completed.scatter) + self.completed.log_determinant
         self.value = np.where(is_possible & np.isfinite(deviance), deviance - likelihood.least_deviance, np.inf)
         self._known: tuple[Entries, Directions] | None = None
+
+    @property
+    def is_rugged(self) -> bool:
+        """Means that cannot be fitted, as with fixed intercepts, are made up for by Σ, and in more than one way."""
+        return bool(self.gap[0] @ self._by_means[0] > _RUGGED_GAP)
 
     def directions(self, entries: Entries) -> Directions:
         if self._known is None or self._known[0] is not entries:
