@@ -21,6 +21,7 @@ from kinds import (
     selection,
     structural,
     surveys,
+    zeros,
 )
 
 __all__ = [
@@ -44,4 +45,5 @@ __all__ = [
     "selection",
     "structural",
     "surveys",
+    "zeros",
 ]
