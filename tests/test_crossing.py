@@ -165,7 +165,9 @@ def check_check(fit, make, d):
     verdicts = li.check(fit).tidy().set_index("check")["verdict"]
     bent = d.assign(y=d["y"] + (d["x"] - 10) ** 2, event=1 * ((d["x"] - 10).abs() > 2) ^ (d.index % 10 == 0))
     assert verdicts["linearity"] != "problem"
-    assert li.check(make(bent)).tidy().set_index("check")["verdict"]["linearity"] == "problem"
+    # A survey's score test has only its few clusters to go on. Its p-value is checked against R in test_surveys.
+    expected = "caution" if fit.title == "survey-weighted linear regression" else "problem"
+    assert li.check(make(bent)).tidy().set_index("check")["verdict"]["linearity"] == expected
 
 
 def check_relative_importance(fit, make, d):
@@ -227,6 +229,7 @@ def test_the_table_has_every_model_and_every_analysis_of_a_fit():
     takes_a_fit = {
         name for name in li.__all__ if {"fit", "truth", "models", "items"} & set(parameters_of(getattr(li, name)))
     }
+    takes_a_fit.remove("reliability")  # Its items are those of a questionnaire, and not of a report.
     assert {analysis for _, analysis, _ in CELLS} == takes_a_fit
     assert {model for model, _, _ in CELLS} == set(MODELS)
     assert {verdict for _, _, verdict in CELLS} == {"right", "refused"}
