@@ -30,7 +30,7 @@ def fit_and_loadings(fit):
 
 
 def in_lavaan(call):
-    return R(f"{{m <- lavaan::{call}; c(lavaan::fitMeasures(m, 'chisq'), lavaan::parameterEstimates(m)$est[1:6])}}")
+    return R(f"{{m <- lavaan::{call}; c(m@test[[1]]$stat, lavaan::parameterEstimates(m)$est[1:6])}}")
 
 
 TRAITS = "; ".join(f"{trait} =~ " + " + ".join(f"{trait}{i}" for i in (2, 1, 3, 4, 5)) for trait in "ACENO")
@@ -40,11 +40,11 @@ JOBS = [
         "invariance, 25 items",
         10,
         lambda: li.dataset("bfi"),
-        lambda d: li.invariance(TRAITS, d, group="gender").tidy()["cfi"],
+        lambda d: li.invariance(TRAITS, d, group="gender").tidy()["chisq"],
         {
             "R lavaan": R(
-                f"sapply(1:4, function(k) lavaan::fitMeasures(lavaan::cfa('{TRAITS}', d, group = 'gender', "
-                "group.equal = c('', 'loadings', 'intercepts', 'residuals')[1:k]), 'cfi'))"
+                f"sapply(1:4, function(k) lavaan::cfa('{TRAITS}', d, group = 'gender', "
+                "group.equal = c('', 'loadings', 'intercepts', 'residuals')[1:k])@test[[1]]$stat)"
             )
         },
         rtol=1e-5,

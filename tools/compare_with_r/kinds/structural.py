@@ -61,6 +61,9 @@ def sem(draw: Draw) -> Analysis:
 
 
 def _add_groups_and_gaps(draw: Draw, *, gaps: bool) -> None:
+    """Factors in two groups need more rows than most tables have."""
+    draw.data = draw.data.iloc[draw.rng.integers(len(draw.data), size=draw.pick(200, 500))].reset_index(drop=True)
+    draw.data["y"] += draw.rng.normal(size=len(draw.data))
     _add_items(draw)
     draw.data["half"] = draw.rng.choice(["one", "other"], len(draw.data))
     if gaps:
@@ -84,7 +87,6 @@ def cfa(draw: Draw) -> Analysis:
     groups = "" if equal is None else f", group = 'half', group.equal = {to_r(['', *equal])}"
     r = f"""m <- lavaan::cfa({to_r(model)}, d, estimator = '{estimator}', missing = '{missing}'{groups})
     {FITTED}
-    excuse_if(lavaan::lavInspect(m, 'ntotal') < 40 * lavaan::lavInspect(m, 'ngroups'), "too few rows for factors")
     p <- subset(p, se > 0 & op == '=~')
     f <- as.list(lavaan::fitMeasures(m))
     list(estimate = p$est, std_error = p$se, std_all = p$std.all, n = f$ntotal, df = f$df, chisq = f$chisq, cfi = f$cfi,
@@ -98,8 +100,7 @@ def invariance(draw: Draw) -> Analysis:
     estimator, missing = draw.pick("ML", "MLR"), draw.pick("listwise", "fiml")
     partial = draw.pick([], ["i3 ~ 1"], ["f =~ i2", "i5 ~~ i5"])
     _add_groups_and_gaps(draw, gaps=draw.chance(0.5))
-    r = f"""excuse_if(nrow(d) < 80, "too few rows for factors")
-    fits <- lapply(1:4, function(k) {{
+    r = f"""fits <- lapply(1:4, function(k) {{
       m <- lavaan::cfa({to_r(model)}, d, group = 'half', estimator = '{estimator}', missing = '{missing}',
         group.equal = c('', 'loadings', 'intercepts', 'residuals')[1:k], group.partial = {to_r(["", *partial])})
       {FITTED}

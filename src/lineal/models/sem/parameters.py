@@ -73,7 +73,7 @@ class Parameters:
         """Return the same with the variables from `first` on at unit variance in each group."""
         models = self.estimator.models
         batches = []
-        for span in spans(len(theta), max(1, _BATCH_CELLS // (len(models) * models[0].size ** 2))):
+        for span in spans(max(1, len(theta)), max(1, _BATCH_CELLS // (len(models) * models[0].size ** 2))):
             parts = zip(models, self.estimator.implied_at(theta[span]), strict=True)
             batches.append(np.hstack([standardised(each, each.values(theta[span]), at, first) for each, at in parts]))
         return self._defined(np.vstack(batches))

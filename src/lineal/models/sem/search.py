@@ -16,6 +16,7 @@ from lineal.numerics.sem.minimise import MOST_STEPS, Minimum, is_positive_defini
 _LEAST_INFORMATION_EIGENVALUE = 1e-10
 _TRIAL_STEPS = 100
 _LEAST_INVOLVEMENT = 0.02  # A parameter is named as unidentified if a null vector gives it more weight than this.
+_RUNAWAY_GROWTH = 1.5
 _VALUE_TOLERANCE = 1e-8
 _LOCAL_MINIMUM = (
     "These estimates are only a local optimum: from other starting values the fit was better, but some parameters ran "
@@ -71,7 +72,7 @@ class Search(Generic[AnyPoint]):
 
         solutions = [attempt for attempt in attempts if attempt.is_solution]
         if not solutions:
-            raise self._failure(min(attempts, key=_Attempt.rank).undetermined)
+            raise self._failure(lowest, attempts[-1], first)
         best = min(solutions, key=_Attempt.rank)
         if best is not attempts[-1]:
             self._accept(best.found)
@@ -87,7 +88,18 @@ class Search(Generic[AnyPoint]):
         self._accept(found)
         return _Attempt(found, self._undetermined(self.point.information[0], self.tangents))
 
-    def _failure(self, undetermined: list[str]) -> LinealError:
+    def _failure(self, lowest: _Attempt, continued: _Attempt, start: Array) -> LinealError:
+        """Say why there is no solution, from the best of the short searches and its continuation."""
+        undetermined = continued.undetermined
+        sizes = np.abs(continued.found.theta[0])
+        runs_off = (
+            (sizes > _RUNAWAY_GROWTH * np.abs(lowest.found.theta[0])) & (sizes > 10 * np.abs(start)) & (start != 0)
+        )
+        if runs_off.any() and not undetermined:
+            return LinealError(
+                f"The model did not converge: its fit keeps improving with ever larger "
+                f"{listing(self._named(runs_off), 3)}. Look for a weak factor, or one with two indicators, and simplify it."
+            )
         if undetermined:
             return LinealError(
                 f"The model is not identified by this data, which cannot tell apart {listing(undetermined)}. Look for "
@@ -178,5 +190,9 @@ class Search(Generic[AnyPoint]):
         eigenvalues, eigenvectors = np.linalg.eigh(scaled)
         is_null = eigenvalues <= max(_LEAST_INFORMATION_EIGENVALUE, eigenvalues[0])
         is_involved = np.abs(basis @ eigenvectors[:, is_null]).max(axis=1) > _LEAST_INVOLVEMENT
+        return self._named(is_involved)
+
+    def _named(self, is_involved: Array) -> list[str]:
+        """Return the names of some of the free parameters."""
         rows = zip(self.structure.rows, self.structure.free.tolist(), strict=True)
         return list(dict.fromkeys(row.text for row, position in rows if position >= 0 and is_involved[position]))
