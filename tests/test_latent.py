@@ -221,6 +221,17 @@ def test_a_bound_on_a_variance_holds_it_at_zero():
     assert "only just meet v > 0" in repr(bounded)
 
 
+def test_a_parameter_that_runs_off_is_named():
+    """Only d reaches the other factor, so the fit is best as the loading of e nears zero."""
+    names = list("abcde")
+    matrix = pd.DataFrame(np.eye(5), names, names)
+    matrix.iloc[:3, :3] = np.where(np.eye(3), 1, 0.5)
+    matrix.iloc[3, :3] = matrix.iloc[:3, 3] = 0.2
+    matrix.iloc[3, 4] = matrix.iloc[4, 3] = 0.3
+    with pytest.raises(li.LinealError, match=r"ever larger .*'g ~~ g'"):
+        li.cfa("f =~ a + b + c; g =~ d + e", matrix, n=400)
+
+
 def test_an_empty_cell_is_named():
     with pytest.warns(li.LinealWarning, match="empty cell in the 2 × 2 table of B1 with B2"):
         fit = li.sem("B1 ~~ B2", table("coarse"), ordered=True)

@@ -109,7 +109,7 @@ def group_of_rows(name: str, values: Array, positions: Array, variables: list[st
 def _require_enough_rows(n: int, names: list[str], where: str) -> None:
     if n <= len(names):
         raise LinealError(
-            f"There are too few complete rows, {n}, for {len(names)} variables{where}. Use more rows, or fewer variables."
+            f"There are too few complete rows, {n}, for {len(names)} variables{where}. Add rows, or drop variables."
         )
 
 

@@ -98,7 +98,7 @@ class Search(Generic[AnyPoint]):
         if runs_off.any() and not undetermined:
             return LinealError(
                 f"The model did not converge: its fit keeps improving with ever larger "
-                f"{listing(self._named(runs_off), 3)}. Look for a weak factor, or one with two indicators, and simplify it."
+                f"{listing(self._named(runs_off), 3)}. Look for a weak factor, or one with two indicators."
             )
         if undetermined:
             return LinealError(
