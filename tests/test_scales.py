@@ -79,6 +79,23 @@ def test_an_item_that_runs_the_other_way_is_named_and_left_alone():
         li.reliability(bfi(), ["-A1", "-A2", *AGREE[2:]])
 
 
+def test_a_note_quotes_an_items_wording():
+    data = bfi().iloc[:300, :5]
+    data.attrs["labels"] = {"A1": "I am cold"}
+    with pytest.warns(li.LinealWarning):
+        assert "“I am cold” runs against" in li.reliability(data).to_markdown()
+
+
+def test_omega_needs_more_people_than_items(rng):
+    with pytest.warns(li.LinealWarning, match="too few people"):
+        li.reliability(planted(rng, 3, 1).add([0, 10, 20], axis=0))
+
+
+def test_the_command_takes_one_scales_items_without_a_name():
+    output = CliRunner().invoke(app, ["reliability", "bfi", "A2,-A1", "A3", "-f", "csv"]).stdout
+    assert output == li.reliability(bfi(), ["A2", "-A1", "A3"]).to_csv()
+
+
 def test_each_scale_has_its_own_rows_and_two_items_have_no_omega():
     both = li.reliability(bfi(), {"agree": AGREE, "anger": ["N1", "N2"]}, rows="complete")
     pair = bfi()[["N1", "N2"]].dropna()
@@ -154,6 +171,14 @@ def test_exact_factors_are_recovered_whatever_the_items_order_and_units(rng, met
     np.testing.assert_allclose(fit.residuals, 0, atol=1e-7)
 
 
+@pytest.mark.parametrize("factors", [2, 3, 6])
+def test_varimax_finds_a_simple_structure_and_keeps_the_communalities(rng, factors):
+    simple = np.eye(factors).repeat(3, axis=0) * np.linspace(0.9, 0.4, 3 * factors)[:, None]
+    found = rotation.rotate(simple @ np.linalg.qr(rng.normal(size=(factors, factors)))[0], "varimax", normalize=True)
+    np.testing.assert_allclose(found.loadings, simple, atol=1e-8)
+    assert (found.starts_at_best, found.has_converged) == (rotation.STARTS, True)
+
+
 def test_several_starts_escape_a_local_minimum(monkeypatch):
     loadings = np.array([[0.7, 0.4]] * 3 + [[0.7, -0.4]] * 3)  # By symmetry, no rotation at all is stationary.
     best = rotation.rotate(loadings, "oblimin", normalize=False)
@@ -211,6 +236,10 @@ def test_scores_keep_the_datas_rows(rng):
         (lambda d: li.efa(d.assign(q0=d.q0[:30], q1=d.q1[30:])), "'q0' and 'q1' share too few"),
         (lambda d: li.efa(d, correlation="polychoric"), "different values"),
         (lambda d: li.efa(d, rotation="none", normalize=True), "would change nothing"),
+        (lambda d: li.efa(d, 2), "use factors="),
+        (lambda d: li.efa(d, "q0,q1,q2"), "no column 'q0,q1,q2'"),
+        (lambda d: li.pca(d.corr()), "matrix of correlations"),
+        (lambda d: li.reliability(d.cov()), "matrix of correlations"),
         (lambda d: li.pca(d, components=9), "at most 8"),
         (lambda d: li.reliability(d, ["q0"]), "at least 2 items"),
         (lambda d: li.reliability(d.assign(q1=-d.q0), ["q0", "q1"]), "cancel out"),

@@ -183,3 +183,21 @@ def test_the_command_copies_a_text_file_as_it_was_typed(tmp_path):
     (tmp_path / "in.csv").write_text("id;pay;a;b\n007;1,50;1;2\n008;2,25;-9;4\n")
     run("in.csv", "s=a,b", "--limits", "1,5", "--least", "s=1", "-r", "na=-9", "-o", "out.csv")
     assert (tmp_path / "out.csv").read_text() == "id;pay;a;b;s\n007;1,50;1;2;1,5\n008;2,25;-9;4;4,0\n"
+
+
+def test_the_command_keeps_marks_of_missing_and_names_the_lines_that_it_leaves_out(tmp_path):
+    (tmp_path / "in.csv").write_text("Wave 1\n\na,b,why\n1,2,N/A\nNA,4,NULL\n")
+    assert "Wave 1" in run("in.csv", "s=a,b", "-o", "out.csv")
+    assert (tmp_path / "out.csv").read_text() == "a,b,why,s\n1,2,N/A,1.5\nNA,4,NULL,\n"
+
+
+def test_the_command_refuses_names_that_spss_takes_for_one():
+    with pytest.raises(li.LinealError, match="'a', 'A' clash"):
+        run(spss([2.0, 3.0, 4.0], ENDS), "A=a,b", "-o", "out.sav")
+
+
+def test_statas_missing_codes_are_not_merged_in_silence():
+    table = pd.DataFrame({"a": [1.0, "r", 2.0], "b": [2.0, 3.0, 4.0]})
+    pyreadstat.write_dta(table, "in.dta", missing_user_values={"a": ["r"]})
+    with pytest.warns(li.LinealWarning, match="declares missing"):
+        run("in.dta", "s=a,b", "-o", "out.sav")

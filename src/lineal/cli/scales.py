@@ -57,6 +57,8 @@ def score(
     scored = li.score(source, keys, **options)
     if isinstance(source, FileFrame):
         write_extended(source.reader, scored, [name for name in scored if name not in source], target)
+        for note in source.reading_note:
+            print(note)
     else:
         write_data(scored, target)
     for name in keys:
@@ -67,7 +69,10 @@ def score(
 @app.command()
 def reliability(
     data: o.Data,
-    scales: Scales,
+    scales: Annotated[
+        list[str],
+        typer.Argument(metavar="[NAME=]ITEMS...", help="Each scale, as in agree=-A1,A2,A3, or just one scale's items."),
+    ],
     limits: Limits = None,
     rows: Rows = None,
     interval: Annotated[str | None, typer.Option(help="Of alpha: robust (the default) or feldt.")] = None,
@@ -78,7 +83,9 @@ def reliability(
 ) -> None:
     """Give each scale's alpha and omega, and its items' statistics. A document gets the plot too."""
     options = o.given(limits=parsed_limits(limits), rows=rows, interval=interval, level=level)
-    result = li.reliability(o.source(data, read), parsed_scales(scales), **options)
+    has_names = any("=" in setting for setting in scales)
+    items = parsed_scales(scales) if has_names else _items(",".join(scales))
+    result = li.reliability(o.source(data, read), items, **options)
     o.emit(o.with_plot(result, "Each Item's Part in Its Scale", output), form, output)
 
 
@@ -135,8 +142,12 @@ def parsed_scales(settings: list[str]) -> dict[str, list[str]]:
         name, _, items = setting.partition("=")
         if not items or name in scales:
             raise typer.BadParameter("give each scale once, as in agree=-A1,A2,A3.", param_hint="NAME=ITEMS")
-        scales[name] = [item.strip() for item in items.split(",")]
+        scales[name] = _items(items)
     return scales
+
+
+def _items(text: str) -> list[str]:
+    return [item.strip() for item in text.split(",")]
 
 
 def _by_name(flag: str, settings: list[str] | None, parse: Callable[[str], Any]) -> Any:

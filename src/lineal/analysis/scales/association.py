@@ -3,6 +3,7 @@
 import math
 from dataclasses import dataclass
 from functools import cached_property
+from numbers import Integral
 from typing import Literal, get_args
 
 import numpy as np
@@ -57,6 +58,8 @@ class Association:
     def of(cls, data: Data, columns: Names, kind: CorrelationKind, rows: Rows, fewest: int) -> "Association":
         """Correlate the named columns, or all that are numbers or labelled items."""
         require_choice("correlation", kind, get_args(CorrelationKind))
+        if isinstance(columns, Integral):
+            raise LinealError("Columns go by name. For a number to keep, use factors= in efa and components= in pca.")
         if as_source(data) is not None:
             raise needs_memory("A factor or component analysis")
         frame, names = select_columns(data, columns)
@@ -66,10 +69,10 @@ class Association:
         if columns is None and (skipped := [name for name in names if not _is_item(frame, name, is_polychoric)]):
             names = [name for name in names if name not in skipped]
             notes.append(say("Left out, as not numeric: {}.", named_listing(skipped, frame.labels)))
+        answers = {name: item_answers(frame, name, ranks=is_polychoric) for name in names}
         if len(names) < fewest:
             raise LinealError(f"At least {fewest} numeric columns are needed, and there are {len(names)}. Name more.")
 
-        answers = {name: item_answers(frame, name, ranks=is_polychoric) for name in names}
         for name, values in answers.items():
             if doubt := stray_code(name, values):
                 warn(doubt)

@@ -11,6 +11,7 @@ import pandas as pd
 from lineal.analysis.describe.correlate import Rows
 from lineal.analysis.scales.association import Association, CorrelationKind
 from lineal.analysis.scales.choices import Retention, checked_count, kaiser_choice, rotated
+from lineal.analysis.scales.items import named_items
 from lineal.analysis.scales.solution import Solution
 from lineal.data.inputs import Data
 from lineal.data.kinds import refuse_kinds
@@ -19,7 +20,6 @@ from lineal.display.blocks import Block, Heading
 from lineal.display.statements import Statement
 from lineal.display.tidy import one_row, tidy_frame
 from lineal.errors import LinealError, counted, warn, warnings_noted
-from lineal.formula.labels import named_listing
 from lineal.numerics.arrays import Array, column_norms
 from lineal.numerics.distributions.noncentral import RMSEA_LEVEL, rmsea_interval
 from lineal.numerics.factors import adequacy
@@ -107,7 +107,7 @@ def _check_factors(association: Association, extracted: Extracted) -> None:
         warn(say("The extraction did not converge, so the loadings are in doubt. There may be too many factors."))
     cases = [association.names[position] for position in np.flatnonzero(extracted.is_heywood)]
     if cases:
-        names = named_listing(cases, association.frame.labels)
+        names = named_items(association.frame, cases)
         warn(
             say("The factors leave no unique variance in {} (a Heywood case).", names)
             + say(" There may be too many factors, or too few items or people for them.")
@@ -205,9 +205,10 @@ class FactorAnalysis(Solution):
 
     def _statements(self) -> list[Statement]:
         figures = self._fit_words()
-        sentence = say("The fit was {}.", figures)
+        has_test = not math.isnan(self._fit["p_value"])
+        sentence = say("The measures of fit were {}." if has_test else "The residual correlations had {}.", figures)
         if self._fit["df"] == 0:
-            sentence += say(" So many factors leave no degrees of freedom for a test.")
+            sentence += say(" No degrees of freedom were left for a test.")
         elif self.association.kind == "polychoric":
             sentence += say(" The usual χ² test does not hold for polychoric correlations.")
         return [*super()._statements(), Statement(sentence, figures, ("fit",))]

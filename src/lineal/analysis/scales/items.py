@@ -13,9 +13,11 @@ from lineal.data.frame import Frame
 from lineal.data.labels import number_label
 from lineal.data.value_labels import is_non_answer
 from lineal.errors import LinealError, listing, suggestion, warn
+from lineal.formula.labels import named_listing
 from lineal.formula.model_frame import refuse_numbers_stored_as_text
 from lineal.formula.operators import scores
 from lineal.numerics.arrays import Array
+from lineal.prose import Text
 
 Scales: TypeAlias = Mapping[str, Sequence[str]]
 
@@ -214,3 +216,9 @@ def answer_totals(items: Sequence[Item]) -> tuple[Array, Array]:
             counts -= is_missing
         sums += scored
     return sums, counts
+
+
+def named_items(frame: Frame, names: Sequence[str]) -> Text:
+    """List some items. In a paper their labels are in quotation marks, since each may be a whole sentence."""
+    quoted = {name: f"“{frame.labels[name]}”" for name in names if frame.labels.get(name)}
+    return named_listing(names, quoted)

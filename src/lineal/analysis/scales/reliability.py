@@ -8,7 +8,7 @@ from typing import Literal, get_args
 import numpy as np
 
 from lineal.analysis.describe.correlate import Rows
-from lineal.analysis.scales.items import Item, Scales, answer_totals, checked_scales, scale_items
+from lineal.analysis.scales.items import Item, Scales, answer_totals, checked_scales, named_items, scale_items
 from lineal.analysis.scales.limits import LimitsOption
 from lineal.analysis.scales.reliability_result import Reliability, ScaleReliability
 from lineal.analysis.scales.responses import SINGULAR, Responses
@@ -16,7 +16,6 @@ from lineal.data.frame import Frame
 from lineal.data.inputs import Data, as_frame
 from lineal.data.kinds import refuse_kinds
 from lineal.errors import LinealError, require_choice, require_proportion, warn, warnings_noted
-from lineal.formula.labels import named, named_listing
 from lineal.numerics.arrays import Array
 from lineal.numerics.factors import consistency
 from lineal.numerics.factors.consistency import Coefficient
@@ -134,7 +133,7 @@ class _Estimation:
         items = [item for item, is_opposed in zip(self.items, opposed, strict=True) if is_opposed]
         if not items:
             return opposed
-        names = named_listing([item.name for item in items], self.frame.labels)
+        names = named_items(self.frame, [item.name for item in items])
         verbs = ("runs", "seems") if len(items) == 1 else ("run", "seem")
         doubt = say("In {}, {} {} against the other items, and {} to be", self.subject, names, *verbs)
         spellings = [repr(item.name if item.is_reversed else f"-{item.name}") for item in items]
@@ -149,7 +148,9 @@ class _Estimation:
             return None, unknown
         if self.eigenvalues[-1] < SINGULAR:
             cause = "some items determine another"
-            if self.eigenvalues[-1] < -SINGULAR:
+            if self.responses.n <= len(self.items):
+                cause = "there are too few people for so many items"
+            elif self.eigenvalues[-1] < -SINGULAR:
                 cause = "the pairwise covariances do not fit together"
             warn(say("For {}, ω cannot be estimated, as {}.", self.subject, say(cause)))
             return None, unknown
@@ -158,7 +159,7 @@ class _Estimation:
             warn(say("For {}, ω cannot be estimated, as its one-factor model does not converge.", self.subject))
             return None, unknown
         for position in np.flatnonzero(fit.is_heywood):
-            name = named(self.responses.names[position], self.frame.labels)
+            name = named_items(self.frame, [self.responses.names[position]])
             warn(say("For {}, ω is in doubt, as {} has no unique variance (a Heywood case).", self.subject, name))
         loadings = fit.loadings[:, 0] * (-1 if fit.loadings.sum() < 0 else 1)
         omega = consistency.omega(self.correlations, self.responses.sds, loadings, fit.uniquenesses, fit.is_heywood)

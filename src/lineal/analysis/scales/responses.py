@@ -49,6 +49,7 @@ class Responses:
         names = list(answers)
         columns = list(answers.values())
         n_rows = len(columns[0])
+        _refuse_matrix(columns)
         gaps = np.zeros(n_rows, np.int16)
         for column in columns:
             gaps += np.isnan(column)
@@ -121,6 +122,17 @@ class Responses:
         smallest = int(self.pair_counts.min())
         largest = int(self.pair_counts.max())
         return say("{}", smallest) if smallest == largest else say("{} to {}", smallest, largest)
+
+
+def _refuse_matrix(columns: list[Array]) -> None:
+    """Refuse a matrix of correlations or covariances, which psych takes, and whose rows would here count as people."""
+    if len(columns[0]) != len(columns):
+        return
+    square = np.array(columns)
+    if np.allclose(square, square.T, atol=0) and (square.diagonal() > 0).all():
+        raise LinealError(
+            "The data look like a matrix of correlations or covariances. Give the answers, with a row for each person."
+        )
 
 
 def require_few_enough(items: int) -> None:

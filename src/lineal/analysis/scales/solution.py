@@ -246,7 +246,8 @@ class Solution(Result):
             sentence = say("Parallel analysis, against the 95th percentile of {}, suggested {}.", draws, figures)
             statements.append(Statement(sentence, figures, ("parallel",)))
         share = apa.percent(self.pattern.communalities.mean())
-        sentence = say("With {}, {} accounted for {} of the variance.", self._method_words(), self._counted(), share)
+        sentence = say("With {}, {} accounted for {}", self._method_words(), self._counted(), share)
+        sentence += say(" of the variance of the {} items.", len(self.association.names))
         return [*statements, Statement(sentence, share, ("share",))]
 
     def plot(self, kind: PlotKind = "scree") -> "Figure":

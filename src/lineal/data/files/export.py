@@ -14,6 +14,7 @@ from lineal.data.columns import Factor
 from lineal.data.convert import exceeds_floats
 from lineal.data.files.packages import PackageTable
 from lineal.data.files.reader import Reader
+from lineal.data.files.spellings import MISSING
 from lineal.data.files.text import TextTable
 from lineal.data.files.writing import replacing, require_folder
 from lineal.data.frame import Frame
@@ -67,7 +68,7 @@ def write_extended(reader: Reader, table: pd.DataFrame, added: Sequence[str], ta
         _extend_text_file(reader, new_columns, target)
     else:
         write_data(table, target)
-        if isinstance(source, PackageTable) and source.has_declared_missing:
+        if isinstance(source, PackageTable) and source.has_declared_missing():
             warn(f"The codes that '{source.path.name}' declares missing are all plain missing values in '{target}'.")
 
 
@@ -78,7 +79,7 @@ def _write_text(text: str, target: Path) -> None:
 
 def _extend_text_file(reader: Reader, added: Mapping[str, Any], target: Path) -> None:
     """Write the cells as they were typed, with the file's own separator and decimal mark."""
-    options = replace(reader.options, text=reader.names, na=(), case="keep")
+    options = replace(reader.options, text=reader.names, na=(), not_na=sorted(MISSING), case="keep")
     as_typed = Reader(reader.files, options).load(reader.names)
     assumed = reader.attrs([])["assumed"]
     whole = pd.concat([as_typed, pd.DataFrame(added, index=as_typed.index)], axis=1)
@@ -162,8 +163,18 @@ def _storable(name: str, series: "pd.Series[Any]") -> Any:
     return series.astype("string").fillna("").to_numpy(object)
 
 
+def _require_distinct_in_spss(names: "pd.Index[str]", target: Path) -> None:
+    """Refuse names that differ only in case, which pyreadstat would write although SPSS cannot tell them apart."""
+    alike = names[names.str.casefold().duplicated(keep=False)]
+    if len(alike):
+        raise LinealError(f"Cannot write '{target}': SPSS ignores case, so {listing(alike)} clash. Use another name.")
+
+
 def _write_package(table: pd.DataFrame, settings: Mapping[str, Any], target: Path) -> None:
-    write = pyreadstat.write_sav if target.suffix.lower() == ".sav" else pyreadstat.write_dta
+    is_spss = target.suffix.lower() == ".sav"
+    if is_spss:
+        _require_distinct_in_spss(table.columns, target)
+    write = pyreadstat.write_sav if is_spss else pyreadstat.write_dta
     with replacing(target) as draft:
         try:
             write(table, draft, **settings)

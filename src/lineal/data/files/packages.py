@@ -26,7 +26,7 @@ class PackageTable(Table):
         self.names = list(metadata.column_names)
         self.labels = {name: label for name, label in metadata.column_names_to_labels.items() if label}
         self.display_formats = {name: metadata.original_variable_types.get(name) or "" for name in self.names}
-        self.has_declared_missing = bool(metadata.missing_ranges)
+        self._has_missing_ranges = bool(metadata.missing_ranges)
         value_labels = _sas_value_labels(path, metadata) if kind == "sas7bdat" else metadata.variable_value_labels
         for name in self.names:
             is_text = metadata.readstat_variable_types[name] == "string"
@@ -53,8 +53,14 @@ class PackageTable(Table):
         return table, metadata
 
     def as_stored(self) -> tuple[pd.DataFrame, Any]:
-        """Return the data and the metadata of an SPSS or Stata file, with the codes that it declares missing."""
+        """Return the data and the metadata of an SPSS, Stata or SAS file, with the codes that it declares missing."""
         return self._load(user_missing=True)
+
+    def has_declared_missing(self) -> bool:
+        """Tell whether it has its own codes for missing. Those of Stata and SAS, .a to .z, show only in the rows."""
+        if self.kind in ("dta", "sas7bdat"):
+            return bool(self.as_stored()[1].missing_user_values)
+        return self._has_missing_ranges
 
     def parts(self, piece: None, names: Sequence[str], plain: Collection[str]) -> Iterator[Part]:
         to_read = list(names) or self.names[:1]  # It takes a column to count the rows.

@@ -1,23 +1,21 @@
-"""This module rotates factors to simple structure, by gradient projection (Jennrich, 2001 and 2002).
+"""This module rotates factors to simple structure.
 
 A criterion can have several minima, so many starts are followed at once, as a stack of matrices.
 """
 
-from collections.abc import Callable
 from dataclasses import dataclass
-from typing import Literal, TypeAlias
+from typing import Literal, NamedTuple
 
 import numpy as np
 
 from lineal.numerics.arrays import TINY, Array, row_norms
 
 Rotation = Literal["oblimin", "varimax", "promax", "none"]
-# From loadings and a stack of rotations to each one's criterion, and its gradient along the allowed rotations.
-_Criterion: TypeAlias = Callable[[Array, Array], tuple[Array, Array]]
 
 STARTS = 30
 PROMAX_POWER = 4
 _MOST_STEPS = 5_000
+_MOST_SWEEPS = 500
 _GRADIENT_TOLERANCE = 1e-8
 _STALLED_GRADIENT = 1e-6
 _SHORTEST_STEP = 1e-12
@@ -51,6 +49,14 @@ class Rotated:
         return np.asarray((self.loadings * (self.loadings @ self.correlations)).sum(axis=1))
 
 
+class _Ends(NamedTuple):
+    """Where each start led: its axes, the criterion there, and whether that is a minimum."""
+
+    axes: Array
+    values: Array
+    has_converged: Array
+
+
 def rotate(loadings: Array, rotation: Rotation, *, normalize: bool) -> Rotated:
     """Rotate orthogonal factors. To `normalize`, after Kaiser, is to give each item unit length meanwhile."""
     factors = loadings.shape[1]
@@ -62,14 +68,16 @@ def rotate(loadings: Array, rotation: Rotation, *, normalize: bool) -> Rotated:
     scaled = loadings / (np.maximum(lengths, TINY)[:, None] if normalize else np.sqrt(np.mean(lengths**2)))
     starts = np.linalg.qr(np.random.default_rng(0).normal(size=(STARTS, factors, factors)))[0]
     starts[0] = np.eye(factors)
-    if rotation == "oblimin":
-        axes, at_best, has_converged = _best(_quartimin, _moved, scaled, starts)
-    else:
-        axes, at_best, has_converged = _best(_varimax, _turned, scaled, starts)
+    ends = _oblimin(scaled, starts) if rotation == "oblimin" else _varimax(scaled, starts)
+    is_best = ends.values <= ends.values.min() + _SAME_MINIMUM * len(loadings)
+    is_chosen = is_best & ends.has_converged
+    chosen = is_chosen.argmax() if is_chosen.any() else ends.values.argmin()
+    axes = ends.axes[chosen]
     if rotation == "promax":
         axes = axes @ _promax_axes(scaled @ axes)
     correlations = np.eye(factors) if rotation == "varimax" else axes.T @ axes
-    return _in_order(Rotated(np.linalg.solve(axes, loadings.T).T, correlations, at_best, has_converged))
+    pattern = np.linalg.solve(axes, loadings.T).T
+    return _in_order(Rotated(pattern, correlations, int(is_best.sum()), bool(ends.has_converged[chosen])))
 
 
 def _in_order(rotated: Rotated) -> Rotated:
@@ -95,16 +103,6 @@ def _quartimin(loadings: Array, axes: Array) -> tuple[Array, Array]:
     return _inner(pattern, by_pattern) / 4, projected
 
 
-def _varimax(loadings: Array, axes: Array) -> tuple[Array, Array]:
-    """This is minus the spread of each factor's squared loadings."""
-    pattern = loadings @ axes
-    squares = pattern**2
-    by_pattern = pattern * (np.full((1, len(loadings)), 1 / len(loadings)) @ squares - squares)
-    gradients = loadings.T @ by_pattern
-    projected = (gradients - axes @ (gradients.swapaxes(1, 2) @ axes)) / 2
-    return _inner(pattern, by_pattern) / 4, projected
-
-
 def _promax_axes(varimax: Array) -> Array:
     """Return the oblique axes whose pattern is nearest to a power of the loadings (Hendrickson and White, 1964)."""
     target = varimax * np.abs(varimax) ** (PROMAX_POWER - 1)
@@ -121,27 +119,9 @@ def _with_unit_columns(axes: Array) -> Array:
     return np.asarray(axes / np.sqrt((axes**2).sum(axis=-2, keepdims=True)))
 
 
-def _moved(axes: Array, shifts: Array) -> Array:
-    """Move oblique axes, which keep their unit length."""
-    return _with_unit_columns(axes + shifts)
-
-
-def _turned(axes: Array, shifts: Array) -> Array:
-    """Move orthogonal axes by Cayley's transform, which keeps them so."""
-    half = axes.swapaxes(1, 2) @ shifts
-    half = (half - half.swapaxes(1, 2)) / 4
-    identity = np.eye(axes.shape[1])
-    return np.asarray(axes @ np.linalg.solve(identity - half, identity + half))
-
-
-def _best(
-    criterion: _Criterion, move: Callable[[Array, Array], Array], loadings: Array, axes: Array
-) -> tuple[Array, int, bool]:
-    """Return the best rotation that the starts lead to, how many lead there, and whether it is a minimum.
-
-    The steps have Barzilai and Borwein's lengths, and one that fails is halved.
-    """
-    values, gradients = criterion(loadings, axes)
+def _oblimin(loadings: Array, axes: Array) -> _Ends:
+    """Descend by gradient projection (Jennrich, 2002), with Barzilai and Borwein's steps. One that fails is halved."""
+    values, gradients = _quartimin(loadings, axes)
     to_beat = values.copy()
     steps = np.full(len(axes), 1 / len(loadings))
     tolerance = _GRADIENT_TOLERANCE * len(loadings)
@@ -150,8 +130,8 @@ def _best(
         moving = np.flatnonzero((slopes > tolerance**2) & (steps > _SHORTEST_STEP))
         if not len(moving):
             break
-        trials = move(axes[moving], -steps[moving, None, None] * gradients[moving])
-        trial_values, trial_gradients = criterion(loadings, trials)
+        trials = _with_unit_columns(axes[moving] - steps[moving, None, None] * gradients[moving])
+        trial_values, trial_gradients = _quartimin(loadings, trials)
         is_lower = trial_values <= to_beat[moving] - 1e-4 * steps[moving] * slopes[moving]
         steps[moving[~is_lower]] /= 2
 
@@ -164,8 +144,36 @@ def _best(
         gradients[moved] = trial_gradients[is_lower]
         to_beat[moved] = _MEMORY * to_beat[moved] + (1 - _MEMORY) * values[moved]
 
-    is_best = values <= values.min() + _SAME_MINIMUM * len(loadings)
-    has_converged = _inner(gradients, gradients) <= (_STALLED_GRADIENT * len(loadings)) ** 2
-    is_chosen = is_best & has_converged
-    chosen = is_chosen.argmax() if is_chosen.any() else values.argmin()
-    return axes[chosen], int(is_best.sum()), bool(has_converged[chosen])
+    return _Ends(axes, values, _inner(gradients, gradients) <= (_STALLED_GRADIENT * len(loadings)) ** 2)
+
+
+def _varimax(loadings: Array, axes: Array) -> _Ends:
+    """Turn each pair of factors in its plane to the best angle, until none moves (Kaiser, 1958).
+
+    The criterion is minus the spread of each factor's squared loadings. With a pair's loadings as complex numbers z,
+    the best angle is a quarter of the argument of Σz⁴ − (Σz²)² / p.
+    """
+    items, factors = loadings.shape
+    patterns = np.ascontiguousarray((loadings @ axes).swapaxes(1, 2))
+    rounds = _disjoint_pairs(factors)
+    for _ in range(_MOST_SWEEPS):
+        slopes = np.zeros(len(axes))
+        for first, second in rounds:
+            planes = patterns[:, first] + 1j * patterns[:, second]
+            squares = planes * planes
+            spreads = np.einsum("spi,spi->sp", squares, squares) - squares.sum(axis=2) ** 2 / items
+            planes *= np.exp(-1j * np.angle(spreads) / 4)[:, :, None]
+            patterns[:, first] = planes.real
+            patterns[:, second] = planes.imag
+            slopes = np.maximum(slopes, np.abs(spreads - np.abs(spreads)).max(axis=1))
+        if slopes.max() <= _GRADIENT_TOLERANCE * items:
+            break
+    values = -(patterns**2).var(axis=2).sum(axis=1) * items / 4
+    return _Ends(np.linalg.pinv(loadings) @ patterns.swapaxes(1, 2), values, slopes <= _STALLED_GRADIENT * items)
+
+
+def _disjoint_pairs(factors: int) -> list[Array]:
+    """Return every pair of factors, in rounds within which no factor comes twice, so that all can be turned at once."""
+    pairs = np.array(np.triu_indices(factors, 1))
+    rounds = pairs.sum(axis=0) % factors
+    return [pairs[:, rounds == number] for number in np.unique(rounds)]
