@@ -274,6 +274,13 @@ def test_a_second_order_factor_of_three_changes_no_scalar_test():
     pd.testing.assert_frame_equal(flat.glance(), nested.glance(), rtol=1e-6)
 
 
+def test_a_dropped_row_does_not_change_the_reference_group():
+    d = table().copy()
+    d.loc[0, "N1"] = np.nan
+    assert list(d["sex"][:2]) == ["men", "women"]
+    assert li.cfa(ONE, d, group="sex").tidy()["group"].iloc[0] == "men"
+
+
 def test_parameters_of_later_groups_have_names():
     fit = fitted("modifiers")
     by_name, defined = (li.hypothesis(fit, text).tidy()["statistic"].item() for text in ("A=~A3 = A=~A3.g2", "gap = 0"))

@@ -44,6 +44,7 @@ JOBS = [
         {
             "R lavaan": R(
                 f"sapply(1:4, function(k) lavaan::cfa('{TRAITS}', d, group = 'gender', "
+                "bad.marker.crit = 0, "  # Its search for other markers fails here, and takes most of the time.
                 "group.equal = c('', 'loadings', 'intercepts', 'residuals')[1:k])@test[[1]]$stat)"
             )
         },

@@ -12,7 +12,7 @@ from lineal.data.streams.source import Source, needs_memory
 from lineal.errors import LinealError, listing
 from lineal.formula.labels import named, named_listing
 from lineal.formula.model_frame import ModelFrame, complete_rows, model_frame
-from lineal.formula.subset import SUBSET, subset_note
+from lineal.formula.subset import SUBSET, in_subset, subset_note
 from lineal.formula.syntax import quoted
 from lineal.models.core.building import PerRow
 from lineal.models.sem.coding import CodedColumn, code_column, ordered_names
@@ -86,7 +86,7 @@ def _loaded_sample(data: Data, syntax: Syntax, roles: Roles, options: Options) -
     groups = []
     members = {"": np.arange(len(positions))}
     if options.group is not None:
-        members = _members(options.group, frame.column(options.group).take(positions))
+        members = _members(options.group, used, positions)
     for level, rows in members.items():
         _require_all_levels(coded, level, rows)
         own = values if options.group is None else values[:, rows]
@@ -138,17 +138,23 @@ def _rows_with_values(used: ModelFrame, names: list[str]) -> tuple[Array, list[s
     return used.positions[has_any], notes
 
 
-def _members(name: str, column: Numeric | Factor) -> dict[str, Array]:
-    """Return each group's rows. Declared levels keep their order; others come as they first appear, as in lavaan."""
+def _members(name: str, used: ModelFrame, positions: Array) -> dict[str, Array]:
+    """Return each group's rows among those at the positions.
+
+    Declared levels keep their order. Others come as they first appear, as in lavaan, even in a row that is dropped.
+    """
+    column = used.frame.column(name)
     factor = as_factor(column)
-    codes, firsts = np.unique(factor.codes, return_index=True)
+    own_codes = factor.codes[positions]
+    codes = np.unique(own_codes)
     if not 2 <= len(codes) <= MOST_GROUPS:
         raise LinealError(
             f"group= needs 2 to {MOST_GROUPS} groups, and '{name}' has {len(codes):,} in the rows used. Name another."
         )
     if isinstance(column, Numeric) or column.is_text:
-        codes = codes[firsts.argsort()]
-    return {factor.levels[code]: np.flatnonzero(factor.codes == code) for code in codes.tolist()}
+        given = factor.codes[in_subset(used.extras[SUBSET])] if SUBSET in used.extras else factor.codes
+        codes = codes[np.argsort([(given == code).argmax() for code in codes])]
+    return {factor.levels[code]: np.flatnonzero(own_codes == code) for code in codes.tolist()}
 
 
 def _require_all_levels(coded: dict[str, CodedColumn], group: str, rows: Array) -> None:
