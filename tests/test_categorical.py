@@ -171,16 +171,17 @@ def test_separation_is_named(options):
 
 
 @pytest.mark.filterwarnings("ignore:Separation")
+@pytest.mark.parametrize(("family", "cuts"), [("ordinal", [-0.3, 0.3]), ("binomial", [0])])
 @pytest.mark.parametrize("link", ["logit", "cloglog"])
-def test_profile_limits_under_complete_separation(link):
-    data = simulated(30).assign(y=lambda d: np.digitize(d["x"], [-0.3, 0.3]))
-    fit = li.glm("y ~ x + z", data, family="ordinal", link=link)
-    assert fit.notes[0].startswith("Separation: 'x' rules")
+def test_profile_limits_under_complete_separation(family, cuts, link):
+    data = simulated(30).assign(y=lambda d: np.digitize(d["x"], cuts))
+    fit = li.glm("y ~ x + z", data, family=family, link=link)
+    assert fit.estimates.failure.startswith("Separation: 'x' ")
     limits = fit.tidy(interval="profile").set_index("term")[["conf_low", "conf_high"]]
     assert limits.loc["z"].tolist() == [-np.inf, np.inf]
     low, high = limits.loc["x"]
     assert high == np.inf
-    held = li.glm(f"y ~ z + offset({low} * x)", data, family="ordinal", link=link)
+    held = li.glm(f"y ~ z + offset({low} * x)", data, family=family, link=link)
     assert held.deviance - fit.deviance == pytest.approx(3.841459)
 
 

@@ -198,7 +198,7 @@ class _FitColumns:
         layout = self._layout
         values = [self._values(rows, key) for key in ("estimate", "std_error", "conf_low", "conf_high")]
         estimates, errors, lows, highs = values
-        precision = Precision(*values)
+        precision = Precision(estimates, errors, lows, highs)
         return (
             Numbers(heading, estimates, meaning, precision, layout.digits, marks_missing=self._is_in_fit),
             Numbers(say("SE"), errors, meaning, precision, layout.digits),

@@ -142,8 +142,8 @@ class VectorModel(LikelihoodModel):
         return sorted(moving, key=lambda name: -sizes[name])
 
     def _separates_alone(self, name: str) -> bool:
-        coefficients = [self._intercepts, self._coefficients_by_term[name]]
-        return self._fit.diverges_with(np.intersect1d(np.concatenate(coefficients), self._fit.information.kept))
+        coefficients = np.append(self._intercepts, self._coefficients_by_term[name])
+        return self._fit.diverges_with(np.intersect1d(coefficients, self._fit.information.kept))
 
     def _separation_message(self, divergence: Array) -> str:
         terms = self._diverging_terms(divergence)

@@ -1,24 +1,25 @@
 """Profile-likelihood limits for the coefficients of a generalised linear model."""
 
 import math
-from collections.abc import Callable
 
 import numpy as np
 
 from lineal.errors import LinealError
 from lineal.models.core.estimates import Estimates
-from lineal.models.glm.fitting import Maximum
+from lineal.models.glm.fitting import Maximum, design_summary
 from lineal.numerics.arrays import Array
+from lineal.numerics.curves.profile_path import ProfilePath, distance_to_limit
 from lineal.numerics.distributions.tails import t_critical
 from lineal.numerics.glm.irls import Optimum, maximise
-
-_MOST_STEPS = 60
+from lineal.numerics.linalg.least_squares import solve
 
 
 def profile_limits(maximum: Maximum, rise: float) -> Array:
     """Return, for each kept coefficient, the two values at which the objective is `rise` above its least."""
     solution = maximum.solution
     best = maximum.optimum
+    if best.divergence is not None:
+        return _limits_under_separation(maximum, best.divergence.coef, rise)
     free = solution.predictors[solution.kept]
     limits = np.empty((len(free), 2))
     for j, column in enumerate(free):
@@ -26,9 +27,10 @@ def profile_limits(maximum: Maximum, rise: float) -> Array:
         # The other coefficients follow this one along their regression on it.
         direction = np.zeros(len(best.point.coef))
         direction[free] = solution.inverse @ solution.inverse[j] / error**2
-        drift = 0.0 if best.divergence is None else best.divergence.coef[column]
         profile = _Profile(maximum, np.delete(free, j), direction, rise)
-        limits[j] = _limits_around(best.point.coef[column], error, drift, profile.root_of_rise, rise)
+        guess = math.sqrt(rise) * error
+        changes = [sign * distance_to_limit(profile.root_of_rise, sign, rise, guess) for sign in (-1, 1)]
+        limits[j] = best.point.coef[column] + np.array(changes)
     return limits
 
 
@@ -39,21 +41,20 @@ def profile_rise(estimates: Estimates, level: float) -> float:
     return float(t_critical(level, math.inf) ** 2)
 
 
-def _limits_around(
-    estimate: float, error: float, drift: float, root_of_rise: Callable[[float], float], rise: float
-) -> list[float]:
-    """Return one coefficient's limits. `drift` is its last step, if the fit diverges.
-
-    `root_of_rise` takes a change in the coefficient, and gives the square root of the least rise in the objective.
-    """
-    is_infinite = 1e-7 * error < abs(drift) < 1e3 * error
-    guess = abs(estimate) if is_infinite else math.sqrt(rise) * error
-    limits = []
-    for sign in (-1, 1):
-        if is_infinite and drift * sign > 0:
-            limits.append(sign * math.inf)
-        else:
-            limits.append(estimate + sign * distance_to_limit(root_of_rise, sign, rise, guess))
+def _limits_under_separation(maximum: Maximum, divergence: Array, rise: float) -> Array:
+    solution = maximum.solution
+    likelihood = maximum.likelihood
+    free = solution.predictors[solution.kept]
+    unweighted = solve(design_summary(likelihood), free, free[:0], np.zeros(len(free))).inverse
+    limits = np.empty((len(free), 2))
+    for j, column in enumerate(free.tolist()):
+        path = np.zeros(likelihood.width)
+        path[free] = unweighted @ unweighted[j]
+        reach = math.sqrt(path[column] * likelihood.totals.weight)
+        profile = _SeparatedProfile(maximum, column, path, reach, rise)
+        error = float(np.linalg.norm(solution.inverse[j]))
+        is_unbounded = abs(divergence[column]) > 1e-7 * error
+        limits[j] = profile.limits_of_unbounded() if is_unbounded or error > 1e3 * reach else profile.limits(error)
     return limits
 
 
@@ -86,32 +87,30 @@ class _Profile:
     def _fitted(self, direction: Array, distance: float) -> Optimum | None:
         likelihood = self._likelihood
         start = self._best.point.moved(likelihood.point(direction), distance)
-        is_separated = self._best.divergence is not None
-        if is_separated:  # Far out, the likelihood is too flat to start from.
-            coef = start.coef.copy()
-            coef[self._others] = 0
-            start = likelihood.point(coef)
-        return maximise(likelihood, self._others, start, from_data=is_separated, tolerance=1e-10)
+        return maximise(likelihood, self._others, start, tolerance=1e-10)
 
 
-def distance_to_limit(root_of_rise: Callable[[float], float], sign: int, rise: float, guess: float) -> float:
-    """The root of the rise is nearly linear in the distance, so secants within a bracket need few fits."""
-    target = math.sqrt(rise)
-    low = 0.0
-    high = math.inf
-    last_guess = 0.0
-    last_root = 0.0
-    for _ in range(_MOST_STEPS):
-        root = root_of_rise(sign * guess)
-        if abs(root - target) < 1e-7 * target:
-            return guess
-        if root < target:
-            low = guess
-        else:
-            high = guess
-        slope = (root - last_root) / (guess - last_guess or math.nan)
-        secant = guess + (target - root) / (slope or math.nan)
-        last_guess = guess
-        last_root = root
-        guess = secant if low < secant < min(high, 4 * guess) else min((low + high) / 2, 2 * guess)
-    return math.inf if high == math.inf else math.nan
+class _SeparatedProfile(ProfilePath):
+    """One coefficient's profile, in a fit that diverges. `path` moves it with the least change in the predictor."""
+
+    def __init__(self, maximum: Maximum, column: int, path: Array, reach: float, rise: float) -> None:
+        likelihood = maximum.likelihood
+        free = maximum.solution.predictors[maximum.solution.kept]
+        self._likelihood = likelihood
+        self._least = maximum.optimum.objective
+        self._others = free[free != column]
+        null = likelihood.constant(likelihood.link_of_mean if 0 in free else 0).coef
+        gradient = np.eye(likelihood.width)[column]
+        super().__init__(
+            maximum.optimum.point.coef, np.nan_to_num(null, posinf=0, neginf=0), gradient, path, reach, rise
+        )
+
+    def _deviance(self, point: Array) -> float:
+        found = self._likelihood.evaluate(self._likelihood.point(point))
+        return math.inf if found is None else found.objective
+
+    def _fitted(self, start: Array) -> tuple[Array, float] | None:
+        found = maximise(self._likelihood, self._others, self._likelihood.point(start), tolerance=1e-10)
+        if found is None or not found.is_settled:
+            return None
+        return found.point.coef, found.objective - self._least
