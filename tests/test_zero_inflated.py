@@ -10,6 +10,7 @@ from typer.testing import CliRunner
 
 import lineal as li
 from lineal.cli.commands import app
+from lineal.numerics.vector_glm.inflated_information import expected_information
 from lineal.numerics.vector_glm.zero_inflated import ZeroInflated
 
 MODELS = {
@@ -67,7 +68,7 @@ def test_predictions_agree_with_pscl(name):
 def test_tests_errors_and_means_agree_with_r():
     fit = fitted("negbin")
     as_pscl(fitted("poisson", vcov="HC0").tidy(), "HC0")
-    as_pscl(fitted("poisson", cluster="lake").tidy(), "clustered")
+    as_pscl(fitted("poisson", cluster="lake", vcov="HC0").tidy(), "clustered")
     as_pscl(fitted("poisson").glance(), "null")
     as_pscl(li.anova(fit).tidy(), "terms")
     as_pscl(li.anova(fit.update(". ~ . - bait", zero="~ . - x"), fit).tidy()[1:], "nested fits")
@@ -187,6 +188,53 @@ def test_streamed_rows_give_the_same_fit(tmp_path):
     assert verdicts(streamed).equals(verdicts(loaded))
 
 
+@pytest.mark.parametrize("alpha", [2e-4, 0.3, 4.0])
+def test_expected_information_is_the_variance_of_the_scores(alpha):
+    family = ZeroInflated(None)
+    counts = np.arange(2000.0)
+    etas = np.array([[1.5], [-0.4]])
+    terms = family.terms(counts, np.repeat(etas, len(counts), axis=1), np.sqrt([alpha]))
+    variance = (terms.scores * np.exp(terms.log_lik)) @ terms.scores.T
+    np.testing.assert_allclose(expected_information(family, etas, np.sqrt([alpha]))[0], variance, rtol=1e-5)
+
+
+def test_clusters_take_cr2_as_it_is_defined():
+    """Each row stands for a working row for each count, as a categorical model's does for each category."""
+    data = catches().dropna()
+    fit = inflated("fish ~ x", "~ z", data, cluster="lake")
+    counts = np.arange(150)
+
+    def probabilities(coef):
+        share = special.expit(coef[2] + coef[3] * data[["z"]].to_numpy())
+        mean = np.exp(coef[0] + coef[1] * data[["x"]].to_numpy())
+        return share * (counts == 0) + (1 - share) * stats.poisson.pmf(counts, mean)
+
+    best = fit.coef.to_numpy()
+    roots = np.sqrt(np.maximum(probabilities(best), 1e-300))
+    design = np.stack([(probabilities(best + h) - probabilities(best - h)) / 2e-5 / roots for h in np.eye(4) * 1e-5], 2)
+    scores = design[np.arange(len(data)), data["fish"]] / roots[np.arange(len(data)), data["fish"], None]
+    whitener = np.linalg.inv(np.linalg.cholesky(np.einsum("ikj,ikl->jl", design, design))).T
+    adjusted = []
+    for rows in data.groupby("lake").indices.values():
+        basis = design[rows].reshape(-1, 4) @ whitener
+        leverages, vectors = np.linalg.eigh(basis.T @ basis)
+        adjusted.append(whitener @ vectors @ (scores[rows].sum(axis=0) @ whitener @ vectors / np.sqrt(1 - leverages)))
+    np.testing.assert_allclose(fit.vcov, np.transpose(adjusted) @ adjusted, rtol=1e-5)
+    assert (fit.tidy()["df"] < data["lake"].nunique()).all()
+
+
+def test_clustered_fits_predict_counts_and_name_a_lack_of_inflation():
+    data = catches().dropna()
+    fits = [inflated("bites ~ x", "~ z", family="negative_binomial", cluster="lake", vcov=v) for v in (None, "HC0")]
+    adjusted, plain = (fit.predict(data.head(1), counts=[0, 1])["std_error"] for fit in fits)
+    np.testing.assert_allclose(adjusted, plain, rtol=0.2)
+    with pytest.warns(li.LinealWarning, match="no extra zeros"):
+        fit = inflated(
+            "few ~ x", "~ 1", data.assign(few=np.resize([0, 2, 2, 1, 1, 1, 2, 1], len(data))), cluster="lake"
+        )
+    assert fit.coef.iloc[-1] == -np.inf
+
+
 def test_imputations_are_pooled():
     copies = [catches().fillna({"x": value, "z": 2 + value}) for value in (-1, 1)]
     pooled = inflated("fish ~ x", "~ z", li.imputed(copies))
@@ -198,7 +246,9 @@ def test_imputations_are_pooled():
 def test_a_survey_sample_gives_the_clustered_fit():
     data = catches().assign(w=lambda d: d.w + 1)
     fit = inflated("fish ~ x", "~ z + camp", li.survey(data, weights="w", cluster="lake")).update(zero="~ . - camp")
-    np.testing.assert_allclose(fit.vcov, inflated("fish ~ x", "~ z", data, weights="w", cluster="lake").vcov)
+    np.testing.assert_allclose(
+        fit.vcov, inflated("fish ~ x", "~ z", data, weights="w", cluster="lake", vcov="HC0").vcov
+    )
 
 
 def test_searches_keep_the_zero_part():
@@ -273,7 +323,7 @@ def test_huge_counts_keep_their_digits():
         ("w ~ x", "~ 1", {"family": "ordinal"}, "zero="),
         ("fish ~ x", "~ 1", {"link": "sqrt"}, "log link"),
         ("fish ~ x", "~ 1", {"method": "firth"}, "no penalty"),
-        ("fish ~ x", "~ 1", {"vcov": "HC3"}, "'HC0' or 'HC1'"),
+        ("fish ~ x", "~ 1", {"vcov": "NW"}, "Newey and West"),
         ("fish ~ x", True, {}, "must be a formula"),
         ("fish ~ x", "fish ~ z", {}, "no response"),
         ("fish ~ x", "~ fish", {}, "its own zeros"),

@@ -9,7 +9,6 @@ import pandas as pd
 
 from lineal.data.inputs import Data
 from lineal.errors import LinealError, require_choice
-from lineal.models.categorical.leverages import with_leverages
 from lineal.models.categorical.response import category_notes
 from lineal.models.categorical.vector_fit import RowReader, VectorFit, vector_likelihood
 from lineal.models.categorical.vector_model import VectorModel
@@ -18,7 +17,6 @@ from lineal.models.core.categories import Categories
 from lineal.models.core.fit import augmented
 from lineal.models.core.predicting import LinearPrediction, interval_level, outcome_means, table_of_rows
 from lineal.models.core.problem import LoadedProblem, Problem
-from lineal.models.core.row_scores import RowScores
 from lineal.models.marginal.predicted_grid import ScaleName
 from lineal.numerics.arrays import Array
 from lineal.numerics.vector_glm.categorical import CategoricalFamily
@@ -69,12 +67,6 @@ class CategoricalModel(VectorModel):
             return super()._null_log_lik
         counts = self._categories.counts
         return float(counts @ np.log(counts / counts.sum()))
-
-    @cached_property
-    def _fit_and_scores(self) -> tuple[VectorFit, RowScores]:
-        if self._vcov in ("HC2", "HC3", "CR2") and self._fit.information.rank:
-            return with_leverages(self._fit, self.problem)
-        return super()._fit_and_scores
 
     def predict(
         self,

@@ -11,11 +11,12 @@ import pandas as pd
 
 from lineal.display import numbers
 from lineal.display.blocks import Block
-from lineal.errors import LinealError, require_choice, warn, warnings_held
+from lineal.errors import require_choice, warn, warnings_held
 from lineal.formula.labels import named_listing, named_term
+from lineal.models.categorical.leverages import with_leverages
 from lineal.models.categorical.profile import profile_limits
 from lineal.models.categorical.search import VectorScorer
-from lineal.models.categorical.vector_fit import VectorFit
+from lineal.models.categorical.vector_fit import VectorFit, VectorScores
 from lineal.models.core.capabilities import LikelihoodRatios
 from lineal.models.core.covariance import estimates_from_scores
 from lineal.models.core.estimates import Estimates
@@ -26,7 +27,7 @@ from lineal.models.core.protocol import information_criteria
 from lineal.models.core.row_scores import RowScores
 from lineal.models.core.term_search import Scorer, TermSearch
 from lineal.models.core.units import Units
-from lineal.models.core.vcov_options import Vcov, checked_vcov, cluster_units
+from lineal.models.core.vcov_options import Vcov, cluster_units
 from lineal.models.core.wording import null_model_line, summary_blocks, written_call
 from lineal.models.glm.generalised_model import CoefficientInterval
 from lineal.models.glm.link_scales import as_ratios
@@ -37,14 +38,6 @@ from lineal.numerics.vector_glm.newton import flat_root
 from lineal.prose import console_only, say
 
 _MOST_TRIED_ALONE = 20
-
-
-def checked_score_vcov(vcov: Vcov | None, clustered: bool) -> Vcov:
-    """Return the covariance asked for, which must be one that needs only each row's score."""
-    vcov = checked_vcov("HC0" if vcov is None and clustered else vcov, clustered)
-    if vcov not in ("classical", "HC0", "HC1"):
-        raise LinealError(f"vcov={vcov!r} is not for a model with several linear predictors. Use 'HC0' or 'HC1'.")
-    return vcov
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -98,9 +91,11 @@ class VectorModel(LikelihoodModel):
         """Whether the likelihood has a maximum, which under separation it has not."""
         return self.estimates.converged
 
-    @property
-    def _fit_and_scores(self) -> tuple[VectorFit, RowScores]:
+    @cached_property
+    def _fit_and_scores(self) -> tuple[VectorFit, VectorScores]:
         """The information and the scores from which the covariance is made."""
+        if self._vcov in ("HC2", "HC3", "CR2") and self._fit.information.rank:
+            return with_leverages(self._fit, self.problem)
         return self._fit, self._fit.scores
 
     @cached_property
@@ -109,16 +104,19 @@ class VectorModel(LikelihoodModel):
         information = fit.information
         coef = fit.optimum.coef[fit.n_nuisance :]
         classical = Estimates(self._names, coef, information.inverse, math.inf, information)
-        estimates = estimates_from_scores(classical, scores, self.problem, self._vcov, len(self._intercepts) or 1)
+        classical = self._with_separation(classical, fit)
+        return estimates_from_scores(classical, scores, self.problem, self._vcov, len(self._intercepts) or 1)
+
+    def _with_separation(self, classical: Estimates, fit: VectorFit) -> Estimates:
         if fit.optimum.divergence is None:
-            return estimates
+            return classical
         divergence = fit.optimum.divergence[fit.n_nuisance :]
         is_infinite = np.isinf(replace(classical, divergence=divergence).coefficients()[0])
         if not is_infinite.any():  # Only a nuisance parameter is at the end of its range.
-            return estimates
+            return classical
         failure = self._separation_message(divergence * is_infinite)
         flat = flat_root(fit.likelihood, fit.optimum)[fit.n_nuisance :]
-        return replace(estimates, divergence=divergence, flat_root=flat, failure=failure)
+        return replace(classical, divergence=divergence, flat_root=flat, failure=failure)
 
     @cached_property
     def _coefficients_by_term(self) -> dict[str, list[int]]:

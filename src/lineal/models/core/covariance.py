@@ -57,8 +57,8 @@ def estimates_from_scores(
 
 
 def _zero_variance_note(estimates: Estimates, problem: Problem) -> list[str]:
-    _, errors = estimates.coefficients()
-    has_none = np.flatnonzero(np.isnan(errors) & ~estimates.aliased)
+    values, errors = estimates.coefficients()
+    has_none = np.flatnonzero(np.isnan(errors) & np.isfinite(values))  # Aliasing and separation have their own notes.
     if not len(has_none):
         return []
     names = listing((estimates.names[j] for j in has_none.tolist()), 4)

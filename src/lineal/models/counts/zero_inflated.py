@@ -24,7 +24,7 @@ from lineal.models.core.linear_predictor import LinearPredictor
 from lineal.models.core.predicting import LinearPrediction, Rows, interval_level, table_of_rows
 from lineal.models.core.problem import Problem
 from lineal.models.core.scales import link_scale
-from lineal.models.core.vcov_options import Vcov, checked_vcov
+from lineal.models.core.vcov_options import Vcov
 from lineal.models.counts.fitting import InflatedFit, fit_inflated
 from lineal.models.counts.prediction import InflatedPrediction, checked_counts
 from lineal.models.glm.settings import Settings
@@ -49,14 +49,6 @@ def require_inflatable(settings: Settings) -> None:
         raise LinealError("zero= is for family='poisson' or 'negative_binomial'. Choose one, or leave it out.")
     if settings.link.name != "log" or settings.firth:
         raise LinealError("A model with zero= has a log link and no penalty. Leave out link= and method=.")
-
-
-def inflated_vcov(vcov: Vcov | None, clustered: bool) -> Vcov:
-    """Return the covariance asked for. A mixture has no leverages, so it must be one that needs only the scores."""
-    vcov = checked_vcov("HC0" if vcov is None and clustered else vcov, clustered)
-    if vcov not in ("classical", "HC0", "HC1"):
-        raise LinealError("A model with zero= takes vcov='HC0' or 'HC1', with cluster= or without. Choose one.")
-    return vcov
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -103,7 +95,7 @@ class ZeroInflatedModel(VectorModel):
         label = self.problem.response_label
         return (
             LinearPredictor(count, places[0], of_count, label, "Count part", "count"),
-            LinearPredictor(zero, places[1], of_zero, "probability of a structural zero", "Zero part", "zero"),
+            LinearPredictor(zero, places[1], of_zero, say("probability of a structural zero"), "Zero part", "zero"),
         )
 
     def mean(self, etas: Array) -> tuple[Array, Array]:
@@ -200,12 +192,13 @@ class ZeroInflatedModel(VectorModel):
     @cached_property
     def _with_theta(self) -> Estimates:
         """The estimates of every parameter, as a count's probability depends on θ too."""
-        optimum = self._fit.optimum
+        fit, scores = self._fit_and_scores
+        optimum = fit.optimum
         if not self._fit.n_nuisance:
             return self.estimates
-        information = self._fit.information_from(0)
+        information = fit.information_from(0)
         classical = Estimates(["", *self._names], optimum.coef, information.inverse, math.inf, information)
-        scores = replace(self._fit.scores, rank=len(optimum.point), whitener=invert_upper(optimum.information_root))
+        scores = replace(scores, rank=len(optimum.point), whitener=invert_upper(optimum.information_root))
         with warnings_held():
             return estimates_from_scores(classical, scores, self.problem, self._vcov)
 

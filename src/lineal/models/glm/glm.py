@@ -11,7 +11,7 @@ from lineal.models.categorical.ordinal import OrdinalModel, ordinal_link
 from lineal.models.categorical.vector_model import VectorModel
 from lineal.models.core.building import PerRow, build_problem
 from lineal.models.core.vcov_options import Clusters, NeweyWest, Vcov, checked_vcov, cluster_options
-from lineal.models.counts.zero_inflated import ZeroInflatedModel, inflated_vcov, require_inflatable
+from lineal.models.counts.zero_inflated import ZeroInflatedModel, require_inflatable
 from lineal.models.glm.generalised_model import GeneralisedModel
 from lineal.models.glm.settings import (
     CATEGORICAL_FAMILIES,
@@ -73,12 +73,11 @@ def glm(
     refuse_unused("only family='multinomial' has one", reference=reference is not None and name != "multinomial")
     options = {"weights": weights, "subset": subset, "zero": zero, **cluster_options(cluster, data)}
     build = partial(build_problem, formula, data, options, offset=offset, contrasts=contrasts, saturated=True)
+    vcov = checked_vcov(vcov, cluster is not None)
     if name in CATEGORICAL_FAMILIES:
         unused = {"variance": variance is not None, "theta": theta is not None, "method": method != "ml"}
         refuse_unused(f"family={name!r} has no such choice", **unused, zero=zero is not None)
-        vcov = checked_vcov(vcov, cluster is not None)
-        if isinstance(vcov, NeweyWest):
-            raise LinealError(f"Newey and West's errors are not for family={name!r}. Use cluster= for each series.")
+        _refuse_newey_west(vcov, f"family={name!r}")
         if name == "ordinal":
             link_name = ordinal_link(link)
             return OrdinalModel.fitted_to(build(), vcov, link_name)
@@ -91,9 +90,13 @@ def glm(
     settings = Settings(distribution, link_function, firth, theta)
     if zero is not None:
         require_inflatable(settings)
-        vcov = inflated_vcov(vcov, cluster is not None)
+        _refuse_newey_west(vcov, "a model with zero=")
         return ZeroInflatedModel.fitted_to(build(), vcov, settings)
-    vcov = checked_vcov(vcov, cluster is not None)
     if firth and (not supports_firth(distribution, link_function) or vcov != "classical"):
         raise LinealError("method='firth' is for the binomial logit and Poisson log models, without robust errors.")
     return GeneralisedModel.fitted_to(build(), vcov, settings)
+
+
+def _refuse_newey_west(vcov: Vcov, model: str) -> None:
+    if isinstance(vcov, NeweyWest):
+        raise LinealError(f"Newey and West's errors are not for {model}. Use cluster= for each series.")

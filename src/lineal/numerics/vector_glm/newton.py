@@ -74,12 +74,18 @@ class Optimum:
         return np.asarray(self.coordinates.inverse @ invert_upper(self.information_root))
 
 
-def flat_root(likelihood: VectorLikelihood, optimum: Optimum) -> Array:
-    """Return the part of the covariance's root along which a likelihood that diverges has lost its curvature."""
+def flat_directions(likelihood: VectorLikelihood, optimum: Optimum) -> tuple[Array, Array]:
+    """Return the curvatures that a diverging likelihood has all but lost, and their directions as columns."""
     values, vectors = np.linalg.eigh(optimum.information_root.T @ optimum.information_root)
     values = _made_positive(values)
     is_flat = values < likelihood.weight * max(_VANISHING / likelihood.n, 1000 * _LEAST_CURVATURE)
-    return np.asarray(likelihood.coordinates.inverse @ (vectors[:, is_flat] / np.sqrt(values[is_flat])))
+    return values[is_flat], vectors[:, is_flat]
+
+
+def flat_root(likelihood: VectorLikelihood, optimum: Optimum) -> Array:
+    """Return the part of the covariance's root that lies along the flat directions."""
+    curvatures, directions = flat_directions(likelihood, optimum)
+    return np.asarray(likelihood.coordinates.inverse @ (directions / np.sqrt(curvatures)))
 
 
 def fit(likelihood: VectorLikelihood, start: Array, *, tolerance: float = _CONVERGED) -> Optimum | None:
