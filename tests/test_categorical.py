@@ -155,7 +155,7 @@ def test_streamed_fit_is_the_loaded_one(family, tmp_path):
 
 
 @pytest.mark.parametrize(
-    "options", [{"link": "logit"}, {"link": "probit"}, {"link": "cloglog"}, {"family": "multinomial"}]
+    "options", [{"cluster": "g"}, {"link": "probit"}, {"link": "cloglog"}, {"family": "multinomial"}]
 )
 def test_separation_is_named(options):
     data = simulated(200).assign(top=lambda d: (d["y"] == 3) & (d["z"] > 0))

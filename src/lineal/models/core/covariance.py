@@ -50,6 +50,7 @@ def estimates_from_scores(
     else:
         robust = _robust(classical, fit, problem, vcov)
     robust = replace(robust, model_sd=math.sqrt(fit.dispersion))
+    robust = replace(robust, failure=classical.failure, divergence=classical.divergence, flat_root=classical.flat_root)
     robust = replace(robust, doubts=(*robust.doubts, *_zero_variance_note(robust, problem)))
     for doubt in robust.doubts:
         warn(doubt)
