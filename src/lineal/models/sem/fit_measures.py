@@ -10,11 +10,10 @@ from lineal.models.sem.estimation import Estimator
 from lineal.models.sem.likelihood_estimator import MaximumLikelihood
 from lineal.models.sem.options import Method
 from lineal.models.sem.ordinal_estimator import DiagonallyWeighted
-from lineal.numerics.distributions.noncentral import f_noncentrality
+from lineal.numerics.distributions.noncentral import rmsea_interval
 from lineal.numerics.distributions.tails import chisq_p_value
 from lineal.numerics.sem.discrepancy import GroupPoint
 
-RMSEA_LEVEL = 0.9
 _SCALED = "_scaled"
 _ROBUST = "_robust"
 
@@ -47,12 +46,6 @@ def _p_value(test: FitTest) -> float:
     return float(chisq_p_value(test.statistic, test.df))
 
 
-def _rmsea_interval(statistic: float, df: float, n: float) -> tuple[float, float]:
-    """Return the limits of the RMSEA, from those of the statistic's noncentrality."""
-    low, high = f_noncentrality(statistic / df, df, math.inf, RMSEA_LEVEL)
-    return math.sqrt(low / (df * n)), math.sqrt(high / (df * n))
-
-
 def _indices(test: FitTest, baseline: FitTest, n: float, suffix: str = "") -> dict[str, float]:
     """Return the CFI, the TLI, and the RMSEA with its interval. `n` is the mean size of a group (Steiger, 1998).
 
@@ -70,7 +63,7 @@ def _indices(test: FitTest, baseline: FitTest, n: float, suffix: str = "") -> di
         tli = 1 - (excess / test.df) / (baseline_excess / baseline.df) if baseline.df else math.nan
         rmsea = math.sqrt(noncentrality / (test.df * n))
         scaling = mean / test.df if mean > 0 else math.nan
-        low, high = _rmsea_interval(test.statistic / scaling, test.df, n / scaling)
+        low, high = rmsea_interval(test.statistic / scaling, test.df, n / scaling)
     indices = {"cfi": cfi, "tli": tli, "rmsea": rmsea, "rmsea_low": low, "rmsea_high": high}
     return {key + suffix: value for key, value in indices.items()}
 
@@ -90,7 +83,7 @@ def _likelihood_measures(estimator: MaximumLikelihood) -> dict[str, float]:
         corrected = _indices(test.scaled, baseline.scaled, group_size, _SCALED)
         if test.df and expected > 0:
             # lavaan refers the plain statistic to a chi-squared whose degrees of freedom are its expected value.
-            low, high = _rmsea_interval(test.statistic, expected, group_size)
+            low, high = rmsea_interval(test.statistic, expected, group_size)
             corrected |= {"rmsea_low_scaled": low, "rmsea_high_scaled": high}
     if estimator.is_fiml:
         corrected |= _indices(*tests_as_if_complete(estimator), group_size, _ROBUST)

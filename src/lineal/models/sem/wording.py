@@ -12,9 +12,9 @@ from lineal.display.columns import Column, Numbers, intervals
 from lineal.display.statements import Statement, labelled
 from lineal.formula.labels import Labels
 from lineal.models.sem.estimation import Estimator
-from lineal.models.sem.fit_measures import RMSEA_LEVEL
 from lineal.models.sem.options import Method
 from lineal.models.sem.parameters import parameter_name
+from lineal.numerics.distributions.noncentral import RMSEA_LEVEL
 from lineal.numerics.sem.discrepancy import GroupPoint
 from lineal.prose import say
 
