@@ -305,3 +305,10 @@ def test_warnings_are_in_the_notes(mroz):
         with pytest.warns(li.LinealWarning) as caught:
             result = fit()
         assert {str(warning.message) for warning in caught} <= set(result.notes)
+
+
+def test_a_published_seed_keeps_its_interval(mroz):
+    effects = li.mediate(mroz, x="educw", m=["experience", "wageh"], y="hearnw", bootstrap=600, seed=3).tidy()
+    assert effects.loc[1, ["conf_low", "conf_high"]].tolist() == pytest.approx(
+        [-0.00026606372448, 0.05186819696587], rel=1e-9
+    )

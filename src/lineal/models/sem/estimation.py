@@ -1,7 +1,7 @@
 """This module has what the estimators of a structural model share."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from functools import cached_property
 from typing import ClassVar, Generic
 
@@ -137,11 +137,15 @@ class Estimator(ABC, Generic[AnyPoint]):
         return restricted_inverse(information, self.tangents)
 
     def replicates(self, total: int, seed: int) -> Array:
-        """Return the free parameters in each of `total` bootstrap replicates. Each group is resampled on its own."""
+        """Return the free parameters in each of `total` bootstrap replicates."""
+        return self.resampled(self.refitted, total, seed)
+
+    def resampled(self, statistic: Callable[[Array], Array], total: int, seed: int) -> Array:
+        """Return a statistic of each replicate's counts. Each group is resampled on its own."""
 
         def batch(generator: np.random.Generator, count: int) -> Array:
             counts = [drawn_counts(generator, count, group.n) for group in self.sample.groups]
-            return self.refitted(counts[0] if len(counts) == 1 else np.hstack(counts))
+            return statistic(counts[0] if len(counts) == 1 else np.hstack(counts))
 
         return in_batches(batch, total, self.replicate_cells(), seed, "Bootstrap", threads=self.bootstrap_on_threads)
 

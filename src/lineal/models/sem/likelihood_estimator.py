@@ -8,7 +8,7 @@ import numpy as np
 from lineal.errors import LinealError
 from lineal.models.sem.estimation import Estimator
 from lineal.numerics.arrays import Array
-from lineal.numerics.distributions.resampling import Resampler, batched_solve
+from lineal.numerics.distributions.resampling import Resampler, is_singular
 from lineal.numerics.runtime.parallel import spans
 from lineal.numerics.sem.discrepancy import Discrepancy
 from lineal.numerics.sem.minimise import is_positive_definite, minimise
@@ -154,22 +154,33 @@ class MaximumLikelihood(Estimator[NormalPoint]):
         means = [group.moments.means for group in self.sample.groups]
         return self.steps == 0 and np.array_equal(self.theta, self._start_from(self.covariances, means))
 
+    def replicates(self, total: int, seed: int) -> Array:
+        """A closed form costs least if it is applied once, to the moments of all the replicates."""
+        cells = total * len(self.models) * (self.models[0].n_observed + 1) ** 2
+        if cells <= _MOMENT_BATCH_CELLS and self.sample.is_complete and self._has_closed_form:
+            return self._estimates_from(self.resampled(self._grams, total, seed))
+        return super().replicates(total, seed)
+
     def refitted(self, counts: Array) -> Array:
         if not self.sample.is_complete:
             return np.array([self._refitted_with_gaps(each) for each in counts])
-        groups = self.sample.groups
-        parts = zip(self._resamplers, self.by_group(counts), groups, strict=True)
-        grams = [resampler.grams(own) / group.n for resampler, own, group in parts]
-        # The solutions serve only to find the singular replicates.
-        usable = ~np.any([np.isnan(batched_solve(each, each[:, 0])[:, 0]) for each in grams], axis=0)
+        return self._estimates_from(self._grams(counts))
+
+    def _grams(self, counts: Array) -> Array:
+        """Return the mean cross-products of 1 and the centred variables, by replicate and group."""
+        parts = zip(self._resamplers, self.by_group(counts), self.sample.groups, strict=True)
+        return np.stack([resampler.grams(own) / group.n for resampler, own, group in parts], axis=1)
+
+    def _estimates_from(self, grams: Array) -> Array:
+        usable = ~is_singular(grams).any(axis=1)
         covariances = []
         means = []
-        for each, group in zip(grams, groups, strict=True):
+        for each, group in zip(grams.swapaxes(0, 1), self.sample.groups, strict=True):
             shifts = each[usable, 0, 1:]
             covariances.append(each[usable, 1:, 1:] - shifts[:, None] * shifts[:, :, None])
             means.append(shifts + group.moments.means)
 
-        estimates = np.full((len(counts), self.n_free), np.nan)
+        estimates = np.full((len(grams), self.n_free), np.nan)
         if self._has_closed_form:
             estimates[usable] = self._start_from(covariances, means)
         elif usable.any():

@@ -18,6 +18,7 @@ from lineal.numerics.runtime.progress import with_progress
 
 MOST_REPLICATES = 10_000_000
 _BATCH_CELLS = 250_000
+_COUNTING_CELLS = 32_000  # So many draws stay in the processor's cache. The random stream does not depend on it.
 _LARGEST_BATCH = 250
 _LARGEST_JACKKNIFE_BATCH = 50
 _MOST_PRODUCT_CELLS = 20_000_000
@@ -63,11 +64,14 @@ def in_batches(
 
 def drawn_counts(generator: np.random.Generator, replicates: int, units: int) -> Array:
     """Draw units with replacement, and return how often each was drawn, with a row for each replicate."""
-    # Each replicate is offset into bins of its own, so that one call counts them all.
-    offsets = units * np.arange(replicates)[:, None]
-    bins = generator.integers(0, units, (replicates, units), np.uint32) + offsets
-    counts = np.bincount(bins.ravel(), minlength=replicates * units)
-    return counts.reshape(replicates, units).astype(float)
+    counts = np.empty((replicates, units))
+    for span in spans(replicates, max(1, _COUNTING_CELLS // units)):
+        block = counts[span]
+        # Each replicate is offset into bins of its own, so that one call counts them all.
+        offsets = units * np.arange(len(block))[:, None]
+        bins = generator.integers(0, units, block.shape, np.uint32) + offsets
+        block[:] = np.bincount(bins.ravel(), minlength=block.size).reshape(block.shape)
+    return counts
 
 
 @dataclass(frozen=True)
@@ -150,14 +154,18 @@ def jackknife(statistic: Callable[[Array], Array], units: int, most: int) -> Arr
     return np.concatenate(results)
 
 
+def is_singular(grams: Array) -> Array:
+    """Say of each of a stack of Gram matrices whether it is singular."""
+    scale = np.sqrt(np.maximum(diagonals(grams), TINY))
+    unit_grams = grams / scale[..., None] / scale[..., None, :] + _RIDGE * np.eye(grams.shape[-1])
+    pivots = diagonals(np.linalg.cholesky(unit_grams))
+    return np.asarray((pivots < _LEAST_PIVOT).any(axis=-1))
+
+
 def batched_solve(grams: Array, right: Array) -> Array:
     """Solve gram @ x = right for each of a stack of Gram matrices. The solution is NaN where the matrix is singular."""
-    identity = np.eye(grams.shape[-1])
-    scale = np.sqrt(np.maximum(diagonals(grams), TINY))
-    unit_grams = grams / scale[..., None] / scale[..., None, :] + _RIDGE * identity
-    pivots = diagonals(np.linalg.cholesky(unit_grams))
-    singular = np.asarray((pivots < _LEAST_PIVOT).any(axis=-1))
-    solvable = np.where(singular[..., None, None], identity, grams)
+    singular = is_singular(grams)
+    solvable = np.where(singular[..., None, None], np.eye(grams.shape[-1]), grams)
     solutions = np.linalg.solve(solvable, right[..., None])[..., 0]
     return np.where(singular[..., None], np.nan, solutions)
 
