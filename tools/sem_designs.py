@@ -9,32 +9,37 @@ import tempfile
 import warnings
 from collections import Counter
 from pathlib import Path
+from unittest import mock
 
 import numpy as np
 import pandas as pd
 
 import lineal as li
+from lineal.models.sem.search import Search
+from lineal.numerics.sem.minimise import minimise
 
 # lavaan's fit counts if it converged with standard errors, which it withholds from a model that is not identified.
 # It can spend minutes on a search that fails, so it has a limit of time.
 LAVAAN = """
 folder <- commandArgs(TRUE)[1]
-chisq <- function(case) {
+fitted <- function(case) {
   d <- read.csv(file.path(folder, paste0(case$seed, ".csv")))
   said <- ""
   m <- withCallingHandlers(do.call(lavaan::sem, c(list(case$model, d, baseline = FALSE), case$options)),
     warning = function(w) { said <<- paste(said, conditionMessage(w)); invokeRestart("muffleWarning") })
-  if (lavaan::lavInspect(m, "converged") && !grepl("standard +errors", said)) m@test[[1]]$stat
+  if (lavaan::lavInspect(m, "converged") && !grepl("standard +errors", said))
+    list(chisq = m@test[[1]]$stat, table = lavaan::parTable(m)[c("group", "lhs", "op", "rhs", "est")])
 }
 invisible(lavaan::cfa("f =~ x1 + x2 + x3", lavaan::HolzingerSwineford1939))
 for (case in jsonlite::read_json(file.path(folder, "cases.json"), simplifyVector = TRUE, simplifyDataFrame = FALSE)) {
-  job <- parallel::mcparallel(chisq(case))
+  job <- parallel::mcparallel(fitted(case))
   found <- parallel::mccollect(job, wait = FALSE, timeout = as.numeric(commandArgs(TRUE)[2]))
   if (is.null(found)) { tools::pskill(job$pid, tools::SIGKILL); parallel::mccollect(job) }
-  cat("case", if (is.numeric(found[[1]])) format(found[[1]], digits = 15) else "nan", "\\n")
+  cat("case", if (is.list(found[[1]])) jsonlite::toJSON(found[[1]], auto_unbox = TRUE, digits = NA) else "null", "\\n")
 }
 """
 R_NAMES = {"equal": "group.equal", "std_lv": "std.lv"}
+LEAST_GROWTH = 1.5
 
 
 def design(seed):
@@ -99,14 +104,57 @@ def lavaans(designs, seconds):
         (folder / "fit.R").write_text(LAVAAN)
         command = [os.environ.get("RSCRIPT", "Rscript"), folder / "fit.R", folder, str(seconds)]
         lines = subprocess.run(command, capture_output=True, text=True, check=True).stdout.splitlines()
-    return [float(line.split()[1]) for line in lines if line.startswith("case ")]
+    return [json.loads(line.removeprefix("case ")) for line in lines if line.startswith("case ")]
 
 
-def verdict(our_chisq, their_chisq):
-    if np.isnan(their_chisq):
+def their_theta(structure, table):
+    """Return lavaan's estimates as lineal's free parameters."""
+    estimates = {}
+    for row in table:
+        estimates[row["group"], row["lhs"], row["op"], row["rhs"]] = row["est"]
+        if row["op"] == "~~":
+            estimates[row["group"], row["rhs"], row["op"], row["lhs"]] = row["est"]
+    theta = np.empty(structure.models[0].n_free)
+    for group, (rows, model) in enumerate(zip(structure.tables, structure.models, strict=True), 1):
+        for row, position in zip(rows, model.free, strict=True):
+            if position >= 0:
+                theta[position] = estimates[group, row.lhs, row.op, row.rhs]
+    return theta
+
+
+def stops_on_the_way(case, theirs):
+    """Say whether lavaan's estimates lie on a slope that has no bottom.
+
+    They do if a search from them improves the fit, enlarges a parameter, and ends in a refusal that names it.
+    """
+    with mock.patch.object(Search, "run", autospec=True, side_effect=Search.run) as run:
+        ours(*case)
+    if not run.called:
+        return False
+    search = run.call_args.args[0]
+    structure = search.structure
+    start = their_theta(structure, theirs["table"])
+    found = minimise(search.discrepancy, start[None])
+    improves = found.values[0] < search.discrepancy.at(start[None]).value[0]
+    grows = np.abs(structure.values(found.theta[0])) > LEAST_GROWTH * np.abs(structure.values(start))
+    try:
+        search.run(iter(found.theta))
+    except li.LinealError as refusal:
+        is_named = np.array([f"'{row.text}'" in str(refusal) for row in structure.rows])
+        return bool(improves and (grows & is_named).any())
+    return False
+
+
+def verdict(case, our_chisq, theirs):
+    if theirs is None:
         return "neither fits" if isinstance(our_chisq, str) else "only lineal fits"
     if isinstance(our_chisq, str):
-        return "FAILED: only lavaan fits"
+        return (
+            "no finite optimum: lavaan stops on the way"
+            if stops_on_the_way(case, theirs)
+            else "FAILED: only lavaan fits"
+        )
+    their_chisq = theirs["chisq"]
     if abs(our_chisq - their_chisq) < 1e-4 * (1 + their_chisq):
         return "same"
     return "lineal fits better" if our_chisq < their_chisq else "FAILED: lavaan fits better"
@@ -122,9 +170,10 @@ def main():
     verdicts = Counter()
     for (seed, each), theirs in zip(designs.items(), lavaans(designs, arguments.seconds), strict=True):
         found = ours(*each)
-        verdicts[verdict(found, theirs)] += 1
-        if verdict(found, theirs).startswith("FAILED"):
-            print(f"{seed}: lineal {found}; lavaan {theirs}")
+        outcome = verdict(each, found, theirs)
+        verdicts[outcome] += 1
+        if outcome.startswith("FAILED"):
+            print(f"{seed}: lineal {found}; lavaan {theirs['chisq']}")
     print(*(f"{count:5} {name}" for name, count in verdicts.most_common()), sep="\n")
     return any(name.startswith("FAILED") for name in verdicts)
 
