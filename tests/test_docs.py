@@ -3,6 +3,7 @@
 import inspect
 import re
 import runpy
+import shutil
 import tomllib
 from pathlib import Path
 
@@ -30,7 +31,8 @@ def anchors_of(page):
 
 
 def test_there_are_five_tutorials():
-    assert len(TUTORIALS) == 5
+    names = ["1-questionnaire", "2-experiment", "3-grouped-data", "4-regression", "5-prediction"]
+    assert [tutorial.stem for tutorial in TUTORIALS] == names
 
 
 @pytest.mark.parametrize("tutorial", TUTORIALS, ids=lambda path: path.stem)
@@ -39,6 +41,7 @@ def test_tutorial_runs(tutorial, tmp_path, monkeypatch):
     assert pieces
     script = tmp_path / "tutorial.py"
     script.write_text("\n".join(pieces), encoding="utf-8")
+    shutil.copytree(tutorial.parent / "data", tmp_path / "data")
     monkeypatch.chdir(tmp_path)
     runpy.run_path(str(script))
 
