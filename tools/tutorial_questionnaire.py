@@ -35,7 +35,7 @@ def simulate(random: np.random.Generator) -> pd.DataFrame:
     age = np.round(20 + 45 * random.beta(2, 2.5, PEOPLE))
     night = random.random(PEOPLE) < 0.35
     man = random.random(PEOPLE) < 0.3
-    demands = random.normal(size=PEOPLE)
+    demands = 0.5 * night - 0.2 + random.normal(size=PEOPLE)
     support = -0.25 * demands + random.normal(size=PEOPLE)
     expected = 0.4 * demands - 0.25 * support - 0.28 * demands * support + 0.35 * night - 0.01 * (age - 40)
     traits = {"dem": demands, "sup": support, "exh": expected - 0.2 + random.normal(0, 0.7, PEOPLE)}
