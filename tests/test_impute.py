@@ -156,7 +156,7 @@ def test_labelled_items_work_as_read_and_doubts_are_heard(questionnaire):
     copy = filled.complete(1)
     assert copy["q1"].dtype == table["q1"].dtype
     assert copy["mood"].equals(li.score(copy.drop(columns="mood"), {"mood": ["-q1", "q2", "q3"]})["mood"])
-    assert "The answers to Worry, q2, q3, and q4 were taken as numbers." in filled.apa()
+    assert "The answers to q4 and the items of mood were taken as numbers." in filled.apa()
     for use in (lambda: li.lm("pay ~ q1", filled), lambda: li.impute(table, formula="pay ~ q1")):
         with pytest.raises(li.LinealError, match="Refused"):
             use()

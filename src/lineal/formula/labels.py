@@ -15,6 +15,7 @@ _BASES = ("poly", "ns", "bs")
 _SILENT_WRAPPERS = (*_FACTOR_WRAPPERS, *_BASES, "I", "as.numeric")
 _POWERS = {"2": "squared", "3": "cubed"}
 _MOST_LISTED = 8
+_MOST_WORDS_UNQUOTED = 4
 
 
 def variable_label(node: Node, labels: Labels) -> str:
@@ -87,10 +88,23 @@ def named_term(term: Iterable[Node], labels: Labels) -> Text:
     return either(":".join(node.text for node in term), " × ".join(variable_label(node, labels) for node in term))
 
 
-def named_listing(names: Iterable[str], labels: Labels | None = None, most: int = _MOST_LISTED) -> Text:
-    """List some names in quotation marks for the console, and their labels as a series for a paper."""
+def _reads_as_sentence(label: str) -> bool:
+    """Tell whether a label would run into the words around it, as the wording of a question does."""
+    return len(label.split()) > _MOST_WORDS_UNQUOTED or ", " in label or label.endswith("?")
+
+
+def named_listing(
+    names: Iterable[str], labels: Labels | None = None, most: int = _MOST_LISTED, *, quoted: bool = False
+) -> Text:
+    """List some names in quotation marks for the console, and their labels as a series for a paper.
+
+    The labels are in quotation marks too if that is asked for, or if any of them reads as a sentence.
+    """
     names = list(names)
-    in_paper = [name if isinstance(name, Text) else named(str(name), labels or {}) for name in names[:most]]
+    shown = {name: labels[name] for name in names[:most] if labels and labels.get(name)}
+    if quoted or any(map(_reads_as_sentence, shown.values())):
+        shown = {name: f"“{label}”" for name, label in shown.items()}
+    in_paper = [name if isinstance(name, Text) else named(str(name), shown) for name in names[:most]]
     if len(names) > most:
         return either(listing(names, most), join(", ", in_paper) + say(", and {} more", len(names) - most))
     return either(listing(names, most), series(in_paper))

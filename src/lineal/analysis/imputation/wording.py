@@ -85,10 +85,10 @@ def method(iterations: int, seed: int) -> str:
 def remarks(frame: Frame, roles: Roles, plan: Plan) -> list[str]:
     """Return the sentences that a reader needs to repeat the imputation."""
     sentences = [
-        _models_sentence(frame, plan),
+        _models_sentence(frame, roles, plan),
         _formula_sentence(frame, roles, plan),
         _cluster_sentence(frame, roles, plan),
-        _ratings_sentence(frame, plan),
+        _ratings_sentence(frame, roles, plan),
         _selection_sentence(frame, plan),
         _derived_sentence(frame, roles),
         _left_out_sentence(frame, roles),
@@ -96,7 +96,22 @@ def remarks(frame: Frame, roles: Roles, plan: Plan) -> list[str]:
     return [sentence for sentence in sentences if sentence]
 
 
-def _models_sentence(frame: Frame, plan: Plan) -> str:
+def _by_scale(names: list[str], frame: Frame, roles: Roles) -> str:
+    """List some columns, but name a scale in place of its items if all of those that have gaps are among them."""
+    others = names
+    scales = []
+    for scale in roles.scales:
+        items = set(roles.completion.sources([scale]))
+        if not items.isdisjoint(names) and not any(frame.series(item).hasnans for item in items - set(names)):
+            scales.append(scale)
+            others = [name for name in others if name not in items]
+    if not scales:
+        return named_listing(names, frame.labels, most=4)
+    of_scales = say("the items of {}", named_listing(scales, frame.labels))
+    return say("{} and {}", named_listing(others, frame.labels, most=4), of_scales) if others else of_scales
+
+
+def _models_sentence(frame: Frame, roles: Roles, plan: Plan) -> str:
     by_method: dict[str, list[str]] = {}
     for variable in plan.variables.values():
         if len(variable.missing):
@@ -106,7 +121,7 @@ def _models_sentence(frame: Frame, plan: Plan) -> str:
     uses = [say(METHOD_NAMES[key]) for key in by_method]
     if len(by_method) > 1:
         uses = [
-            say("{} ({})", use, named_listing(names, frame.labels, most=4))
+            say("{} ({})", use, _by_scale(names, frame, roles))
             for use, names in zip(uses, by_method.values(), strict=True)
         ]
     return say("The imputation model had {}, and used {}.", counted(len(plan.variables), "variable"), series(uses))
@@ -137,9 +152,9 @@ def _cluster_sentence(frame: Frame, roles: Roles, plan: Plan) -> str:
     return sentence + "."
 
 
-def _ratings_sentence(frame: Frame, plan: Plan) -> str:
+def _ratings_sentence(frame: Frame, roles: Roles, plan: Plan) -> str:
     names = [name for name, each in plan.variables.items() if isinstance(each.column, Factor) and each.method == "pmm"]
-    return say("The answers to {} were taken as numbers.", named_listing(names, frame.labels, most=4)) if names else ""
+    return say("The answers to {} were taken as numbers.", _by_scale(names, frame, roles)) if names else ""
 
 
 def _selecting(plan: Plan) -> list[str]:

@@ -220,5 +220,4 @@ def answer_totals(items: Sequence[Item]) -> tuple[Array, Array]:
 
 def named_items(frame: Frame, names: Sequence[str]) -> Text:
     """List some items. In a paper their labels are in quotation marks, since each may be a whole sentence."""
-    quoted = {name: f"“{frame.labels[name]}”" for name in names if frame.labels.get(name)}
-    return named_listing(names, quoted)
+    return named_listing(names, frame.labels, quoted=True)
