@@ -1,17 +1,13 @@
 """`glm`: the generalised linear model."""
 
 from functools import partial
-from typing import get_args
+from typing import TYPE_CHECKING, get_args
 
 from lineal.data.inputs import Data
 from lineal.errors import LinealError, require_choice
 from lineal.formula.contrasts import Contrasts
-from lineal.models.categorical.multinomial import MultinomialModel
-from lineal.models.categorical.ordinal import OrdinalModel, ordinal_link
-from lineal.models.categorical.vector_model import VectorModel
 from lineal.models.core.building import PerRow, build_problem
 from lineal.models.core.vcov_options import Clusters, NeweyWest, Vcov, checked_vcov, cluster_options
-from lineal.models.counts.zero_inflated import ZeroInflatedModel, require_inflatable
 from lineal.models.glm.generalised_model import GeneralisedModel
 from lineal.models.glm.settings import (
     CATEGORICAL_FAMILIES,
@@ -27,6 +23,9 @@ from lineal.models.glm.settings import (
 from lineal.models.pooled.pooling import pooling
 from lineal.models.survey.fitting import taking_surveys
 from lineal.options import chosen, refuse_unused
+
+if TYPE_CHECKING:
+    from lineal.models.categorical.vector_model import VectorModel
 
 __all__ = ["FamilyName", "LinkName", "glm"]
 
@@ -50,7 +49,7 @@ def glm(
     theta: float | None = None,
     reference: str | float | None = None,
     zero: str | None = None,
-) -> GeneralisedModel | VectorModel:
+) -> "GeneralisedModel | VectorModel":
     """Fit a generalised linear model. The options that it shares with `lm` mean the same.
 
     `family` is "binomial", "poisson", "negative_binomial", "gamma", "inverse_gaussian", "gaussian", "quasibinomial",
@@ -75,6 +74,9 @@ def glm(
     build = partial(build_problem, formula, data, options, offset=offset, contrasts=contrasts, saturated=True)
     vcov = checked_vcov(vcov, cluster is not None)
     if name in CATEGORICAL_FAMILIES:
+        from lineal.models.categorical.multinomial import MultinomialModel
+        from lineal.models.categorical.ordinal import OrdinalModel, ordinal_link
+
         unused = {"variance": variance is not None, "theta": theta is not None, "method": method != "ml"}
         refuse_unused(f"family={name!r} has no such choice", **unused, zero=zero is not None)
         _refuse_newey_west(vcov, f"family={name!r}")
@@ -89,6 +91,8 @@ def glm(
     require_theta(distribution, theta)
     settings = Settings(distribution, link_function, firth, theta)
     if zero is not None:
+        from lineal.models.counts.zero_inflated import ZeroInflatedModel, require_inflatable
+
         require_inflatable(settings)
         _refuse_newey_west(vcov, "a model with zero=")
         return ZeroInflatedModel.fitted_to(build(), vcov, settings)
