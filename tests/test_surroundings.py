@@ -114,7 +114,7 @@ RESULTS = {
     "crosstab": lambda d: li.crosstab("~ a + b", d),
     "impute": lambda d: li.impute(d, m=2, iterations=1, formula="y ~ m * b", cluster="site"),
     "missing_patterns": li.missing_patterns,
-    "imputed": lambda d: linear(li.imputed([d, d.assign(x=d["x"].round())])),
+    "imputed": lambda d: linear(li.imputed([li.read(d), li.read(d).round({"x": 0})])),
     "mediate": lambda d: li.mediate(d, x="x", m="z", y="y", bootstrap=200),
 }
 

@@ -67,6 +67,8 @@ def firth(draw: Draw) -> Analysis:
         return fit.tidy(interval="profile")
 
     r = f"""{OTHER_PEAK}
+    loadNamespace('logistf')  # It loads a method for formulas that breaks oneway.test in later cases.
+    registerS3method('as.character', 'formula', function(x, ...) as.character(unclass(x)))
     excuse_if(anyNA(coef(lm({formula}, d))), "logistf does not take aliased columns")
     m <- logistf::logistf({formula}, d, {"weights = trials," if weights else ""}
                           control = logistf::logistf.control(1000, lconv = 1e-12, gconv = 1e-9, xconv = 1e-9),
