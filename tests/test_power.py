@@ -296,3 +296,10 @@ def test_the_command_plans_and_simulates(capsys):
     app(["power", "mtcars", "mpg ~ wt", *options, "-f", "csv"], standalone_mode=False)
     expected = li.power(li.lm("mpg ~ wt", li.dataset("mtcars")), "wt", effect=-1, n=[32, 64], simulations=20, seed=1)
     assert capsys.readouterr().out.split() == expected.to_csv().split()
+
+
+def test_simulated_power_is_a_percentage_in_its_table_as_in_its_sentence():
+    result = li.power(li.lm("mpg ~ wt", li.dataset("mtcars")), "wt", effect=1, simulations=40, seed=1)
+    percentage = f"{100 * result.tidy()['power'][0]:.1f}"
+    assert f"{percentage}% with 32 observations" in result.apa()
+    assert f" {percentage} |" in result.to_markdown()

@@ -125,14 +125,17 @@ class SimulatedPower(Result):
                 apa.seed_remark(self.seed),
             ),
         ]
+        shares = self._columns
+        sizes = shares.pop("n")
+        percentages = {"estimate" if name == "power" else name: 100 * share for name, share in shares.items()}
         table = tabulate(
-            {"estimate" if name == "power" else name: column for name, column in self._columns.items()},
+            {"n": sizes, **percentages},
             {
                 "n": capitalised(self.unit),
-                "estimate": "Power",
+                "estimate": "Power (%)",
                 "std_error": either("MC error", say("SE")),
             },
-            meanings={"estimate": "index"},
+            meanings={"estimate": "percent"},
             notes=notes,
             level=_LEVEL,
         )

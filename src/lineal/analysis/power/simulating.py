@@ -26,7 +26,7 @@ from lineal.numerics.distributions.tails import Alternative, t_p_value
 from lineal.numerics.runtime.parallel import one_blas_thread
 from lineal.numerics.runtime.progress import with_progress
 from lineal.options import refuse_unused
-from lineal.prose import console_only, say
+from lineal.prose import console_only, either, say
 
 _USUAL_SIMULATIONS = 1000
 _MOST_ROWS = 10_000_000
@@ -165,7 +165,8 @@ def _counted_units(fit: Model, simulation: Simulation, along: str | None, *, is_
     groupings = simulation.groupings
     if not groupings:
         refuse_unused("this model has no groups, and n counts its rows", along=along is not None)
-        return fit.units, say(fit.units.name)
+        name = fit.units.name
+        return fit.units, either(name, say("observations" if fit.units.are_rows else name))
     if along is None and is_resized and fit.units.crossed_with:
         raise LinealError(f"The groupings {listing(groupings)} cross each other. Give along= the one that n counts.")
     name = next(iter(groupings)) if along is None else along
