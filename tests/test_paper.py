@@ -175,3 +175,38 @@ def test_counts_of_successes_are_told_as_odds():
     assert "predicted the probability of a success (Visits)" in results_section(fit)
     assert "in the odds of a success" in results_section(fit)
     assert "The event is a success." in fit.to_markdown()
+
+
+def test_markup_gives_the_numbers_of_tables_and_figures():
+    sleep = li.dataset("sleepstudy")
+    first, second = li.describe(sleep, "Reaction"), li.lm("Reaction ~ Days", sleep)
+    figure, rows = second.plot("forest"), sleep.head(2)
+    text = li.markup("See {}, {}, {} and {}.", second, rows, figure, first)
+    document = li.report(first, (second, "A Title"), text, (figure, "Slopes"), rows)
+    for written in (document.to_html(), document.to_text()):
+        assert "See Table 2, Table 3, Figure 1 and Table 1." in " ".join(written.replace("&nbsp;", " ").split())
+    with pytest.raises(li.LinealError, match="not in the report"):
+        li.report(text, first)
+
+
+def test_a_factors_coefficients_can_be_asked_for_by_its_name():
+    fit = li.lm("mpg ~ factor(am) * wt + factor(cyl)", li.dataset("mtcars"))
+    assert fit.apa("am") == fit.apa("factor(am)") == fit.apa("factor(am)1")
+    assert fit.apa("am:wt") == fit.apa("factor(am)1:wt") != fit.apa("am")
+    assert [line.partition(":")[0] for line in fit.apa("cyl").splitlines()] == ["cyl (6 vs. 4)", "cyl (8 vs. 4)"]
+
+
+@pytest.mark.parametrize(
+    ("condition", "words"),
+    [
+        ("drv != 'r' & (year == 2008 | !is.na(fl))", "drv is not “r” and (year is 2008 or fl is not missing)"),
+        ("cyl %in% c(4, 6) & !(displ >= 3)", "cyl is one of 4, 6 and (displ ≥ 3) is false"),
+    ],
+)
+def test_a_paper_has_the_subset_in_words(condition, words):
+    assert f"Only the rows where {words} are used." in li.lm("cty ~ hwy", li.dataset("mpg"), subset=condition).to_html()
+
+
+def test_a_paper_does_not_say_how_the_file_was_parsed():
+    summary = li.describe(li.read("tests/files/european.csv"), "score")
+    assert ("european.csv" in summary.to_text(), "european.csv" in summary.to_html()) == (True, False)

@@ -16,6 +16,7 @@ from lineal.data.doubts import Doubt, has_doubted_codes, standing_doubt
 from lineal.data.sampling import Sampling
 from lineal.errors import LinealError, no_such_column
 from lineal.numerics.arrays import Array
+from lineal.prose import console_only
 
 _MANY_COLUMNS = 50  # Once this many columns have been asked for, the rest are likely to be wanted too.
 _MOST_SHORT_TABLE_ROWS = 2_000
@@ -220,9 +221,9 @@ class Frame:
         """Sentences on whatever was assumed beyond a plain CSV file, and on the columns that have been used."""
         if "assumed" not in self.attrs:
             return []
-        notes = []
+        notes: list[str] = []
         if how := self._how_it_was_read():
-            notes.append(f"Read {self.attrs.get('file')} {how}.")
+            notes.append(console_only(f"Read {self.attrs.get('file')} {how}."))
         notes.extend(self.attrs.get("notes", ()))
         notes.extend(remark for name, remark in self._attr("remarks").items() if name in self._columns)
         notes.extend(self.left_out)

@@ -24,7 +24,7 @@ def typeset(blocks: Sequence[Block], *, numbered: bool) -> list[Typeset]:
     In a document, the tables and figures are `numbered`. Every string in the outcome reads as the paper has it.
     """
     blocks = [block for block in blocks if not (isinstance(block, Table) and block.only == "console")]
-    numbers_by_position = _numbers(blocks) if numbered else {}
+    numbers_by_position = display_numbers(blocks) if numbered else {}
     keyed = [
         (position, getattr(blocks[position], "key", ""), number) for position, number in numbers_by_position.items()
     ]
@@ -55,7 +55,7 @@ def typeset(blocks: Sequence[Block], *, numbered: bool) -> list[Typeset]:
     return written
 
 
-def _numbers(blocks: Sequence[Block]) -> dict[int, str]:
+def display_numbers(blocks: Sequence[Block]) -> dict[int, str]:
     """Return the number of each table and figure, by its position among the blocks."""
     counts: Counter[str] = Counter()
     prefix = ""
@@ -65,7 +65,7 @@ def _numbers(blocks: Sequence[Block]) -> dict[int, str]:
             prefix = "A"
         elif isinstance(block, Heading) and block.level == 1:
             prefix = ""
-        elif isinstance(block, Table | Picture):
+        elif isinstance(block, Picture) or (isinstance(block, Table) and block.only != "console"):
             kind = f"Table {prefix}" if isinstance(block, Table) else f"Figure {prefix}"
             counts[kind] += 1
             found[position] = f"{kind}{counts[kind]}"

@@ -19,6 +19,7 @@ from lineal.models.core.capabilities import RepeatedMeasures
 from lineal.models.core.fit import Fit
 from lineal.models.core.model import Model
 from lineal.prose import say
+from lineal.reports.cross_references import cross_referenced, is_figure
 from lineal.reports.user_text import text_blocks
 
 
@@ -91,7 +92,8 @@ def report(*items: object, to: str | os.PathLike[str] | None = None, title: str 
         heading = title or say("Analysis of {}", measures.model.problem.response_label)
         document = Report([Heading(heading, 1), *parts], findings)
     else:
-        parts = [block for item in items for block in _blocks(item)]
+        contents = [item[0] if isinstance(item, tuple) and item else item for item in items]
+        parts = cross_referenced(contents, [_blocks(item) for item in items])
         results = [item for item in items if isinstance(item, Result)]
         document = Report([Heading(title, 1), *parts] if title else parts, results)
     if target is None:
@@ -111,7 +113,7 @@ def _blocks(item: Any) -> list[Block]:
         return [frame_table(pd.DataFrame(content), title, notes)]
     if isinstance(content, Result):
         return _retitled(content.blocks(), title, notes)
-    if hasattr(content, "savefig") and hasattr(content, "get_figwidth"):
+    if is_figure(content):
         return [Picture(content, title, notes)]
     raise LinealError(
         f"A report cannot hold a {type(content).__name__}. Give results, data frames, matplotlib figures or text."

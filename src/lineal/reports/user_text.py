@@ -6,6 +6,7 @@ from lineal.display.blocks import Block, Heading, Paragraph
 from lineal.display.statements import Prose
 from lineal.errors import LinealError
 from lineal.prose import Run, Text, join, lines_of, of_runs, runs_of
+from lineal.reports.cross_references import is_display, reference
 
 _MARKS = re.compile(r"\\([*{\\])|\*\*(?!\s)(.+?)(?<![\s\\])\*\*|\*(?![\s*])(.+?)(?<![\s\\])\*|\{\}")
 
@@ -14,6 +15,7 @@ def markup(text: str, *values: object) -> Prose:
     """Return text for a report in which *this* is italic and **this** is bold. Write \\* for an asterisk itself.
 
     Each {} takes one of the `values`, which are never read as markup. One that comes from `apa` keeps its italics.
+    A result, data frame or figure that is also in the report becomes its number there, as in "Table 2".
 
     >>> test = li.cor_test("~ mpg + wt", li.dataset("mtcars")).apa("wt")
     >>> li.markup("Heavy cars were *much* thirstier, {}.", test)
@@ -37,7 +39,10 @@ def markup(text: str, *values: object) -> Prose:
             runs.append(Run(bold, "bold") if bold else Run(italic, "italic"))
         else:
             value = next(remaining)
-            runs += runs_of(value if isinstance(value, str) else str(value))
+            if is_display(value):
+                runs.append(reference(value))
+            else:
+                runs += runs_of(value if isinstance(value, str) else str(value))
         position = mark.end()
     runs.append(Run(text[position:]))
     return Prose(of_runs(run for run in runs if run.text))

@@ -13,7 +13,7 @@ from lineal.display.columns import Intervals, Numbers, Precision, Stub, interval
 from lineal.display.statements import Statement, labelled
 from lineal.display.tabulate import in_order, tabulate
 from lineal.display.tidy import records
-from lineal.formula.labels import Labels, named_term
+from lineal.formula.labels import Labels, named_term, variable_label
 from lineal.formula.terms import Terms
 from lineal.models.core.problem import Problem
 from lineal.models.core.protocol import ModelProtocol
@@ -123,13 +123,25 @@ def coefficient_statements(fit: ModelProtocol, level: float, symbol: str = "b") 
     intercepts = intercept_names(fit)
     thresholds = threshold_names(fit)
     ratios = {j: each.scale.coefficient_ratio for each in fit.predictors for j in each.columns.tolist()}
+    terms = _terms_by_position(fit)
     statements = []
     for j, (stub, row) in enumerate(zip(coefficient_stubs(fit), rows, strict=True)):
         words = estimate_words(fit, row, level, symbol, ratio_name="" if stub.name in thresholds else ratios.get(j))
-        statement = labelled(stub.in_full, words, stub.name)
+        statement = labelled(stub.in_full, words, stub.name, *terms.get(j, ()))
         is_silent = stub.name in intercepts and len(rows) > len(intercepts)
         statements.append(statement._replace(sentence="") if is_silent else statement)
     return statements
+
+
+def _terms_by_position(fit: ModelProtocol) -> dict[int, tuple[str, str]]:
+    """Return each coefficient's term as it was typed, and without the calls that only tell R a variable's type."""
+    found: dict[int, tuple[str, str]] = {}
+    for predictor in fit.predictors:
+        design = predictor.design
+        for term, columns in zip(design.terms.terms, design.term_columns, strict=True):
+            names = (str(named_term(term, {})), ":".join(variable_label(node, {}) for node in term))
+            found |= {int(predictor.columns[j]): names for j in columns}
+    return found
 
 
 def terms_in_words(problem: Problem) -> Text:

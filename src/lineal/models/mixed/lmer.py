@@ -55,7 +55,7 @@ from lineal.options import chosen
 from lineal.prose import say
 
 Method: TypeAlias = Literal["REML", "ML"]
-_DF_NAMES = {"satterthwaite": "Satterthwaite’s", "kenward-roger": "Kenward and Roger’s"}
+_DF_NAMES = {"satterthwaite": "Satterthwaite's", "kenward-roger": "Kenward and Roger's"}
 _BATCH_CELLS = 50_000
 
 

@@ -33,7 +33,7 @@ def variance_tables(
         tabulate(
             readable(variances),
             {**headings, "sd": either("Std. Dev.", say("SD"))},
-            title=either("Random effects:", say("variances of the random effects")),
+            title=either("Random effects:", say("variances of the random effects on {}", problem.response_label)),
             notes=list(map(paper_only, singular_note(effects, problem))),
         )
     ]
@@ -43,7 +43,7 @@ def variance_tables(
                 readable(correlations),
                 {**headings, "correlation": either("Corr.", say("r"))},
                 meanings={"correlation": "bounded"},
-                title=either("Correlations:", say("correlations of the random effects")),
+                title=either("Correlations:", say("correlations of the random effects on {}", problem.response_label)),
                 marks_missing=True,
             )
         )
