@@ -8,6 +8,7 @@ import tomllib
 from pathlib import Path
 
 import pytest
+from studies import assert_tutorial_as_r
 
 import lineal as li
 from lineal.data.datasets import catalogue
@@ -43,7 +44,7 @@ def test_tutorial_runs(tutorial, tmp_path, monkeypatch):
     script.write_text("\n".join(pieces), encoding="utf-8")
     shutil.copytree(tutorial.parent / "data", tmp_path / "data")
     monkeypatch.chdir(tmp_path)
-    runpy.run_path(str(script))
+    assert_tutorial_as_r(tutorial.stem, runpy.run_path(str(script)))
 
 
 def test_reference_has_every_public_name():

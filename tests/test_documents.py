@@ -12,7 +12,7 @@ from labelled import LABELS, awkward_fit
 
 import lineal as li
 
-TUTORIAL = Path(__file__).parents[1] / "docs" / "tutorials" / "1-comparing-groups.qmd"
+TUTORIAL = Path(__file__).parents[1] / "docs" / "tutorials" / "2-experiment.qmd"
 
 
 def program(name):
@@ -68,6 +68,7 @@ def test_the_pdf_keeps_labels_as_text(report, tmp_path):
 def test_a_tutorial_renders_in_quarto(tmp_path):
     pytest.importorskip("ipykernel")
     shutil.copy(TUTORIAL, tmp_path / "a.qmd")
+    shutil.copytree(TUTORIAL.parent / "data", tmp_path / "data")
     settings = os.environ | {"QUARTO_PYTHON": sys.executable}
     run("quarto", "render", "a.qmd", "--to", "html,docx,typst", "--no-execute-daemon", cwd=tmp_path, env=settings)
     page, word = (tmp_path / "a.html").read_text("utf-8"), docx.Document(tmp_path / "a.docx")
