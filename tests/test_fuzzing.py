@@ -24,7 +24,7 @@ import lineal as li
 from lineal.formula.functions import FUNCTIONS
 
 COUNT, SEED = int(os.environ.get("LINEAL_FUZZ", "200")), int(os.environ.get("LINEAL_FUZZ_SEED", "1"))
-PARSERS = ("formula", "mixed", "repeated", "subset", "sem", "groups", "table")
+PARSERS = ("formula", "mixed", "repeated", "subset", "zero", "sem", "groups", "table")
 MOST_BYTES, SLOW_SECONDS = 4 * 2**30, 2
 
 ODD = ["\0", "\n", "\r", "\t", "\\", "\ufeff", "\u2028", "\xa0", "é", "²", "٣", "−", "\U0001f600", "`", '"', "'", "#"]
@@ -132,6 +132,10 @@ def random_formula(rng):
         case 2:
             return f"{expression(rng, 2)} ~ x"
     return "y ~ " + rng.choice("+*:/").join(expression(rng, rng.randint(1, 3)) for _ in range(rng.choice([1, 1, 2])))
+
+
+def random_right_side(rng):
+    return "~" + random_formula(rng).partition("~")[2]
 
 
 def random_mixed(rng):
@@ -253,6 +257,7 @@ def fuzz(name, folder):
         "mixed": (lambda text: str(li.lmer(text, data)), random_mixed, extreme_mixed),
         "repeated": (lambda text: str(li.repeated_anova(text, data)), random_repeated, lambda _: []),
         "subset": (lambda text: str(li.lm("y ~ x", data, subset=text)), random_condition, lambda _: []),
+        "zero": (lambda text: str(li.glm("k ~ x", data, family="poisson", zero=text)), random_right_side, lambda _: []),
         "groups": (lambda text: str(li.sem(text, data, group="flag")), random_group_model, extreme_group_models),
         "sem": (lambda text: str(li.sem(text, data)), random_model, extreme_models),
         "table": (read, random_table, extreme_tables),
