@@ -18,6 +18,7 @@ from lineal.display.grid import Grid, Typeset
 
 _TYPEFACE = "Times New Roman"
 _TABLE_FONT_SIZE = 10
+_ONE_POINT_HIGH = '<w:spacing w:line="20" w:lineRule="exact"/>'
 
 
 @dataclass(frozen=True)
@@ -120,6 +121,7 @@ class _Writer:
             self._turn_page(landscape=False)
         match block:
             case Heading():
+                self._part_from_table()
                 self._add_paragraph(block.text, f"Heading{block.level}")
             case Paragraph():
                 gap = '<w:spacing w:before="280"/>' if self._follows_display else ""
@@ -149,7 +151,15 @@ class _Writer:
         section.page_width, section.page_height = section.page_height, section.page_width
         self._is_landscape = landscape
 
+    def _part_from_table(self) -> None:
+        """Add a sliver, since LibreOffice will leave the second paragraph after a table alone at a page's foot."""
+        last = self.document.element.body.sectPr.getprevious()
+        before_last = None if last is None else last.getprevious()
+        if before_last is not None and before_last.tag == qn("w:tbl"):
+            self._add_paragraph("", "Normal", _ONE_POINT_HIGH)
+
     def _add_caption(self, block: Grid | Picture, kind: str) -> None:
+        self._part_from_table()
         if block.number:
             self._add_paragraph(block.number, f"{kind}Number")
         if block.title:
