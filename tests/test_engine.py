@@ -1,5 +1,6 @@
 """The routes through the rows agree with each other and with exact arithmetic."""
 
+import sys
 from fractions import Fraction
 
 import numpy as np
@@ -10,6 +11,7 @@ from threadpoolctl import threadpool_info, threadpool_limits
 import lineal as li
 from lineal.models.core.capabilities import LeastSquares
 from lineal.numerics.linalg import implicit_matrix, row_summary
+from lineal.numerics.runtime import progress
 
 
 @pytest.fixture
@@ -114,3 +116,12 @@ def test_units_only_rescale_the_coefficients(d):
 def test_numbers_that_cannot_be_squared_are_refused(d, formula):
     with pytest.raises(li.LinealError, match="Rescale"):
         li.lm(formula, d)
+
+
+@pytest.mark.parametrize("in_quarto", [False, True])
+def test_a_notebook_shows_progress_unless_quarto_is_rendering_it(in_quarto, monkeypatch, capsys):
+    monkeypatch.setitem(sys.modules, "ipykernel", None)
+    monkeypatch.setattr(progress, "_SECONDS_BEFORE_BAR", -1)
+    monkeypatch.setenv("QUARTO_FIG_WIDTH" if in_quarto else "ANOTHER", "7")
+    assert list(progress.with_progress(range(3), 3, "Counting")) == [0, 1, 2]
+    assert ("Counting" in capsys.readouterr().err) is not in_quarto

@@ -17,6 +17,8 @@ _SPECIAL = re.compile(
 )
 _OPENS_BLOCK = re.compile(r"^(\d{0,9})([-+=:.)])(?!\d)")  # Such a line would begin a list, a rule or a definition.
 _MARKS = {"italic": "*", "bold": "**"}
+_WIDEST_WORDS = 18
+_WIDEST_NUMBERS = 30
 _LINE_BREAK = "  \n"
 _INDENT = "\u2003"  # Ordinary spaces would be dropped from a cell.
 
@@ -88,7 +90,8 @@ def _rules(grid: Grid, headings: list[str]) -> list[str]:
     """Return the dashes under each heading. Pandoc takes a column's alignment and relative width from them."""
     rules = []
     for heading, column in zip(headings, grid.columns, strict=True):
-        longest = max(map(len, (heading, *column.cells)))
-        dashes = "-" * (min(longest, 30) + 3)
+        # Headings and words can wrap, and so leave their room to the numbers, which must not.
+        longest = max(map(len, ("", *heading.split(), *column.cells)))
+        dashes = "-" * (min(longest, _WIDEST_WORDS if column.align == "left" else _WIDEST_NUMBERS) + 3)
         rules.append({"left": f":{dashes}", "point": f"{dashes}:", "centre": f":{dashes}:"}[column.align])
     return rules

@@ -1,5 +1,6 @@
 """This module shows a progress bar for runs that turn out to be long."""
 
+import os
 import sys
 import time
 from collections.abc import Iterable, Iterator
@@ -15,7 +16,8 @@ def with_progress(items: Iterable[Item], total: int | None, label: str) -> Itera
     The bar shows only in a terminal or a notebook, and goes when the run ends or is interrupted.
     """
     start = time.monotonic()
-    interactive = sys.stderr.isatty() or "ipykernel" in sys.modules
+    is_rendering = "QUARTO_FIG_WIDTH" in os.environ  # Quarto would print each state of the bar in its document.
+    interactive = (sys.stderr.isatty() or "ipykernel" in sys.modules) and not is_rendering
     bar = None
     try:
         for done, item in enumerate(items, 1):
