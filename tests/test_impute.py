@@ -9,6 +9,7 @@ from scipy import special
 from typer.testing import CliRunner
 
 import lineal as li
+from lineal.analysis.imputation.convergence import Traces
 from lineal.cli.commands import app
 from lineal.numerics.imputation.linear import Variances, cluster_products, draw_linear, marginal_log_densities
 from lineal.numerics.imputation.matching import matched_donors
@@ -290,6 +291,29 @@ def test_chains_that_are_still_moving_get_a_warning(rng):
     table = pd.DataFrame({"x": pd.Series(x).mask(lacks_x), "y": pd.Series(y).mask(lacks_y)})
     with pytest.warns(li.LinealWarning, match="still moving"):
         li.impute(table, m=20, iterations=4, seed=1)
+
+
+def test_two_chains_that_make_the_same_move_are_not_drifting():
+    means = np.array([[3, 2, 4, 3, 2, 5, 1, 3, 2, 4], [2, 4, 3, 1, 2, 1, 4, 2, 5, 4]], float)
+    assert Traces({"item": np.dstack([means, means])}).drifting() == []
+
+
+def test_ordered_items_are_ratings_unless_the_analysis_uses_their_categories(rng):
+    codes = rng.integers(0, 5, (400, 4))
+    table = pd.DataFrame({f"q{i}": pd.Categorical.from_codes(codes[:, i], [*FIVE.values()], True) for i in range(4)})
+    table["y"] = gapped(rng, 3.0 * (codes[:, 0] == 2) + rng.normal(size=400))
+    table[["q0", "q1"]] = table[["q0", "q1"]].mask(rng.random((400, 2)) < 0.05)
+    filled = li.impute(table, **QUICK)
+    assert by_variable(filled, "method")["q0"] == "pmm"
+    assert filled.complete(1).dtypes.equals(table.dtypes)
+    with pytest.warns(li.LinealWarning, match="took the categories of 'q0' as numbers"):
+        li.lm("y ~ q0", filled)
+
+    filled = li.impute(table, formula="y ~ q0", **QUICK)
+    methods = by_variable(filled, "method")
+    assert (methods["q0"], methods["q1"]) == ("ordinal", "pmm")
+    means = li.emmeans(li.lm("y ~ q0", filled), "q0").tidy()
+    assert means["estimate"].tolist() == pytest.approx([0, 0, 3, 0, 0], abs=0.5)
 
 
 def test_donors_are_the_five_nearest_and_ties_share_the_chance(rng):

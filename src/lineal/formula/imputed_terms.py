@@ -14,10 +14,11 @@ _CURVES = ("poly", "ns", "bs")
 _HARMLESS_SHARE = 0.02  # The bias is about the share of the rows that have an imputed value.
 
 
-def respected_by(terms: Terms | None, cluster: str | None) -> Respected:
-    """Return what an imputation keeps, if it is given this formula and this cluster."""
+def respected_by(terms: Terms | None, cluster: str | None, ratings: Iterable[str]) -> Respected:
+    """Return what an imputation keeps, if it is given this formula and cluster, and takes `ratings` as numbers."""
     curved = [] if terms is None else [frozenset(_names(term)) for term in terms.terms if _is_curved(term)]
-    return Respected(tuple(curved), cluster)
+    as_categories = [] if terms is None else [node.value for node in terms.predictors if node.kind == "name"]
+    return Respected(tuple(curved), cluster, frozenset(ratings).difference(as_categories))
 
 
 def _names(nodes: Iterable[Node]) -> list[str]:
@@ -54,6 +55,16 @@ def flattening_doubts(terms: Terms, respected: Respected, filled: Callable[[str]
         doubts.append(
             f"The values were imputed without {listing(flattened)}, which pulls that towards zero. Impute again, and "
             "give this model's formula as formula=."
+        )
+    straightened = [
+        node.value
+        for node in terms.predictors
+        if node.kind == "name" and node.value in respected.ratings and is_affected([node])
+    ]
+    if straightened:
+        doubts.append(
+            f"The imputation took the categories of {listing(straightened)} as numbers, which pulls their effects "
+            "towards a straight line. Impute again, and give this model's formula as formula=."
         )
     if terms.random and respected.cluster is None and is_affected(terms.predictors):
         doubts.append(

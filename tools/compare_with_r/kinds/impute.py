@@ -18,18 +18,20 @@ def impute(draw: Draw) -> Analysis:
         table = table.assign(**{name: table[name].mask(draw.rng.random(len(table)) < draw.pick(0.1, 0.2))})
     draw.data = table
     formula = f"y ~ {' + '.join(names[1:])}"
-    r = f"""excuse_if(sum(complete.cases(d)) < {FEWEST_ROWS}, "with so few donors, their weights widen the errors")
+    # With few complete rows, the error from 40 imputations varies by a tenth from seed to seed.
+    m = 40 if len(table.dropna()) >= FEWEST_ROWS else 200
+    r = f"""excuse_if(nrow(d) < {FEWEST_ROWS}, "with so few rows the priors decide, and mice's differ")
     d[] <- lapply(d, function(v) if (is.character(v)) factor(v) else v)
     rarest <- min(Inf, unlist(lapply(Filter(is.factor, d), table)))
     excuse_if(rarest < 5, "mice's made-up rows inflate a rare level")
     d[c("y", "x")] <- scale(d[c("y", "x")])  # mice leaves out a column in small units, as constant.
-    s <- summary(mice::pool(with(mice::mice(d, 40, maxit = 3, seed = 1, printFlag = FALSE), lm({formula}))))
+    s <- summary(mice::pool(with(mice::mice(d, {m}, maxit = 3, seed = 1, printFlag = FALSE), lm({formula}))))
     full <- sqrt(diag(vcov(lm({formula}, d))))
     list(in_errors = s$estimate / full, log_error = log(s$std.error))"""
 
     def ours() -> pd.DataFrame:
         units = {name: (table[name] - table[name].mean()) / table[name].std() for name in ("y", "x")}
-        filled = li.impute(table, m=40, iterations=3, seed=1)
+        filled = li.impute(table, m=m, iterations=3, seed=1)
         standardised = filled.apply(
             lambda copy: copy.assign(**{name: (copy[name] - table[name].mean()) / table[name].std() for name in units})
         )

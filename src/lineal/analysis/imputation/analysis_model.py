@@ -153,8 +153,7 @@ def _is_spanned(term: Sequence[Node], completion: Completion) -> bool:
     """Tell whether a term is a variable as it stands, coded as the imputation codes it."""
     if len(term) > 1 or term[0].kind != "name" or term[0].value not in completion.variables:
         return False
-    variable = completion.variables[term[0].value]
-    return isinstance(variable.column, Numeric) or variable.method != "pmm"
+    return not completion.variables[term[0].value].is_rating
 
 
 def first_guesses(variables: Mapping[str, Variable]) -> dict[str, Array]:

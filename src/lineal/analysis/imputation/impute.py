@@ -88,6 +88,7 @@ def impute(
     if scales:
         with warnings_held():
             frames = [_scored(_without(each, list(scales)), scales, limits) for each in frames]
+    ratings = [name for name, each in plan.variables.items() if each.is_rating and len(each.examples) > 2]
     options: dict[str, object] = {"m": m, "iterations": iterations, "seed": seed, "formula": formula}
     options |= {"cluster": cluster, "scales": scales, "limits": limits, "methods": methods, "exclude": exclude}
     written = "".join(f", {name}={value!r}" for name, value in options.items() if value is not None)
@@ -97,7 +98,7 @@ def impute(
         method=wording.method(iterations, seed),
         remarks=tuple(wording.remarks(frame, roles, plan)),
         source_code=f"li.impute({unscored.source_code}{written})" if unscored.source_code else "",
-        respected=respected_by(roles.terms, roles.cluster),
+        respected=respected_by(roles.terms, roles.cluster, ratings),
         seed=seed,
         iterations=iterations,
         treatments=wording.treatments(frame, roles, plan),

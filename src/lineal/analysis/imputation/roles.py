@@ -70,7 +70,7 @@ def assign_roles(
     _require_modelled(frame, needed, left_out)
     if not variables:
         raise LinealError(f"No column can take part in an imputation: {listing(left_out)} are left out. Add others.")
-    variables = with_methods(variables, methods, items)
+    variables = with_methods(variables, methods, items, in_formula)
     measures = set(in_formula) - set(items)
     variables = [extended(each, frame.series(each.name).dtype) if each.name in measures else each for each in variables]
     if clusters is not None:

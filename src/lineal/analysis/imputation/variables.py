@@ -74,6 +74,11 @@ class Variable:
         """The distinct values as numbers. Categories with no codes count by their positions."""
         return np.arange(1.0, len(self.examples) + 1) if self.numbers is None else self.numbers
 
+    @property
+    def is_rating(self) -> bool:
+        """Whether its categories are taken as numbers."""
+        return isinstance(self.column, Factor) and self.method == "pmm"
+
     @cached_property
     def coding(self) -> Array:
         """The variable's columns in a model, with an entry for each distinct value."""
@@ -219,26 +224,36 @@ def _require_usable(variable: Variable) -> None:
         )
 
 
-def with_methods(variables: list[Variable], methods: Mapping[str, Method], items: Collection[str]) -> list[Variable]:
-    """Give variables the methods that were asked for, and take labelled ratings as their codes.
+def with_methods(
+    variables: list[Variable], methods: Mapping[str, Method], items: Collection[str], in_formula: Collection[str]
+) -> list[Variable]:
+    """Give variables the methods that were asked for, and take ratings as numbers.
 
-    A labelled column is a rating if it is among the `items` of scales, or if several columns share its labels.
+    A labelled or ordered column is a rating if it is among the `items` of scales, or if several columns share its
+    answers. An ordered one keeps its own model if it is `in_formula`, as the analysis will use its categories.
     """
-
-    def answers(variable: Variable) -> tuple[tuple[str, float], ...]:
-        is_labelled = isinstance(variable.column, Factor) and variable.numbers is not None
-        return tuple(getattr(variable.column, "scores", {}).items()) if is_labelled else ()
-
-    uses = Counter(map(answers, variables))
+    uses = Counter(map(_answers, variables))
     changed = []
     for variable in variables:
-        is_in_battery = bool(answers(variable)) and uses[answers(variable)] >= _FEWEST_BATTERY_ITEMS
+        answers = _answers(variable)
+        is_rating = bool(answers) and (variable.name in items or uses[answers] >= _FEWEST_BATTERY_ITEMS)
+        keeps_model = variable.method == "logistic" or (variable.method == "ordinal" and variable.name in in_formula)
         if variable.name in methods:
             variable = _with_method(variable, methods[variable.name])
-        elif variable.method == "multinomial" and (is_in_battery or variable.name in items):
-            variable = replace(variable, method="multinomial" if variable.numbers is None else "pmm")
+        elif is_rating and not keeps_model:
+            variable = replace(variable, method="pmm")
         changed.append(variable)
     return changed
+
+
+def _answers(variable: Variable) -> tuple[object, ...]:
+    """Return the categories of a column that has codes or an order to match by, and otherwise nothing."""
+    column = variable.column
+    if not isinstance(column, Factor):
+        return ()
+    if column.scores and variable.numbers is not None:
+        return tuple(column.scores.items())
+    return column.levels if column.ordered and not any(map(is_non_answer, column.used_levels())) else ()
 
 
 def _with_method(variable: Variable, method: Method) -> Variable:

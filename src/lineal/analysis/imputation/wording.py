@@ -10,7 +10,6 @@ from lineal.analysis.imputation.derived import Composite
 from lineal.analysis.imputation.plan import Plan
 from lineal.analysis.imputation.roles import Roles
 from lineal.analysis.imputation.variables import Reason, Variable
-from lineal.data.columns import Factor
 from lineal.data.frame import Frame
 from lineal.display import apa
 from lineal.errors import counted, listing
@@ -138,7 +137,7 @@ def _cluster_sentence(frame: Frame, roles: Roles, plan: Plan) -> str:
 
 
 def _ratings_sentence(frame: Frame, plan: Plan) -> str:
-    names = [name for name, each in plan.variables.items() if isinstance(each.column, Factor) and each.method == "pmm"]
+    names = [name for name, each in plan.variables.items() if each.is_rating]
     return say("The answers to {} were taken as numbers.", named_listing(names, frame.labels, most=4)) if names else ""
 
 
