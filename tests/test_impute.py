@@ -13,6 +13,7 @@ from lineal.analysis.imputation.convergence import Traces
 from lineal.cli.commands import app
 from lineal.numerics.imputation.linear import Variances, cluster_products, draw_linear, marginal_log_densities
 from lineal.numerics.imputation.matching import matched_donors
+from lineal.reports.appendix import reproduction_part
 
 pytestmark = pytest.mark.usefixtures("in_scratch")
 
@@ -314,6 +315,11 @@ def test_ordered_items_are_ratings_unless_the_analysis_uses_their_categories(rng
     assert (methods["q0"], methods["q1"]) == ("ordinal", "pmm")
     means = li.emmeans(li.lm("y ~ q0", filled), "q0").tidy()
     assert means["estimate"].tolist() == pytest.approx([0, 0, 3, 0, 0], abs=0.5)
+
+
+def test_a_report_has_the_code_that_imputed_a_table_in_memory(mixed):
+    blocks = reproduction_part(li.lm("y ~ x", li.impute(mixed, **QUICK)), None, None)
+    assert "data = li.impute(your_table, m=2, iterations=2, seed=1)" in str(blocks[0])
 
 
 def test_donors_are_the_five_nearest_and_ties_share_the_chance(rng):

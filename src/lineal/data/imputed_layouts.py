@@ -51,9 +51,7 @@ def imputed(data: Data, *, by: str | None = None, id: str | None = None) -> Impu
     ]
     original = frames.pop(0) if _has_original(whole, by, numbers) else None
     matched = _matched(frames, original, id, drops_id=id == layout_id)
-    if not whole.source_code:
-        return matched
-    return replace(matched, source_code=f"li.imputed({whole.source_code}, by={by!r}, id={id!r})")
+    return replace(matched, source_code=f"li.imputed({whole.source_code or 'your_table'}, by={by!r}, id={id!r})")
 
 
 def _numbering_column(whole: Frame) -> str:

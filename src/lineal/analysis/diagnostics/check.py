@@ -160,8 +160,8 @@ def check(fit: Model) -> Checks:
             findings = _median_findings(checked)
     if imputations is not None:
         warnings.append(
-            f"Each check was made in the first {len(checked)} imputations, and the median outcome is shown. Imputed "
-            "values follow the model that made them, so they can hide a departure."
+            f"Each check was made in the first {len(checked)} imputations, and the median outcome is shown. Plots "
+            "are of the first. Imputed values follow the model that made them, so they can hide a departure."
         )
     return Checks(model, findings, tuple(warnings))
 

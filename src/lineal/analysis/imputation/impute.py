@@ -97,7 +97,7 @@ def impute(
         incomplete=frame,
         method=wording.method(iterations, seed),
         remarks=tuple(wording.remarks(frame, roles, plan)),
-        source_code=f"li.impute({unscored.source_code}{written})" if unscored.source_code else "",
+        source_code=f"li.impute({unscored.source_code or 'your_table'}{written})",
         respected=respected_by(roles.terms, roles.cluster, ratings),
         seed=seed,
         iterations=iterations,
