@@ -303,3 +303,4 @@ def test_simulated_power_is_a_percentage_in_its_table_as_in_its_sentence():
     percentage = f"{100 * result.tidy()['power'][0]:.1f}"
     assert f"{percentage}% with 32 observations" in result.apa()
     assert f" {percentage} |" in result.to_markdown()
+    assert "Rows" in result.to_text()

@@ -131,7 +131,7 @@ class SimulatedPower(Result):
         table = tabulate(
             {"n": sizes, **percentages},
             {
-                "n": capitalised(self.unit),
+                "n": either(self.unit[0].upper() + self.unit[1:], capitalised(self.unit)),
                 "estimate": "Power (%)",
                 "std_error": either("MC error", say("SE")),
             },
