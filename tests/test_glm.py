@@ -81,6 +81,8 @@ def test_firth_finds_the_higher_of_two_peaks():
     assert_as_r(peaks.tidy(), "glm", "firth peaks", **CLOSE)
     curved = li.glm("event ~ log(z) + b + x", pd.read_csv(REFERENCE / "firth_profile.csv"), **options)
     assert_as_r(curved.tidy(interval="profile")[1:2], "glm", "firth far limit", **CLOSE)
+    far = li.glm("event ~ z * b + a", pd.read_csv(REFERENCE / "firth_far_peak.csv"), **options)
+    assert_as_r(far.tidy(interval="profile").tail(1), "glm", "firth far peak", **CLOSE)
 
 
 @pytest.mark.parametrize(("family", "link"), [("binomial", "logit"), ("binomial", "probit"), ("poisson", "log")])

@@ -59,6 +59,7 @@ firth <- function(formula, name, ...) {
     control = logistf::logistf.control(maxit = 1000, xconv = 1e-10, gconv = 1e-10, lconv = 1e-10))
 }
 keep("firth peaks", list(estimate = coef(firth(event ~ z * b + a, "firth_peaks.csv", pl = FALSE))))
+keep("firth far peak", list(conf_high = firth(event ~ z * b + a, "firth_far_peak.csv")$ci.upper[7]))
 keep("firth far limit", list(conf_low = firth(event ~ log(z) + b + x, "firth_profile.csv")$ci.lower[2]))
 
 curve <- function(score) pROC::roc(d$event, score, direction = "<")

@@ -51,6 +51,10 @@ def _mixed(draw: Draw) -> Model:
     correlations <- unlist(lapply(glmmTMB::VarCorr(m)$cond, function(G) cov2cor(G)[lower.tri(G)]))
     excuse_if(any(abs(c(0, correlations)) > .9999), "at a correlation of 1, glmmTMB's parameters are infinite")
     excuse_if(max(abs(m$sdr$gradient.fixed)) > 1e-4, "glmmTMB did not converge")"""
+    if family == "negative_binomial":
+        r += """
+    excuse_if(logLik(update(m, family = poisson())) > logLik(m) + 1e-3,
+              "glmmTMB misses a higher peak at infinite theta")"""
     return Model(partial(li.glmer, formula, data, family=family, link=link, weights=weight), r, TOLERANCE)
 
 

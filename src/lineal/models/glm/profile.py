@@ -72,22 +72,29 @@ class _Profile:
     def root_of_rise(self, distance: float) -> float:
         """Move the coefficient, and return the square root of the objective's least rise."""
         side = distance > 0
-        fits = [self._fitted(self._direction, distance)]
-        if side in self._path_on_side:
-            fits.append(self._fitted(self._path_on_side[side], distance))
-        found = min(filter(None, fits), key=lambda fit: fit.objective, default=None)
+        straight = self._best.point.coef + distance * self._direction
+        starts = [straight]
+        if self._likelihood.is_penalised:  # Firth's penalised likelihood can have several peaks.
+            starts += [self._with_others(straight, factor * self._best.point.coef) for factor in (0, 3)]
+            if side in self._path_on_side:
+                starts.append(self._best.point.coef + distance * self._path_on_side[side])
+        found = min(filter(None, map(self._fitted, starts)), key=lambda fit: fit.objective, default=None)
         if found is None:
             return math.inf
         rise = max(found.objective - self._best.objective, 0)
-        # Firth's penalised likelihood can have several peaks, so the profile's own path is followed as well.
-        if self._likelihood.is_penalised and rise < self._rise:
+        if rise < self._rise:
             self._path_on_side[side] = (found.point.coef - self._best.point.coef) / distance
         return math.sqrt(rise)
 
-    def _fitted(self, direction: Array, distance: float) -> Optimum | None:
-        likelihood = self._likelihood
-        start = self._best.point.moved(likelihood.point(direction), distance)
-        return maximise(likelihood, self._others, start, tolerance=1e-10)
+    def _with_others(self, coef: Array, source: Array) -> Array:
+        changed = coef.copy()
+        changed[self._others] = source[self._others]
+        return changed
+
+    def _fitted(self, coef: Array) -> Optimum | None:
+        best = self._best.point
+        start = best.moved(self._likelihood.point(coef - best.coef))
+        return maximise(self._likelihood, self._others, start, tolerance=1e-10)
 
 
 class _SeparatedProfile(ProfilePath):
