@@ -10,8 +10,10 @@ from lineal.models.glm.fitting import Maximum, design_summary
 from lineal.numerics.arrays import Array
 from lineal.numerics.curves.profile_path import ProfilePath, distance_to_limit
 from lineal.numerics.distributions.tails import t_critical
-from lineal.numerics.glm.irls import Optimum, maximise
+from lineal.numerics.glm.irls import MOST_STEPS, Optimum, maximise
 from lineal.numerics.linalg.least_squares import solve
+
+_MOST_TRIAL_STEPS = 25
 
 
 def profile_limits(maximum: Maximum, rise: float) -> Array:
@@ -29,7 +31,7 @@ def profile_limits(maximum: Maximum, rise: float) -> Array:
         direction[free] = solution.inverse @ solution.inverse[j] / error**2
         profile = _Profile(maximum, np.delete(free, j), direction, rise)
         guess = math.sqrt(rise) * error
-        changes = [sign * distance_to_limit(profile.root_of_rise, sign, rise, guess) for sign in (-1, 1)]
+        changes = [profile.change_at_limit(sign, guess) for sign in (-1, 1)]
         limits[j] = best.point.coef[column] + np.array(changes)
     return limits
 
@@ -67,34 +69,45 @@ class _Profile:
         self._others = others
         self._direction = direction
         self._rise = rise
-        self._path_on_side: dict[bool, Array] = {}
+        self._path = direction
 
-    def root_of_rise(self, distance: float) -> float:
+    def change_at_limit(self, sign: int, guess: float) -> float:
+        """Return the change in the coefficient at its lower or upper limit."""
+        self._path = self._direction
+        distance = distance_to_limit(self._root_of_rise, sign, self._rise, guess)
+        if self._likelihood.is_penalised and math.isfinite(distance) and self._moves_to_higher_peak(sign * distance):
+            distance = distance_to_limit(self._root_of_rise, sign, self._rise, distance)
+        return sign * distance
+
+    def _root_of_rise(self, change: float) -> float:
         """Move the coefficient, and return the square root of the objective's least rise."""
-        side = distance > 0
-        straight = self._best.point.coef + distance * self._direction
-        starts = [straight]
-        if self._likelihood.is_penalised:  # Firth's penalised likelihood can have several peaks.
-            starts += [self._with_others(straight, factor * self._best.point.coef) for factor in (0, 3)]
-            if side in self._path_on_side:
-                starts.append(self._best.point.coef + distance * self._path_on_side[side])
-        found = min(filter(None, map(self._fitted, starts)), key=lambda fit: fit.objective, default=None)
+        found = self._fitted(change * self._path)
         if found is None:
             return math.inf
         rise = max(found.objective - self._best.objective, 0)
-        if rise < self._rise:
-            self._path_on_side[side] = (found.point.coef - self._best.point.coef) / distance
+        if self._likelihood.is_penalised and rise < self._rise:  # A straight line could lead to another peak.
+            self._follow(found, change)
         return math.sqrt(rise)
 
-    def _with_others(self, coef: Array, source: Array) -> Array:
-        changed = coef.copy()
-        changed[self._others] = source[self._others]
-        return changed
+    def _moves_to_higher_peak(self, change: float) -> bool:
+        """Firth's penalised likelihood can have several peaks, so at a limit the others are started afresh."""
+        best = self._best.point.coef
+        starts = [change * self._direction for _ in range(3)]
+        starts[1][self._others] = -best[self._others]
+        starts[2][self._others] = 2 * best[self._others]
+        fits = filter(None, (self._fitted(start, _MOST_TRIAL_STEPS) for start in starts))
+        found = min(fits, key=lambda fit: fit.objective, default=None)
+        if found is None or found.objective - self._best.objective > self._rise * (1 - 1e-5):
+            return False
+        self._follow(found, change)
+        return True
 
-    def _fitted(self, coef: Array) -> Optimum | None:
-        best = self._best.point
-        start = best.moved(self._likelihood.point(coef - best.coef))
-        return maximise(self._likelihood, self._others, start, tolerance=1e-10)
+    def _follow(self, found: Optimum, change: float) -> None:
+        self._path = (found.point.coef - self._best.point.coef) / change
+
+    def _fitted(self, changes: Array, most_steps: int = MOST_STEPS) -> Optimum | None:
+        start = self._best.point.moved(self._likelihood.point(changes))
+        return maximise(self._likelihood, self._others, start, most_steps=most_steps, tolerance=1e-10)
 
 
 class _SeparatedProfile(ProfilePath):
