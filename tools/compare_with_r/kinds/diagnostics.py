@@ -49,10 +49,16 @@ def durbin_watson(draw: Draw) -> Analysis:
     side = draw.pick("two-sided", "greater", "less")
     r = f"""excuse_if(anyNA(coef(m)) || !is.null(m$offset), "dwtest ignores offsets and cannot take aliased columns")
     current$condition <- current$condition^2
-    test_row(lmtest::dwtest(m, alternative = '{side.replace("-", ".")}', iterations = 1000))"""
+    t <- lmtest::dwtest(m, alternative = '{side.replace("-", ".")}', iterations = 1000)
+    if (nobs(m) < 100) {{  # lmtest's exact p-value is out by up to 5e-6, so Imhof's integral stands in for it.
+      l <- svd(diff(qr.Q(m$qr, complete = TRUE)[, -seq_len(m$rank)]))$d^2 - t$statistic
+      f <- Vectorize(function(u) sin(sum(atan(l * u)) / 2) / u / exp(sum(log1p((l * u)^2)) / 4))
+      below <- .5 - integrate(f, 0, Inf, rel.tol = 1e-10, subdivisions = 2000)$value / pi
+      t$p.value <- c('two-sided' = 2 * min(below, 1 - below), greater = below, less = 1 - below)[['{side}']]
+    }}
+    test_row(t)"""
     model = fits.linear(draw, robust=False, weights=[None])
-    # Against Imhof's integral, lmtest's exact p-value is out by up to 1e-6.
-    return model.then(lambda fit: li.durbin_watson(fit, alternative=side), r, p_value=2e-6)
+    return model.then(lambda fit: li.durbin_watson(fit, alternative=side), r, p_value=1e-8)
 
 
 @kind
