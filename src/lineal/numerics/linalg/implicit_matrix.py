@@ -13,7 +13,7 @@ from lineal.numerics.runtime.parallel import in_parallel, spans
 Outcome = TypeVar("Outcome")
 Rows = slice | Array
 
-BLOCK_CELLS = 400_000  # This is about 3 MB: a block stays in cache, and threads seldom wait for the interpreter.
+BLOCK_CELLS = 1_000_000  # This is 8 MB. With smaller blocks, threads wait for the interpreter more than cache saves.
 _FEWEST_SPAN_ROWS = 1024
 _MOST_SPAN_ROWS = 65_536
 _FEWEST_SPAN_ROWS_PER_COLUMN = 4
