@@ -20,6 +20,7 @@ from lineal.numerics.linalg.least_squares import solve
 
 # The deviance may fall by this many times what a second step promises. Tiny samples near separation reach about 40.
 _FURTHER_FALL = 500
+_FURTHER_FALL_OF_SMALLER = 50  # A model within one that has a maximum is not separated.
 _TIE = 1e-8  # Deviances that differ by this share may be in either order.
 
 
@@ -68,7 +69,7 @@ class GeneralisedScorer(Scorer):
         if not moves or not current.converged:  # Under separation, the likelihood is too flat to start from.
             return super().neighbours(terms, moves)
         steps = [_first_step(current, self._independent_columns(toggled(terms, move))) for move in moves]
-        floors = self._deviance_floors(steps)
+        floors = self._deviance_floors(steps, len(columns))
 
         scores = [Score(math.inf, len(step.columns)) for step in steps]
         least_of_rank: dict[int, float] = {}
@@ -81,14 +82,15 @@ class GeneralisedScorer(Scorer):
                 least_of_rank[rank] = min(least, fitted.deviance)
         return scores
 
-    def _deviance_floors(self, steps: list[_FirstStep]) -> Array:
+    def _deviance_floors(self, steps: list[_FirstStep], current_rank: int) -> Array:
         """Return a deviance below which each model will not go. It is lower, the less quadratic the likelihood."""
         if self._estimates_theta:  # Each model has its own θ, and so its own scale of deviance.
             return np.full(len(steps), -np.inf)
         deviances, scores = self._likelihood.deviances_and_scores(np.array([step.coef for step in steps]))
         promised = np.array([np.sum((score[s.columns] @ s.root) ** 2) for score, s in zip(scores, steps, strict=True)])
         surprise = np.abs(deviances - [step.deviance for step in steps])
-        floors = deviances - _FURTHER_FALL * promised - surprise
+        is_smaller = [len(step.columns) < current_rank for step in steps]
+        floors = deviances - np.where(is_smaller, _FURTHER_FALL_OF_SMALLER, _FURTHER_FALL) * promised - surprise
         return np.where(np.isfinite(floors), floors, -np.inf)
 
     def _independent_columns(self, terms: Sequence[int]) -> Array:
