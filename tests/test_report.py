@@ -88,12 +88,13 @@ def test_a_failed_write_leaves_the_file_as_it_was(cars, tmp_path, monkeypatch):
     assert ([path.name for path in tmp_path.iterdir()], target.read_text()) == (["a.html"], "before")
 
 
-def test_a_heading_is_never_the_second_paragraph_after_a_word_table(tmp_path):
+def test_a_heading_is_not_among_the_first_three_paragraphs_after_a_word_table(tmp_path):
     """LibreOffice may leave such a heading alone at the foot of a page."""
     cars = li.dataset("mtcars").head(2)[["mpg", "wt"]]
     li.report((cars, "Cars", "A note."), "# Next", to=tmp_path / "a.docx")
-    assert [paragraph.text for paragraph in docx.Document(tmp_path / "a.docx").paragraphs][-3:] == [
+    assert [paragraph.text for paragraph in docx.Document(tmp_path / "a.docx").paragraphs][-4:] == [
         "Note. A note.",
+        "",
         "",
         "Next",
     ]

@@ -3,6 +3,7 @@
 import io
 from collections.abc import Iterable
 from dataclasses import dataclass
+from itertools import islice
 
 import docx
 from docx.document import Document
@@ -18,6 +19,7 @@ from lineal.display.grid import Grid, Typeset
 
 _TYPEFACE = "Times New Roman"
 _TABLE_FONT_SIZE = 10
+_LOOSE_PARAGRAPHS = 3
 _ONE_POINT_HIGH = '<w:spacing w:line="20" w:lineRule="exact"/>'
 
 
@@ -152,11 +154,13 @@ class _Writer:
         self._is_landscape = landscape
 
     def _part_from_table(self) -> None:
-        """Add a sliver, since LibreOffice will leave the second paragraph after a table alone at a page's foot."""
-        last = self.document.element.body.sectPr.getprevious()
-        before_last = None if last is None else last.getprevious()
-        if before_last is not None and before_last.tag == qn("w:tbl"):
-            self._add_paragraph("", "Normal", _ONE_POINT_HIGH)
+        """Add slivers, since LibreOffice keeps none of the first paragraphs after a table with the one that follows."""
+        earlier = self.document.element.body.sectPr.itersiblings(preceding=True)
+        for distance, element in enumerate(islice(earlier, _LOOSE_PARAGRAPHS)):
+            if element.tag == qn("w:tbl"):
+                for _ in range(_LOOSE_PARAGRAPHS - distance):
+                    self._add_paragraph("", "Normal", _ONE_POINT_HIGH)
+                return
 
     def _add_caption(self, block: Grid | Picture, kind: str) -> None:
         self._part_from_table()
