@@ -5,6 +5,7 @@ in steps, such as cut() or a comparison, has no slope between its steps. At a co
 the slope is the mean of those on its two sides.
 """
 
+import math
 from collections.abc import Callable, Mapping
 from dataclasses import replace
 from functools import reduce
@@ -234,7 +235,7 @@ def _outer_slopes(function: str, call: Arguments) -> list[Array]:
         _, spread = call.remembered
         return [_ONE / spread]
     if function == "log":
-        return [1 / (call.numbers() * np.log(call.scalar("base", default=np.e)))]
+        return [1 / (call.numbers() * np.log(call.scalar("base", default=math.e)))]
     return [_SLOPES[function](call.numbers())]
 
 
