@@ -39,6 +39,12 @@ def test_the_paragraph_has_the_fits_numbers_and_hides_no_failed_check():
     assert not re.search(r"\bcaus", text)
 
 
+def test_the_paragraph_gives_no_direction_to_a_difference_that_is_not_significant(cars):
+    text = " ".join(li.report(li.lm("mpg ~ wt * hp + factor(am)", cars)).to_markdown().split())
+    assert "did not differ significantly between am = 1 (18.99) and am = 0 (18.86, the reference)" in text
+    assert "at hp = 146.69 (the mean)" in text
+
+
 @pytest.mark.parametrize(
     ("make", "parts"),
     [

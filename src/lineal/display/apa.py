@@ -157,6 +157,11 @@ def mean_and_sd(mean: float, sd: float) -> Text:
     return say("M = {}, SD = {}", fixed(mean, decimals), fixed(sd, decimals))
 
 
+def beside_the_mean(written: str, place: int) -> Text:
+    """Write one of the three values of `AROUND_THE_MEAN` with what it is, as in "2.10 (−1 SD)"."""
+    return say("{} ({})", written, "the mean" if place == 1 else AROUND_THE_MEAN[place])
+
+
 def level_name(name: str) -> str:
     """Return a level's name as it is, but for the minus of one that is a negative number."""
     if name.startswith("-") and name[1:].replace(".", "", 1).isdigit():

@@ -239,13 +239,16 @@ class Findings:
         if self._reference(index) == _level_names(means)[0]:
             first_mean += ", the reference"
         direction = "higher" if means.columns["estimate"][1] > means.columns["estimate"][0] else "lower"
-        verdict = apa.significantly(row["p_value"], _LEVEL, "significantly", "not significantly")
-        figures = pairs.figures(row)
-        sentence = say(
-            "{} {} was {} {} for {} ({}) than for {} ({}), {}.",
-            "Adjusted for the other predictors, the" if len(self._grid.variables) > 1 else "The",
-            *(self._response.mean, verdict, direction, second, second_mean, first, first_mean, figures),
+        comparison = apa.significantly(
+            row["p_value"],
+            _LEVEL,
+            f"was significantly {direction} for {{}} ({{}}) than for {{}} ({{}})",
+            "did not differ significantly between {} ({}) and {} ({})",
         )
+        claim = say(comparison, second, second_mean, first, first_mean)
+        opening = "Adjusted for the other predictors, the" if len(self._grid.variables) > 1 else "The"
+        figures = pairs.figures(row)
+        sentence = say("{} {} {}, {}.", opening, self._response.mean, claim, figures)
         return Statement(sentence, figures, [self._terms[index].label])
 
     def _means_sentence(self, index: int, means: MarginalMeans, key: str) -> Text:

@@ -17,7 +17,7 @@ from lineal.formula.operators import as_levels_of, numbers
 from lineal.models.core.problem import LoadedProblem, Problem
 from lineal.numerics.arrays import Array
 from lineal.numerics.survey.weighted import mean_and_variance
-from lineal.prose import either, say
+from lineal.prose import either
 
 _ROUNDING = 1e-10  # The mean of a centred variable is within this many SDs of zero.
 _QUICK_LOOK = 200  # So many rows are enough to show that most numeric columns are not discrete.
@@ -182,12 +182,13 @@ class Variable:
         are_whole = (settings == np.round(settings)).all()
         spread = min([self.sd, *np.diff(np.unique(settings))])
         values = [apa.fixed(value, 0 if are_whole else apa.decimals_alone(spread)) for value in settings.tolist()]
-        names = dict(zip(self.usual_values.tolist(), apa.AROUND_THE_MEAN, strict=True))
-        if set(settings.tolist()) == set(names):
-            values = [
-                names[setting] if briefly else say("{} ({})", names[setting], value)
-                for setting, value in zip(settings.tolist(), values, strict=True)
-            ]
+        usual = self.usual_values.tolist()
+        if set(settings.tolist()) == set(usual):
+            places = [usual.index(setting) for setting in settings.tolist()]
+            if briefly:
+                values = [apa.AROUND_THE_MEAN[place] for place in places]
+            else:
+                values = list(map(apa.beside_the_mean, values, places))
         return list(map(either, written, values))
 
     @property

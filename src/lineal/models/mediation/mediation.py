@@ -244,7 +244,7 @@ class Mediation(Result):
         value = apa.fixed(effect.setting, apa.decimals_alone(float(np.std(self._numeric_settings))))
         if not self._has_usual_settings or len(self._numeric_settings) != len(apa.AROUND_THE_MEAN):
             return value
-        return either(value, say("{} ({})", apa.AROUND_THE_MEAN[self._numeric_settings.index(effect.setting)], value))
+        return either(value, apa.beside_the_mean(value, self._numeric_settings.index(effect.setting)))
 
     @cached_property
     def _numeric_settings(self) -> list[float]:

@@ -166,10 +166,8 @@ class MixedModel(LikelihoodModel):
     @property
     def notes(self) -> list[str]:
         labels = self.problem.frame.labels
-        counts = [
-            say("{} groups of {}", count, named_expression(name, labels)) for name, count in self.n_groups.items()
-        ]
-        groups = say("There are {}.", series(counts))
+        counts = [say("{} ({} groups)", named_expression(name, labels), count) for name, count in self.n_groups.items()]
+        groups = say("Observations are grouped by {}.", series(counts))
         return [*super().notes, groups, *singular_note(self._effects, self.problem)]
 
     @cached_property
