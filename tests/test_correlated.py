@@ -70,6 +70,39 @@ def test_degrees_of_freedom_are_mmrms(trial, structure):
     as_r({"statistic": joint.statistic, "df_residual": joint.df_residual}, f"joint {structure}")
 
 
+@pytest.mark.parametrize("structure", MMRM)
+def test_kenward_and_rogers_correction_is_mmrms(trial, structure):
+    correlation, variance = MMRM[structure]
+    fit = li.gls("y ~ arm * visit", trial, correlation=correlation, variance=variance, df="kenward-roger")
+    fit = fit.update("y ~ base + arm * visit")
+    as_r(fit.tidy(), f"kenward-roger {structure}")
+    joint = li.hypothesis(fit, [f"armplacebo:visitv{k} = 0" for k in range(2, 6)]).test
+    as_r({"statistic": joint.statistic, "df_residual": joint.df_residual}, f"kenward-roger joint {structure}")
+    assert "Kenward and Roger's" in fit.notes[-1]
+    assert "df='kenward-roger'" in fit.call
+
+
+def test_kenward_and_rogers_test_of_complete_data_is_hotellings():
+    data = simulated(np.random.default_rng(3), 12, 4, 0.5)
+    options = {"correlation": li.cor_unstructured("~ time | id"), "variance": li.var_ident("time")}
+    found = li.anova(li.gls("y ~ arm * factor(time)", data, df="kenward-roger", **options)).tidy().iloc[-1]
+    changes = np.diff(data["y"].to_numpy().reshape(12, 4))
+    wide = pd.DataFrame(changes, columns=list("abc")).assign(arm=np.arange(12) % 2)
+    exact = li.manova(li.lm("cbind(a, b, c) ~ arm", wide)).tidy().iloc[0]
+    assert found["df_residual"] == pytest.approx(8, rel=1e-5)
+    assert "use df='kenward-roger'" in li.gls("y ~ arm * factor(time)", data, **options).notes[-1]
+    assert found["p_value"] == pytest.approx(exact["p_value"], rel=1e-5)
+
+
+@pytest.mark.parametrize(
+    ("options", "message"),
+    [({"variance": BY_VISIT}, "Add correlation="), ({"correlation": AR1, "method": "ML"}, "for REML")],
+)
+def test_kenward_and_rogers_correction_needs_correlations_and_reml(trial, options, message):
+    with pytest.raises(li.LinealError, match=message):
+        li.gls(FORMULA, trial, df="kenward-roger", **options)
+
+
 def test_residuals_intervals_and_comparisons_are_nlmes(trial):
     ar1 = li.gls(FORMULA, trial, correlation=AR1)
     free = li.gls(FORMULA, trial, correlation=UNSTRUCTURED, variance=BY_VISIT)

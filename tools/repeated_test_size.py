@@ -53,18 +53,19 @@ def glmer(rng: np.random.Generator, n: int) -> Tests:
     yield "likelihood ratio", li.anova(small, large).tidy()["p_value"].iloc[-1]
 
 
+def _gls(data: pd.DataFrame, **covariance: object) -> Tests:
+    for df in ("satterthwaite", "kenward-roger"):
+        yield df, _p(li.anova(li.gls("y ~ arm * visit", data, df=df, **covariance)).tidy(), "arm:visit")
+
+
 def gls_ar1(rng: np.random.Generator, n: int) -> Tests:
     data = _trial(rng, n, AUTOREGRESSIVE, missing=0.15)
-    fit = li.gls("y ~ arm * visit", data, correlation=li.cor_ar1("~ time | id"))
-    yield "satterthwaite", _p(li.anova(fit).tidy(), "arm:visit")
+    yield from _gls(data, correlation=li.cor_ar1("~ time | id"))
 
 
 def gls_unstructured(rng: np.random.Generator, n: int) -> Tests:
     data = _trial(rng, n, FANNING, missing=0.15)
-    fit = li.gls(
-        "y ~ arm * visit", data, correlation=li.cor_unstructured("~ visit | id"), variance=li.var_ident("visit")
-    )
-    yield "satterthwaite", _p(li.anova(fit).tidy(), "arm:visit")
+    yield from _gls(data, correlation=li.cor_unstructured("~ visit | id"), variance=li.var_ident("visit"))
 
 
 def repeated_anova(rng: np.random.Generator, n: int) -> Tests:

@@ -23,16 +23,18 @@ def autoregressive(d):
     return li.gls(FORMULA, d, correlation=li.cor_ar1("~ time | id")).tidy()["statistic"]
 
 
-def repeated_measures(d):
+def repeated_measures(d, df="satterthwaite"):
     visits = {"correlation": li.cor_unstructured("~ time | id"), "variance": li.var_ident("time")}
-    return li.gls(f"{FORMULA} + factor(time)", d, **visits).tidy()["df"]
+    return li.gls(f"{FORMULA} + factor(time)", d, df=df, **visits).tidy()["df"]
 
 
 NLME = {"R nlme": R(f"coef(summary(gls({FORMULA}, d, corAR1(form = ~ time | id))))[, 3]", "library(nlme)")}
-MMRM = R(
-    f"coef(summary(mmrm({FORMULA} + time + us(time | id), d)))[, 'df']",
-    "library(mmrm); d$time <- factor(d$time); d$id <- factor(d$id)",
-)
+
+
+def mmrm(options=""):
+    code = f"coef(summary(mmrm({FORMULA} + time + us(time | id), d{options})))[, 'df']"
+    return {"R mmrm": R(code, "library(mmrm); d$time <- factor(d$time); d$id <- factor(d$id)")}
+
 
 JOBS = [
     Job("gls with AR(1), 1e5 rows of 10,000 subjects", 10, lambda: series(10_000, 10), autoregressive, NLME, rtol=1e-4),
@@ -42,7 +44,15 @@ JOBS = [
         None,
         lambda: series(1000, 8, 0.1),
         repeated_measures,
-        {"R mmrm": MMRM},
+        mmrm(),
         rtol=1e-2,  # mmrm stops early.
+    ),
+    Job(
+        "gls, unstructured, Kenward-Roger, 200 subjects × 6 visits with gaps",
+        None,
+        lambda: series(200, 6, 0.1),
+        lambda d: repeated_measures(d, "kenward-roger"),
+        mmrm(", method = 'Kenward-Roger', vcov = 'Kenward-Roger-Linear'"),
+        rtol=1e-2,
     ),
 ]

@@ -60,4 +60,8 @@ for (structure in c("us", "ar1", "ar1h")) {
   keep(paste("means", structure), with(summary(means), list(estimate = emmean, std_error = SE, df = df)))
   keep(paste("pairs", structure), with(summary(pairs(means, reverse = TRUE)), list(estimate = estimate, std_error = SE, df = df)))
   keep(paste("joint", structure), with(df_md(m, diag(11)[8:11, ]), list(statistic = f_stat, df_residual = denom_df)))
+  m <- update(m, method = "Kenward-Roger", vcov = "Kenward-Roger-Linear")
+  s <- coef(summary(m))
+  keep(paste("kenward-roger", structure), list(estimate = s[, 1], std_error = s[, 2], df = s[, 3], p_value = s[, 5]))
+  keep(paste("kenward-roger joint", structure), with(df_md(m, diag(11)[8:11, ]), list(statistic = f_stat, df_residual = denom_df)))
 }

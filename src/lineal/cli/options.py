@@ -66,7 +66,7 @@ Method = Annotated[
     str | None,
     typer.Option(help="firth, under separation; huber or bisquare, to resist outliers; ML, for a mixed model or gls."),
 ]
-Df = Annotated[str | None, typer.Option(help="Of a linear mixed model: satterthwaite (the default) or kenward-roger.")]
+Df = Annotated[str | None, typer.Option(help="Of an lmer or a gls: satterthwaite (the default) or kenward-roger.")]
 Quadrature = Annotated[int | None, typer.Option(help="Of a generalised mixed model: the number of nodes.")]
 Theta = Annotated[float | None, typer.Option(help="The negative binomial's theta, if it is not to be estimated.")]
 Zero = Annotated[str | None, typer.Option(help="Inflate a count model's zeros, by a formula such as '~ 1' or '~ x'.")]
@@ -96,12 +96,12 @@ def fitted(formula: str, data: Any, **all_options: Any) -> Any:
         if "family" not in options:
             raise li.LinealError("A mixed model with --link needs --family too. Add it.")
         return called(li.glmer, "a generalised mixed model", formula, data, **options)
-    if mixed_only := options.keys() & {"df", "quadrature"}:
-        raise li.LinealError(
-            f"--{min(mixed_only)} is for a formula with a random term, such as (1 | id). Leave it out."
-        )
     if asks_for_gls(options):
         return called(li.gls, "a gls", formula, data, **gls_options(options))
+    if "df" in options:
+        raise li.LinealError("--df is for a random term, such as (1 | id), or for --correlation. Leave it out.")
+    if "quadrature" in options:
+        raise li.LinealError("--quadrature is for a formula with a random term, such as (1 | id). Leave it out.")
     if options.get("method") in ("huber", "bisquare"):
         return called(li.rlm, "a robust regression", formula, data, psi=options.pop("method"), **options)
     if options.keys().isdisjoint(["family", "link", "variance", "method", "theta", "zero", "reference"]):

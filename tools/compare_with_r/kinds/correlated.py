@@ -70,21 +70,23 @@ def gls_correlated(draw: Draw) -> Analysis:
 
 
 @kind
-def gls_satterthwaite(draw: Draw) -> Analysis:
+def gls_degrees_of_freedom(draw: Draw) -> Analysis:
     structure = draw.pick("us", "us", "ar1", "ar1h")
     draw.data = _trial(draw, draw.pick(2, 3, 5), draw.pick(-0.5, 0, 0.5, 0.9))
     formula = draw.pick(*_FORMULAS)
     correlation = (li.cor_unstructured if structure == "us" else li.cor_ar1)("~ time | id")
     variance = None if structure == "ar1" else li.var_ident("visit")
+    df = draw.pick("satterthwaite", "kenward-roger")
+    correction = "method = 'Kenward-Roger', vcov = 'Kenward-Roger-Linear', " if df == "kenward-roger" else ""
 
     def ours() -> dict:
-        fit = li.gls(formula, draw.data, correlation=correlation, variance=variance)
+        fit = li.gls(formula, draw.data, correlation=correlation, variance=variance, df=df)
         joint = fit.estimates.joint(np.eye(len(fit.coef)))
         return {**fit.tidy(), "log_lik": [fit.log_lik], "joint": [joint.statistic], "joint_df": [joint.df_residual]}
 
     r = f"""library(mmrm)
     d <- transform(d, id = factor(id), visit = factor(visit), arm = factor(arm))
-    m <- mmrm({formula} + {structure}(visit | id), d, optimizer = 'BFGS',
+    m <- mmrm({formula} + {structure}(visit | id), d, {correction}optimizer = 'BFGS',
               optimizer_control = list(reltol = 1e-15, maxit = 2000))
     s <- coef(summary(m)); joint <- df_md(m, diag(nrow(s)))
     list(estimate = s[, 1], std_error = s[, 2], df = s[, 3], log_lik = logLik(m), joint = joint$f_stat,

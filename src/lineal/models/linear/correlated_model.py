@@ -24,7 +24,13 @@ from lineal.models.core.linear_predictor import LinearPredictor, response_predic
 from lineal.models.core.model import Model
 from lineal.models.core.problem import LoadedProblem, Problem
 from lineal.models.core.protocol import information_criteria
-from lineal.models.core.satterthwaite import SatterthwaiteEstimates
+from lineal.models.core.small_sample import (
+    DF_NAMES,
+    ContrastDf,
+    DfMethod,
+    KenwardRogerEstimates,
+    SatterthwaiteEstimates,
+)
 from lineal.models.core.units import Units
 from lineal.models.core.wording import summary_blocks, written_call
 from lineal.models.linear.correlated_residuals import CorrelatedResiduals
@@ -38,11 +44,12 @@ from lineal.models.linear.variance_comparison import VarianceStructure
 from lineal.models.linear.variance_functions import VarianceFunction
 from lineal.models.linear.variance_model import compare_gls, likelihood_line
 from lineal.numerics.arrays import Array
-from lineal.numerics.distributions.satterthwaite import contrast_df
-from lineal.prose import say
+from lineal.prose import console_only, say
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
+
+_ENOUGH_SUBJECTS_PER_TIME = 10  # With 6, Satterthwaite's tests under unstructured correlations reject 8% of true nulls.
 
 
 class _OneSeries(Units):
@@ -66,14 +73,23 @@ class CorrelatedModel(LikelihoodModel):
 
     @classmethod
     def _fitted_to(
-        cls, problem: Problem, correlation: CorrelationStructure, function: VarianceFunction | None, method: Method
+        cls,
+        problem: Problem,
+        correlation: CorrelationStructure,
+        function: VarianceFunction | None,
+        method: Method,
+        df_method: DfMethod,
     ) -> Self:
         loaded = problem.loaded("gls")
-        return cls(problem, fit_with_correlation(loaded, Series.of(loaded, correlation), function, method))
+        series = Series.of(loaded, correlation)
+        return cls(problem, fit_with_correlation(loaded, series, function, method, df_method))
 
     def refit(self, problem: Problem) -> Self:
         """Fit the same kind of model, with the same options, to another problem."""
-        return self._fitted_to(problem, self._correlation, self._fit.variance.function, self._fit.variance.method)
+        return self._refit_with(problem, self._fit.variance.function)
+
+    def _refit_with(self, problem: Problem, function: VarianceFunction | None) -> Self:
+        return self._fitted_to(problem, self._correlation, function, self._fit.variance.method, self._fit.df_method)
 
     @property
     def _correlation(self) -> CorrelationStructure:
@@ -89,6 +105,8 @@ class CorrelatedModel(LikelihoodModel):
         """The code that gives this fit."""
         others = {role: value for role, value in self.problem.options.items() if role not in self._correlation.options}
         arguments = {"correlation": self._correlation.call, **self._fit.variance.arguments}
+        if self._fit.df_method != "satterthwaite":
+            arguments["df"] = repr(self._fit.df_method)
         return written_call("li.gls", replace(self.problem, options=others), arguments)
 
     @property
@@ -100,11 +118,12 @@ class CorrelatedModel(LikelihoodModel):
 
     @cached_property
     def estimates(self) -> Estimates:
-        """The coefficients, their covariance, and Satterthwaite's degrees of freedom for any contrast."""
+        """The coefficients, their covariance, and the degrees of freedom of any contrast."""
         fit = self._fit
-        root = fit.information.inverse * np.sqrt(fit.working.dispersion)
-        degrees = partial(_degrees_of_freedom, fit.uncertainty.errors, fit.information.inverse)
-        return SatterthwaiteEstimates(self.problem.design.names, fit.coef, root, degrees, fit.information)
+        root = fit.information.inverse @ fit.inflation * np.sqrt(fit.working.dispersion)
+        degrees = ContrastDf(fit.uncertainty.errors, fit.information.inverse)
+        kind = KenwardRogerEstimates if fit.df_method == "kenward-roger" else SatterthwaiteEstimates
+        return kind(self.problem.design.names, fit.coef, root, degrees, fit.information)
 
     @cached_property
     def predictors(self) -> tuple[LinearPredictor, ...]:
@@ -163,8 +182,20 @@ class CorrelatedModel(LikelihoodModel):
         notes = [*super().notes, *problem.scoring_note(), errors + ".", *series.spacing_note(problem)]
         if series.structure.is_at_bound(self._fit.parameters):
             notes.append("The correlation is estimated as zero. With uneven times it cannot be negative.")
-        method = say("Fitted by {}, with Satterthwaite's degrees of freedom.", self._fit.variance.method)
+        method = say("Fitted by {}.", self._method_words)
+        if self._needs_correction:
+            method += console_only(" With so few subjects these tests reject too often; use df='kenward-roger'.")
         return [*notes, *self._fit.variance.note(problem), method]
+
+    @property
+    def _needs_correction(self) -> bool:
+        if self._correlation.kind != "unstructured" or self._fit.df_method == "kenward-roger":
+            return False
+        return self.n_subjects < _ENOUGH_SUBJECTS_PER_TIME * len(self._fit.series.time_names)
+
+    @property
+    def _method_words(self) -> str:
+        return f"{self._fit.variance.method}, with {DF_NAMES[self._fit.df_method]} degrees of freedom"
 
     @property
     def _weights(self) -> Array:
@@ -234,7 +265,8 @@ class CorrelatedModel(LikelihoodModel):
             sentence = say("{} {}", self._structure_sentence, finding.sentence)
             return CorrelatedErrors(self._correlation.time, is_unstructured, sentence, self._tables(), self._residuals)
         if kind is RefitByML and variance.method == "REML":
-            return RefitByML(partial(self._fitted_to, self.problem, self._correlation, variance.function, "ML"))
+            arguments = self.problem, self._correlation, variance.function
+            return RefitByML(partial(self._fitted_to, *arguments, "ML", "satterthwaite"))
         if kind is UsualTestType:
             return UsualTestType(3)
         if kind is RescaledRefit and variance.function is not None and variance.function.of is None:
@@ -244,11 +276,7 @@ class CorrelatedModel(LikelihoodModel):
     @property
     def _structure_sentence(self) -> str:
         words = self._correlation.in_words(self.problem.frame.labels)
-        return say(
-            "The model had {}, and was fitted by {}, with Satterthwaite's degrees of freedom.",
-            words,
-            self._fit.variance.method,
-        )
+        return say("The model had {}, and was fitted by {}.", words, self._method_words)
 
     def _tables(self) -> list[Block]:
         return [correlation_table(self._fit, self.problem.frame.labels), *self._fit.variance.tables(self.problem)]
@@ -262,14 +290,9 @@ class CorrelatedModel(LikelihoodModel):
         means = np.ones(loaded.frame.n_rows)
         means[loaded.model.positions] = self.fitted
         model = replace(loaded.model, extras={**loaded.model.extras, "variance": Numeric(means)})
-        function = VarianceFunction(kind, "fitted")
-        return self._fitted_to(loaded.with_model(model), self._correlation, function, self._fit.variance.method)
+        return self._refit_with(loaded.with_model(model), VarianceFunction(kind, "fitted"))
 
     def blocks(self) -> list[Block]:
         """Return the summary as headings, paragraphs and tables."""
         lines = [f"Residual standard error: {numbers.number(self.sigma, 6)}", likelihood_line(self.statistics)]
         return summary_blocks(self, f"Generalised least squares by {self._fit.variance.method}", lines, *self._tables())
-
-
-def _degrees_of_freedom(errors: Array, inverse: Array, contrasts: Array) -> Array:
-    return contrast_df(errors, contrasts @ inverse)

@@ -11,6 +11,7 @@ from lineal.errors import LinealError
 from lineal.models.core.information import Information
 from lineal.models.core.linear_predictor import Centred
 from lineal.models.core.problem import LoadedProblem
+from lineal.models.core.small_sample import DfMethod
 from lineal.models.linear.fitted_variance import FittedVariance, Method
 from lineal.models.linear.series import Series
 from lineal.models.linear.solving import LinearWorkingModel
@@ -18,7 +19,13 @@ from lineal.models.linear.variance_fitting import fit_with_variance, variance_co
 from lineal.models.linear.variance_functions import VarianceFunction
 from lineal.numerics.arrays import Array
 from lineal.numerics.correlated.likelihood import Likelihood, LogSD, Point
-from lineal.numerics.correlated.optimum import NoOptimumError, Uncertainty, minimise, uncertainty_at
+from lineal.numerics.correlated.optimum import (
+    NoOptimumError,
+    Uncertainty,
+    adjusted_covariance,
+    minimise,
+    uncertainty_at,
+)
 from lineal.numerics.runtime.parallel import one_blas_thread
 
 _MOST_ROUNDS = 100
@@ -34,6 +41,8 @@ class CorrelatedFit:
         variance: The variance function.
         parameters: The correlation structure's parameters.
         uncertainty: That of all the covariance's parameters, of which the correlation structure's come first.
+        df_method: How tests allow for that uncertainty.
+        inflation: The matrix by which that method multiplies the root of the coefficients' covariance.
         coef: The coefficients, zero where aliased.
         centred: The same for the shifted columns.
         information: X'V⁻¹X, where V is the covariance without its factor σ².
@@ -48,6 +57,8 @@ class CorrelatedFit:
     variance: FittedVariance
     parameters: Array
     uncertainty: Uncertainty
+    df_method: DfMethod
+    inflation: Array
     coef: Array
     centred: Centred
     information: Information
@@ -58,7 +69,7 @@ class CorrelatedFit:
 
 
 def fit_with_correlation(
-    problem: LoadedProblem, series: Series, function: VarianceFunction | None, method: Method
+    problem: LoadedProblem, series: Series, function: VarianceFunction | None, method: Method, df_method: DfMethod
 ) -> CorrelatedFit:
     """Start from the fit that takes the rows as independent, and work on its orthonormal basis and its residuals."""
     working, variance = fit_with_variance(problem, function, method)
@@ -68,7 +79,7 @@ def fit_with_correlation(
     try:
         with one_blas_thread:
             point, variance = search.optimum()
-            return search.solution(point, variance, uncertainty_at(point))
+            return search.solution(point, variance, df_method)
     except NoOptimumError:
         raise LinealError(_failure_message(series, function)) from None
 
@@ -162,8 +173,12 @@ class _Search:
     def _likelihood(self, log_sd: LogSD) -> Likelihood:
         return Likelihood(self._columns, self.series.structure, log_sd, is_restricted=self.start.method == "REML")
 
-    def solution(self, point: Point, variance: FittedVariance, uncertainty: Uncertainty) -> CorrelatedFit:
+    def solution(self, point: Point, variance: FittedVariance, df_method: DfMethod) -> CorrelatedFit:
         """Carry the optimum back from the basis to the design's coefficients, and to the order of the data."""
+        uncertainty = uncertainty_at(point)
+        inflation = np.eye(len(point.factor))
+        if df_method == "kenward-roger":
+            inflation = np.linalg.cholesky(adjusted_covariance(point, uncertainty))
         solution = self.working.solution
         independent = Information.of_solution(solution)
         information = Information(
@@ -182,6 +197,8 @@ class _Search:
             variance=variance,
             parameters=point.parameters[:size],
             uncertainty=uncertainty,
+            df_method=df_method,
+            inflation=inflation,
             coef=solution.coef[:, 0] + independent.inverse @ point.coef,
             centred=self._centred(point),
             information=information,

@@ -6,6 +6,7 @@ from lineal.data.inputs import Data
 from lineal.errors import LinealError
 from lineal.formula.contrasts import Contrasts
 from lineal.models.core.building import PerRow, build_problem
+from lineal.models.core.small_sample import DfMethod, checked_df_method
 from lineal.models.linear.correlated_model import CorrelatedModel
 from lineal.models.linear.correlation_structures import CorrelationStructure
 from lineal.models.linear.fitted_variance import Method
@@ -36,6 +37,7 @@ def gls(
     correlation: CorrelationStructure,
     variance: VarianceFunction | None = None,
     method: Method = "REML",
+    df: DfMethod | None = None,
     subset: PerRow = None,
     contrasts: Contrasts = None,
 ) -> CorrelatedModel: ...
@@ -49,12 +51,14 @@ def gls(
     correlation: CorrelationStructure | None = None,
     variance: VarianceFunction | None = None,
     method: Method = "REML",
+    df: DfMethod | None = None,
     subset: PerRow = None,
     contrasts: Contrasts = None,
 ) -> VarianceModel | CorrelatedModel:
     """Fit a linear model whose errors are correlated, of unequal variance, or both, by "REML" or "ML", as nlme does.
 
     `correlation` is `cor_ar1` or `cor_unstructured`, and with it tests have Satterthwaite's degrees of freedom.
+    `df="kenward-roger"` corrects the standard errors too, which matters with few subjects.
     `variance` is `var_power`, `var_exp` or `var_ident`.
 
     >>> fit = li.gls("cty ~ hwy", li.dataset("mpg"), variance=li.var_power("hwy"))
@@ -72,6 +76,9 @@ def gls(
         raise LinealError("correlation= takes li.cor_ar1('~ time | id') or li.cor_unstructured('~ time | id').")
     options = {"variance": variance.of if variance else None, "subset": subset}
     if correlation is None:
+        if df is not None:
+            raise LinealError("df= is for correlated errors. Add correlation=, or leave it out.")
         return VarianceModel._fitted_to(build_problem(formula, data, options, contrasts=contrasts), variance, method)
+    df = checked_df_method(df or "satterthwaite", method)
     problem = build_problem(formula, data, options | correlation.options, contrasts=contrasts)
-    return CorrelatedModel._fitted_to(problem, correlation, variance, method)
+    return CorrelatedModel._fitted_to(problem, correlation, variance, method, df)

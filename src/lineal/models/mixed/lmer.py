@@ -26,19 +26,21 @@ from lineal.models.core.linear_predictor import Centred, LinearPredictor, respon
 from lineal.models.core.predicting import interval_level
 from lineal.models.core.problem import LoadedProblem, Problem
 from lineal.models.core.protocol import information_criteria
-from lineal.models.core.satterthwaite import SatterthwaiteEstimates
 from lineal.models.core.simulation import refitted
+from lineal.models.core.small_sample import (
+    DF_NAMES,
+    ContrastDf,
+    DfMethod,
+    KenwardRogerEstimates,
+    SatterthwaiteEstimates,
+    checked_df_method,
+)
 from lineal.models.core.wording import summary_blocks, written_call
 from lineal.models.linear.linear_model import LinearModel, WeightedVariance
 from lineal.models.linear.normal_model import Interval
 from lineal.models.mixed.fitted_effects import FittedEffects
 from lineal.models.mixed.lmer_batches import batch_estimates
-from lineal.models.mixed.lmer_estimates import (
-    DfMethod,
-    KenwardRogerDf,
-    KenwardRogerEstimates,
-    SatterthwaiteDf,
-)
+from lineal.models.mixed.lmer_df import SatterthwaiteDf
 from lineal.models.mixed.lmer_summary import GroupSummary
 from lineal.models.mixed.mixed_model import MixedModel
 from lineal.models.mixed.working_model import ConditionalRows
@@ -55,7 +57,6 @@ from lineal.options import chosen
 from lineal.prose import say
 
 Method: TypeAlias = Literal["REML", "ML"]
-_DF_NAMES = {"satterthwaite": "Satterthwaite's", "kenward-roger": "Kenward and Roger's"}
 _BATCH_CELLS = 50_000
 
 
@@ -84,9 +85,7 @@ def lmer(
     2  Residual                 654.94  25.59
     """
     method = chosen("method", method, get_args(Method))
-    df = chosen("df", df, get_args(DfMethod), {"kr": "kenward-roger", "kenward_roger": "kenward-roger"})
-    if df == "kenward-roger" and method == "ML":
-        raise LinealError("Kenward and Roger's correction is for REML. Leave out method='ML' or df=.")
+    df = checked_df_method(df, method)
     options = {"weights": weights, "subset": subset}
     problem = build_problem(formula, data, options, offset=offset, contrasts=contrasts, mixed=True)
     return LinearMixedModel._fitted_to(problem, method, df)
@@ -192,7 +191,7 @@ class LinearMixedModel(MixedModel):
 
     @property
     def notes(self) -> list[str]:
-        method = say(f"Fitted by {self.method}, with {_DF_NAMES[self.df_method]} degrees of freedom.")
+        method = say(f"Fitted by {self.method}, with {DF_NAMES[self.df_method]} degrees of freedom.")
         failure = [self.estimates.failure] if self.estimates.failure else []
         return [*super().notes, *self.problem.scoring_note(), method, *failure]
 
@@ -349,5 +348,5 @@ def _estimates_at(
     errors, adjusted = kenward_roger(optimum)
     inflation = np.linalg.cholesky(adjusted)
     root = sigma * inverse @ inflation
-    adjusted_degrees = KenwardRogerDf(errors, inverse)
+    adjusted_degrees = ContrastDf(errors, inverse)
     return KenwardRogerEstimates(names, coef, root, adjusted_degrees, information, failure=failure), inflation

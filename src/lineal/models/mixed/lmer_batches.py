@@ -10,7 +10,7 @@ from lineal.models.core.estimates import Estimates
 from lineal.models.core.information import Information
 from lineal.models.core.observed import with_responses
 from lineal.models.core.problem import LoadedProblem
-from lineal.models.core.satterthwaite import SatterthwaiteEstimates
+from lineal.models.core.small_sample import SatterthwaiteEstimates
 from lineal.models.mixed.lmer_summary import GroupSummary
 from lineal.numerics.arrays import Array
 from lineal.numerics.distributions.satterthwaite import contrast_df

@@ -99,6 +99,12 @@ class _Innovations(Whitening):
         solved[:, :-1] -= self._carried[1:] * whitened[:, 1:]
         return solved
 
+    def untransposed(self, solved: Array) -> Array:
+        from scipy.linalg import solve_banded
+
+        bands = np.array([-self._carried, self._precision])
+        return np.asarray(solve_banded((0, 1), bands, solved.T, check_finite=False).T)
+
     def slopes(self, columns: Array, whitened: Array, mixed: Array) -> tuple[Array, Array]:
         squares = np.einsum("ji,ji->i", mixed, whitened)
         with_last = np.zeros(len(squares))

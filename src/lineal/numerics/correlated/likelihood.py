@@ -81,11 +81,13 @@ class Point:
         self._whitening = likelihood.structure.at(parameters[:size])
         log_det = self._whitening.log_det
         self._scaled = likelihood.columns
+        self._inverse_sds: Array | float = 1.0
         logs = likelihood.log_sd.values(parameters[size:])
         if logs is not None:
             if np.ptp(logs) > _WIDEST_LOG_SD:
                 raise np.linalg.LinAlgError("Some variances are as good as zero.")
-            self._scaled = likelihood.columns * np.exp(-logs)
+            self._inverse_sds = np.exp(-logs)
+            self._scaled = likelihood.columns * self._inverse_sds
             log_det += 2 * float(logs.sum())
         self._whitened = self._whitening.whitened(self._scaled)
 
@@ -101,6 +103,16 @@ class Point:
     @property
     def whitened_residuals(self) -> Array:
         return np.asarray(np.append(-self.coef, 1) @ self._whitened)
+
+    def response_weights(self) -> Array:
+        """Return the weight of each response in each coefficient, which is Mₓₓ⁻¹X'(DRD)⁻¹."""
+        solved = self._whitening.transposed(self._whitened[:-1]) * self._inverse_sds
+        return np.asarray(self.inverse @ self.inverse.T @ solved)
+
+    def covariance_of(self, weights: Array) -> Array:
+        """Return the covariance of some weighted sums of the responses, in units of σ²."""
+        root = self._whitening.untransposed(weights / self._inverse_sds)
+        return np.asarray(root @ root.T)
 
     @cached_property
     def gradient(self) -> Array:

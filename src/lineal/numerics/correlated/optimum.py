@@ -152,3 +152,18 @@ def uncertainty_at(optimum: Point) -> Uncertainty:
     # Given the parameters, log σ² has the variance 2 / n. Its dependence on them is part of the changes.
     of_scale = np.sqrt(2 / optimum.likelihood.n) * np.eye(len(optimum.factor))
     return Uncertainty(free.T @ root, np.concatenate([[of_scale], np.tensordot(root.T, changes, 1)]))
+
+
+def adjusted_covariance(optimum: Point, uncertainty: Uncertainty) -> Array:
+    """Return Kenward and Roger's covariance of the coefficients, in coordinates in which the plain one is the identity.
+
+    The coefficients move with the estimated parameters, which adds to their variance. The plain estimate is too small
+    by as much again. The term in the second derivatives of V is left out, so that it matters not how V is parametrised.
+    """
+    adjusted = np.eye(len(optimum.factor))
+    for error in uncertainty.root.T:
+        share = _DIFFERENCE / np.abs(error).max()
+        above = _nearby(optimum, share * error).response_weights()
+        below = _nearby(optimum, -share * error).response_weights()
+        adjusted += 2 * optimum.covariance_of(optimum.factor @ (above - below) / (2 * share))
+    return adjusted

@@ -30,6 +30,10 @@ class Whitening(ABC):
         """Return the transpose of L⁻¹ times some columns, which turns L⁻¹A into R⁻¹A."""
 
     @abstractmethod
+    def untransposed(self, solved: Array) -> Array:
+        """Return the transpose of L times some columns, which turns R⁻¹A back into L⁻¹A."""
+
+    @abstractmethod
     def slopes(self, columns: Array, whitened: Array, mixed: Array) -> tuple[Array, Array]:
         """Return the gradient of log |R| + tr(A'R⁻¹AG) in the parameters, and the diagonal of R⁻¹AGA'.
 

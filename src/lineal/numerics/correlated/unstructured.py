@@ -98,25 +98,31 @@ class _Blocks(Whitening):
     def __init__(self, structure: Unstructured, root: Array) -> None:
         self._structure = structure
         self._root = root
+        self._factors = []
         self._inverses = []
         self.log_det = 0.0
         correlations = root @ root.T
         for batch in structure.batches:
             factors = np.linalg.cholesky(correlations.take(batch.patterns))
             self.log_det += 2 * float(batch.counts @ np.log(factors.diagonal(axis1=1, axis2=2)).sum(axis=1))
+            self._factors.append(factors)
             self._inverses.append(np.linalg.inv(factors))
 
     def whitened(self, columns: Array) -> Array:
-        whitened = np.empty(columns.shape)
-        for batch, inverses in zip(self._structure.batches, self._inverses, strict=True):
-            batch.stacked(whitened)[:] = _times(batch, columns, inverses.swapaxes(1, 2))
-        return whitened
+        return self._by_pattern(columns, [inverses.swapaxes(1, 2) for inverses in self._inverses])
 
     def transposed(self, whitened: Array) -> Array:
-        solved = np.empty(whitened.shape)
-        for batch, inverses in zip(self._structure.batches, self._inverses, strict=True):
-            batch.stacked(solved)[:] = _times(batch, whitened, inverses)
-        return solved
+        return self._by_pattern(whitened, self._inverses)
+
+    def untransposed(self, solved: Array) -> Array:
+        return self._by_pattern(solved, self._factors)
+
+    def _by_pattern(self, columns: Array, matrices: list[Array]) -> Array:
+        """Multiply each subject's entries by the matrix of its pattern. `matrices` has a stack for each batch."""
+        result = np.empty(columns.shape)
+        for batch, stack in zip(self._structure.batches, matrices, strict=True):
+            batch.stacked(result)[:] = _times(batch, columns, stack)
+        return result
 
     def slopes(self, columns: Array, whitened: Array, mixed: Array) -> tuple[Array, Array]:
         """In the elements of one block, the gradient is R⁻¹ − R⁻¹AGA'R⁻¹."""
