@@ -45,6 +45,11 @@ def test_the_paragraph_gives_no_direction_to_a_difference_that_is_not_significan
     assert "at hp = 146.69 (the mean)" in text
 
 
+def test_the_paragraph_says_when_comparisons_are_not_adjusted(cars):
+    text = " ".join(li.report(li.lm("gear ~ factor(am) * factor(vs)", cars)).to_markdown().split())
+    assert "Without adjustment, both of the comparisons were significant" in text
+
+
 @pytest.mark.parametrize(
     ("make", "parts"),
     [

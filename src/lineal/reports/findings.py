@@ -273,12 +273,14 @@ class Findings:
         named = zip(pairs.names, records(pairs.columns), strict=True)
         rows = [(name, row) for name, row in named if not math.isnan(row["p_value"])]
         clear = [(name, row) for name, row in rows if row["p_value"] < 1 - _LEVEL]
-        count = {0: "none", len(rows): "all"}.get(len(clear), f"{len(clear)}")
+        count_words = {0: "neither", 1: "one", 2: "both"} if len(rows) == 2 else {0: "none", len(rows): "all"}
+        count = count_words.get(len(clear), f"{len(clear)}")
         verb = "was" if len(clear) <= 1 else "were"
         is_adjusted = len(rows) > len(set(zip(*pairs.settings.values(), strict=True)) or [()])
-        opening = "With Tukey's adjustment, " if is_adjusted else ""
-        sentence = say(f"{opening}{count} of the {{}} comparisons {verb} significant", len(rows))
-        sentence = capitalised(sentence) + see(f"{key} pairs")
+        opening = "With Tukey's adjustment" if is_adjusted else "Without adjustment"
+        total = "" if len(rows) == 2 else f"{len(rows)} "
+        sentence = say(f"{opening}, {count} of the {total}comparisons {verb} significant")
+        sentence += see(f"{key} pairs")
         if not 0 < len(clear) <= _MOST_PAIRS_TOLD:
             return sentence + "."
         return say(
