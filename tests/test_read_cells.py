@@ -469,3 +469,18 @@ def test_a_guessed_code_page_is_shown_and_can_be_overruled():
     guessed = li.read(path).attrs["assumed"]["encoding"]
     assert f"encoding={guessed!r}" in repr(li.lm("y ~ x", path))
     assert li.read(path, encoding="cp1252")["v"].tolist() == [5, 6.5, 7] * 3
+
+
+@pytest.mark.parametrize("slip", ["3-4", "about 4", "2 or 3", "4?"])
+def test_a_slip_among_ratings_does_not_make_them_a_factor(slip):
+    cells = [*"12345" * 6, slip]
+    table = pd.DataFrame({"y": np.arange(len(cells)) % 7, "v": cells})
+    for data in (beside_numbers(cells), table):
+        with pytest.raises(li.LinealError, match="is numbers but for"):
+            li.lm("y ~ v", data)
+        assert len(li.lm("y ~ factor(v)", data).coef) == 6
+
+
+@pytest.mark.parametrize("others", [["5 or more"], ["more than 4"], ["4+"], ["2a"] * 6])
+def test_a_category_beyond_the_numbers_or_a_common_one_is_no_slip(others):
+    assert len(li.lm("y ~ v", beside_numbers([*"01234" * 6, *others])).coef) == 6

@@ -7,10 +7,12 @@ from typing import Any, Literal, NotRequired, TypedDict
 import numpy as np
 
 from lineal.data.columns import Factor, Numeric
+from lineal.data.labels import parse_number
 
-_DIGIT = re.compile(r"\d")
+_NUMBER = re.compile(r"\d+(?:\.\d+)?")
 _MOST_NUMBERED_CATEGORIES = 6
 _MOST_WORDS_PER_NUMBER = 4
+_FEWEST_NUMBERS_PER_SLIP = 20
 
 DoubtSubject = Literal["type", "word", "case", "value", "whole"]
 
@@ -46,17 +48,26 @@ def case_twins(values: Iterable[str]) -> tuple[str, str] | None:
     return None
 
 
-def are_numbers_with_stray_words(words: Sequence[str], word_cells: int, numbers: float, number_cells: int) -> bool:
+def are_numbers_with_stray_words(
+    words: Sequence[str], word_cells: int, numbers: Sequence[str], number_cells: int
+) -> bool:
     """Tell whether a column is numbers with stray words in it.
 
-    `words` are its distinct words, and `numbers` counts its distinct numbers. The other two arguments count cells.
+    `words` and `numbers` are its distinct values of each kind. The other two arguments count cells.
     """
     if not words:
         return False
-    # "0", "1", "2" and "3+" are categories.
-    if numbers <= _MOST_NUMBERED_CATEGORIES and all(map(_DIGIT.search, words)):
-        return False
-    return numbers > len(words) and number_cells > word_cells / _MOST_WORDS_PER_NUMBER
+    # "0", "1", "2" and "3+" are categories. A rare "3-4" or "about 4" among ratings from 1 to 5 is a slip.
+    if len(numbers) <= _MOST_NUMBERED_CATEGORIES and all(map(_NUMBER.search, words)):
+        return number_cells >= _FEWEST_NUMBERS_PER_SLIP * word_cells and _mention_inner_number(words, numbers)
+    return len(numbers) > len(words) and number_cells > word_cells / _MOST_WORDS_PER_NUMBER
+
+
+def _mention_inner_number(words: Sequence[str], numbers: Sequence[str]) -> bool:
+    """Tell whether a word has one of the numbers, other than the least and the greatest."""
+    values = np.sort([parse_number(number) for number in numbers])
+    inner = values[~np.isnan(values)][1:-1]
+    return any(float(mentioned) in inner for word in words for mentioned in _NUMBER.findall(word))
 
 
 def has_doubted_codes(column: Numeric, doubt: Doubt) -> bool:
@@ -89,7 +100,7 @@ def _holds(doubt: Doubt, column: Numeric | Factor) -> bool:
     if doubt["about"] == "case":
         return case_twins(levels) is not None
     if doubt["about"] == "type":
-        with_digits = [level for level in levels if _DIGIT.search(level)]
+        with_digits = [level for level in levels if _NUMBER.search(level)]
         return bool(levels) and len(with_digits) >= len(levels) / 2
     return not set(levels).isdisjoint(doubt["cells"])
 

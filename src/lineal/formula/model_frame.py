@@ -322,7 +322,8 @@ def refuse_numbers_stored_as_text(name: str, column: Column) -> None:
         raise LinealError(
             f"Column '{name}' holds numbers stored as text. Use as.numeric() on it, or factor() if they name groups."
         )
-    if are_numbers_with_stray_words(words, counts[is_word].sum(), is_number.sum(), counts[is_number].sum()):
+    numbers = [column.levels[i] for i in np.flatnonzero(is_number)]
+    if are_numbers_with_stray_words(words, counts[is_word].sum(), numbers, counts[is_number].sum()):
         raise LinealError(
             f"Column '{name}' is numbers but for {listing(words, 4)}. Make those missing (na= in read, or "
             "as.numeric() in the formula), or use factor() if the values name groups."

@@ -130,7 +130,7 @@ class TypeChoice:
         numbers = [text for text in kinds if kinds[text] == "number"]
         if not words:  # The stray cell is a number under a decimal mark that the user has ruled out.
             return True
-        if are_numbers_with_stray_words(words, word_cells, len(numbers), value_cells):
+        if are_numbers_with_stray_words(words, word_cells, numbers, value_cells):
             return True
         # "<5" among a few numbers is a category only if the numbers repeat, as categories do.
         numbers_repeat = value_cells >= 2 * len(numbers)
