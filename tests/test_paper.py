@@ -3,6 +3,7 @@
 import html
 import inspect
 import re
+from itertools import pairwise
 
 import docx
 import gallery
@@ -62,6 +63,10 @@ def assert_fit_to_draw(figure):
     assert all(figure.get_size_inches() <= [limit + 1e-9 for limit in FIGURE_INCHES])
     figure.draw_without_rendering()
     assert faults_in(text.get_text() for text in figure.findobj(Text) if text.get_visible()) == []
+    for axes in figure.axes:
+        names = [text for text in axes.get_xticklabels() if re.search(r"[a-z]", text.get_text())]
+        boxes = [text.get_window_extent() for text in names if not text.get_rotation()]
+        assert all(right.x0 - left.x1 > figure.dpi / 16 for left, right in pairwise(boxes))
 
 
 def test_the_gallery_has_every_function_that_gives_a_result():

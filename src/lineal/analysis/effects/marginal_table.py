@@ -233,6 +233,6 @@ class MarginalEffects(Result):
         subject = say("{} for {}", self._heading, wording.mean()) if wording.ratio else wording.subject
         if self.adjust and not wording.ratio:
             subject = say("difference in the {}", subject)
-        label = say("{}, with {} CI", capitalised(subject), numbers.percent(self.level))
+        label = say("{}, with\u00a0{}\u00a0CI", capitalised(subject), numbers.percent(self.level))
         drawn = [Series(name, estimates) for name, estimates in series.items()]
         return forest(list(stubs.values()), drawn, label, is_ratio=bool(wording.ratio))

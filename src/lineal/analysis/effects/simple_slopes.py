@@ -162,7 +162,7 @@ class SimpleSlopes(Result):
         if self.effect.labels:
             names = [say("{}: {}", *pair) for pair in zip(names, self._columns["contrast"], strict=True)]
         estimate, low, high = (self.columns[key] for key in ("estimate", "conf_low", "conf_high"))
-        label = say("{}, with {} CI", capitalised(self.effect.name), numbers.percent(self.level))
+        label = say("{}, with\u00a0{}\u00a0CI", capitalised(self.effect.name), numbers.percent(self.level))
         return interval_rows(names, estimate, low, high, label, 0)
 
 

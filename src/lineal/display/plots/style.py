@@ -34,7 +34,8 @@ RED = COLOURS[1]
 GREY = "#666666"
 MOST_PANELS = 36
 MOST_COLOURS = 16
-_CHARACTERS_PER_INCH = 11
+_CHARACTERS_PER_INCH = 12
+_Y_AXIS_INCHES = 0.7  # The width of its label and its numbers.
 
 _STYLE: Any = {
     "font.size": 9,
@@ -195,7 +196,8 @@ def category_ticks(axes: Axes, names: Sequence[str]) -> None:
     figure = axes.get_figure(root=True)
     grid = axes.get_gridspec()
     assert figure is not None and grid is not None
-    room = int(_CHARACTERS_PER_INCH * figure.get_figwidth() / grid.ncols / max(len(names), 1))  # In characters
+    inches = figure.get_figwidth() / grid.ncols - _Y_AXIS_INCHES
+    room = int(_CHARACTERS_PER_INCH * inches / max(len(names), 1))  # In characters
     longest_word = max((len(word) for name in names for word in paper_string(name).split()), default=0)
     is_crowded = longest_word > room or any(len(paper_string(name)) > 2.5 * room for name in names)
     labels = [wrapped(name, 20 if is_crowded else max(room, 1)) for name in names]
