@@ -206,6 +206,45 @@ def test_a_formula_keeps_an_interaction_that_is_otherwise_flattened(rng, outcome
         assert interaction(li.impute(table, **QUICK, **scales)) < 0.7 * kept
 
 
+@pytest.mark.parametrize("mediator", ["number", "binary", "scale"])
+def test_a_mediations_formulas_keep_the_moderation_of_both_stages(rng, mediator):
+    n = 4000
+    x, w = rng.normal(size=(2, n))
+    m = 0.5 * x + 0.8 * x * w + rng.normal(size=n)
+    m = 1.0 * (m > 0) if mediator == "binary" else m
+    y = 0.5 * m + 0.6 * m * w + rng.normal(size=n)
+    whole = pd.DataFrame({"y": y, "m": m, "x": x, "w": w})
+    table = whole.assign(m=at_random(rng, m, y), x=at_random(rng, x, y))
+    options = {"m": 3, "seed": 1}
+    if mediator == "scale":
+        noise = rng.normal(size=n)
+        table = table.drop(columns="m").assign(m1=at_random(rng, m + noise, y), m2=at_random(rng, m - noise, y))
+        options["scales"] = {"m": ["m1", "m2"]}
+
+    def shift_in_errors(formula, data):
+        family = "binomial" if mediator == "binary" and formula.startswith("m") else "gaussian"
+        pooled, complete = (li.glm(formula, each, family=family).tidy().iloc[-1] for each in (data, whole))
+        return (pooled["estimate"] - complete["estimate"]) / pooled["std_error"]
+
+    formulas = ["m ~ x * w", "y ~ x + m * w"]
+    filled = li.impute(table, formula=formulas, **options)
+    assert all(abs(shift_in_errors(formula, filled)) < 2 for formula in formulas)
+    with pytest.warns(li.LinealWarning, match="imputed without 'x:w'"):
+        assert shift_in_errors(formulas[0], li.impute(table, formula="y ~ (x + m) * w", **options)) < -4
+
+
+def test_a_moderated_mediation_asks_for_its_formulas_and_the_command_gives_them(mixed):
+    mixed.to_csv("in.csv", index=False)
+    roles = {"x": "z", "m": "x", "y": "y", "moderator": "b", "stage": "both", "bootstrap": 0}
+    formulas = ["x ~ z * b", "y ~ z + x * b"]
+    with pytest.warns(li.LinealWarning, match="imputed without 'z:b', 'x:b'"):
+        assert any(repr(formulas) in note for note in li.mediate(li.impute(mixed, **QUICK), **roles).notes)
+    options = [text for name, value in roles.items() for text in (f"--{name}", str(value))]
+    command = ["mediate", "in.csv", *options, "--impute", "2", "--seed", "1"]
+    expected = li.mediate(li.impute("in.csv", m=2, seed=1, formula=formulas), **roles)
+    assert CliRunner().invoke(app, command, catch_exceptions=False).output == f"{expected}\n"
+
+
 @pytest.mark.parametrize(
     "formula",
     [
@@ -362,6 +401,10 @@ def test_a_clusters_density_integrates_its_effects_out(rng):
         ({"formula": "~ x"}, "no response"),
         ({"formula": "y ~ rank(x)"}, "Compute that column first"),
         ({"formula": "y ~ x + (1 | a) + (1 | b)"}, "two levels at most"),
+        ({"formula": ["y ~ x * z", "x ~ z"]}, "in causal order"),
+        ({"formula": ["log(x) ~ z", "y ~ x * z"]}, "a column as its response"),
+        ({"formula": ["x ~ z", "y ~ x + (1 | a)"]}, "takes one formula"),
+        ({"formula": ["x ~ z", 1]}, "or a list of them"),
         ({"cluster": "a"}, "group cannot be imputed"),
         ({"cluster": ["a"]}, "name of one column"),
         ({"methods": {"a": "pmm"}}, "no order or codes"),

@@ -133,6 +133,25 @@ def scales(rng: Generator, n: int) -> Study:
     return Study(data, formula, {"I(a - 3)": 0.5, "I(a - 3):I(b - 3)": 0.6}, options)
 
 
+def _mediation(rng: Generator, n: int) -> tuple[pd.DataFrame, dict[str, Any]]:
+    """Both stages are moderated. The predictor and the mediator have gaps, which depend on the outcome."""
+    x, w = correlated(rng, n)
+    m = 0.5 * x + 0.3 * w + 0.5 * x * w + rng.normal(size=n)
+    y = 0.2 * x + 0.5 * m + 0.3 * m * w + rng.normal(size=n)
+    data = pd.DataFrame({"y": y, "m": with_gaps(rng, m, y), "x": with_gaps(rng, x, y), "w": w})
+    return data, {"formula": ["m ~ x * w", "y ~ x + m * w"]}
+
+
+def first_stage(rng: Generator, n: int) -> Study:
+    data, options = _mediation(rng, n)
+    return Study(data, "m ~ x * w", {"x": 0.5, "x:w": 0.5}, options)
+
+
+def second_stage(rng: Generator, n: int) -> Study:
+    data, options = _mediation(rng, n)
+    return Study(data, "y ~ x + m * w", {"x": 0.2, "m": 0.5, "m:w": 0.3}, options)
+
+
 def _schools(rng: Generator, n: int) -> tuple[Any, Any, Any]:
     """Return each row's school of ten, a predictor that varies within schools, and one that does not."""
     school = np.arange(n) // 10
@@ -172,7 +191,7 @@ def clustered_category(rng: Generator, n: int) -> Study:
 
 
 _ALL = (numbers, response, categories, interaction, moderator, curve, logistic, scales, cluster, slopes)
-STUDIES = {study.__name__: study for study in (*_ALL, clustered_category)}
+STUDIES = {study.__name__: study for study in (*_ALL, clustered_category, first_stage, second_stage)}
 
 
 def coverage(make: Callable[[Generator, int], Study], options: argparse.Namespace) -> Iterator[dict[str, Any]]:

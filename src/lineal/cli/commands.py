@@ -214,12 +214,13 @@ def mediate(
     output: o.Output = None,
 ) -> None:
     """Split an effect into its direct and indirect parts. A document gets the diagram too."""
+    paths = []
     if impute and moderator:
-        raise li.LinealError(
-            "--impute would flatten the moderator's interaction. Impute with that formula first, and use --imputed."
-        )
+        from lineal.models.mediation.mediate import moderated_formulas
+
+        paths = moderated_formulas(x, m, y, covariate or [], moderator, stage)
     result = li.mediate(
-        completed(o.source(data, read), impute, imputed, seed if impute else None),
+        completed(o.source(data, read), impute, imputed, seed if impute else None, paths=paths),
         x=x,
         m=m,
         y=y,

@@ -24,8 +24,13 @@ def completed(
     seed: int | None,
     formulas: Sequence[str] = (),
     cluster: str | None = None,
+    *,
+    paths: Sequence[str] = (),
 ) -> Any:
-    """Return the data that the options ask for. The imputation respects the `formulas`, and the rows' `cluster`."""
+    """Return the data that the options ask for.
+
+    The imputation respects the rows' `cluster`, and the `formulas` of one response or the `paths` of a mediation.
+    """
     if impute is not None and imputed is not None:
         raise li.LinealError("--imputed is for data that has been imputed already. Leave out --impute.")
     if impute is None and seed is not None:
@@ -34,7 +39,7 @@ def completed(
         return li.imputed(data, by=imputed)
     if impute is None:
         return data
-    return li.impute(data, m=impute, seed=seed, formula=_joined(formulas), cluster=cluster)
+    return li.impute(data, m=impute, seed=seed, formula=list(paths) or _joined(formulas), cluster=cluster)
 
 
 def grouping(cluster: str | None, correlation: str | None) -> str | None:

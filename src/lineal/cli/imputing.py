@@ -36,7 +36,10 @@ def impute(
     m: Annotated[int | None, typer.Option("--m", "-m", help="The number of imputations; 20 by default.")] = None,
     iterations: Annotated[int | None, typer.Option(help="The length of each chain; 10 by default.")] = None,
     seed: Annotated[int | None, typer.Option(help="The seed of the random draws.")] = None,
-    formula: Annotated[str | None, typer.Option(help="The analysis, whose interactions are then kept.")] = None,
+    formula: Annotated[
+        list[str] | None,
+        typer.Option(help="The analysis, whose interactions are then kept. Repeat it for a mediation, outcome last."),
+    ] = None,
     cluster: Annotated[str | None, typer.Option(help="The column that names groups of rows.")] = None,
     scale: Annotated[
         list[str] | None, typer.Option(metavar="NAME=ITEMS", help="A scale to score, as in agree=-A1,A2,A3.")
@@ -59,7 +62,8 @@ def impute(
     target = checked_data_target(output)
     if checks is not None and checked_target(checks).resolve() == target.resolve():
         raise typer.BadParameter("give it a name other than that of the output.", param_hint="--checks")
-    options = o.given(m=m, iterations=iterations, seed=seed, formula=formula, cluster=cluster, exclude=exclude or None)
+    analysis = formula[0] if formula and len(formula) == 1 else formula or None
+    options = o.given(m=m, iterations=iterations, seed=seed, formula=analysis, cluster=cluster, exclude=exclude or None)
     options |= o.given(
         scales=parsed_scales(scale or []) or None, limits=parsed_limits(limits), methods=_methods(method)
     )

@@ -1,6 +1,7 @@
 """This module finds the parts of a formula that an imputation did not know of, and so has flattened."""
 
 from collections.abc import Callable, Iterable
+from functools import partial
 
 import numpy as np
 
@@ -10,15 +11,20 @@ from lineal.formula.syntax import Node
 from lineal.formula.terms import Term, Terms
 from lineal.numerics.arrays import Array
 
+Filled = Callable[[str], Array | None]  # This tells which of a column's rows were imputed.
+
 _CURVES = ("poly", "ns", "bs")
 _HARMLESS_SHARE = 0.02  # The bias is about the share of the rows that have an imputed value.
 
 
-def respected_by(terms: Terms | None, cluster: str | None, ratings: Iterable[str]) -> Respected:
+def respected_by(
+    terms: Terms | None, mediators: Iterable[str], cluster: str | None, ratings: Iterable[str]
+) -> Respected:
     """Return what an imputation keeps, if it is given this formula and cluster, and takes `ratings` as numbers."""
     curved = [] if terms is None else [frozenset(_names(term)) for term in terms.terms if _is_curved(term)]
     as_categories = [] if terms is None else [node.value for node in terms.predictors if node.kind == "name"]
-    return Respected(tuple(curved), cluster, frozenset(ratings).difference(as_categories))
+    predictors = frozenset() if terms is None else frozenset(_names(terms.predictors)).difference(mediators)
+    return Respected(tuple(curved), cluster, frozenset(ratings).difference(as_categories), predictors)
 
 
 def _names(nodes: Iterable[Node]) -> list[str]:
@@ -37,21 +43,31 @@ def _curves(node: Node) -> bool:
     return node.kind == "chain" and ("^" in node.marks or ("*" in node.marks and n_variables > 1))
 
 
-def flattening_doubts(terms: Terms, respected: Respected, filled: Callable[[str], Array | None]) -> list[str]:
-    """Return a warning for each thing that was not respected. `filled` tells which of a column's rows were imputed."""
+def _is_affected(terms: Terms, filled: Filled, nodes: Iterable[Node]) -> bool:
+    """Tell whether enough rows have an imputed value, in the response or in some variables, to bias their relation."""
     response = [terms.formula.response] if terms.formula.response else []
+    masks = [mask for mask in map(filled, _names([*response, *nodes])) if mask is not None]
+    return bool(masks) and bool(np.any(masks, axis=0).mean() > _HARMLESS_SHARE)
 
-    def is_affected(nodes: Iterable[Node]) -> bool:
-        masks = [mask for mask in map(filled, _names([*response, *nodes])) if mask is not None]
-        return bool(masks) and bool(np.any(masks, axis=0).mean() > _HARMLESS_SHARE)
 
-    doubts = []
-    flattened = [
+def flattened_terms(terms: Terms, respected: Respected, filled: Filled) -> list[str]:
+    """Return the labels of the interactions and curves that the imputation did not keep for this response."""
+    response = set(terms.formula.response.names()) if terms.formula.response else set()
+    curves = () if response and response <= respected.predictors else respected.curves
+    return [
         label
         for term, label in zip(terms.terms, terms.labels, strict=True)
-        if _is_curved(term) and not any(names >= set(_names(term)) for names in respected.curves) and is_affected(term)
+        if _is_curved(term)
+        and not any(names >= set(_names(term)) for names in curves)
+        and _is_affected(terms, filled, term)
     ]
-    if flattened:
+
+
+def flattening_doubts(terms: Terms, respected: Respected, filled: Filled) -> list[str]:
+    """Return a warning for each thing that was not respected."""
+    is_affected = partial(_is_affected, terms, filled)
+    doubts = []
+    if flattened := flattened_terms(terms, respected, filled):
         doubts.append(
             f"The values were imputed without {listing(flattened)}, which pulls that towards zero. Impute again, and "
             "give this model's formula as formula=."

@@ -1,6 +1,6 @@
 """The model that the imputed data are meant for, whose terms the imputation has to respect."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 
@@ -62,6 +62,7 @@ class AnalysisModel:
         completion: The source of the formula's columns.
         design: Its coding, which was learnt once, and is the same in every chain.
         response: Its response.
+        mediators: The variables among its predictors that have models of their own, in causal order.
         own_columns: The positions in the design's matrix of the terms that the variables' own columns do not span.
         centres: What is taken from each column of `terms`.
         scales: What each is then divided by.
@@ -70,6 +71,7 @@ class AnalysisModel:
     completion: Completion
     design: Design
     response: Node
+    mediators: Sequence[str]
     own_columns: Array
     centres: Array
     scales: Array
@@ -96,6 +98,16 @@ class AnalysisModel:
     def n_terms(self) -> int:
         """The number of columns of `terms` that are fixed effects. The others are random slopes."""
         return len(self.own_columns) + bool(self.design.terms.offsets)
+
+    def terms_without(self, variables: Collection[str]) -> Array:
+        """Return the positions among `terms` of the fixed effects that do not depend on some variables."""
+        design = self.design
+        columns = []
+        for term, own in zip(design.terms.terms, design.term_columns, strict=True):
+            sources = self.completion.sources([name for node in term for name in node.names()])
+            if set(sources).isdisjoint(variables):
+                columns += [design.columns[column] for column in own]
+        return np.flatnonzero(np.isin(self.own_columns, columns))
 
     @property
     def is_linear(self) -> bool:
@@ -161,7 +173,9 @@ def first_guesses(variables: Mapping[str, Variable]) -> dict[str, Array]:
     return {name: each.completed(np.resize(each.observed_codes, len(each.missing))) for name, each in variables.items()}
 
 
-def analysis_model(terms: Terms, cluster: str | None, completion: Completion, frame: Frame) -> AnalysisModel:
+def analysis_model(
+    terms: Terms, mediators: Sequence[str], cluster: str | None, completion: Completion, frame: Frame
+) -> AnalysisModel:
     """Learn a formula's levels, knots and centres from roughly completed data. Only the cluster's random terms stay."""
     assert terms.formula.response is not None
     random = [term.text for term in terms.random if term.group == cluster]
@@ -181,7 +195,10 @@ def analysis_model(terms: Terms, cluster: str | None, completion: Completion, fr
         for column in columns
         if not _is_spanned(term, completion)
     ]
-    raw = AnalysisModel(completion, design, terms.formula.response, np.array(own, np.intp), np.empty(0), np.empty(0))
+    sources = completion.sources(mediators)
+    raw = AnalysisModel(
+        completion, design, terms.formula.response, sources, np.array(own, np.intp), np.empty(0), np.empty(0)
+    )
     block = raw.terms(codes, rows)
     block = block[:, ~np.isnan(block).any(axis=0)]
     spreads = block.std(axis=1)

@@ -51,9 +51,11 @@ class Chain:
         trace = {variable.name: np.empty((iterations, 2)) for variable in plan.order}
         for iteration in range(iterations):
             outcomes = self._draw_outcomes()
+            mediators = self._draw_mediators()
             for variable in plan.order:
                 if plan.is_covariate(variable):
-                    self._set(variable, self._covariate_codes(variable, outcomes))
+                    later = [mediators[name] for name in plan.mediators_after(variable)]
+                    self._set(variable, self._covariate_codes(variable, [*outcomes, *later]))
                     self._update_terms(variable.missing)
                 else:
                     self._set(variable, self._plain_codes(variable, plan.equations[variable.name]))
@@ -97,6 +99,14 @@ class Chain:
             Outcome(equation, self._draw(place, self.completed, equation, codes), codes)
             for place, equation in enumerate(plan.outcomes)
         ]
+
+    def _draw_mediators(self) -> dict[str, Outcome]:
+        """Draw the parameters of each mediator's model. Its imputed values count, as the response depends on them."""
+        outcomes = {}
+        for name, equation in self.plan.mediators.items():
+            codes = self.codes[name]
+            outcomes[name] = Outcome(equation, self._draw(name, self.completed, equation, codes), codes)
+        return outcomes
 
     def _at_level(self, variable: Variable) -> tuple[Completed, Array, Array]:
         """Return the matrix, a variable's codes and its gaps, with a row for each cluster if it is of that level."""

@@ -26,7 +26,7 @@ from lineal.numerics.distributions.resampling import chosen_seed
 from lineal.numerics.imputation.conditional import Method
 from lineal.numerics.runtime.parallel import in_parallel, one_blas_thread
 from lineal.numerics.runtime.progress import with_progress
-from lineal.options import Names, refuse_unused
+from lineal.options import Names, as_list, refuse_unused
 
 _MOST_IMPUTATIONS = 1_000
 _MOST_ITERATIONS = 10_000
@@ -42,7 +42,7 @@ def impute(
     m: int = 20,
     iterations: int = 10,
     seed: int | None = None,
-    formula: str | None = None,
+    formula: Names = None,
     cluster: str | None = None,
     scales: Scales | None = None,
     limits: LimitsOption = None,
@@ -56,6 +56,7 @@ def impute(
     free text, dates, functions of other columns and those in `exclude`.
 
     Give the analysis's `formula` if it has interactions, curves or random slopes, which would otherwise be flattened.
+    For a moderated mediation, give a list of formulas: each mediator's in causal order, and then the outcome's.
     Give a `cluster` if rows come in groups; a formula's random term implies it. `scales` and `limits` are as in
     `score`: the items are imputed, and the formula may use their means.
 
@@ -76,7 +77,7 @@ def impute(
         scales = None if scales is None else checked_scales(scales)
         frame = _scored(unscored, scales, limits)
         items = scale_items(frame, scales, limits) if scales else {}
-        roles = assign_roles(frame, formula, cluster, items, methods or {}, column_names(exclude))
+        roles = assign_roles(frame, as_list(formula), cluster, items, methods or {}, column_names(exclude))
         _require_bearable(roles, frame, m)
         plan = Plan(roles.completion, roles.clusters, roles.model)
         runs = _run_chains(plan, m, iterations, seed)
@@ -98,7 +99,7 @@ def impute(
         method=wording.method(iterations, seed),
         remarks=tuple(wording.remarks(frame, roles, plan)),
         source_code=f"li.impute({unscored.source_code or 'your_table'}{written})",
-        respected=respected_by(roles.terms, roles.cluster, ratings),
+        respected=respected_by(roles.terms, roles.mediators, roles.cluster, ratings),
         seed=seed,
         iterations=iterations,
         treatments=wording.treatments(frame, roles, plan),
@@ -110,8 +111,9 @@ def impute(
 def _require_types(data: Data, formula: object, cluster: object, methods: object) -> None:
     if isinstance(data, Imputed):
         raise LinealError("This data has been imputed already. To start again, give data.original.")
-    if not isinstance(formula, str | None):
-        raise LinealError("formula= is the text of the analysis's formula, such as 'y ~ x * z'.")
+    is_list = isinstance(formula, list | tuple) and all(isinstance(each, str) for each in formula)
+    if not is_list and not isinstance(formula, str | None):
+        raise LinealError("formula= is the text of the analysis's formula, such as 'y ~ x * z', or a list of them.")
     if not isinstance(cluster, str | None):
         raise LinealError("cluster= is the name of one column, whose values are the groups.")
     if not isinstance(methods, Mapping | None):

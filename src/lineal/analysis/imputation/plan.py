@@ -30,6 +30,7 @@ class Plan:
         starts: Their equations for the first visit, whose predictors are those that have values by then.
         equations: Their equations for later visits. That of a covariate in the model leaves the response out.
         outcomes: The model's equations, one for each column of the response.
+        mediators: The equation of each covariate that is the response of an earlier formula, in causal order.
     """
 
     def __init__(self, completion: Completion, clusters: Clusters | None, model: AnalysisModel | None) -> None:
@@ -40,6 +41,10 @@ class Plan:
         self.model = model if model and model.outcomes and not model.is_linear else None
         if self.model and len(self.model.outcomes) == 1:
             self.variables[self.model.outcomes[0]] = on_response_scale(self.model)
+        mediators = self.model.mediators if self.model else []
+        for name in mediators:
+            if len(self.variables[name].examples) == 2:
+                self.variables[name] = replace(self.variables[name], method="logistic")
         self._lay_out()
 
         incomplete = [variable for variable in self.variables.values() if len(variable.missing)]
@@ -54,6 +59,7 @@ class Plan:
         self.order = sorted(first_visits, key=self._stage)
         self.equations = {variable.name: self._later_equation(variable) for variable in self.order}
         self.outcomes = self._outcome_equations(self.model) if self.model else []
+        self.mediators = {name: self._later_equation(self.variables[name]) for name in mediators}
 
     def _lay_out(self) -> None:
         self.width = 1
@@ -84,12 +90,20 @@ class Plan:
     def is_sole_outcome(self, variable: Variable) -> bool:
         return self.model is not None and self.model.outcomes == [variable.name]
 
+    def mediators_after(self, variable: Variable) -> Sequence[str]:
+        """Return the mediators whose equations have a covariate among their predictors."""
+        mediators = self.model.mediators if self.model else []
+        return mediators[mediators.index(variable.name) + 1 :] if variable.name in mediators else mediators
+
     def _later_equation(self, variable: Variable) -> Equation:
         if self.model is None:
             return self._equation(variable, self.variables)
         if self.is_covariate(variable):
             # Which rows are observed may depend on the response, so a model without it must be fitted to them all.
-            equation = self._equation(variable, self._besides(self.model.outcomes))
+            later = self.mediators_after(variable)
+            equation = self._equation(variable, self._besides([*self.model.outcomes, *later]))
+            if variable.name in self.model.mediators:
+                equation = _with_forced(equation, self.terms.start + self.model.terms_without([variable.name, *later]))
             everything = np.arange(len(equation.fitted) + len(equation.others))
             return replace(equation, fitted=everything, others=everything[:0])
         return self._with_terms(self._equation(variable, self.variables), variable)
@@ -128,8 +142,7 @@ class Plan:
         if variable.is_cluster_level:
             return equation
         terms, slopes = np.split(positions([self.terms]), [self.model.n_terms])
-        candidates = np.insert(equation.candidates, 1, terms)
-        equation = replace(equation, candidates=candidates, forced=equation.forced + len(terms))
+        equation = _with_forced(equation, terms)
         return replace(equation, slopes=np.append(0, slopes)) if variable.name in self.model.outcomes else equation
 
     def _equation(self, variable: Variable, predictors: Iterable[str]) -> Equation:
@@ -162,6 +175,12 @@ class Plan:
             if len(positions(means)) <= room:
                 return means
         return []
+
+
+def _with_forced(equation: Equation, columns: Array) -> Equation:
+    """Add predictors that are kept however many others there are."""
+    candidates = np.insert(equation.candidates, 1, columns)
+    return replace(equation, candidates=candidates, forced=equation.forced + len(columns))
 
 
 def _on_whole_rows(equation: Equation, variable: Variable, is_whole: Array) -> Equation:

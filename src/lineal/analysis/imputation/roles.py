@@ -29,7 +29,8 @@ class Roles:
         left_out: The reason for which each other column takes no part.
         cluster: The column that names the clusters, if there are any.
         clusters: Those clusters.
-        terms: The analysis formula, if there is one.
+        terms: The analysis formula, if there is one. Of several, it is the last, with the others' terms added.
+        mediators: The responses of the formulas before the last.
         model: Its columns.
         scales: The names of the scales that were asked for.
     """
@@ -39,20 +40,23 @@ class Roles:
     cluster: str | None
     clusters: Clusters | None
     terms: Terms | None
+    mediators: Sequence[str]
     model: AnalysisModel | None
     scales: Sequence[str]
 
 
 def assign_roles(
     frame: Frame,
-    formula: str | None,
+    formulas: Sequence[str],
     cluster: str | None,
     scales: Mapping[str, Sequence[Item]],
     methods: Mapping[str, Method],
     excluded: Sequence[str],
 ) -> Roles:
     """Sort the columns. The frame must have a column for each of the `scales` already."""
-    terms = None if formula is None else _analysis_terms(formula, frame)
+    equations = [_analysis_terms(formula, frame) for formula in formulas]
+    mediators = _mediators(equations, cluster)
+    terms = _joint_terms(equations, frame)
     cluster = cluster or _cluster_of(terms)
     clusters = None if cluster is None else _clusters(frame, cluster)
     in_formula = _formula_columns(terms, cluster, frame)
@@ -82,8 +86,8 @@ def assign_roles(
     derived |= {name: scale_score(frame, name, scale, by_name) for name, scale in scales.items()}
     fixed = {name: frame.column(name) for name in (*needed, *set_apart) if name in left_out or name == cluster}
     completion = Completion(by_name, derived, fixed)
-    model = None if terms is None else analysis_model(terms, cluster, completion, frame)
-    return Roles(completion, left_out, cluster, clusters, terms, model, list(scales))
+    model = None if terms is None else analysis_model(terms, mediators, cluster, completion, frame)
+    return Roles(completion, left_out, cluster, clusters, terms, mediators, model, list(scales))
 
 
 def _analysis_terms(formula: str, frame: Frame) -> Terms:
@@ -91,6 +95,41 @@ def _analysis_terms(formula: str, frame: Frame) -> Terms:
     if parsed.response is None:
         raise LinealError("The formula has no response. Give the analysis's own, as in 'y ~ x * z'.")
     return expand(parsed, frame.names, mixed=True)
+
+
+def _mediators(equations: Sequence[Terms], cluster: str | None) -> list[str]:
+    """Return the responses of the formulas before the last, and refuse formulas that are no causal sequence."""
+    if len(equations) < 2:
+        return []
+    if cluster is not None or any(terms.random for terms in equations):
+        raise LinealError("An imputation in groups takes one formula. Give that of the last response alone.")
+    used: set[str] = set()
+    responses = []
+    for terms in equations:
+        response = terms.formula.response
+        assert response is not None
+        if response.kind != "name":
+            raise LinealError(
+                f"Each of several formulas needs a column as its response. Compute '{response.label}' first."
+            )
+        if response.value in used:
+            raise LinealError(
+                f"'{response.value}' is the response of a formula, and is in an earlier one too. Give one formula for "
+                "each response, in causal order."
+            )
+        responses.append(response.value)
+        used.update([response.value], *(node.names() for node in terms.variables))
+    return responses[:-1]
+
+
+def _joint_terms(equations: Sequence[Terms], frame: Frame) -> Terms | None:
+    """Return the last formula, with the responses and the terms of the others among its own terms."""
+    if len(equations) < 2:
+        return equations[0] if equations else None
+    *earlier, last = equations
+    responses = [(terms.formula.response,) for terms in earlier if terms.formula.response]
+    added = [term for terms in earlier for term in terms.terms]
+    return _analysis_terms(last.written([*last.terms, *responses, *added]), frame)
 
 
 def _cluster_of(terms: Terms | None) -> str | None:

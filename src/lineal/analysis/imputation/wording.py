@@ -131,10 +131,15 @@ def _formula_sentence(frame: Frame, roles: Roles, plan: Plan) -> str:
         return ""
     terms = [named_term(term, frame.labels) for term in roles.terms.terms]
     response = named_variable(plan.model.response, frame.labels)
+    of_mediators = ""
+    if roles.mediators:
+        mediators = named_listing(roles.mediators, frame.labels)
+        of_mediators = say(", and with that of {} on the terms that are causally prior", mediators)
     return say(
-        "Values were drawn to be compatible with the regression of {} on {} (Bartlett et al., 2015).",
+        "Values were drawn to be compatible with the regression of {} on {}{} (Bartlett et al., 2015).",
         response,
         series(terms) if terms else say("a constant"),
+        of_mediators,
     )
 
 

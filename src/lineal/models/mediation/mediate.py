@@ -12,12 +12,15 @@ import pandas as pd
 from lineal.data.imputed import Imputed
 from lineal.data.inputs import Data
 from lineal.display import apa
-from lineal.errors import LinealError, listing, require_choice, require_proportion, warnings_noted
+from lineal.errors import LinealError, listing, require_choice, require_proportion, warn, warnings_noted
 from lineal.formula.imputed_rows import ImputedRows
+from lineal.formula.imputed_terms import flattened_terms
 from lineal.formula.labels import named_listing
 from lineal.formula.model_frame import ModelFrame, model_frame
+from lineal.formula.parse import parse_formula
 from lineal.formula.subset import SUBSET, subset_note
 from lineal.formula.syntax import quoted
+from lineal.formula.terms import expand
 from lineal.models.core.building import PerRow
 from lineal.models.mediation.effects import Interval, MediationEffects
 from lineal.models.mediation.mediation import Mediation
@@ -69,7 +72,8 @@ def mediate(
     numeric one is taken `at` its mean and one SD either side. `interval` is "percentile", "monte_carlo" or "sobel".
     `bootstrap` counts the replicates or draws; the interval is by default "percentile", or "sobel" if that count is 0.
     Parallel mediators' residuals `covary` by default. A binary or ordered mediator or outcome is modelled by probit.
-    For imputed data the effects are pooled, and the draws are shared among the imputations.
+    For imputed data the effects are pooled, and the draws are shared among the imputations. With a moderator, `impute`
+    needs the mediators' and the outcome's formulas.
 
     >>> li.mediate(li.dataset("mroz"), x="educwm", m="educw", y="hearnw", seed=1).tidy()["estimate"].round(3).tolist()
     [-0.057, 0.144, 0.087]
@@ -117,9 +121,46 @@ def mediate(
         effects, notes = _pooled(
             imputed, partial(_fitted, plan, ordered=ordered, interval=interval), table, n_draws, seed
         )
+        if moderator is not None:
+            formulas = moderated_formulas(x, mediators, y, as_list(covariates), moderator, stage)
+            notes += _warn_of_flattening(imputed, formulas)
     labels = {name: rows.frame.label(name) for name in names}
     notes = subset_note(subset, labels) + rows.frame.reading_note + notes + _probit_note(rows, ordered)
     return Mediation(effects, x, moderator, labels, level, notes, at is None)
+
+
+def moderated_formulas(
+    x: str, mediators: Sequence[str], y: str, covariates: Sequence[str], moderator: str, stage: Names
+) -> list[str]:
+    """Return the formula of each mediator and then of the outcome, as an imputation needs them."""
+    _require_distinct([x, *mediators, y, *covariates, moderator])
+    stages = _moderated_stages(stage, moderator, None)
+
+    def path(name: str, own_stage: Stage) -> str:
+        return f"{quoted(name)} * {quoted(moderator)}" if own_stage in stages else quoted(name)
+
+    adjusted = [quoted(name) for name in covariates]
+    equations = {name: [path(x, "first"), *adjusted] for name in mediators}
+    equations[y] = [path(x, "direct"), *(path(name, "second") for name in mediators), *adjusted]
+    return [f"{quoted(response)} ~ {' + '.join(terms)}" for response, terms in equations.items()]
+
+
+def _warn_of_flattening(rows: ImputedRows, formulas: list[str]) -> list[str]:
+    """Warn if the imputation did not know of the moderator's products, and return that as a note too."""
+    respected = rows.data.respected
+    if respected is None:
+        return []
+    flattened = []
+    for formula in formulas:
+        flattened += flattened_terms(expand(parse_formula(formula)), respected, rows.filled.get)
+    if not flattened:
+        return []
+    doubt = (
+        f"The values were imputed without {listing(dict.fromkeys(flattened))}, which pulls the moderation towards "
+        f"zero. Impute again, with formula={formulas!r}."
+    )
+    warn(doubt)
+    return [doubt]
 
 
 def _fitted(
