@@ -51,11 +51,22 @@ FITS = {
     "lmer": mixed,
     "glmer": lambda d: li.glmer("count ~ x + (1 | site)", d, family="poisson"),
     "ordinal": lambda d: li.glm("ordered(a) ~ x + y2", d, family="ordinal"),
+    "ordinal glmer": lambda d: li.glmer("ordered(pmin(count, 3)) ~ x + b + (1 | site)", d, family="ordinal"),
     "multinomial": lambda d: li.glm("a ~ x + y2", d, family="multinomial"),
     "zero-inflated": lambda d: li.glm("count ~ z + b", d, family="poisson", zero="~ 1"),
 }
 # R searches for these without exact derivatives, or takes their Hessians by differences.
-SEARCHED = {"gls", "rlm", "lmer", "glmer", "multinomial", "zero-inflated", "negative_binomial", "ordinal"}
+SEARCHED = {
+    "gls",
+    "rlm",
+    "lmer",
+    "glmer",
+    "multinomial",
+    "zero-inflated",
+    "negative_binomial",
+    "ordinal",
+    "ordinal glmer",
+}
 
 
 @pytest.mark.parametrize("name", FITS)
@@ -232,6 +243,11 @@ def test_t_tests_correlations_and_mediation(data):
             assert ((drawn[end] - sobel[end]).abs() < 0.5 * sobel["std_error"]).all()
 
 
+def test_conditional_indirect_effects_and_their_index(data):
+    effects = li.mediate(data, x="x", m="y2", y="y", moderator="z", at=[3, 7], interval="sobel").tidy()
+    assert_as_r(effects[effects["effect"].str.startswith("ind")], "pooled", "moderated mediate")
+
+
 def test_marginal_effects_are_averaged_in_each_imputation(data):
     fit = logistic(data)
     found = li.marginal_effects(fit, "x", by="b")
@@ -368,6 +384,47 @@ def test_layouts_give_the_same_data(data, tmp_path):
     with pytest.warns(li.LinealWarning, match="several imputations of the same rows"):
         li.lm("y ~ x", long)
     assert li.lm("y ~ x", long, subset="Imputation_ == 1").n == 120
+
+
+@pytest.mark.parametrize("style", ["flong", "mlong", "wide"])
+def test_statas_styles(data, tmp_path, style):
+    import pyreadstat
+
+    table = imputations().rename(columns={".imp": "_mi_m", ".id": "_mi_id"})
+    original = table[table["_mi_m"] == 0]
+    has_gap = original.isna().any(axis=1)
+    table["_mi_miss"] = has_gap.astype(float)
+    if style == "mlong":
+        table = table[(table["_mi_m"] == 0) | table["_mi_id"].isin(original["_mi_id"][has_gap])]
+    if style == "wide":
+        table = table[table["_mi_m"] == 0].drop(columns=["_mi_m", "_mi_id"])
+        for number, copy in enumerate(copies_of(data), start=1):
+            table = table.join(copy.loc[:, original.isna().any()].add_prefix(f"_{number}_"))
+    pyreadstat.write_dta(table.sample(frac=1, random_state=1), tmp_path / "mi.dta")
+    read = li.imputed(tmp_path / "mi.dta")
+    assert_as_r(linear(read).tidy(), "pooled", "fit lm")
+    assert read.filled.sum().to_dict() == data.filled.sum().to_dict()
+
+
+@pytest.mark.parametrize("name", ["_Imputation_", "_IMPUTATION_", "_Imputat"])
+def test_sas_has_no_original(data, name):
+    assert_as_r(linear(li.imputed(data.long(name).query(f"{name} > 0"))).tidy(), "pooled", "fit lm")
+
+
+@pytest.mark.parametrize("first", [0, 1])
+def test_rows_that_were_sorted_by_an_imputed_column_are_matched_or_refused(data, first):
+    long = data.long().query(f"imputation >= {first}")[["imputation", "y2", "x", "a", "b", "event"]]
+    with pytest.raises(li.LinealError, match="different orders"):
+        li.imputed(long.sort_values("x"))
+    named = long.assign(person=long.index)
+    matched = li.imputed(named.sort_values("x"))
+    assert matched.filled.sum().to_dict() == li.imputed(named).filled.sum().to_dict()
+    assert_as_r(linear(matched).tidy(), "pooled", "fit lm")
+
+
+def test_ranks_of_an_imputed_column_are_no_sign_of_a_sort(data):
+    copies = [copy.assign(place=copy["x"].rank(method="first")) for copy in copies_of(data)]
+    assert li.imputed(copies).filled["x"].sum() == 20
 
 
 def test_a_function_is_applied_to_each_copy(data):

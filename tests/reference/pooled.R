@@ -47,6 +47,11 @@ keep("fit gls", rubin(each(function(d) of_table(coef(summary(nlme::gls(y2 ~ x + 
 keep("fit lmer", rubin(lapply(mixed, function(m) of_table(coef(summary(m)), coef(summary(m))[, "df"]))))
 keep("fit glmer", rubin(each(function(d) of_table(coef(summary(glmmTMB::glmmTMB(count ~ x + (1 | site), d, poisson)))$cond, 118))))
 keep("fit ordinal", rubin(each(function(d) of_table(coef(summary(ordinal::clm(ordered(a) ~ x + y2, data = d))), 116))))
+keep("fit ordinal glmer", rubin(each(function(d) {
+  m <- ordinal::clmm(ordered(pmin(count, 3)) ~ x + b + (1 | site), data = transform(d, site = factor(site)),
+                     control = ordinal::clmm.control(gradTol = 1e-9, maxIter = 500))
+  of_table(coef(summary(m)), 115)
+})))
 keep("fit multinomial", rubin(each(function(d) {
   s <- summary(nnet::multinom(a ~ x + y2, d, trace = FALSE, reltol = 1e-15, maxit = 1000))
   list(c(t(s$coefficients)), c(t(s$standard.errors)), 114)
@@ -81,6 +86,15 @@ keep("mediate", rubin(each(function(d) {
   b <- coef(summary(lm(y ~ y2 + x, d)))
   total <- coef(summary(lm(y ~ x, d)))[2, ]
   list(c(b[3, 1], a[1] * b[2, 1], total[1]), c(b[3, 2], sqrt(a[1]^2 * b[2, 2]^2 + b[2, 1]^2 * a[2]^2), total[2]), c(117, Inf, 118))
+})))
+
+keep("moderated mediate", rubin(each(function(d) {
+  first <- lm(y2 ~ x * z, d)
+  second <- lm(y ~ y2 + x, d)
+  b <- coef(second)["y2"]
+  weights <- rbind(c(0, 1, 0, 3), c(0, 1, 0, 7), c(0, 0, 0, 1))
+  a <- drop(weights %*% coef(first))
+  list(a * b, sqrt(a^2 * vcov(second)["y2", "y2"] + b^2 * diag(weights %*% vcov(first) %*% t(weights))), Inf)
 })))
 
 # For the table in docs/models.md, each analysis is made from the pooled coefficients and their total covariance.

@@ -1,5 +1,6 @@
 """This module holds `imputed`, which takes imputations that were made elsewhere."""
 
+import re
 from collections.abc import Sequence
 from dataclasses import replace
 
@@ -8,15 +9,19 @@ import pandas as pd
 
 from lineal.data.columns import Factor, as_factor
 from lineal.data.frame import Frame
-from lineal.data.imputed import Imputed
+from lineal.data.imputed import Imputed, stack
 from lineal.data.inputs import Data, as_frame
 from lineal.errors import LinealError, counted
 from lineal.numerics.arrays import Array
 
 # The column that numbers the imputations in SPSS, mice, Stata and SAS, and the one that numbers the rows beside it.
 _NUMBERINGS = {"Imputation_": None, ".imp": ".id", "_mi_m": "_mi_id", "_Imputation_": None}
+_NUMBERINGS |= dict.fromkeys(["_IMPUTATION_", "_imputation_", "_Imputat", "_IMPUTAT"])  # As SAS may export it.
 IMPUTATION_COLUMNS = tuple(_NUMBERINGS)
 _LEAST_SHARE_SAME = 0.1  # Copies that agree in fewer of their cells than this are not of the same rows.
+_MOST_SHARE_SWAPPED = 0.25  # Imputed values may happen to change places, but not in more of the rows than this.
+_STATA_INCOMPLETE = "_mi_miss"
+_STATA_WIDE_COLUMN = re.compile(r"_(\d+)_(.+)")
 
 
 def imputed(data: Data, *, by: str | None = None, id: str | None = None) -> Imputed:
@@ -24,7 +29,8 @@ def imputed(data: Data, *, by: str | None = None, id: str | None = None) -> Impu
 
     `data` is a list of completed tables, or one table that has them one below another, numbered in the column `by`.
     That column is found by its name in the layouts of SPSS, mice, Stata and SAS. Number 0 is the original data, with
-    its missing values. Rows are matched by their order, or by the column `id`.
+    its missing values. Rows are matched by their order, or by the column `id`. Stata's styles "mlong" and "wide" are
+    completed from the original.
 
     >>> cars = li.dataset("mtcars")
     >>> li.imputed([cars, cars.replace({"hp": {110: 120}})]).m
@@ -39,6 +45,8 @@ def imputed(data: Data, *, by: str | None = None, id: str | None = None) -> Impu
         return _matched(frames, None, id)
 
     whole = as_frame(data)
+    if by in (None, _STATA_INCOMPLETE) and _STATA_INCOMPLETE in whole and "_mi_m" not in whole:
+        return _from_wide(whole)
     by = by or _numbering_column(whole)
     numbers = _numbering(whole, by)
     layout_id = _NUMBERINGS.get(by)
@@ -50,8 +58,48 @@ def imputed(data: Data, *, by: str | None = None, id: str | None = None) -> Impu
         for code in range(len(numbers.levels))
     ]
     original = frames.pop(0) if _has_original(whole, by, numbers) else None
+    if by == "_mi_m" and _STATA_INCOMPLETE in whole:
+        if original is not None and id is not None:
+            frames = [_with_complete_rows(frame, original, id) for frame in frames]
+        frames = [_without_stata_mark(frame) for frame in frames]
+        original = None if original is None else _without_stata_mark(original)
     matched = _matched(frames, original, id, drops_id=id == layout_id)
     return replace(matched, source_code=f"li.imputed({whole.source_code or 'your_table'}, by={by!r}, id={id!r})")
+
+
+def _without_stata_mark(frame: Frame) -> Frame:
+    return frame.with_table(frame.table.drop(columns=_STATA_INCOMPLETE))
+
+
+def _with_complete_rows(frame: Frame, original: Frame, id: str) -> Frame:
+    """Complete an imputation in Stata's style "mlong", which repeats only the rows that have gaps."""
+    is_incomplete = (original.series(_STATA_INCOMPLETE) == 1).to_numpy(bool, na_value=False)
+    ids = pd.Index(original.series(id))
+    if frame.n_rows == original.n_rows or set(frame.series(id)) != set(ids[is_incomplete]):
+        return frame
+    both = stack([original, frame])
+    rows = np.arange(original.n_rows)
+    rows[ids.get_indexer_for(pd.Index(frame.series(id)))] = np.arange(original.n_rows, len(both))
+    return frame.with_table(both.iloc[rows].reset_index(drop=True))
+
+
+def _from_wide(whole: Frame) -> Imputed:
+    """Take Stata's style "wide", in which the column `_3_age` is the third imputation of `age`."""
+    sources: dict[int, dict[str, str]] = {}
+    for name in whole.names:
+        match = _STATA_WIDE_COLUMN.fullmatch(name)
+        if match and match[2] in whole:
+            sources.setdefault(int(match[1]), {})[match[2]] = name
+    if len({frozenset(columns) for columns in sources.values()}) > 1:
+        raise LinealError("A column such as '_1_age' is there for only some imputations. Give the whole file.")
+    copied = [name for columns in sources.values() for name in columns.values()]
+    table = whole.table.drop(columns=[_STATA_INCOMPLETE, *copied])
+    frames = [
+        whole.with_table(table.assign(**{name: whole.series(source) for name, source in sources[number].items()}))
+        for number in sorted(sources)
+    ]
+    matched = _matched(frames, whole.with_table(table), None)
+    return replace(matched, source_code=f"li.imputed({whole.source_code or 'your_table'})")
 
 
 def _numbering_column(whole: Frame) -> str:
@@ -96,8 +144,45 @@ def _matched(frames: Sequence[Frame], original: Frame | None, id: str | None, *,
     if original is not None:
         original = _in_order_of(first, original, id, drops_id)
     data = Imputed(frames=tuple(frames), incomplete=original)
+    if id is None and (moved := _reordered_columns(data)):
+        return _matched(frames, original, _identifier(first, moved))
     _require_same_rows(data)
     return data
+
+
+def _reordered_columns(data: Imputed) -> list[str]:
+    """Return the columns that have the same values in every table, but in other rows, as after a sort."""
+    frames = [*data.frames, *([] if data.incomplete is None else [data.incomplete])]
+    moved = []
+    for name in data.columns:
+        first = frames[0].series(name).array
+        if all(first.equals(frame.series(name).array) for frame in frames[1:]):
+            continue
+        codes = stack(frames, [name])[name].factorize()[0].reshape(len(frames), -1)
+        share = (codes[1:] != codes[0]).mean(axis=1).max()
+        codes.sort(axis=1)
+        if (codes == codes[0]).all() and share > (_MOST_SHARE_SWAPPED if data.incomplete is None else 0):
+            moved.append(name)
+    if data.incomplete is None and moved and _has_fixed_identifier(data):
+        return []  # These are ranks or quantile groups of an imputed column.
+    return moved
+
+
+def _has_fixed_identifier(data: Imputed) -> bool:
+    """Tell whether some column is the same in every copy, and varies enough to show that their rows are in step."""
+    first = data.frames[0]
+    fixed = [name for name in data.columns if not data.filled_rows(name).any()]
+    return bool(fixed) and bool(stack([first], fixed).duplicated().mean() < _MOST_SHARE_SWAPPED)
+
+
+def _identifier(first: Frame, moved: Sequence[str]) -> str:
+    for name in moved:
+        if first.series(name).is_unique:
+            return name
+    raise LinealError(
+        f"The imputations have their rows in different orders, as '{moved[0]}' shows, and no column identifies the "
+        "rows. Give them as they were before any sort by an imputed column."
+    )
 
 
 def _in_order_of(first: Frame, frame: Frame, id: str | None, drops_id: bool) -> Frame:
