@@ -433,6 +433,9 @@ def test_a_function_is_applied_to_each_copy(data):
     assert doubled.filled["twice"].sum() == 20
     with pytest.raises(li.LinealError, match="different rows"):
         data.apply(lambda table: table[table["x"] > 10])
+    with pytest.raises(li.LinealError, match="different orders"):
+        data.apply(lambda table: table.sort_values("x", ignore_index=True))
+    assert data.apply(lambda table: table.sort_values("y", ignore_index=True)).filled["x"].sum() == 20
 
 
 @pytest.mark.parametrize(

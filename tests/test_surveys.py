@@ -182,6 +182,12 @@ def test_descriptions():
     np.testing.assert_allclose(table[figures], described[figures])
 
 
+def test_a_recode_that_permutes_a_columns_values_keeps_the_design():
+    ranked = sample().apply(lambda table: table.assign(place=table["x"].rank(method="first")))
+    reversed_ = ranked.apply(lambda table: table.assign(place=table["place"].max() + 1 - table["place"]))
+    assert li.lm("y ~ place", reversed_).coef["place"] == pytest.approx(-li.lm("y ~ place", ranked).coef["place"])
+
+
 @pytest.mark.parametrize("by", ["sex", "g"])
 def test_table_one(by):
     data = sample(wald="unadjusted").apply(lambda table: table.assign(untied=table["y"] + table["home"] / 1e9))
@@ -324,6 +330,10 @@ MISTAKES = {
     "true or false": lambda: sample().where("age"),
     "no row": lambda: sample().where("age > 200"),
     "drops, adds or reorders": lambda: sample().apply(lambda table: table.dropna()),
+    "would part them from the design": lambda: sample().apply(lambda table: table.sort_values("y", ignore_index=True)),
+    "merge with how='left'": lambda: sample().apply(
+        lambda table: table.merge(table[["sex"]].drop_duplicates(), "outer")
+    ),
     "weights= is part of": lambda: linear(weights="w"),
     "cluster= is part of": lambda: linear(cluster="area"),
     "Leave out vcov=": lambda: linear(vcov="HC3"),

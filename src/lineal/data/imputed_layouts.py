@@ -11,6 +11,7 @@ from lineal.data.columns import Factor, as_factor
 from lineal.data.frame import Frame
 from lineal.data.imputed import Imputed, stack
 from lineal.data.inputs import Data, as_frame
+from lineal.data.rearranged import rearranged_columns
 from lineal.errors import LinealError, counted
 from lineal.numerics.arrays import Array
 
@@ -19,7 +20,6 @@ _NUMBERINGS = {"Imputation_": None, ".imp": ".id", "_mi_m": "_mi_id", "_Imputati
 _NUMBERINGS |= dict.fromkeys(["_IMPUTATION_", "_imputation_", "_Imputat", "_IMPUTAT"])  # As SAS may export it.
 IMPUTATION_COLUMNS = tuple(_NUMBERINGS)
 _LEAST_SHARE_SAME = 0.1  # Copies that agree in fewer of their cells than this are not of the same rows.
-_MOST_SHARE_SWAPPED = 0.25  # Imputed values may happen to change places, but not in more of the rows than this.
 _STATA_INCOMPLETE = "_mi_miss"
 _STATA_WIDE_COLUMN = re.compile(r"_(\d+)_(.+)")
 
@@ -144,35 +144,10 @@ def _matched(frames: Sequence[Frame], original: Frame | None, id: str | None, *,
     if original is not None:
         original = _in_order_of(first, original, id, drops_id)
     data = Imputed(frames=tuple(frames), incomplete=original)
-    if id is None and (moved := _reordered_columns(data)):
+    if id is None and (moved := rearranged_columns([*frames, *([] if original is None else [original])])):
         return _matched(frames, original, _identifier(first, moved))
     _require_same_rows(data)
     return data
-
-
-def _reordered_columns(data: Imputed) -> list[str]:
-    """Return the columns that have the same values in every table, but in other rows, as after a sort."""
-    frames = [*data.frames, *([] if data.incomplete is None else [data.incomplete])]
-    moved = []
-    for name in data.columns:
-        first = frames[0].series(name).array
-        if all(first.equals(frame.series(name).array) for frame in frames[1:]):
-            continue
-        codes = stack(frames, [name])[name].factorize()[0].reshape(len(frames), -1)
-        share = (codes[1:] != codes[0]).mean(axis=1).max()
-        codes.sort(axis=1)
-        if (codes == codes[0]).all() and share > (_MOST_SHARE_SWAPPED if data.incomplete is None else 0):
-            moved.append(name)
-    if data.incomplete is None and moved and _has_fixed_identifier(data):
-        return []  # These are ranks or quantile groups of an imputed column.
-    return moved
-
-
-def _has_fixed_identifier(data: Imputed) -> bool:
-    """Tell whether some column is the same in every copy, and varies enough to show that their rows are in step."""
-    first = data.frames[0]
-    fixed = [name for name in data.columns if not data.filled_rows(name).any()]
-    return bool(fixed) and bool(stack([first], fixed).duplicated().mean() < _MOST_SHARE_SWAPPED)
 
 
 def _identifier(first: Frame, moved: Sequence[str]) -> str:
