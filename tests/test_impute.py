@@ -312,6 +312,19 @@ def test_separation_and_rare_levels_are_safe(rng, ordered):
     assert ((signs["sign"] == "high") == (signs["v0"] > 0)).mean() > 0.8
 
 
+def test_a_question_that_a_group_was_never_asked_gets_a_warning(rng):
+    smokes = rng.random(200) < 0.4
+    table = pd.DataFrame({"smoker": np.where(smokes, "yes", "no"), "age": gapped(rng, rng.normal(size=200), 0.2)})
+    table["cigarettes"] = np.where(smokes, rng.poisson(12, 200), np.nan)
+    with pytest.warns(li.LinealWarning, match="No value of 'cigarettes' was observed where 'smoker' is no,"):
+        li.impute(table, **QUICK)
+    assert not li.impute(table.fillna({"cigarettes": 0}), **QUICK).doubts
+
+
+def test_a_papers_table_of_imputed_values_gives_the_method(mixed):
+    assert "by chained equations" in li.impute(mixed, **QUICK).to_markdown()
+
+
 def test_more_predictors_than_rows(rng):
     whole = pd.DataFrame(rng.normal(size=(60, 150))).add_prefix("v")
     whole["v0"] += 3 * whole["v149"]

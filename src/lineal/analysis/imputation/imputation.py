@@ -110,8 +110,8 @@ class Imputation(Result, Imputed):
 
     def blocks(self) -> list[Block]:
         heading = Heading(either(f"{self.m} imputations of {self._given.n_rows:,} rows", say("Imputed values")))
-        in_paper = say("Imputed values are those of all {} imputations.", self.m)
-        notes: list[str] = [either(self._statements()[0].sentence, in_paper), *map(console_only, self.doubts)]
+        in_paper = paper_only(say("Imputed values are those of all {} imputations.", self.m))
+        notes: list[str] = [self._statements()[0].sentence, in_paper, *map(console_only, self.doubts)]
         if not self._imputed_names:
             return [heading, Paragraph(self._statements()[0].sentence)]
         table = self.tidy()

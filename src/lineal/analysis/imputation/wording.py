@@ -10,6 +10,7 @@ from lineal.analysis.imputation.derived import Composite
 from lineal.analysis.imputation.plan import Plan
 from lineal.analysis.imputation.roles import Roles
 from lineal.analysis.imputation.variables import Reason, Variable
+from lineal.data.columns import as_factor
 from lineal.data.frame import Frame
 from lineal.display import apa
 from lineal.errors import counted, listing
@@ -35,6 +36,8 @@ _REASONS: Mapping[Reason, str] = {
     "doubt": "values in doubt",
 }
 _FEWEST_DONORS = 10
+_MOST_FILTER_VALUES = 10
+_CHANCE_OF_A_SKIP = 1e-8  # It is small because every pair of columns is tried.
 
 
 class Treatment(NamedTuple):
@@ -215,6 +218,7 @@ def doubts(frame: Frame, roles: Roles, plan: Plan, traces: Traces) -> list[str]:
             f"Fewer than {_FEWEST_DONORS} values of {listing(scarce)} were observed, and every imputed value is one of "
             "them. Do not rely on such a column."
         )
+    found += _skipped_questions(plan)
     if roles.terms is None and (selecting := _selecting(plan)):
         found.append(
             f"There are too many predictors for {listing(selecting)}, so only the strongest were used, and weaker "
@@ -226,6 +230,34 @@ def doubts(frame: Frame, roles: Roles, plan: Plan, traces: Traces) -> list[str]:
                 f"'{name}' has a value in {counted(count, 'row')} where some of its parts are missing, and keeps it. "
                 "If it is a score from the items that were answered, drop it, and give scales= instead."
             )
+    return found
+
+
+def _skipped_questions(plan: Plan) -> list[str]:
+    """Warn of columns that were never observed in a whole group, as when a question was not put to it."""
+    filters = [each for each in plan.variables.values() if len(each.examples) <= _MOST_FILTER_VALUES]
+    sizes = [np.bincount(each.observed_codes, minlength=len(each.examples)) for each in filters]
+    skipped: dict[tuple[str, int], list[str]] = {}
+    for variable in plan.order:
+        if variable.is_cluster_level:
+            continue
+        share_missing = len(variable.missing) / plan.n_rows
+        for other, size in zip(filters, sizes, strict=True):
+            n_missing = np.bincount(other.codes[variable.missing] + 1, minlength=len(size) + 1)[1:]
+            codes = np.flatnonzero((n_missing == size) & (share_missing**size < _CHANCE_OF_A_SKIP))
+            if len(codes):
+                skipped.setdefault((other.name, int(codes[0])), []).append(variable.name)
+                break
+
+    found = []
+    for (name, code), names in skipped.items():
+        other = plan.variables[name]
+        group = as_factor(other.column.take(other.examples[[code]]))
+        found.append(
+            f"No value of {listing(names)} was observed where '{name}' is {group.levels[group.codes[0]]}, so that "
+            "group's imputed values rest on other groups alone. If the question did not apply to it, fill in its "
+            "true value, such as 0, or use exclude=."
+        )
     return found
 
 
