@@ -325,6 +325,32 @@ def test_a_papers_table_of_imputed_values_gives_the_method(mixed):
     assert "by chained equations" in li.impute(mixed, **QUICK).to_markdown()
 
 
+def test_numbers_that_the_analysis_takes_as_categories_are_imputed_as_such(rng):
+    n = 3000
+    x = rng.normal(size=n)
+    party = (np.outer(x, [0, 1.5, 0]) + rng.gumbel(size=(n, 3))).argmax(axis=1) + 1.0
+    whole = pd.DataFrame({"x": x, "party": party, "y": x / 2 + (party == 2) + rng.normal(size=n)})
+    table = whole.assign(x=gapped(rng, x, 0.3), party=gapped(rng, party, 0.3))
+
+    def choice(data):
+        return li.glm("party ~ x", data, family="multinomial")
+
+    slope = choice(whole).tidy()["estimate"][1]
+    for formula in ("factor(party) ~ x", "y ~ x + factor(party)"):
+        pooled = choice(li.impute(table, m=3, seed=1, formula=formula)).tidy().iloc[1]
+        assert pooled["estimate"] == pytest.approx(slope, abs=2 * pooled["std_error"])
+    for fit in (choice, lambda data: li.lm("y ~ factor(party)", data)):
+        with pytest.warns(li.LinealWarning, match="took the codes of 'party' as quantities"):
+            assert "methods={'party': 'multinomial'}" in " ".join(fit(li.impute(table, **QUICK)).notes)
+
+    table.to_csv("in.csv", index=False)
+    command = ["fit", "in.csv", "party ~ x", "--family", "multinomial", "--impute", "2", "--seed", "1"]
+    expected = choice(li.impute("in.csv", m=2, seed=1, formula="party ~ x", methods={"party": "multinomial"}))
+    assert CliRunner().invoke(app, command, catch_exceptions=False).output == f"{expected}\n"
+    with pytest.raises(li.LinealError, match="cannot be combined"):
+        CliRunner().invoke(app, [*command, "-s", "weights=abs(y)"], catch_exceptions=False)
+
+
 def test_more_predictors_than_rows(rng):
     whole = pd.DataFrame(rng.normal(size=(60, 150))).add_prefix("v")
     whole["v0"] += 3 * whole["v149"]

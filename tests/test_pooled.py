@@ -274,6 +274,10 @@ def test_commands(data, tmp_path):
     options = ["--impute", 3, "--seed", 1]
     assert run("fit", tmp_path / "holed.csv", "y ~ x * z", *options) == f"{li.lm('y ~ x * z', filled)}\n"
     assert "pooled Wald tests" in run("compare", tmp_path / "holed.csv", "y ~ z", "y ~ x * z", *options)
+    data.original[["y", "x", "z", "site"]].to_csv(tmp_path / "sites.csv", index=False)
+    assert "Pooled over 3" in run("fit", tmp_path / "sites.csv", "y ~ z + (0 + z | site)", *options)
+    with pytest.raises(li.LinealError, match="Run lineal impute"):
+        run("fit", "mtcars", "mpg ~ wt + (1 | cyl / gear)", *options)
     with pytest.raises(li.LinealError, match="--seed"):
         run("fit", "mtcars", "mpg ~ wt", "--seed", 1)
 

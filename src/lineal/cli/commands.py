@@ -89,6 +89,7 @@ def fit(
             seed,
             [formula],
             grouping(cluster, correlation),
+            family=family,
         ),
         family=family,
         link=link,
@@ -161,6 +162,7 @@ def compare(
         seed,
         formulas,
         grouping(cluster, correlation),
+        family=family,
     )
     fits = on_common_rows(
         [
@@ -273,6 +275,7 @@ def report(
             seed,
             [formula],
             grouping(cluster, correlation),
+            family=family,
         ),
         family=family,
         link=link,

@@ -21,13 +21,15 @@ class Respected(NamedTuple):
     """What an imputation kept besides linear relations: the columns of each interaction or curve, and any cluster.
 
     The `ratings` are the columns of categories that it knew only as numbers. The `predictors` are the formula's
-    columns that were no response, and whose own models were therefore linear.
+    columns that were no response, and whose own models were therefore linear. The `numbers` are the numeric
+    columns of more than two values that it took as quantities.
     """
 
     curves: tuple[frozenset[str], ...]
     cluster: str | None
     ratings: frozenset[str]
     predictors: frozenset[str]
+    numbers: frozenset[str]
 
 
 @dataclass(frozen=True, eq=False, repr=False, kw_only=True)

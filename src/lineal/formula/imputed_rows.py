@@ -14,7 +14,7 @@ from lineal.data.imputed import Imputed
 from lineal.data.kinds import KindRefused
 from lineal.data.stacked import StackedFrame
 from lineal.errors import LinealError, counted, warn, warnings_held
-from lineal.formula.imputed_terms import flattening_doubts
+from lineal.formula.imputed_terms import flattening_doubts, made_categories, miscoding_doubts
 from lineal.formula.labels import Labels, named_expression
 from lineal.formula.model_frame import ModelFrame, complete_rows, dropped_note, model_frame, needed_columns
 from lineal.numerics.arrays import Array
@@ -67,6 +67,15 @@ class ImputedRows:
                 raise LinealError(f"Imputation {len(copies) + 1} has no row to use. Check subset= against the data.")
             copies.append(copy)
         return copies
+
+    def unordered_response_doubts(self) -> list[str]:
+        """Warn if the response, which a model takes as unordered categories, was imputed as a quantity."""
+        terms = self.stacked.terms
+        response = terms.formula.response
+        if response is None or self.data.respected is None:
+            return []
+        names = [response.value] if response.kind == "name" else list(made_categories([response]))
+        return miscoding_doubts(terms, names, self.data.respected, self.filled.get)
 
     def per_copy(self, total: float) -> int:
         """Turn a count over all the imputations into that of an average one."""

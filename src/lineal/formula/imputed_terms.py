@@ -14,17 +14,42 @@ from lineal.numerics.arrays import Array
 Filled = Callable[[str], Array | None]  # This tells which of a column's rows were imputed.
 
 _CURVES = ("poly", "ns", "bs")
+_UNORDERED = ("factor", "as.factor")
+_ORDERED = ("ordered", "as.ordered")
 _HARMLESS_SHARE = 0.02  # The bias is about the share of the rows that have an imputed value.
 
 
 def respected_by(
-    terms: Terms | None, mediators: Iterable[str], cluster: str | None, ratings: Iterable[str]
+    terms: Terms | None, mediators: Iterable[str], cluster: str | None, ratings: Iterable[str], numbers: Iterable[str]
 ) -> Respected:
     """Return what an imputation keeps, if it is given this formula and cluster, and takes `ratings` as numbers."""
     curved = [] if terms is None else [frozenset(_names(term)) for term in terms.terms if _is_curved(term)]
     as_categories = [] if terms is None else [node.value for node in terms.predictors if node.kind == "name"]
     predictors = frozenset() if terms is None else frozenset(_names(terms.predictors)).difference(mediators)
-    return Respected(tuple(curved), cluster, frozenset(ratings).difference(as_categories), predictors)
+    quantities = frozenset(numbers).difference(made_categories([] if terms is None else terms.predictors))
+    return Respected(tuple(curved), cluster, frozenset(ratings).difference(as_categories), predictors, quantities)
+
+
+def made_categories(nodes: Iterable[Node]) -> dict[str, bool]:
+    """Return the columns that some variables turn into categories, as factor(region) does, and if those are ordered."""
+    found = {}
+    for call in (each for node in nodes for each in node.walk()):
+        if any(map(call.calls, (*_UNORDERED, *_ORDERED))) and call.children and call.children[0].kind == "name":
+            found[call.children[0].value] = call.value in _ORDERED
+    return found
+
+
+def miscoding_doubts(terms: Terms, names: Iterable[str], respected: Respected, filled: Filled) -> list[str]:
+    """Warn of those among some columns of unordered categories whose codes were imputed as quantities."""
+    miscoded = [name for name in names if name in respected.numbers]
+    related = [node for node in terms.predictors if not set(node.names()).isdisjoint(miscoded)]
+    if not miscoded or not _is_affected(terms, filled, related or terms.predictors):
+        return []
+    methods = dict.fromkeys(miscoded, "multinomial")
+    return [
+        f"The imputation took the codes of {listing(miscoded)} as quantities, which pulls the categories' effects "
+        f"towards a straight line. Impute again, with methods={methods!r}."
+    ]
 
 
 def _names(nodes: Iterable[Node]) -> list[str]:
@@ -82,6 +107,8 @@ def flattening_doubts(terms: Terms, respected: Respected, filled: Filled) -> lis
             f"The imputation took the categories of {listing(straightened)} as numbers, which pulls their effects "
             "towards a straight line. Impute again, and give this model's formula as formula=."
         )
+    unordered = [name for name, is_ordered in made_categories(terms.predictors).items() if not is_ordered]
+    doubts += miscoding_doubts(terms, unordered, respected, filled)
     if terms.random and respected.cluster is None and is_affected(terms.predictors):
         doubts.append(
             f"The values were imputed without the groups of '{terms.random[0].group}', which makes those too alike. "

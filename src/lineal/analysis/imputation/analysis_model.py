@@ -13,6 +13,7 @@ from lineal.data.frame import Frame
 from lineal.errors import LinealError, warnings_held
 from lineal.formula.design import Design, build_design
 from lineal.formula.evaluate import Scope
+from lineal.formula.imputed_terms import made_categories
 from lineal.formula.model_frame import model_frame
 from lineal.formula.operators import numbers
 from lineal.formula.parse import parse_formula
@@ -162,10 +163,14 @@ class AnalysisModel:
 
 
 def _is_spanned(term: Sequence[Node], completion: Completion) -> bool:
-    """Tell whether a term is a variable as it stands, coded as the imputation codes it."""
-    if len(term) > 1 or term[0].kind != "name" or term[0].value not in completion.variables:
+    """Tell whether a term is a variable as it stands or as categories, coded as the imputation codes it."""
+    names = term[0].names()
+    if len(term) > 1 or len(names) != 1 or names[0] not in completion.variables:
         return False
-    return not completion.variables[term[0].value].is_rating
+    variable = completion.variables[names[0]]
+    if term[0].kind == "name":
+        return not variable.is_rating
+    return variable.method != "pmm" and names[0] in made_categories(term)
 
 
 def first_guesses(variables: Mapping[str, Variable]) -> dict[str, Array]:

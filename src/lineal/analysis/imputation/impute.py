@@ -89,7 +89,9 @@ def impute(
     if scales:
         with warnings_held():
             frames = [_scored(_without(each, list(scales)), scales, limits) for each in frames]
-    ratings = [name for name, each in plan.variables.items() if each.is_rating and len(each.examples) > 2]
+    as_numbers = [each for each in plan.variables.values() if each.method == "pmm" and len(each.examples) > 2]
+    ratings = [each.name for each in as_numbers if each.is_rating]
+    numbers = [each.name for each in as_numbers if not each.is_rating]
     options: dict[str, object] = {"m": m, "iterations": iterations, "seed": seed, "formula": formula}
     options |= {"cluster": cluster, "scales": scales, "limits": limits, "methods": methods, "exclude": exclude}
     written = "".join(f", {name}={value!r}" for name, value in options.items() if value is not None)
@@ -99,7 +101,7 @@ def impute(
         method=wording.method(iterations, seed),
         remarks=tuple(wording.remarks(frame, roles, plan)),
         source_code=f"li.impute({unscored.source_code or 'your_table'}{written})",
-        respected=respected_by(roles.terms, roles.mediators, roles.cluster, ratings),
+        respected=respected_by(roles.terms, roles.mediators, roles.cluster, ratings, numbers),
         seed=seed,
         iterations=iterations,
         treatments=wording.treatments(frame, roles, plan),

@@ -8,11 +8,12 @@ import numpy as np
 from lineal.analysis.imputation.analysis_model import AnalysisModel, Completion, analysis_model
 from lineal.analysis.imputation.derived import Derived, scale_score, separate_derived
 from lineal.analysis.imputation.extension import extended
-from lineal.analysis.imputation.variables import Reason, at_its_level, screened, with_methods
+from lineal.analysis.imputation.variables import MOST_CATEGORIES, Reason, Variable, at_its_level, screened, with_methods
 from lineal.analysis.scales.items import Item
-from lineal.data.columns import as_factor
+from lineal.data.columns import Numeric, as_factor
 from lineal.data.frame import Frame
 from lineal.errors import LinealError, counted, listing, no_such_column, warn
+from lineal.formula.imputed_terms import made_categories
 from lineal.formula.parse import parse_formula
 from lineal.formula.terms import Terms, expand
 from lineal.numerics.imputation.conditional import Clusters, Method
@@ -74,7 +75,7 @@ def assign_roles(
     _require_modelled(frame, needed, left_out)
     if not variables:
         raise LinealError(f"No column can take part in an imputation: {listing(left_out)} are left out. Add others.")
-    variables = with_methods(variables, methods, items, in_formula)
+    variables = with_methods(variables, {**_methods_of_codes(terms, variables, items), **methods}, items, in_formula)
     measures = set(in_formula) - set(items)
     variables = [extended(each, frame.series(each.name).dtype) if each.name in measures else each for each in variables]
     if clusters is not None:
@@ -157,6 +158,19 @@ def _formula_columns(terms: Terms | None, cluster: str | None, frame: Frame) -> 
     nodes = [terms.formula.response, *terms.predictors, *terms.offsets, *slopes]
     names = dict.fromkeys(name for node in nodes for name in node.names())
     return [name for name in names if name in frame or name not in ("T", "F", "pi")]
+
+
+def _methods_of_codes(terms: Terms | None, variables: Sequence[Variable], items: Sequence[str]) -> dict[str, Method]:
+    """Return a model of categories for each column of numbers that the formula takes as categories."""
+    if terms is None or terms.formula.response is None:
+        return {}
+    is_ordered = made_categories([terms.formula.response, *terms.predictors])
+    methods: dict[str, Method] = {}
+    for variable in variables:
+        has_codes = isinstance(variable.column, Numeric) and len(variable.examples) <= MOST_CATEGORIES
+        if has_codes and variable.name in is_ordered and variable.name not in items:
+            methods[variable.name] = "ordinal" if is_ordered[variable.name] else "multinomial"
+    return methods
 
 
 def _clusters(frame: Frame, name: str) -> Clusters:

@@ -68,7 +68,10 @@ class PooledModel(Model):
         of_formula = problem.rows.stacked.doubts
         for doubt in of_formula:
             warn(doubt)
-        return cls._refitted(problem, first, [doubt for doubt in held if doubt not in of_formula])
+        pooled = cls._refitted(problem, first, [doubt for doubt in held if doubt not in of_formula])
+        for doubt in pooled._response_doubts:
+            warn(doubt)
+        return pooled
 
     @classmethod
     def _refitted(cls, problem: ImputedProblem, like: Model, first_warnings: list[str] | None = None) -> Self:
@@ -156,7 +159,14 @@ class PooledModel(Model):
         for fit in self.fits:
             of_rows = fit.problem.notes()
             by_imputation.append([note for note in fit.notes if note not in of_rows])
-        return [*merged_notes(by_imputation), *self.problem.notes()]
+        return [*merged_notes(by_imputation), *self.problem.notes(), *self._response_doubts]
+
+    @property
+    def _response_doubts(self) -> list[str]:
+        categories = self.fits[0].capability(Categories)
+        if categories is None or categories.is_ordered:
+            return []
+        return self.problem.rows.unordered_response_doubts()
 
     def _too_few_note(self) -> list[str]:
         """There should be an imputation for each percent of missing information (White, Royston and Wood, 2011)."""
