@@ -182,6 +182,14 @@ def test_descriptions():
     np.testing.assert_allclose(table[figures], described[figures])
 
 
+def test_lists_and_repeated_names_do_not_hide_a_sort():
+    table = households().assign(answers=lambda table: [[row] for row in table.index])
+    odd = li.survey(pd.concat([table, table[["x"]]], axis=1), **DESIGN)
+    assert "one" in odd.apply(lambda table: table.assign(one=1)).columns
+    with pytest.raises(li.LinealError, match="reorders"):
+        odd.apply(lambda table: table.sort_values("y", ignore_index=True))
+
+
 def test_a_recode_that_permutes_a_columns_values_keeps_the_design():
     ranked = sample().apply(lambda table: table.assign(place=table["x"].rank(method="first")))
     reversed_ = ranked.apply(lambda table: table.assign(place=table["place"].max() + 1 - table["place"]))

@@ -1,5 +1,6 @@
 """This module tells from their values that tables have the same rows in different orders, whatever their index."""
 
+from collections import Counter
 from collections.abc import Sequence
 
 import numpy as np
@@ -18,10 +19,11 @@ def rearranged_columns(frames: Sequence[Frame]) -> list[str]:
     also have moved together with those of every column that was kept.
     """
     first, *others = frames
+    uses = [Counter(frame.names) for frame in frames]
     fixed = []
     moved = {}
     for name in first.names:
-        if not all(name in frame for frame in others):
+        if any(counts[name] != 1 for counts in uses):
             continue
         if all(first.series(name).array.equals(frame.series(name).array) for frame in others):
             fixed.append(name)
@@ -38,7 +40,13 @@ def rearranged_columns(frames: Sequence[Frame]) -> list[str]:
 
 def _hashes(frames: Sequence[Frame], name: str) -> Array:
     """Return a number for each value of a column, with a row for each table."""
-    return np.array([pd.util.hash_pandas_object(frame.series(name), index=False, categorize=False) for frame in frames])
+    hashes = []
+    for frame in frames:
+        column = frame.series(name)
+        if column.dtype == object:  # Its cells may be lists, which have no hash.
+            column = column.map(repr)
+        hashes.append(pd.util.hash_pandas_object(column, index=False, categorize=False))
+    return np.array(hashes)
 
 
 def _is_rearranged(hashes: Array) -> bool:
