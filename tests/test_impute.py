@@ -206,6 +206,45 @@ def test_a_formula_keeps_an_interaction_that_is_otherwise_flattened(rng, outcome
         assert interaction(li.impute(table, **QUICK, **scales)) < 0.7 * kept
 
 
+@pytest.mark.parametrize("mediator", ["number", "binary", "scale"])
+def test_a_mediations_formulas_keep_the_moderation_of_both_stages(rng, mediator):
+    n = 4000
+    x, w = rng.normal(size=(2, n))
+    m = 0.5 * x + 0.8 * x * w + rng.normal(size=n)
+    m = 1.0 * (m > 0) if mediator == "binary" else m
+    y = 0.5 * m + 0.6 * m * w + rng.normal(size=n)
+    whole = pd.DataFrame({"y": y, "m": m, "x": x, "w": w})
+    table = whole.assign(m=at_random(rng, m, y), x=at_random(rng, x, y))
+    options = {"m": 3, "seed": 1}
+    if mediator == "scale":
+        noise = rng.normal(size=n)
+        table = table.drop(columns="m").assign(m1=at_random(rng, m + noise, y), m2=at_random(rng, m - noise, y))
+        options["scales"] = {"m": ["m1", "m2"]}
+
+    def shift_in_errors(formula, data):
+        family = "binomial" if mediator == "binary" and formula.startswith("m") else "gaussian"
+        pooled, complete = (li.glm(formula, each, family=family).tidy().iloc[-1] for each in (data, whole))
+        return (pooled["estimate"] - complete["estimate"]) / pooled["std_error"]
+
+    formulas = ["m ~ x * w", "y ~ x + m * w"]
+    filled = li.impute(table, formula=formulas, **options)
+    assert all(abs(shift_in_errors(formula, filled)) < 2 for formula in formulas)
+    with pytest.warns(li.LinealWarning, match="imputed without 'x:w'"):
+        assert shift_in_errors(formulas[0], li.impute(table, formula="y ~ (x + m) * w", **options)) < -4
+
+
+def test_a_moderated_mediation_asks_for_its_formulas_and_the_command_gives_them(mixed):
+    mixed.to_csv("in.csv", index=False)
+    roles = {"x": "z", "m": "x", "y": "y", "moderator": "b", "stage": "both", "bootstrap": 0}
+    formulas = ["x ~ z * b", "y ~ z + x * b"]
+    with pytest.warns(li.LinealWarning, match="imputed without 'z:b', 'x:b'"):
+        assert any(repr(formulas) in note for note in li.mediate(li.impute(mixed, **QUICK), **roles).notes)
+    options = [text for name, value in roles.items() for text in (f"--{name}", str(value))]
+    command = ["mediate", "in.csv", *options, "--impute", "2", "--seed", "1"]
+    expected = li.mediate(li.impute("in.csv", m=2, seed=1, formula=formulas), **roles)
+    assert CliRunner().invoke(app, command, catch_exceptions=False).output == f"{expected}\n"
+
+
 @pytest.mark.parametrize(
     "formula",
     [
@@ -271,6 +310,45 @@ def test_separation_and_rare_levels_are_safe(rng, ordered):
     assert stacked["kind"][stacked.index >= 120].isin(["rare", "one"]).mean() < 0.07
     signs = stacked[np.tile(table["sign"].isna(), 6)]
     assert ((signs["sign"] == "high") == (signs["v0"] > 0)).mean() > 0.8
+
+
+def test_a_question_that_a_group_was_never_asked_gets_a_warning(rng):
+    smokes = rng.random(200) < 0.4
+    table = pd.DataFrame({"smoker": np.where(smokes, "yes", "no"), "age": gapped(rng, rng.normal(size=200), 0.2)})
+    table["cigarettes"] = np.where(smokes, rng.poisson(12, 200), np.nan)
+    with pytest.warns(li.LinealWarning, match="No value of 'cigarettes' was observed where 'smoker' is no,"):
+        li.impute(table, **QUICK)
+    assert not li.impute(table.fillna({"cigarettes": 0}), **QUICK).doubts
+
+
+def test_a_papers_table_of_imputed_values_gives_the_method(mixed):
+    assert "by chained equations" in li.impute(mixed, **QUICK).to_markdown()
+
+
+def test_numbers_that_the_analysis_takes_as_categories_are_imputed_as_such(rng):
+    n = 3000
+    x = rng.normal(size=n)
+    party = (np.outer(x, [0, 1.5, 0]) + rng.gumbel(size=(n, 3))).argmax(axis=1) + 1.0
+    whole = pd.DataFrame({"x": x, "party": party, "y": x / 2 + (party == 2) + rng.normal(size=n)})
+    table = whole.assign(x=gapped(rng, x, 0.3), party=gapped(rng, party, 0.3))
+
+    def choice(data):
+        return li.glm("party ~ x", data, family="multinomial")
+
+    slope = choice(whole).tidy()["estimate"][1]
+    for formula in ("factor(party) ~ x", "y ~ x + factor(party)"):
+        pooled = choice(li.impute(table, m=3, seed=1, formula=formula)).tidy().iloc[1]
+        assert pooled["estimate"] == pytest.approx(slope, abs=2 * pooled["std_error"])
+    for fit in (choice, lambda data: li.lm("y ~ factor(party)", data)):
+        with pytest.warns(li.LinealWarning, match="took the codes of 'party' as quantities"):
+            assert "methods={'party': 'multinomial'}" in " ".join(fit(li.impute(table, **QUICK)).notes)
+
+    table.to_csv("in.csv", index=False)
+    command = ["fit", "in.csv", "party ~ x", "--family", "multinomial", "--impute", "2", "--seed", "1"]
+    expected = choice(li.impute("in.csv", m=2, seed=1, formula="party ~ x", methods={"party": "multinomial"}))
+    assert CliRunner().invoke(app, command, catch_exceptions=False).output == f"{expected}\n"
+    with pytest.raises(li.LinealError, match="cannot be combined"):
+        CliRunner().invoke(app, [*command, "-s", "weights=abs(y)"], catch_exceptions=False)
 
 
 def test_more_predictors_than_rows(rng):
@@ -362,6 +440,10 @@ def test_a_clusters_density_integrates_its_effects_out(rng):
         ({"formula": "~ x"}, "no response"),
         ({"formula": "y ~ rank(x)"}, "Compute that column first"),
         ({"formula": "y ~ x + (1 | a) + (1 | b)"}, "two levels at most"),
+        ({"formula": ["y ~ x * z", "x ~ z"]}, "in causal order"),
+        ({"formula": ["log(x) ~ z", "y ~ x * z"]}, "a column as its response"),
+        ({"formula": ["x ~ z", "y ~ x + (1 | a)"]}, "takes one formula"),
+        ({"formula": ["x ~ z", 1]}, "or a list of them"),
         ({"cluster": "a"}, "group cannot be imputed"),
         ({"cluster": ["a"]}, "name of one column"),
         ({"methods": {"a": "pmm"}}, "no order or codes"),

@@ -182,6 +182,20 @@ def test_descriptions():
     np.testing.assert_allclose(table[figures], described[figures])
 
 
+def test_lists_and_repeated_names_do_not_hide_a_sort():
+    table = households().assign(answers=lambda table: [[row] for row in table.index])
+    odd = li.survey(pd.concat([table, table[["x"]]], axis=1), **DESIGN)
+    assert "one" in odd.apply(lambda table: table.assign(one=1)).columns
+    with pytest.raises(li.LinealError, match="reorders"):
+        odd.apply(lambda table: table.sort_values("y", ignore_index=True))
+
+
+def test_a_recode_that_permutes_a_columns_values_keeps_the_design():
+    ranked = sample().apply(lambda table: table.assign(place=table["x"].rank(method="first")))
+    reversed_ = ranked.apply(lambda table: table.assign(place=table["place"].max() + 1 - table["place"]))
+    assert li.lm("y ~ place", reversed_).coef["place"] == pytest.approx(-li.lm("y ~ place", ranked).coef["place"])
+
+
 @pytest.mark.parametrize("by", ["sex", "g"])
 def test_table_one(by):
     data = sample(wald="unadjusted").apply(lambda table: table.assign(untied=table["y"] + table["home"] / 1e9))
@@ -324,6 +338,10 @@ MISTAKES = {
     "true or false": lambda: sample().where("age"),
     "no row": lambda: sample().where("age > 200"),
     "drops, adds or reorders": lambda: sample().apply(lambda table: table.dropna()),
+    "would part them from the design": lambda: sample().apply(lambda table: table.sort_values("y", ignore_index=True)),
+    "merge with how='left'": lambda: sample().apply(
+        lambda table: table.merge(table[["sex"]].drop_duplicates(), "outer")
+    ),
     "weights= is part of": lambda: linear(weights="w"),
     "cluster= is part of": lambda: linear(cluster="area"),
     "Leave out vcov=": lambda: linear(vcov="HC3"),

@@ -89,6 +89,7 @@ def fit(
             seed,
             [formula],
             grouping(cluster, correlation),
+            family=family,
         ),
         family=family,
         link=link,
@@ -161,6 +162,7 @@ def compare(
         seed,
         formulas,
         grouping(cluster, correlation),
+        family=family,
     )
     fits = on_common_rows(
         [
@@ -214,12 +216,13 @@ def mediate(
     output: o.Output = None,
 ) -> None:
     """Split an effect into its direct and indirect parts. A document gets the diagram too."""
+    paths = []
     if impute and moderator:
-        raise li.LinealError(
-            "--impute would flatten the moderator's interaction. Impute with that formula first, and use --imputed."
-        )
+        from lineal.models.mediation.mediate import moderated_formulas
+
+        paths = moderated_formulas(x, m, y, covariate or [], moderator, stage)
     result = li.mediate(
-        completed(o.source(data, read), impute, imputed, seed if impute else None),
+        completed(o.source(data, read), impute, imputed, seed if impute else None, paths=paths),
         x=x,
         m=m,
         y=y,
@@ -272,6 +275,7 @@ def report(
             seed,
             [formula],
             grouping(cluster, correlation),
+            family=family,
         ),
         family=family,
         link=link,

@@ -1,6 +1,7 @@
 """This module finds the parts of a formula that an imputation did not know of, and so has flattened."""
 
 from collections.abc import Callable, Iterable
+from functools import partial
 
 import numpy as np
 
@@ -10,15 +11,45 @@ from lineal.formula.syntax import Node
 from lineal.formula.terms import Term, Terms
 from lineal.numerics.arrays import Array
 
+Filled = Callable[[str], Array | None]  # This tells which of a column's rows were imputed.
+
 _CURVES = ("poly", "ns", "bs")
+_UNORDERED = ("factor", "as.factor")
+_ORDERED = ("ordered", "as.ordered")
 _HARMLESS_SHARE = 0.02  # The bias is about the share of the rows that have an imputed value.
 
 
-def respected_by(terms: Terms | None, cluster: str | None, ratings: Iterable[str]) -> Respected:
+def respected_by(
+    terms: Terms | None, mediators: Iterable[str], cluster: str | None, ratings: Iterable[str], numbers: Iterable[str]
+) -> Respected:
     """Return what an imputation keeps, if it is given this formula and cluster, and takes `ratings` as numbers."""
     curved = [] if terms is None else [frozenset(_names(term)) for term in terms.terms if _is_curved(term)]
     as_categories = [] if terms is None else [node.value for node in terms.predictors if node.kind == "name"]
-    return Respected(tuple(curved), cluster, frozenset(ratings).difference(as_categories))
+    predictors = frozenset() if terms is None else frozenset(_names(terms.predictors)).difference(mediators)
+    quantities = frozenset(numbers).difference(made_categories([] if terms is None else terms.predictors))
+    return Respected(tuple(curved), cluster, frozenset(ratings).difference(as_categories), predictors, quantities)
+
+
+def made_categories(nodes: Iterable[Node]) -> dict[str, bool]:
+    """Return the columns that some variables turn into categories, as factor(region) does, and if those are ordered."""
+    found = {}
+    for call in (each for node in nodes for each in node.walk()):
+        if any(map(call.calls, (*_UNORDERED, *_ORDERED))) and call.children and call.children[0].kind == "name":
+            found[call.children[0].value] = call.value in _ORDERED
+    return found
+
+
+def miscoding_doubts(terms: Terms, names: Iterable[str], respected: Respected, filled: Filled) -> list[str]:
+    """Warn of those among some columns of unordered categories whose codes were imputed as quantities."""
+    miscoded = [name for name in names if name in respected.numbers]
+    related = [node for node in terms.predictors if not set(node.names()).isdisjoint(miscoded)]
+    if not miscoded or not _is_affected(terms, filled, related or terms.predictors):
+        return []
+    methods = dict.fromkeys(miscoded, "multinomial")
+    return [
+        f"The imputation took the codes of {listing(miscoded)} as quantities, which pulls the categories' effects "
+        f"towards a straight line. Impute again, with methods={methods!r}."
+    ]
 
 
 def _names(nodes: Iterable[Node]) -> list[str]:
@@ -37,21 +68,31 @@ def _curves(node: Node) -> bool:
     return node.kind == "chain" and ("^" in node.marks or ("*" in node.marks and n_variables > 1))
 
 
-def flattening_doubts(terms: Terms, respected: Respected, filled: Callable[[str], Array | None]) -> list[str]:
-    """Return a warning for each thing that was not respected. `filled` tells which of a column's rows were imputed."""
+def _is_affected(terms: Terms, filled: Filled, nodes: Iterable[Node]) -> bool:
+    """Tell whether enough rows have an imputed value, in the response or in some variables, to bias their relation."""
     response = [terms.formula.response] if terms.formula.response else []
+    masks = [mask for mask in map(filled, _names([*response, *nodes])) if mask is not None]
+    return bool(masks) and bool(np.any(masks, axis=0).mean() > _HARMLESS_SHARE)
 
-    def is_affected(nodes: Iterable[Node]) -> bool:
-        masks = [mask for mask in map(filled, _names([*response, *nodes])) if mask is not None]
-        return bool(masks) and bool(np.any(masks, axis=0).mean() > _HARMLESS_SHARE)
 
-    doubts = []
-    flattened = [
+def flattened_terms(terms: Terms, respected: Respected, filled: Filled) -> list[str]:
+    """Return the labels of the interactions and curves that the imputation did not keep for this response."""
+    response = set(terms.formula.response.names()) if terms.formula.response else set()
+    curves = () if response and response <= respected.predictors else respected.curves
+    return [
         label
         for term, label in zip(terms.terms, terms.labels, strict=True)
-        if _is_curved(term) and not any(names >= set(_names(term)) for names in respected.curves) and is_affected(term)
+        if _is_curved(term)
+        and not any(names >= set(_names(term)) for names in curves)
+        and _is_affected(terms, filled, term)
     ]
-    if flattened:
+
+
+def flattening_doubts(terms: Terms, respected: Respected, filled: Filled) -> list[str]:
+    """Return a warning for each thing that was not respected."""
+    is_affected = partial(_is_affected, terms, filled)
+    doubts = []
+    if flattened := flattened_terms(terms, respected, filled):
         doubts.append(
             f"The values were imputed without {listing(flattened)}, which pulls that towards zero. Impute again, and "
             "give this model's formula as formula=."
@@ -66,6 +107,8 @@ def flattening_doubts(terms: Terms, respected: Respected, filled: Callable[[str]
             f"The imputation took the categories of {listing(straightened)} as numbers, which pulls their effects "
             "towards a straight line. Impute again, and give this model's formula as formula=."
         )
+    unordered = [name for name, is_ordered in made_categories(terms.predictors).items() if not is_ordered]
+    doubts += miscoding_doubts(terms, unordered, respected, filled)
     if terms.random and respected.cluster is None and is_affected(terms.predictors):
         doubts.append(
             f"The values were imputed without the groups of '{terms.random[0].group}', which makes those too alike. "
