@@ -50,9 +50,8 @@ def assert_fit_to_print(document):
     assert faults_in(p.text for p in found) == []
     upright = "|".join(run.text for p in found for run in p.runs if not (run.italic or p.style.font.italic))
     assert re.findall(r"(?:^|[\s|(])(?:p|t|F|M|SD|SE|b|r|N)\s[<=>]", upright) == []
-    numbers = [
-        plain(p.text) for p in document.paragraphs if re.fullmatch(r"(Table|Figure)\sA?\d+( \(continued\))?", p.text)
-    ]
+    first_lines = [plain(p.text).partition("\n")[0] for p in document.paragraphs]
+    numbers = [line for line in first_lines if re.fullmatch(r"(Table|Figure)\sA?\d+( \(continued\))?", line)]
     assert len(set(numbers)) == len(document.tables) + len(document.inline_shapes)
     assert min((run.font.size.pt for p in found for run in p.runs if run.font.size), default=9) >= 8
     for table in document.tables:

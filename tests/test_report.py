@@ -99,13 +99,10 @@ def test_a_failed_write_leaves_the_file_as_it_was(cars, tmp_path, monkeypatch):
     assert ([path.name for path in tmp_path.iterdir()], target.read_text()) == (["a.html"], "before")
 
 
-def test_a_heading_is_not_among_the_first_three_paragraphs_after_a_word_table(tmp_path):
-    """LibreOffice may leave such a heading alone at the foot of a page."""
+def test_a_word_caption_is_one_paragraph_that_stays_with_its_table(tmp_path):
     cars = li.dataset("mtcars").head(2)[["mpg", "wt"]]
-    li.report((cars, "Cars", "A note."), "# Next", to=tmp_path / "a.docx")
-    assert [paragraph.text for paragraph in docx.Document(tmp_path / "a.docx").paragraphs][-4:] == [
-        "Note. A note.",
-        "",
-        "",
-        "Next",
-    ]
+    li.report((cars, "Cars", "A note."), to=tmp_path / "a.docx")
+    caption, note = docx.Document(tmp_path / "a.docx").paragraphs[-2:]
+    assert (caption.text.replace("\u00a0", " "), note.text) == ("Table 1\nCars", "Note. A note.")
+    assert caption.style.paragraph_format.keep_with_next
+    assert (caption.runs[0].bold, caption.runs[0].italic, caption.style.font.italic) == (True, False, True)

@@ -3,7 +3,6 @@
 import io
 from collections.abc import Iterable
 from dataclasses import dataclass
-from itertools import islice
 
 import docx
 from docx.document import Document
@@ -19,8 +18,6 @@ from lineal.display.grid import Grid, Typeset
 
 _TYPEFACE = "Times New Roman"
 _TABLE_FONT_SIZE = 10
-_LOOSE_PARAGRAPHS = 3
-_ONE_POINT_HIGH = '<w:spacing w:line="20" w:lineRule="exact"/>'
 
 
 @dataclass(frozen=True)
@@ -39,8 +36,7 @@ class _Style:
     typeface: str = _TYPEFACE
 
 
-_NUMBER = _Style(before=18, after=4, bold=True, stays_with_next=True)
-_TITLE = _Style(after=6, italic=True, stays_with_next=True)
+_CAPTION = _Style(before=18, after=6, spacing=1.15, italic=True, stays_with_next=True)
 _NOTE = _Style(size=10, before=4)
 _STYLES = {
     "Normal": _Style(),
@@ -48,13 +44,11 @@ _STYLES = {
     "Heading 2": _Style(before=18, after=6, bold=True, stays_with_next=True),
     "Body Text": _Style(before=6, spacing=1.15, first_indent=36),
     "Code": _Style(size=9, before=6, after=6, typeface="Courier New"),
-    "Table Number": _NUMBER,
-    "Table Title": _TITLE,
+    "Table Caption": _CAPTION,
     "Table Heading": _Style(size=_TABLE_FONT_SIZE, before=3, after=3, centred=True, stays_with_next=True),
     "Table Text": _Style(size=_TABLE_FONT_SIZE, before=2, after=2),
     "Table Note": _NOTE,
-    "Figure Number": _NUMBER,
-    "Figure Title": _TITLE,
+    "Figure Caption": _CAPTION,
     "Figure": _Style(),
     "Figure Note": _NOTE,
 }
@@ -123,7 +117,6 @@ class _Writer:
             self._turn_page(landscape=False)
         match block:
             case Heading():
-                self._part_from_table()
                 self._add_paragraph(block.text, f"Heading{block.level}")
             case Paragraph():
                 gap = '<w:spacing w:before="280"/>' if self._follows_display else ""
@@ -153,21 +146,9 @@ class _Writer:
         section.page_width, section.page_height = section.page_height, section.page_width
         self._is_landscape = landscape
 
-    def _part_from_table(self) -> None:
-        """Add slivers, since LibreOffice keeps none of the first paragraphs after a table with the one that follows."""
-        earlier = self.document.element.body.sectPr.itersiblings(preceding=True)
-        for distance, element in enumerate(islice(earlier, _LOOSE_PARAGRAPHS)):
-            if element.tag == qn("w:tbl"):
-                for _ in range(_LOOSE_PARAGRAPHS - distance):
-                    self._add_paragraph("", "Normal", _ONE_POINT_HIGH)
-                return
-
     def _add_caption(self, block: Grid | Picture, kind: str) -> None:
-        self._part_from_table()
-        if block.number:
-            self._add_paragraph(block.number, f"{kind}Number")
-        if block.title:
-            self._add_paragraph(block.title, f"{kind}Title")
+        if block.number or block.title:
+            self._append(word_markup.caption(block.number, block.title, f"{kind}Caption"))
 
     def _add_table(self, fitted: page.Fitted) -> None:
         self._turn_page(landscape=fitted.is_landscape)

@@ -54,6 +54,20 @@ def page_number() -> str:
 
 def paragraph(text: str, style: str, properties: str = "", font_size: int | None = None) -> str:
     """Return a paragraph in a named style, with any other `properties`."""
+    return f'<w:p><w:pPr><w:pStyle w:val="{style}"/>{properties}</w:pPr>{_runs(text, font_size)}</w:p>'
+
+
+def caption(number: str, title: str, style: str) -> str:
+    """Return a bold number above its title. As two paragraphs, LibreOffice may part them from what they name."""
+    lines = []
+    if number:
+        lines.append(f'<w:r><w:rPr><w:b/><w:i w:val="0"/></w:rPr><w:t>{escape(number)}</w:t></w:r>')
+    if title:
+        lines.append(_runs(title))
+    return f'<w:p><w:pPr><w:pStyle w:val="{style}"/></w:pPr>{"<w:r><w:br/></w:r>".join(lines)}</w:p>'
+
+
+def _runs(text: str, font_size: int | None = None) -> str:
     size = "" if font_size is None else f'<w:sz w:val="{2 * font_size}"/>'
     runs = []
     for run in page.unbroken_runs(text):
@@ -61,7 +75,7 @@ def paragraph(text: str, style: str, properties: str = "", font_size: int | None
         formats = size + font if "script" in run.font else font + size  # The schema fixes their order.
         lines = (f'<w:t xml:space="preserve">{escape(printable(line))}</w:t>' for line in run.text.split("\n"))
         runs.append(f"<w:r><w:rPr>{formats}</w:rPr>{'<w:br/>'.join(lines)}</w:r>")
-    return f'<w:p><w:pPr><w:pStyle w:val="{style}"/>{properties}</w:pPr>{"".join(runs)}</w:p>'
+    return "".join(runs)
 
 
 class TableMarkup:
