@@ -381,6 +381,10 @@ OTHER_PLOTS = {
 }
 
 ANALYSED = {
+    "slanted names": lambda: li.lm(
+        "`Miles per gallon on a highway` ~ displ + drv + class",
+        li.dataset("mpg").rename(columns={"hwy": "Miles per gallon on a highway"}),
+    ),
     "four predictors": weight,
     "imputed": pooled,
     "moderation": moderated,

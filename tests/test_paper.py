@@ -14,6 +14,7 @@ from docx.oxml.ns import qn
 from matplotlib.text import Text
 
 import lineal as li
+from lineal.display.blocks import Picture
 from lineal.display.page import FIGURE_INCHES
 
 FAULTS = {
@@ -63,6 +64,9 @@ def assert_fit_to_draw(figure):
     figure.draw_without_rendering()
     assert faults_in(text.get_text() for text in figure.findobj(Text) if text.get_visible()) == []
     for axes in figure.axes:
+        for label in (axes.xaxis.label, axes.yaxis.label):
+            if label.get_text() and axes.axison:
+                assert all(figure.bbox.padded(1).contains(*corner) for corner in label.get_window_extent().corners())
         names = [text for text in axes.get_xticklabels() if re.search(r"[a-z]", text.get_text())]
         boxes = [text.get_window_extent() for text in names if not text.get_rotation()]
         assert all(right.x0 - left.x1 > figure.dpi / 16 for left, right in pairwise(boxes))
@@ -92,8 +96,12 @@ def test_every_other_plot_is_fit_to_print(name):
 
 @pytest.mark.parametrize("name", gallery.ANALYSED)
 def test_every_analysis_is_fit_to_print_and_leads_with_its_results(name, tmp_path):
-    document = in_word(tmp_path, gallery.made(gallery.ANALYSED[name]))
+    fit = gallery.made(gallery.ANALYSED[name])
+    document = in_word(tmp_path, fit)
     assert_fit_to_print(document)
+    for block in li.report(fit).blocks():
+        if isinstance(block, Picture):
+            assert_fit_to_draw(block.figure)
     headings = [p.text for p in document.paragraphs if p.style.name == "Heading 2"]
     assert headings[:3] == ["Results", "Tables and Figures", "Appendix: Checks"]
     assert "to='paper.docx'" in "".join(p.text for p in document.paragraphs)

@@ -108,7 +108,8 @@ def captioned(figure: style.Plot, caption: str) -> style.Plot:
 
 def one_panel_each(effects: Sequence[PredictedGrid]) -> style.Plot:
     """Draw the predictions along each of several variables, over the data."""
-    with style.panels(len(effects), size=(4.6, 3.1) if len(effects) == 1 else (3.2, 2.2)) as (figure, panels):
+    height = 2.8 if len(effects) <= 3 else 2.4  # This leaves room for slanted names under one row of panels.
+    with style.panels(len(effects), size=(4.6, 3.1) if len(effects) == 1 else (3.2, height)) as (figure, panels):
         for axes, predictions in zip(panels, effects, strict=True):
             _draw_panels([axes], predictions, points=True, bands=True)
         _share_response_axis(panels, effects[0])
@@ -161,7 +162,7 @@ def _share_response_axis(panels: Sequence[Axes], predictions: PredictedGrid) -> 
     for axes in panels:
         spec = axes.get_subplotspec()
         if spec is not None and spec.is_first_col():
-            axes.set(ylabel=style.wrapped(label, 40 if len(panels) < 3 else 26))
+            axes.set(ylabel=style.wrapped(label, 40 if len(panels) == 1 else 22))
 
 
 def _logged(added: float, values: Array) -> Array:
