@@ -1,6 +1,7 @@
 """Groups, robust estimators, missing values and the rest of `sem`, against lavaan."""
 
 import json
+import math
 import warnings
 from functools import cache
 
@@ -341,3 +342,32 @@ def test_commands_print_the_librarys_results(tmp_path):
     assert CliRunner().invoke(app, ["growth", "bfi", ONE]).stdout == f"{li.growth(ONE, bfi)}\n"
     done = CliRunner().invoke(app, ["invariance", "bfi", ONE, "--group", "gender", "--partial", "N4 ~ 1"])
     assert done.stdout == f"{li.invariance(ONE, bfi, group='gender', partial='N4 ~ 1')}\n"
+
+
+def pairs_of(counts):
+    u, v = np.indices(np.shape(counts))
+    return pd.DataFrame({"u": u.repeat(np.ravel(counts)), "v": v.repeat(np.ravel(counts))})
+
+
+@pytest.mark.parametrize("name", cases("latent", "polychoric "))
+@pytest.mark.parametrize("sign", [1, -1])
+def test_strong_polychoric_correlations_maximise_the_likelihood(name, sign):
+    case = answers("latent")[f"polychoric {name}"]
+    size = math.isqrt(len(case["counts"]))
+    d = pairs_of(np.reshape(case["counts"], (size, size))[:, ::sign].astype(int))
+    # A predictor that is balanced in every cell changes no correlation, but has it estimated from the rows.
+    doubled = pd.concat([d.assign(x=0), d.assign(x=1)])
+    found = [
+        li.pca(d, components=1, correlation="polychoric").association.matrix[0, 1],
+        li.sem("u ~~ v", d, ordered=True).tidy()["estimate"].iloc[0],
+        li.sem("u ~~ v; u + v ~ x", doubled, ordered=True).tidy()["estimate"].iloc[0],
+    ]
+    np.testing.assert_allclose(found, sign * case["correlation"][0], atol=1e-6)
+
+
+def test_a_perfectly_ordered_table_is_named():
+    d = pairs_of([[336, 0, 0, 0], [690, 129, 102, 79]])
+    with pytest.warns(li.LinealWarning, match="'u', 'v' are perfectly ordered"):
+        assert li.pca(d, components=1, correlation="polychoric").association.matrix[0, 1] > 0.95
+    with pytest.warns(li.LinealWarning, match="almost perfectly related for u with v"):
+        assert li.sem("u ~~ v", d, ordered=True).tidy()["estimate"].iloc[0] > 0.95

@@ -121,3 +121,25 @@ for (name in names(steps)) {
 six <- na.omit(d[c("A2", "A3", "A5", "N1", "N2", "N3")])
 p <- subset(parameterEstimates(cfa(two, sample.cov = cov(six), sample.nobs = 150)), se > 0)
 keep("matrix", list(estimate = p$est, std_error = p$se))
+
+# A first step from the first table lands near 1. The second has one careless answer, whose cell's probability is under
+# 1e-16. lavaan and psych lose that to rounding, so the likelihood is integrated here.
+polychoric <- function(counts) {
+  a <- qnorm(c(0, cumsum(rowSums(counts))) / sum(counts))
+  b <- qnorm(c(0, cumsum(colSums(counts))) / sum(counts))
+  cell <- function(i, j, rho) {
+    given <- function(x, cut) pnorm(cut, rho * x, sqrt(1 - rho^2), lower.tail = j < i)
+    integrate(function(x) dnorm(x) * abs(given(x, b[j + 1]) - given(x, b[j])), a[i], a[i + 1], rel.tol = 1e-10, abs.tol = 0)$value
+  }
+  used <- counts > 0
+  log_lik <- function(rho) sum(counts[used] * log(mapply(cell, row(counts)[used], col(counts)[used], rho)))
+  optimize(log_lik, c(0.5, 0.97), maximum = TRUE, tol = 1e-9)$maximum
+}
+tables <- list(
+  overshoot = rbind(c(41, 19, 2, 0), c(14, 10, 13, 3), c(3, 3, 12, 7), c(1, 1, 11, 16)),
+  careless = rbind(c(8, 3, 0, 0, 1), c(2, 55, 14, 0, 0), c(0, 13, 108, 14, 0), c(0, 0, 12, 56, 3), c(0, 0, 0, 3, 8))
+)
+for (name in names(tables)) {
+  counts <- tables[[name]]
+  keep(paste("polychoric", name), list(counts = t(counts), correlation = polychoric(counts)))
+}

@@ -11,7 +11,7 @@ import pandas as pd
 
 from lineal.analysis.describe.correlate import Rows
 from lineal.analysis.describe.selection import is_quantitative, select_columns
-from lineal.analysis.scales.items import item_answers
+from lineal.analysis.scales.items import item_answers, named_items
 from lineal.analysis.scales.limits import stray_code
 from lineal.analysis.scales.responses import SINGULAR, Responses, require_few_enough
 from lineal.data.columns import Factor
@@ -25,7 +25,7 @@ from lineal.numerics.arrays import Array
 from lineal.numerics.factors.adequacy import ChiSquared, likelihood_ratio, sampling_adequacy
 from lineal.numerics.factors.extraction import descending_eigen
 from lineal.options import Names
-from lineal.prose import say
+from lineal.prose import console_only, say
 
 CorrelationKind = Literal["pearson", "polychoric"]
 
@@ -80,7 +80,7 @@ class Association:
         matrix = responses.correlations
         information = responses.counts - 1.0
         if is_polychoric:
-            matrix, variances_kept = _polychoric(responses)
+            matrix, variances_kept = _polychoric(frame, responses)
             information *= np.outer(variances_kept, variances_kept)
         return cls(frame, responses, rows, kind, matrix, information, [*frame.reading_note, *notes])
 
@@ -133,7 +133,7 @@ def _is_item(frame: Frame, name: str, ranks: bool) -> bool:
     return column.scores is not None or (ranks and column.ordered)
 
 
-def _polychoric(responses: Responses) -> tuple[Array, Array]:
+def _polychoric(frame: Frame, responses: Responses) -> tuple[Array, Array]:
     from lineal.numerics.factors.polychoric import polychoric_correlations
 
     codes = []
@@ -145,4 +145,11 @@ def _polychoric(responses: Responses) -> tuple[Array, Array]:
                 f"with up to {MOST_CATEGORIES}. Leave it out, or use correlation='pearson'."
             )
         codes.append(positions)
-    return polychoric_correlations(codes)
+    matrix, variances_kept, perfect_pairs = polychoric_correlations(codes)
+    if len(perfect_pairs):
+        pair = named_items(frame, [responses.names[position] for position in perfect_pairs[0]])
+        doubt = say("The answers to {} are perfectly ordered, so their polychoric correlation is unreliable.", pair)
+        if len(perfect_pairs) > 1:
+            doubt += say(" That is so of {} pairs in all.", len(perfect_pairs))
+        warn(doubt + console_only(" Leave out an item that has a rare answer, or use correlation='pearson'."))
+    return matrix, variances_kept

@@ -73,6 +73,7 @@ class DiagonallyWeighted(Estimator[DiagonalPoint]):
         names = [named(name, self.sample.labels) for name in self.structure.roles.dependent]
         first, second = np.triu_indices(len(names), 1)
         is_extreme = (np.abs(moments.correlations) > _SUSPECT_CORRELATION) & ~moments.has_empty_cell
+        is_extreme |= moments.is_perfectly_ordered
         for flags, template in (
             (
                 moments.has_empty_cell,

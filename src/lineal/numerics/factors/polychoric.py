@@ -27,8 +27,10 @@ class _TablesWithGaps(PairTables):
         return np.reshape(tables, (-1, size, size))[:, 1:, 1:].astype(float)
 
 
-def polychoric_correlations(codes: Sequence[Array]) -> tuple[Array, Array]:
-    """Return the correlations, and the share of each item's latent variance that its categories keep.
+def polychoric_correlations(codes: Sequence[Array]) -> tuple[Array, Array, Array]:
+    """Return the correlations, the share of each item's latent variance that its categories keep, and some pairs.
+
+    Those are the pairs of items whose tables a correlation of ±1 would fit best, so that their estimates are rough.
 
     The `codes` number each item's categories from 0, with −1 where it is missing. Its thresholds come from all its
     answers. Under independence, the information on a correlation is the product of two shares for each row.
@@ -41,13 +43,16 @@ def polychoric_correlations(codes: Sequence[Array]) -> tuple[Array, Array]:
     groups = [np.concatenate([items[a], items[b]]) for a, b in itertools.combinations(spans(len(codes), _GROUP), 2)]
 
     correlations = np.eye(len(codes))
+    is_perfect = np.zeros(correlations.shape, bool)
     for group in groups or [items]:
         own_codes = np.array([codes[item] for item in group])
         own_thresholds = [thresholds[item] for item in group]
         tables = _TablesWithGaps(own_codes, levels[group], own_thresholds, np.ones(len(codes[0])))
         first, second = (group[positions] for positions in tables.pairs)
         correlations[first, second] = correlations[second, first] = tables.correlations()
-    return correlations, np.array([_variance_kept(*each) for each in zip(thresholds, shares, strict=True)])
+        is_perfect[first, second] = tables.is_perfectly_ordered
+    variances_kept = np.array([_variance_kept(*each) for each in zip(thresholds, shares, strict=True)])
+    return correlations, variances_kept, np.argwhere(is_perfect)
 
 
 def _variance_kept(thresholds: Array, shares: Array) -> float:

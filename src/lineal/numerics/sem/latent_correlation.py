@@ -3,18 +3,20 @@
 This is the second stage of Muthén's (1984) estimator, in which the margins' own parameters are held fixed.
 """
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from typing import NamedTuple
 
 import numpy as np
 
-from lineal.numerics.arrays import Array
+from lineal.numerics.arrays import TINY, Array
 from lineal.numerics.sem.margins import INFINITE_BOUND, Margin, normal_density, normal_probability
 
 MOST_CORRELATION = 0.999
 _MOST_STEPS = 100
 _TOLERANCE = 1e-8
-LEAST_CELL_PROBABILITY = 1e-15
+_MOST_SQUARED_Z = 1e-8
+_FLAT_SCORE = 1e-7
+_CANCELLED_SHARE = 1e-7  # A sum that is a smaller share of its terms has lost half its digits.
 _GAUSS_NODES, _GAUSS_WEIGHTS = np.polynomial.legendre.leggauss(20)
 
 _BY_LOG_SD = -1  # This is the derivative of a normal log-likelihood with respect to log σ, at a fixed residual z.
@@ -90,17 +92,51 @@ def corner_excess(x: Array, y: Array, rho: Array | float) -> Array:
     return np.asarray(np.exp(exponents) @ _GAUSS_WEIGHTS * angle / (4 * np.pi))
 
 
+def _corner_shortfall(x: Array, y: Array, rho: Array) -> Array:
+    """Return how far the distribution function is from its value at ρ = ±1, whichever is nearer.
+
+    That is the rest of the integral in `corner_excess`. It is for corners far from the line on which the density lies.
+    """
+    y = y * np.sign(rho)
+    angle = np.arccos(np.abs(rho))
+    angles = np.multiply.outer(angle, (_GAUSS_NODES + 1) / 2)
+    exponents = -((x - y) ** 2 / 2)[:, None] / np.sin(angles) ** 2 - (x * y)[:, None] / (1 + np.cos(angles))
+    return np.asarray(np.sign(rho) * (np.exp(exponents) @ _GAUSS_WEIGHTS) * angle / (4 * np.pi))
+
+
+def cell_probability(independent: Array, excess: Array, bounds: Sequence[Array], rho: Array | float) -> Array:
+    """Return the probabilities of rectangles, from those at ρ = 0 and what ρ adds. `bounds` are x's two, then y's.
+
+    The two parts cancel in a cell that a strong correlation all but rules out, such as a careless answer's. Such a cell
+    has the probability 0 at ρ = ±1, so it is measured from there.
+    """
+    probability = independent + excess
+    is_remote = probability < _CANCELLED_SHARE * independent
+    if is_remote.any():
+        x_low, x_high, y_low, y_high, own_rho = (
+            np.broadcast_to(each, probability.shape)[is_remote] for each in (*bounds, rho)
+        )
+        probability[is_remote] = (
+            _corner_shortfall(x_low, y_high, own_rho)
+            + _corner_shortfall(x_high, y_low, own_rho)
+            - _corner_shortfall(x_low, y_low, own_rho)
+            - _corner_shortfall(x_high, y_high, own_rho)
+        )
+    return np.asarray(np.maximum(probability, TINY))
+
+
 def _polychoric_scores(x_low: Array, x_high: Array, y_low: Array, y_high: Array, rho: float) -> PairScores:
     """Return the scores for two ordered variables, whose residuals x and y lie in a rectangle."""
     conditional_sd = np.sqrt(1 - rho**2)
-    probability = normal_probability(x_low, x_high) * normal_probability(y_low, y_high)
+    independent = normal_probability(x_low, x_high) * normal_probability(y_low, y_high)
+    excess = np.zeros(len(x_low))
     by_rho = np.zeros(len(x_low))
     corners = ((x_low, y_low, 1), (x_low, y_high, -1), (x_high, y_low, -1), (x_high, y_high, 1))
     for x, y, sign in corners:
         finite = np.flatnonzero((np.abs(x) < INFINITE_BOUND) & (np.abs(y) < INFINITE_BOUND))
-        probability[finite] += sign * corner_excess(x[finite], y[finite], rho)
+        excess[finite] += sign * corner_excess(x[finite], y[finite], rho)
         by_rho[finite] += sign * corner_density(x[finite], y[finite], rho)
-    probability = np.maximum(probability, LEAST_CELL_PROBABILITY)
+    probability = cell_probability(independent, excess, (x_low, x_high, y_low, y_high), rho)
 
     def by_edge(edge: Array, other_low: Array, other_high: Array) -> Array:
         """Return the density along one edge of the rectangle, over the rectangle's probability."""
@@ -147,11 +183,18 @@ def roots_of_scores(scores: Callable[[Array, Array], tuple[Array, Array]], start
         # A slope that is not negative leads to no maximum, so bisection takes over.
         proposal = np.where(slope < 0, rho - score / slope, np.inf)
         roots[active] = np.clip(proposal, low, high)
-        goes_on = (np.abs(proposal - rho) >= _TOLERANCE) & (high - low >= _TOLERANCE)
+        # A secant to a far steeper point gives a tiny step anywhere, so the score itself must be negligible too.
+        is_root = (np.abs(proposal - rho) < _TOLERANCE) & (score**2 <= _MOST_SQUARED_Z * information)
+        # A likelihood that is greatest at ±1 levels off well before, and has no root to close in on.
+        is_flat = np.abs(score) < _FLAT_SCORE
+        roots[active[is_flat]] = rho[is_flat]
+        goes_on = ~is_root & ~is_flat & (high - low >= _TOLERANCE)
         if not goes_on.any():
             return roots
         previous = (rho[goes_on], score[goes_on])
-        rho = np.where((low < proposal) & (proposal < high), proposal, (low + high) / 2)[goes_on]
+        proposal = np.where((low < proposal) & (proposal < high), proposal, (low + high) / 2)
+        # A step goes at most halfway to ±1, near which an outlying row's probability underflows.
+        rho = np.clip(proposal, (rho - 1) / 2, (rho + 1) / 2)[goes_on]
         active = active[goes_on]
         low = low[goes_on]
         high = high[goes_on]

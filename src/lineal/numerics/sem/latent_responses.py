@@ -73,6 +73,14 @@ class LatentMoments:
         return flags
 
     @property
+    def is_perfectly_ordered(self) -> Array:
+        """Say which other pairs have a table that a correlation of ±1 would fit best."""
+        flags = np.zeros(len(self.correlations), bool)
+        if self.tables is not None:
+            flags[self.is_tabled] = self.tables.is_perfectly_ordered
+        return flags
+
+    @property
     def residual_sds(self) -> Array:
         """Return each variable's residual standard deviation, which is 1 if it is ordered."""
         variances = [1 if margin.is_ordered else margin.parameters[-1] for margin in self.margins]

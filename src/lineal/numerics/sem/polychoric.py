@@ -8,11 +8,10 @@ from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
-from scipy import special
 
 from lineal.numerics.arrays import Array
 from lineal.numerics.sem.latent_correlation import (
-    LEAST_CELL_PROBABILITY,
+    cell_probability,
     corner_density,
     corner_excess,
     roots_of_scores,
@@ -75,6 +74,16 @@ class PairTables:
         is_binary = (self.levels[first] == 2) & (self.levels[second] == 2)
         return np.asarray(is_binary & ((self.counts[:, :2, :2] == 0).sum(axis=(1, 2)) == 1))
 
+    @cached_property
+    def is_perfectly_ordered(self) -> Array:
+        """Say which other pairs never put two cases in opposite orders, or never in the same. They too favour ±1."""
+        is_perfect = np.zeros(len(self.counts), bool)
+        for counts in (self.counts, self.counts[:, :, ::-1]):
+            earlier = counts.cumsum(axis=1).cumsum(axis=2)
+            is_perfect |= ~(counts[:, 1:, 1:] * earlier[:, :-1, :-1]).any(axis=(1, 2))
+        return np.asarray(is_perfect & ~self.has_empty_cell)
+
+    @cached_property
     def _corrected_counts(self) -> Array:
         """Move half a case into the empty cell of a 2 × 2 table, and keep its margins (Brown and Benedetti, 1977)."""
         counts = self.counts.copy()
@@ -85,7 +94,7 @@ class PairTables:
         return counts
 
     def _cell_terms(self, rho: Array, which: Array | slice) -> tuple[Array, Array]:
-        """Return each cell's probability, and the derivative of its logarithm with respect to ρ."""
+        """Return each cell's probability, and, unless it is empty, the derivative of its logarithm by ρ."""
         first, second = (variables[which] for variables in self.pairs)
         x = self._cuts[first, 1:-1, None]
         y = self._cuts[second, None, 1:-1]
@@ -95,12 +104,17 @@ class PairTables:
 
         shares = normal_probability(self._cuts[:, :-1], self._cuts[:, 1:])
         independent = shares[first, :, None] * shares[second, None, :]
-        probability = np.maximum(independent + by_cell(corner_excess(x, y, rho[:, None, None])), LEAST_CELL_PROBABILITY)
-        return probability, by_cell(corner_density(x, y, rho[:, None, None])) / probability
+        lows = self._cuts[:, :-1]
+        highs = self._cuts[:, 1:]
+        bounds = (lows[first, :, None], highs[first, :, None], lows[second, None, :], highs[second, None, :])
+        excess = by_cell(corner_excess(x, y, rho[:, None, None]))
+        probability = cell_probability(independent, excess, bounds, rho[:, None, None])
+        slopes = by_cell(corner_density(x, y, rho[:, None, None]))
+        return probability, np.where(self._corrected_counts[which] > 0, slopes, 0) / probability
 
     def correlations(self, start: Array | None = None) -> Array:
         """Return the maximum-likelihood estimates, with the thresholds held fixed."""
-        counts = self._corrected_counts()
+        counts = self._corrected_counts
 
         def scores(rho: Array, which: Array) -> tuple[Array, Array]:
             _, by_rho = self._cell_terms(rho, which)
@@ -132,8 +146,8 @@ class PairTables:
             """Return the effect of a case at each level on the score for ρ, through its variable's thresholds."""
             edges = self._cuts[own, 1:-1, None]
             correlation = rho[:, None, None]
-            below = special.ndtr((self._cuts[other, None] - correlation * edges) / np.sqrt(1 - correlation**2))
-            along_edges = normal_density(edges) * np.diff(below)
+            given_edge = (self._cuts[other, None] - correlation * edges) / np.sqrt(1 - correlation**2)
+            along_edges = normal_density(edges) * normal_probability(given_edge[..., :-1], given_edge[..., 1:])
             cross_information = -(along_edges * np.diff(by_cell, axis=1)).sum(axis=2)
             return np.asarray(np.einsum("plt,pt->pl", on_cuts[own], cross_information))
 
