@@ -1,8 +1,9 @@
 """This module holds families of parameters equal across groups, and frees those that the constraints identify."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 
 from lineal.errors import LinealError
+from lineal.formula.labels import Labels
 from lineal.models.sem.options import Family, Options
 from lineal.models.sem.specification import Roles
 from lineal.models.sem.syntax import Key, Statement, parse_parameters
@@ -41,7 +42,7 @@ def family_of(row: Statement, roles: Roles) -> Family | None:
 
 
 def hold_equal(
-    tables: list[list[Statement]], roles: Roles, thresholds: Mapping[str, int], options: Options
+    tables: list[list[Statement]], roles: Roles, thresholds: Mapping[str, int], options: Options, labels: Labels
 ) -> tuple[set[Key], list[str]]:
     """Return the parameters that `equal=` ties across the groups, and a sentence on them.
 
@@ -53,29 +54,36 @@ def hold_equal(
         raise LinealError("equal= has 'thresholds', and no variable is ordered. Name some in ordered=.")
     if "residuals" in options.equal and thresholds and options.parameterization == "delta":
         raise LinealError("Ordered variables have residual variances to hold equal only with parameterization='theta'.")
-    members = {row.key: row for row in tables[0] if family_of(row, roles) in options.equal}
-    released = _released(members, thresholds, options)
-    tied = set(members) - released
+    members = {row.key for row in tables[0] if family_of(row, roles) in options.equal}
+    released = _released(members, options)
+    tied = members - released
     # Equal intercepts identify the means of factors with observed indicators, and leave none for a factor above them.
     measured = {row.lhs for row in tables[0] if row.op == "=~" and row.rhs in roles.observed}
     settled = tied | {(name, "~1", "") for name in roles.latent if name not in measured}
     for table in tables[1:]:
         for row in table:
-            if not row.line and row.key not in settled and _is_identified_by_ties(row, roles, thresholds, options):
+            is_open_default = not row.line and row.key not in settled
+            is_released_marker = row.is_marker and row.key in released
+            if is_released_marker or (is_open_default and _is_identified_by_ties(row, roles, thresholds, options)):
                 row.value = None
 
     exceptions = []
     for copies in zip(*tables, strict=True):
+        first = copies[0]
+        if first.key in tied:
+            _share_fixed_value(copies)
+        elif first.key in released and all(row.value is not None for row in copies):
+            raise LinealError(f"partial= names '{first.text}', which is fixed in every group. Free it with NA*.")
         differs = len({(row.label, row.value) for row in copies}) > 1
-        if copies[0].key in released or (copies[0].key in tied and differs):
-            exceptions.append(copies[0].text)
+        if first.key in released or (first.key in tied and differs):
+            exceptions.append(first.in_sentence(labels))
     families = series(list(map(family_words, options.equal)))
     but = say(", except for {}", series(exceptions)) if exceptions else ""
     return tied, [say("The {} were held equal across groups{}.", families, but)]
 
 
-def _released(members: Mapping[Key, Statement], thresholds: Mapping[str, int], options: Options) -> set[Key]:
-    """Return the parameters that `partial=` names, and refuse any for which that would change nothing."""
+def _released(members: set[Key], options: Options) -> set[Key]:
+    """Return the parameters that `partial=` names, and refuse any that is not held equal."""
     released = set()
     for text in options.partial:
         for key in (row.key for row in parse_parameters(text)):
@@ -83,12 +91,16 @@ def _released(members: Mapping[Key, Statement], thresholds: Mapping[str, int], o
                 raise LinealError(
                     f"partial= names '{text}', which equal= does not hold equal. Check it, or leave it out."
                 )
-            if members[key].value is not None and not (key[0] in thresholds and not members[key].line):
-                raise LinealError(
-                    f"partial= names '{text}', which is fixed. To release a first loading, put another indicator first."
-                )
             released.add(key)
     return released
+
+
+def _share_fixed_value(copies: Sequence[Statement]) -> None:
+    """Where a parameter is held equal and some group fixes it, give that value to the groups that leave it free."""
+    value = next((row.value for row in copies if row.value is not None), None)
+    for row in copies:
+        if row.value is None and not row.label:
+            row.value = value
 
 
 def _is_identified_by_ties(row: Statement, roles: Roles, thresholds: Mapping[str, int], options: Options) -> bool:

@@ -7,6 +7,7 @@ from functools import cached_property
 import numpy as np
 
 from lineal.errors import LinealError, counted, suggestion
+from lineal.formula.labels import Labels
 from lineal.models.sem.across_groups import hold_equal
 from lineal.models.sem.options import Options
 from lineal.models.sem.specification import Roles, parameter_table
@@ -51,7 +52,7 @@ class Structure:
 
 
 def build_structure(
-    syntax: Syntax, roles: Roles, thresholds: Mapping[str, int], options: Options, n_groups: int
+    syntax: Syntax, roles: Roles, thresholds: Mapping[str, int], options: Options, n_groups: int, labels: Labels
 ) -> Structure:
     """Complete the model with lavaan's defaults. `thresholds` has the number of each ordered variable's."""
     for row in syntax.statements.values():
@@ -59,7 +60,7 @@ def build_structure(
     tables = [parameter_table(syntax, roles, thresholds, options, group) for group in range(n_groups)]
     rows = [row for table in tables for row in table]
     _label_equal_parameters(rows)
-    tied, notes = hold_equal(tables, roles, thresholds, options)
+    tied, notes = hold_equal(tables, roles, thresholds, options, labels)
     classes = _label_classes(rows, syntax)
     _fix_labelled_parameters(rows, syntax, classes)
 

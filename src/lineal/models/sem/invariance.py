@@ -19,6 +19,7 @@ from lineal.display.statements import Statement, labelled
 from lineal.display.tabulate import tabulate
 from lineal.display.tidy import records, tidy_frame
 from lineal.errors import LinealError, warn, warnings_held
+from lineal.formula.syntax import quoted
 from lineal.models.core.building import PerRow
 from lineal.models.sem import options as o
 from lineal.models.sem.across_groups import family_of, family_words
@@ -30,11 +31,11 @@ from lineal.models.sem.specification import Roles, roles_in
 from lineal.models.sem.structural_model import StructuralModel
 from lineal.models.sem.syntax import Statement as Parameter
 from lineal.models.sem.syntax import Syntax, parse_model, parse_parameters
-from lineal.models.sem.wording import fit_statement, method_words, parameter_words, scaling_notes
+from lineal.models.sem.wording import fit_statement, method_words, scaling_notes
 from lineal.numerics.distributions.tails import chisq_p_value
 from lineal.numerics.runtime.parallel import one_blas_thread
 from lineal.options import Names, as_list
-from lineal.prose import either, join, paper_only, say, series
+from lineal.prose import either, paper_only, say, series
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
@@ -199,8 +200,8 @@ def invariance(
         *predictor_note(configural.structure.roles, sample),
     ]
     if released:
-        words = [either(row.text, parameter_words(vars(row), sample.labels)) for row in released]
-        notes.append(say("These were left free: {}.", join("; ", words)))
+        words = [row.in_sentence(sample.labels) for row in released]
+        notes.append(say("These were left free: {}.", series(words)))
     return Invariance(fits, notes + warnings)
 
 
@@ -222,7 +223,7 @@ def _fitted_steps(
     raised: dict[str, list[str]] = {}
     for count, step in enumerate(["configural", *steps]):
         equal = list(steps.values())[:count]
-        partial = [row.text for row in released if family_of(row, roles) in equal]
+        partial = [_as_written(row) for row in released if family_of(row, roles) in equal]
         with warnings_held() as held:
             try:
                 fit = fit_structure(syntax, roles, sample, replace(options, equal=equal, partial=partial))
@@ -235,6 +236,11 @@ def _fitted_steps(
     if len(fits) == 1:
         raise LinealError("The model leaves nothing to hold equal. Take out the labels that the groups share.")
     return fits, list(itertools.starmap(_in_steps, raised.items()))
+
+
+def _as_written(row: Parameter) -> str:
+    """Return a parameter's text with any odd name in backticks, so that it can be parsed again."""
+    return replace(row, lhs=quoted(row.lhs), rhs=quoted(row.rhs)).text
 
 
 def _in_steps(message: str, steps: list[str]) -> str:

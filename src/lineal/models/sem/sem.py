@@ -134,7 +134,7 @@ def fit_structure(syntax: Syntax, roles: Roles, sample: Sample, options: o.Optio
     notes = sample.notes + group_note(sample, options) + predictor_note(roles, sample)
     thresholds = {name: count - 1 for name, count in zip(roles.observed, sample.levels, strict=True) if count}
     method = options.method(is_ordinal=bool(thresholds))
-    structure = build_structure(syntax, roles, thresholds, options, len(sample.groups))
+    structure = build_structure(syntax, roles, thresholds, options, len(sample.groups), sample.labels)
     if options.n is not None and options.means is None and structure.models[0].has_means:
         raise LinealError("The model has means or intercepts, and the covariance matrix has none. Give means=.")
     kind = DiagonallyWeighted if thresholds else MaximumLikelihood

@@ -101,6 +101,7 @@ def parameter_table(
         first_loading = _loadings(rows, factor)[0]
         if first_loading.value is None and not options.std_lv:
             first_loading.value = 1.0
+            first_loading.is_marker = True
 
     defaults = [
         *_default_thresholds(thresholds),

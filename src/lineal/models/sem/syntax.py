@@ -6,8 +6,10 @@ from dataclasses import dataclass, field
 from typing import Literal, NamedTuple, cast
 
 from lineal.errors import LinealError
+from lineal.formula.labels import Labels, named_listing
 from lineal.formula.parse import parse_expression
 from lineal.formula.syntax import Node
+from lineal.prose import Text, either, paper_string
 
 # These mark a loading, a regression, a variance or covariance, an intercept, a threshold and a scaling factor.
 Operator = Literal["=~", "~", "~~", "~1", "|", "~*~"]
@@ -47,6 +49,7 @@ class Statement:
         by_group: The labels or values of each modifier such as c(a, b), which has one for each group.
         equal_to: The parameter that equal() ties it to, as text.
         group: The position of its group, once the table has a row for each.
+        is_marker: Whether it is a first loading that is 1 only by default.
     """
 
     line: int
@@ -58,6 +61,7 @@ class Statement:
     by_group: tuple[tuple[str | float, ...], ...] = ()
     equal_to: str = ""
     group: int = 0
+    is_marker: bool = False
 
     @property
     def key(self) -> Key:
@@ -70,6 +74,20 @@ class Statement:
     def text(self) -> str:
         """Return the parameter as a model would have it."""
         return f"{self.lhs} ~ 1" if self.op == "~1" else f"{self.lhs} {self.op} {self.rhs}"
+
+    def in_sentence(self, labels: Labels) -> Text:
+        """Return the parameter's syntax for the console, and for a paper some words to stand inside a sentence."""
+        left = paper_string(named_listing([self.lhs], labels))
+        right = paper_string(named_listing([self.rhs], labels))
+        words = {
+            "=~": f"the loading of {right} on {left}",
+            "~": f"the path from {right} to {left}",
+            "~~": f"the variance of {left}" if self.lhs == self.rhs else f"the covariance of {left} with {right}",
+            "~1": f"the intercept of {left}",
+            "|": f"threshold {self.rhs.removeprefix('t')} of {left}",
+            "~*~": f"the scaling factor of {left}",
+        }
+        return either(self.text, words[self.op])
 
     def apply(self, modifier: str | float) -> None:
         """Take a label or a value."""
