@@ -104,15 +104,36 @@ def _require_nested(freer: Estimator[GroupPoint], tighter: Estimator[GroupPoint]
         target = freer.likelihood_of(moments)
     else:
         assert isinstance(freer, DiagonallyWeighted) and isinstance(tighter, DiagonallyWeighted)
-        if names != other_names or freer.sample.levels != tighter.sample.levels or freer.n_moments != tighter.n_moments:
-            raise LinealError("The models order their variables differently, or differ in ordered=. Write both alike.")
+        places = _statistic_places(freer, tighter)
         parts = zip(freer.groups, tighter.point.groups, strict=True)
-        target = Discrepancy([replace(each, statistics=at.fitted) for each, at in parts], freer.discrepancy.shares)
+        groups = [replace(each, statistics=at.fitted[:, places]) for each, at in parts]
+        target = Discrepancy(groups, freer.discrepancy.shares)
     found = minimise_within(target, freer.theta[None], freer.constraints)
     if tighter.df == freer.df or found.values[0] > _MOST_NESTED_DISCREPANCY:
         raise LinealError(
             "The models are not nested: neither is a restriction of the other. Compare their AIC in glance()."
         )
+
+
+def _statistic_places(freer: DiagonallyWeighted, tighter: DiagonallyWeighted) -> list[int]:
+    """Return the position of each of the freer model's sample statistics among the tighter one's."""
+
+    def positions(estimator: DiagonallyWeighted) -> dict[tuple[object, ...], int]:
+        names = estimator.structure.roles.observed
+        layout = estimator.groups[0].layout
+        found: dict[tuple[object, ...], int] = {}
+        for j, (kind, target, source) in enumerate(zip(layout.kinds, layout.targets, layout.sources, strict=True)):
+            if kind == "~~":
+                found[kind, frozenset([names[target], names[source]])] = j
+            else:
+                found[kind, names[target], source if kind == "|" else names[source]] = j
+        return found
+
+    own = positions(freer)
+    others = positions(tighter)
+    if own.keys() != others.keys():
+        raise LinealError("The models differ in ordered=, or in which variables only predict. Write both alike.")
+    return [others[key] for key in own]
 
 
 def difference_statistic(freer: Estimator[GroupPoint], tighter: Estimator[GroupPoint]) -> float:
@@ -138,10 +159,11 @@ def _embedding(freer: DiagonallyWeighted, tighter: DiagonallyWeighted) -> Array:
         whitened = estimator.point.groups[group].slopes(model.free_entries)[0]
         return np.asarray(model.gathered(whitened) * estimator.groups[group].errors.T)
 
+    places = _statistic_places(freer, tighter)
     gram = np.zeros((freer.n_free, freer.n_free))
     crossed = np.zeros((freer.n_free, tighter.n_free))
     for group, (model, other) in enumerate(zip(freer.models, tighter.models, strict=True)):
         own = jacobian(freer, group)
         gram[np.ix_(model.positions, model.positions)] += own.T @ own
-        crossed[np.ix_(model.positions, other.positions)] += own.T @ jacobian(tighter, group)
+        crossed[np.ix_(model.positions, other.positions)] += own.T @ jacobian(tighter, group)[places]
     return np.asarray(freer.inverse(gram) @ (crossed if tighter.tangents is None else crossed @ tighter.tangents))
