@@ -17,11 +17,13 @@ from lineal.errors import LinealError
 from lineal.formula.labels import named_listing
 from lineal.models.sem.estimation import Estimator
 from lineal.models.sem.ordinal_estimator import DiagonallyWeighted
+from lineal.models.sem.specification import Roles
+from lineal.models.sem.syntax import Statement as Parameter
 from lineal.models.sem.wording import in_group
 from lineal.numerics.arrays import Array
 from lineal.numerics.sem.discrepancy import GroupPoint
 from lineal.numerics.sem.latent_correlation import corner_excess
-from lineal.prose import paper_only, say
+from lineal.prose import join, paper_only, say
 
 _KEY = (
     "ω is the composite reliability: the share of the variance of the items' sum that is the factor's. AVE is the "
@@ -46,9 +48,8 @@ class CompositeReliability(Result):
     def _statements(self) -> list[Statement]:
         statements = []
         for row in records(self.columns):
-            figures = say("AVE = {}", apa.bounded(row["ave"]))
-            if not math.isnan(row["omega"]):
-                figures = say("ω = {}, {}", apa.bounded(row["omega"]), figures)
+            known = [(name, row[key]) for key, name in (("omega", "ω"), ("ave", "AVE")) if not math.isnan(row[key])]
+            figures = join(", ", [say("{} = {}", name, apa.bounded(value)) for name, value in known])
             statements.append(labelled(in_group(row["factor"], row.get("group", "")), figures, row["factor"]))
         return statements
 
@@ -86,7 +87,8 @@ def composite_reliability(estimator: Estimator[GroupPoint]) -> CompositeReliabil
             if row.op == "=~" and row.rhs in roles.observed and value:
                 indicators.setdefault(roles.everything.index(row.lhs), {})[roles.observed.index(row.rhs)] = value
         covariance = estimator.implied[position].covariance
-        for factor, by_item in indicators.items():
+        higher = _higher_order_loadings(table, roles, indicators, estimator.implied[position].total)
+        for factor, by_item in (indicators | higher).items():
             if len(by_item) < 2:
                 continue
             items = np.array(list(by_item))
@@ -94,10 +96,15 @@ def composite_reliability(estimator: Estimator[GroupPoint]) -> CompositeReliabil
             signs = np.sign(loadings) * (1 if (loadings > 0).mean() >= 0.5 else -1)
             reversed_items |= dict.fromkeys(roles.observed[j] for j in items[signs < 0])
             common = np.outer(loadings, loadings) * covariance[factor, factor]
-            others = [other for other in indicators if other != factor]
+            others = [other for other in indicators if other != factor and factor not in higher]
             shared = covariance[factor, others] ** 2 / covariance[factor, factor] / covariance.diagonal()[others]
-            shares = _shares(estimator, position, items, signs, common)
-            found.append((group.name, roles.everything[factor], len(items), *shares, max(shared, default=math.nan)))
+            omega, ave = _shares(estimator, position, items, signs, common)
+            if factor in higher:
+                if math.isnan(omega):
+                    continue
+                ave = math.nan
+            name = roles.everything[factor]
+            found.append((group.name, name, len(items), omega, ave, max(shared, default=math.nan)))
     if not found:
         raise LinealError("The model has no factor with two observed indicators. Define one with =~.")
 
@@ -115,7 +122,23 @@ def composite_reliability(estimator: Estimator[GroupPoint]) -> CompositeReliabil
         )
     if np.isnan(columns["omega"]).any():
         notes.append("A factor with both ordered and continuous items has no ω.")
+    if np.isnan(columns["ave"]).any():
+        notes.append("A second-order factor's ω is of the sum of all its factors' items, and it has no AVE.")
     return CompositeReliability(columns, notes)
+
+
+def _higher_order_loadings(
+    table: list[Parameter], roles: Roles, indicators: dict[int, dict[int, float]], total: Array
+) -> dict[int, dict[int, float]]:
+    """Return the total effects of each second-order factor on the items of the factors that measure it."""
+    found: dict[int, dict[int, float]] = {}
+    for row in table:
+        if row.op != "=~" or (factor := roles.everything.index(row.lhs)) in indicators:
+            continue
+        for item in indicators.get(roles.everything.index(row.rhs), {}):
+            if total[item, factor]:
+                found.setdefault(factor, {})[item] = float(total[item, factor])
+    return found
 
 
 def _shares(
@@ -125,7 +148,7 @@ def _shares(
     among = np.ix_(items, items)
     is_ordered = np.array(estimator.sample.levels)[items] > 0
     if not isinstance(estimator, DiagonallyWeighted) or not is_ordered.any():
-        observed = estimator.covariances[group][among]
+        observed = estimator.sample.groups[group].moments.covariance[among]
         return float(signs @ common @ signs / (signs @ observed @ signs)), float(common.trace() / observed.trace())
 
     if estimator.structure.roles.exogenous:
@@ -140,7 +163,9 @@ def _shares(
 
     # An item's rank counts the thresholds that it passes, so a covariance of ranks is a sum over pairs of thresholds.
     moments = estimator.moments[group]
-    thresholds = [moments.margins[j].parameters for j in items]
+    layout = estimator.groups[group].layout
+    fitted = estimator.point.groups[group].fitted[0]
+    thresholds = [fitted[(layout.kinds == "|") & (layout.targets == j)] for j in items]
     owner = np.repeat(np.arange(len(items)), list(map(len, thresholds)))
     cuts = np.concatenate(thresholds)
 

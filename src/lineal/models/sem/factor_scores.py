@@ -30,9 +30,15 @@ def factor_scores(estimator: Estimator[GroupPoint]) -> pd.DataFrame:
         if len(model.ordered):
             scores[group.positions] = _posterior_modes(model, estimator.theta, group.values)
         else:
-            means = implied.means if model.has_means else group.moments.means
-            scores[group.positions] = implied.means[model.n_observed :] + _shifts(implied, means, group.values)
+            means = implied.means if model.has_means else _saturated_means(implied, group.moments.means)
+            scores[group.positions] = means[model.n_observed :] + _shifts(implied, means, group.values)
     return pd.DataFrame(scores, frame.index, factors)
+
+
+def _saturated_means(implied: Implied, observed: Array) -> Array:
+    """Return every variable's mean, if the observed ones have free intercepts and the factors' are zero."""
+    p = len(observed)
+    return np.asarray(implied.total[:, :p] @ np.linalg.solve(implied.total[:p, :p], observed))
 
 
 def _shifts(implied: Implied, means: Array, values: Array) -> Array:

@@ -107,6 +107,10 @@ class Parameters:
         positions = list(position_of.values())
         return Estimates(list(position_of), self.values(theta[None])[0, positions], root[positions], math.inf)
 
+    @cached_property
+    def _theta_covariance(self) -> Array:
+        return self.estimator.vcov if self.draws is None else np.atleast_2d(np.cov(self.draws.T))
+
     def _errors(self, function: Callable[[Array], Array], *, standardized: bool) -> Array:
         structure = self.estimator.structure
         if standardized or structure.syntax.definitions:
@@ -122,19 +126,17 @@ class Parameters:
         if replicates is not None:
             errors = np.std(replicates - replicates[0], axis=0, ddof=1)  # The shift makes a constant's exactly 0.
         elif self.draws is not None:
-            errors = delta_errors(function, theta[0], np.atleast_2d(np.cov(self.draws.T)))
+            errors = delta_errors(function, theta[0], self._theta_covariance)
         else:
             errors = self._errors(function, standardized=standardized)
         if standardized:
             errors[errors < _LEAST_STANDARDISED_ERROR] = 0
 
-        columns = wald_columns(estimate, np.where(errors > 0, errors, np.nan), math.inf, level)
+        columns = _tested(estimate, errors, level)
         if replicates is not None:
             shares = np.array([1 - level, 1 + level]) / 2
-            columns["conf_low"], columns["conf_high"] = percentile_limits(replicates, shares)
-        for limit in ("conf_low", "conf_high"):
-            columns[limit] = np.where(errors == 0, estimate, columns[limit])
-        columns["std_error"] = errors
+            limits = percentile_limits(replicates, shares)
+            columns["conf_low"], columns["conf_high"] = np.where(errors == 0, estimate, limits)
         if not standardized:
             columns["std_all"] = self.std_all
             columns["std_lv"] = self.standardised(theta, self.estimator.models[0].n_observed)[0]
@@ -160,7 +162,7 @@ class Parameters:
         keys += [("", name, ":=", "", name) for name in structure.syntax.definitions]
         order += range(len(structure.rows), n_own)
 
-        unestimated = self._unestimated_columns(first, second, standardized=standardized)
+        unestimated = self._unestimated_columns(first, second, level, standardized=standardized)
         missing = np.full(len(first) * len(groups), np.nan)
         columns: dict[str, Any] = dict(
             zip(("group", "lhs", "op", "rhs", "label"), zip(*keys, strict=True), strict=True)
@@ -178,14 +180,38 @@ class Parameters:
         pairs += itertools.combinations_with_replacement(range(model.n_dependent, model.n_observed), 2)
         return [i for i, _ in pairs], [j for _, j in pairs]
 
-    def _unestimated_columns(self, first: list[int], second: list[int], *, standardized: bool) -> dict[str, Array]:
+    def _unestimated_columns(
+        self, first: list[int], second: list[int], level: float, *, standardized: bool
+    ) -> dict[str, Array]:
         """Return the columns of `tidy` that apply to covariances that are not estimated."""
         raw = np.ravel([implied.residual[first, second] for implied in self.estimator.implied])
         variances = np.array([implied.covariance.diagonal() for implied in self.estimator.implied])
         std_all = raw / np.sqrt(variances[:, first] * variances[:, second]).ravel()
         values = std_all if standardized else raw
         columns = dict.fromkeys(("estimate", "conf_low", "conf_high"), values)
-        return columns | {"std_error": np.zeros(len(raw)), "std_all": std_all, "std_lv": raw}
+        columns |= {"std_error": np.zeros(len(raw)), "std_all": std_all, "std_lv": raw}
+        scaled = sorted(self.estimator.models[0].scaled.tolist())
+        if not (standardized and scaled):
+            return columns
+
+        # A standardised residual variance is the share that is not explained, which has an error.
+        def shares(theta: Array) -> Array:
+            parts = [diagonals(at.residual) / diagonals(at.covariance) for at in self.estimator.implied_at(theta)]
+            return np.hstack([each[:, scaled] for each in parts])
+
+        is_share = np.tile(np.arange(len(first)) < len(scaled), len(self.estimator.models))
+        errors = np.zeros(len(raw))
+        errors[is_share] = delta_errors(shares, self.estimator.theta, self._theta_covariance)
+        errors[errors < _LEAST_STANDARDISED_ERROR] = 0
+        return columns | _tested(values, errors, level)
+
+
+def _tested(estimate: Array, errors: Array, level: float) -> dict[str, Array]:
+    """Return the columns of Wald tests. A value with no error has no test, and is its own limits."""
+    columns = wald_columns(estimate, np.where(errors > 0, errors, np.nan), math.inf, level)
+    for limit in ("conf_low", "conf_high"):
+        columns[limit] = np.where(errors == 0, estimate, columns[limit])
+    return columns | {"std_error": errors}
 
 
 def _is_default_scale(row: Statement) -> bool:
