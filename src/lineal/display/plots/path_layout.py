@@ -55,6 +55,7 @@ def lay_out(labels: Mapping[str, str], arrows: Sequence[Arrow]) -> Layout:
     paths = [arrow for arrow in arrows if not arrow.two_headed]
     columns = _assign_columns(list(labels), paths)
     _order_within_columns(columns, paths)
+    columns = _with_specific_factors_last(columns, paths)
     texts = {name: _box_text(labels[name], len(column), len(columns)) for column in columns for name in column}
     boxes = _place_boxes(columns, texts, paths)
     curves: list[Array] = []
@@ -118,6 +119,21 @@ def _order_within_columns(columns: list[list[str]], paths: Sequence[Arrow]) -> N
         column.sort(key=mean_source_height)
         for position, name in enumerate(column):
             heights[name] = (position + 0.5) / len(column)
+
+
+def _with_specific_factors_last(columns: list[list[str]], paths: Sequence[Arrow]) -> list[list[str]]:
+    """Put a bifactor model's items between the general factor and the specific ones, so that no paths cross."""
+    if len(columns) != 2:
+        return columns
+    sources, items = columns
+    targets = {name: [path.target for path in paths if path.source == name] for name in sources}
+    general = [name for name in sources if len(targets[name]) == len(items)]
+    specific = [name for name in sources if name not in general]
+    grouped = [item for name in specific for item in targets[name]]
+    are_clusters = len(set(grouped)) == len(grouped) and all(len(targets[name]) > 1 for name in specific)
+    if len(general) != 1 or not specific or not are_clusters:
+        return columns
+    return [general, grouped + [item for item in items if item not in grouped], specific]
 
 
 def _box_half_size(texts: Sequence[str]) -> tuple[float, float]:

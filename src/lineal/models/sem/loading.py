@@ -10,7 +10,7 @@ from lineal.data.inputs import Data, as_frame, as_source
 from lineal.data.kinds import DataKind, KindRefused
 from lineal.data.streams.source import Source, needs_memory
 from lineal.errors import LinealError, listing
-from lineal.formula.labels import named, named_listing
+from lineal.formula.labels import named_listing
 from lineal.formula.model_frame import ModelFrame, complete_rows, model_frame
 from lineal.formula.subset import SUBSET, in_subset, subset_note
 from lineal.formula.syntax import quoted
@@ -24,7 +24,7 @@ from lineal.models.sem.syntax import Syntax
 from lineal.numerics.arrays import Array
 from lineal.numerics.linalg.row_summary import merged, summarise
 from lineal.numerics.sem.saturated import Saturated
-from lineal.prose import say
+from lineal.prose import either, paper_string, say
 
 
 def require_plain_data(data: Data) -> None:
@@ -72,7 +72,7 @@ def _loaded_sample(data: Data, syntax: Syntax, roles: Roles, options: Options) -
     for name in column_names:
         column = frame.column(name)
         coded[name] = code_column(
-            named(name, frame.labels),
+            either(name, paper_string(named_listing([name], frame.labels))),
             column if len(positions) == frame.n_rows else column.take(positions),
             is_dependent=name in roles.dependent,
             is_named=name in named_ordered,

@@ -27,7 +27,6 @@ _SECTIONS = {
 }
 _STUB_HEADINGS = {"=~": "Factor and indicator", "~": "Outcome and predictor"}
 _TESTED = ["estimate", "std_error", "conf_low", "conf_high", "statistic", "p_value", "std_all"]
-_FIXED_NOTE = "A parameter with no standard error is fixed."
 _TESTED_IN_GROUPS = ["estimate", "std_error", "p_value", "std_all"]
 
 
@@ -59,7 +58,7 @@ def parameter_tables(tidy: pd.DataFrame, labels: Labels, r_squared: "Mapping[str
         if op == "~~":
             section = section.iloc[(section["lhs"] == section["rhs"]).to_numpy().argsort(kind="stable")]
         if "group" not in section or op == ":=":
-            tables.append(_table(section, op, labels, r_squared.get("", {}), _TESTED))
+            tables.append(_table(section, op, labels, r_squared.get("", {}), _shown(section, _TESTED)))
             continue
         if op in ("~1", "~*~"):  # A row that is the same default in every group says nothing.
             is_default = (section["std_error"] == 0) & (section["estimate"] == (op == "~*~"))
@@ -69,14 +68,26 @@ def parameter_tables(tidy: pd.DataFrame, labels: Labels, r_squared: "Mapping[str
     return tables
 
 
+def _shown(section: pd.DataFrame, columns: list[str]) -> list[str]:
+    """Leave out the errors and tests if every parameter is fixed, as a growth curve's loadings are."""
+    return ["estimate", "std_all"] if (section["std_error"] == 0).all() else columns
+
+
+def _fixed_notes(section: pd.DataFrame) -> list[str]:
+    is_fixed = section["std_error"] == 0
+    if is_fixed.all():
+        return ["These parameters are fixed."]
+    return ["A parameter with no standard error is fixed."] if is_fixed.any() else []
+
+
 def _table(section: pd.DataFrame, op: str, labels: Labels, r_squared: Any, tested: list[str]) -> Table:
     """Return one group's table of one kind of parameter."""
     is_fixed = section["std_error"] == 0
     columns: dict[str, Any] = {"term": [_stub(row, labels) for row in section.to_dict("records")]}
     for key in tested:
         columns[key] = section[key].mask(is_fixed) if key in ("std_error", "conf_low", "conf_high") else section[key]
-    notes = [_FIXED_NOTE] if is_fixed.any() else []
-    if op == "=~" and tested is _TESTED:
+    notes = _fixed_notes(section)
+    if op == "=~" and "group" not in section:
         columns["r_squared"] = [r_squared.get(name, math.nan) for name in section["rhs"]]
     elif op == "~":
         notes.append(say("R² is {}.", _shares(section, labels, r_squared)))
@@ -113,13 +124,13 @@ def _side_by_side(section: pd.DataFrame, op: str, labels: Labels, r_squared: "Ma
     columns: list[Column] = []
     for name, rows in by_group.items():
         stubs, *numbers = _table(
-            rows.assign(label=shown_labels), op, labels, r_squared[name], _TESTED_IN_GROUPS
+            rows.assign(label=shown_labels), op, labels, r_squared[name], _shown(section, _TESTED_IN_GROUPS)
         ).columns
         columns = columns or [stubs]
         for column in numbers:
             assert isinstance(column, Numbers)
             columns.append(replace(column, spanner=apa.level_name(name), precision=column.precision and precision))
-    notes = [_FIXED_NOTE] if (section["std_error"] == 0).any() else []
+    notes = _fixed_notes(section)
     if op == "~":
         for name, rows in by_group.items():
             notes.append(
