@@ -14,6 +14,7 @@ from typer.testing import CliRunner
 
 import lineal as li
 from lineal.cli.commands import app
+from lineal.display.plots.path_layout import Arrow, lay_out
 
 # lavaan's optimiser stops at about this accuracy.
 CLOSE = {"rtol": 2e-4, "atol": 2e-5}
@@ -294,7 +295,7 @@ def test_parameters_of_later_groups_have_names():
         ({"equal": "loadings"}, "no group="),
         ({"group": "sex", "equal": "loading"}, "equal='loading' is not known"),
         ({"group": "sex", "equal": "loadings", "partial": "N2 ~ 1"}, "does not hold equal"),
-        ({"group": "sex", "equal": "loadings", "partial": "N =~ N1"}, "is fixed"),
+        ({"group": "sex", "equal": "means", "partial": "N ~ 1"}, "is fixed"),
         ({"group": "sex", "equal": "thresholds"}, "no variable is ordered"),
         ({"group": "sex", "equal": "residuals", "ordered": True}, "parameterization='theta'"),
         ({"group": "sex", "subset": "gender == 1"}, "2 to 100 groups"),
@@ -342,6 +343,57 @@ def test_commands_print_the_librarys_results(tmp_path):
     assert CliRunner().invoke(app, ["growth", "bfi", ONE]).stdout == f"{li.growth(ONE, bfi)}\n"
     done = CliRunner().invoke(app, ["invariance", "bfi", ONE, "--group", "gender", "--partial", "N4 ~ 1"])
     assert done.stdout == f"{li.invariance(ONE, bfi, group='gender', partial='N4 ~ 1')}\n"
+
+
+@pytest.mark.parametrize("name", cases("latent", "omega "))
+def test_omega_of_other_designs_is_semtools(name):
+    count = len(answers("latent")[f"omega {name}"]["omega"])
+    found = fitted(name).reliability()
+    assert_as_r(found.tidy()[:count], "latent", f"omega {name}", **CLOSE)
+    assert "nan" not in repr(found) + found.apa()
+
+
+def test_ordinal_models_are_compared_in_any_order_of_their_items():
+    for model in ("G =~ A2 + A3 + A5 + N1 + N2 + N3", "G =~ N2 + A3 + N1 + A2 + N3 + A5"):
+        compared = li.anova(*(li.cfa(each, table("coarse"), ordered=True) for each in (TWO, model)))
+        assert_as_r(compared.tidy()[1:], "latent", "ordinal difference", **CLOSE)
+
+
+def test_a_saturated_mean_structure_changes_no_score():
+    case = answers("latent")["model random_predictors"]
+    with_means = li.sem(case["text"][0], table(), meanstructure=True)
+    pd.testing.assert_frame_equal(fitted("random_predictors").scores, with_means.scores, atol=1e-6)
+
+
+@pytest.mark.parametrize(
+    ("family", "partial", "written"), [("means", "N ~ 1", "A ~ 0*1"), ("lv_variances", "N ~~ N", "A ~~ 1*A")]
+)
+def test_a_factors_mean_or_variance_can_be_released(family, partial, written):
+    options = {"group": "sex", "std_lv": True}
+    released = li.cfa(TWO, table(), equal=[*SCALAR, family], partial=partial, **options)
+    by_hand = li.cfa(f"{TWO}; {written}", table(), equal=SCALAR, **options)
+    pd.testing.assert_frame_equal(released.glance(), by_hand.glance(), rtol=1e-6)
+
+
+def test_invariance_releases_items_with_odd_names():
+    d = table().rename(columns={"N2": "n-2", "N3": "item 3"})
+    odd = li.invariance("N =~ N1 + `n-2` + `item 3` + N4", d, group="sex", partial=["`n-2` ~ 1", "N =~ `item 3`"])
+    plain = li.invariance(ONE, table(), group="sex", partial=["N2 ~ 1", "N =~ N3"])
+    pd.testing.assert_frame_equal(odd.tidy(), plain.tidy())
+
+
+def test_a_paper_has_no_syntax_and_no_empty_columns():
+    assert "except for the loading of A3 on A and the intercept of N2" in fitted("scalar").to_markdown()
+    heading = next(line for line in fitted("curve").to_markdown().splitlines() if "Factor and indicator" in line)
+    assert "SE" not in heading
+
+
+def test_a_bifactor_diagram_has_its_items_between_the_factors():
+    items = ["a", "b", "c", "d", "e"]
+    arrows = [Arrow("g", item, "") for item in items] + [Arrow(*pair, "") for pair in ("ua", "uc", "vb", "vd")]
+    boxes = lay_out({name: name for name in [*items, "g", "u", "v"]}, arrows).boxes
+    assert boxes["g"][0] < boxes["a"][0] < boxes["u"][0] == boxes["v"][0]
+    assert boxes["a"][1] > boxes["c"][1] > boxes["b"][1] > boxes["d"][1]
 
 
 def pairs_of(counts):

@@ -37,6 +37,10 @@ models <- list(
   structural = model(paste(two, "; N ~ A + age; A2 ~~ N1"), group = "sex",
     equal = c("loadings", "regressions", "lv.variances", "residual.covariances")),
   modifiers = model("A =~ A2 + c(a, b)*A3 + c(0.9, NA)*A5 + l*A4; A3 ~~ c(v, v)*A3; gap := a - b", group = "sex"),
+  fixed_in_one = model("A =~ A2 + c(0.9, NA)*A3 + c(NA, 1)*A5 + A4", group = "sex", equal = "loadings"),
+  marker_released = model(two, group = "sex", equal = scalar, partial = "N =~ N1"),
+  second_order = model("A =~ A2 + A3 + A5; C =~ C1 + C2 + C3; E =~ E3 + E4 + E5; G =~ A + C + E"),
+  random_predictors = model(paste(one, "; N ~ A2 + age; A2 ~~ age")),
   mlr = model(paste(two, "; N ~ A + age"), estimator = "MLR"),
   mlr_groups = model(two, group = "sex", equal = scalar, estimator = "MLR"),
   mlm_groups = model(two, group = "sex", equal = scalar, estimator = "MLM"),
@@ -49,6 +53,7 @@ models <- list(
   ordinal_scalar = model("N =~ N1 + N2 + B3 + N4 + A1; N ~ age", "coarse", ordered = c("N1", "N2", "B3", "N4"), group = "sex",
     equal = c("thresholds", scalar), parameterization = "theta"),
   ordinal_written = model("N =~ N1 + N2 + N3 + N4; N2 | c(t, t)*t1 + c(u, u)*t2 + t3; N2 ~*~ c(1, NA)*N2", "coarse", ordered = items[1:4], group = "sex"),
+  mixed = model(two, "coarse", ordered = items[1:3]),
   empty_cell = model("N =~ B1 + B2 + B3 + B4", "coarse", ordered = paste0("B", 1:4))
 )
 fitted_model <- function(m, ...) {
@@ -86,11 +91,14 @@ for (name in names(models)) {
     if (is.null(m$options$group)) scores <- as.data.frame(unclass(scores))
     keep(paste("scores", name), list(N = head(na.omit(scores$N), 30)))
   }
-  if (name %in% c("plain", "scalar_std")) {
+  if (name %in% c("plain", "scalar_std", "ordinal", "ordinal_groups")) {
     s <- subset(standardizedSolution(fit), se > 1e-8)
     keep(paste("rescaled", name), list(key = keys(fit, s)))
     keep(paste("standardized", name), list(estimate = s$est.std, std_error = s$se))
   }
+  if (name == "mixed") keep("omega mixed", list(omega = semTools::compRelSEM(fit)[["A"]]))
+  if (name == "ordinal_groups") keep("omega ordinal_groups", list(omega = semTools::compRelSEM(fit)$N[1]))
+  if (name == "second_order") keep("omega second_order", list(omega = unlist(semTools::compRelSEM(fit, higher = "G"))))
   if (name %in% c("std_lv", "fiml", "ordinal")) {
     keep(paste("reliability", name), list(omega = unlist(semTools::compRelSEM(fit)), ave = unlist(semTools::AVE(fit))))
     r <- lavResiduals(fit, zstat = FALSE, summary = FALSE)$cov
@@ -117,6 +125,10 @@ for (name in names(steps)) {
   keep(paste("steps", name), list(text = m$text, data = m$data, options = as.character(jsonlite::toJSON(m$options, auto_unbox = TRUE))))
   keep(paste("invariance", name), list(chisq = f[1, ], cfi = f[2, ], rmsea = f[3, ], df = f[4, ], chisq_change = c(NA, tests)))
 }
+
+pair <- c("A =~ A2 + A3 + A5; N =~ N1 + N2 + N3", "G =~ A2 + A3 + A5 + N1 + N2 + N3")
+compared <- do.call(lavTestLRT, unname(lapply(pair, cfa, data = coarse, ordered = TRUE)))
+keep("ordinal difference", list(statistic = compared[2, "Chisq diff"]))
 
 six <- na.omit(d[c("A2", "A3", "A5", "N1", "N2", "N3")])
 p <- subset(parameterEstimates(cfa(two, sample.cov = cov(six), sample.nobs = 150)), se > 0)
