@@ -36,7 +36,9 @@ def path_diagram(
             _draw_box(axes, box, layout.texts[name], scale, rounded=name in latent)
         for arrow, curve, label_box in zip(arrows, layout.curves, layout.labels, strict=True):
             _draw_arrow(axes, arrow, curve, label_box, scale)
-        caption = style.wrapped(note + " " + apa.STARS_KEY, int(17 * width))
+        caption = f"{note} {apa.STARS_KEY}"
+        if len(caption) > 17 * width:  # The key then has a line of its own, so that it is never broken.
+            caption = f"{style.wrapped(note, int(17 * width))}\n{apa.STARS_KEY}"
         axes.text(low[0] + 0.1, low[1] + 0.06, caption, size=7, va="bottom")
     return figure
 

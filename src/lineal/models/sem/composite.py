@@ -94,7 +94,8 @@ def composite_reliability(estimator: Estimator[GroupPoint]) -> CompositeReliabil
             items = np.array(list(by_item))
             loadings = np.array(list(by_item.values()))
             signs = np.sign(loadings) * (1 if (loadings > 0).mean() >= 0.5 else -1)
-            reversed_items |= dict.fromkeys(roles.observed[j] for j in items[signs < 0])
+            if factor not in higher:
+                reversed_items |= dict.fromkeys(roles.observed[j] for j in items[signs < 0])
             common = np.outer(loadings, loadings) * covariance[factor, factor]
             others = [other for other in indicators if other != factor and factor not in higher]
             shared = covariance[factor, others] ** 2 / covariance[factor, factor] / covariance.diagonal()[others]
@@ -123,7 +124,10 @@ def composite_reliability(estimator: Estimator[GroupPoint]) -> CompositeReliabil
     if np.isnan(columns["omega"]).any():
         notes.append("A factor with both ordered and continuous items has no ω.")
     if np.isnan(columns["ave"]).any():
-        notes.append("A second-order factor's ω is of the sum of all its factors' items, and it has no AVE.")
+        notes.append(
+            "A second-order factor has no AVE. Its ω is of the sum of all its factors' items, with any that run "
+            "against the rest reversed."
+        )
     return CompositeReliability(columns, notes)
 
 

@@ -32,7 +32,7 @@ def structural_diagram(
         note += f" for {' / '.join(map(apa.level_name, names))}. Equal ones are given once"
 
     if standardized:
-        note += ". Stars test the unstandardised ones, so a fixed one has none"
+        note += ". Stars test the unstandardised ones"
 
     is_arrow = table["op"].isin(["~", "=~", "~~"]) & (table["lhs"] != table["rhs"])
     column = "std_all" if standardized else "estimate"
