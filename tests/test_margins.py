@@ -309,3 +309,66 @@ def test_a_logistic_report_has_them(d):
     assert "Average marginal effects on the probability" in report
     assert li.marginal_effects(fit).apa("x").replace("−", "-") in report
     assert "marginal effects" not in li.report(li.lm("y ~ x", d)).to_text()
+
+
+@pytest.fixture
+def births():
+    table = li.dataset("birthwt")
+    dummies = pd.get_dummies(table["race"].astype(str), prefix="r", dtype=int)
+    return table.assign(**dict(zip(["white", "black", "other"], dummies.T.to_numpy(), strict=True)))
+
+
+@pytest.mark.parametrize("terms", ["black + other", "0 + black + other + white", "black + other + white"])
+@pytest.mark.parametrize("compare", ["difference", "ratio"])
+@pytest.mark.filterwarnings("ignore:.*aliased")
+def test_dummies_of_one_variable_have_the_effects_of_its_levels(births, terms, compare):
+    found = effects(li.glm(f"low ~ {terms} + lwt", births, family="binomial"), compare=compare)
+    expected = effects(li.glm("low ~ factor(race) + lwt", births, family="binomial"), compare=compare)
+    assert found["term"].tolist() == ["black", "other", "lwt"]
+    np.testing.assert_allclose(found[["estimate", "std_error"]], expected[["estimate", "std_error"]], rtol=1e-7)
+
+
+def test_setting_a_dummy_turns_off_the_others_of_its_set(births):
+    found = effects(li.glm("low ~ black + other + lwt", births, family="binomial"), "lwt", at={"black": 1})
+    births["group"] = births["black"] + 2 * births["other"]
+    expected = effects(li.glm("low ~ factor(group) + lwt", births, family="binomial"), "lwt", at={"group": "1"})
+    np.testing.assert_allclose(found[["estimate", "std_error"]], expected[["estimate", "std_error"]], rtol=1e-7)
+
+
+def test_rare_dummies_that_never_meet_are_no_set(births):
+    assert not (births["ht"] * births["ui"]).any()
+    fit = li.glm("low ~ ht + ui", births, family="binomial")
+    means = [fit.predict(births.assign(ht=value))["estimate"].mean() for value in (0, 1)]
+    assert effects(fit, "ht")["estimate"][0] == pytest.approx(means[1] - means[0], rel=1e-10)
+
+
+COMPUTED = {
+    r"I\(age\^2\)": lambda table: ((table["age"] - table["age"].mean()) ** 2 / 100).round(4),
+    "age:smoke": lambda table: table["age"] * table["smoke"],
+    r"log\(age\)": lambda table: np.log10(table["age"]).astype("float32"),
+}
+
+
+@pytest.mark.parametrize("term", COMPUTED)
+def test_a_column_is_not_changed_while_one_computed_from_it_is_held(births, term):
+    fit = li.glm("low ~ age + smoke + made + lwt", births.assign(made=COMPUTED[term]), family="binomial")
+    assert not {"age", "made"} & set(effects(fit)["term"])
+    for arguments in ({"variables": "age"}, {"variables": "made"}, {"variables": "lwt", "at": {"age": 20}}):
+        with pytest.raises(li.LinealError, match=f"'made' is computed from 'age'.*Write {term}"):
+            li.marginal_effects(fit, **arguments)
+    text = li.report(fit).to_markdown()
+    assert "cannot change separately" in text
+    assert "made" not in next(line for line in text.splitlines() if line.startswith("*Predicted"))
+
+
+@pytest.mark.parametrize("name", ["mtcars", "birthwt", "mroz", "bfi", "mpg"])
+def test_measured_columns_are_not_taken_for_computed_ones(name):
+    table = li.dataset(name).select_dtypes("number").dropna()
+    table = table.assign(noise=np.random.default_rng(1).normal(size=len(table)))
+    assert len(effects(li.lm("noise ~ .", table))) == table.shape[1] - 1
+
+
+def test_the_factors_of_a_fractional_design_keep_their_effects():
+    runs = pd.DataFrame({"a": [-1, 1] * 20, "b": [-1, -1, 1, 1] * 10, "y": np.random.default_rng(1).normal(size=40)})
+    fit = li.lm("y ~ a + b + c", runs.assign(c=runs["a"] * runs["b"]))
+    np.testing.assert_allclose(effects(fit)["estimate"], 2 * fit.coef.iloc[1:])

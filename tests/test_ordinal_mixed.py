@@ -208,3 +208,11 @@ def test_without_variance_the_test_of_proportional_odds_is_near_the_glms():
     mixed = li.check(ordinal("rating ~ x + arm + (1 | g)", data)).by_term
     plain = li.check(li.glm("rating ~ x + arm", data, family="ordinal")).by_term
     np.testing.assert_allclose(mixed["statistic"], plain["statistic"], rtol=0.2)  # One has the observed information.
+
+
+def test_adjusted_probabilities_are_said_to_be_a_typical_group_s():
+    sleep = li.dataset("sleepstudy")
+    sleep = sleep.assign(speed=(sleep["Reaction"] // 50).clip(4, 7), late=sleep["Days"] > 4)
+    fit = li.glmer("speed ~ late + (1 | Subject)", sleep, family="ordinal")
+    assert any("typical group" in note for note in li.emmeans(fit, "late").notes)
+    assert not any("typical group" in note for note in li.emmeans(fit, "late", scale="link").notes)

@@ -1,5 +1,7 @@
 """A report's average marginal effects, which put a model's coefficients into the units of its response."""
 
+from dataclasses import replace
+
 from lineal.analysis.effects.marginal_effects import marginal_effects
 from lineal.analysis.effects.marginal_request import Request
 from lineal.analysis.effects.marginal_table import MarginalEffects
@@ -20,9 +22,12 @@ def reported_effects(fit: Model, grid: Grid) -> MarginalEffects | None:
     is_helpful = fit.capability(BinaryOutcome) is not None or not grid.is_linear
     if not is_helpful or not fit.problem.design.widths or not fit.estimates.converged:
         return None
-    focuses = Request(grid, None, None).focuses
-    names = [focus.change.name for focus in focuses if len(focus.levels) <= _MOST_LEVELS]
-    return marginal_effects(fit, names) if names else None
+    request = Request(grid, None, None)
+    names = [focus.change.name for focus in request.focuses if len(focus.levels) <= _MOST_LEVELS]
+    if not names:
+        return None
+    effects = marginal_effects(fit, names)
+    return replace(effects, notes=[*effects.notes, *(note for note in request.notes if note not in effects.notes)])
 
 
 def effects_paragraph(effects: MarginalEffects | None) -> list[str]:

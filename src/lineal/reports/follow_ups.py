@@ -105,14 +105,15 @@ def _regions(fit: Model, variables: list[Variable]) -> JohnsonNeyman | None:
 
 
 def main_effects_figure(grid: Grid, follow_ups: list[FollowUp]) -> list[Block]:
-    """Draw a panel for each predictor that is in no other figure."""
+    """Draw a panel for each predictor that is in no other figure, and that can vary while the others are held."""
     from lineal.models.marginal.plots import one_panel_each
 
     if grid.outcome is not None and len(grid.outcome.every_level) > _MOST_COMPARED_LEVELS:
         return []
     drawn = {name for each in follow_ups if not each.is_one_panel for name in each.predictions.values}
     in_terms = {name for terms in grid.problem.terms.parts for node in terms.predictors for name in node.names()}
-    names = [name for name in grid.variables if name in in_terms - drawn]
+    tied = {name for computed in grid.ties.computed for name in computed.columns}
+    names = [name for name in grid.variables if name in in_terms - drawn - tied]
     # The probabilities in a table are averaged in another way than those along a curve.
     tabulated = {next(iter(each.means.values)): each.means for each in follow_ups if each.means and grid.outcome}
     effects = [

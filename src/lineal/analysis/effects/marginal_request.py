@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 from typing import Any, TypeAlias
 
@@ -23,14 +23,16 @@ from lineal.formula.syntax import Node
 from lineal.models.core.problem import LoadedProblem
 from lineal.models.marginal.averaging import Change, Setting, Subgroups, case_weights, row_groups
 from lineal.models.marginal.grid import Grid, count_rows, crossed
+from lineal.models.marginal.tied_columns import Computed
 from lineal.models.marginal.variable import Variable
 from lineal.numerics.arrays import Array
 from lineal.options import as_list
-from lineal.prose import either, say
+from lineal.prose import either, say, series
 
 MOST_LEVELS = 300
 MOST_PLACES = 5_000
 MOST_NUMERIC_GROUPS = 20
+_MOST_DUMMIES_NAMED = 12
 Variables: TypeAlias = str | Sequence[str] | Mapping[str, Any] | None
 
 
@@ -93,6 +95,9 @@ class Request:
         self._codings = {node: coding for design in designs for node, coding in design.codings.items()}
         if grid.outcome is not None and grid.outcome.name in grid.given:
             raise LinealError(f"at= cannot set the response, '{grid.outcome.name}'. Each outcome has its own rows.")
+        for computed in self.grid.ties.computed:
+            if len({name in grid.given for name in computed.columns}) > 1:
+                raise _cannot_change_alone(computed)
         self.focuses = self._every_focus() if variables is None else self._named_focuses(variables)
         if not self.focuses:
             raise LinealError(" ".join([*self.notes, "There is no predictor whose effect can be given. Name one."]))
@@ -106,9 +111,8 @@ class Request:
             raise LinealError(
                 f"by= and at= make {math.prod(sizes):,} combinations, and the limit is {MOST_PLACES:,}. Give fewer."
             )
-        self.settings: list[Setting] = [
-            {name: grid.variables[name].column_at(values[[i]]) for name, values in at.items()}
-            for i in range(count_rows(at))
+        self.settings = [
+            self._setting({name: values[[i]] for name, values in at.items()}) for i in range(count_rows(at))
         ]
         of_settings, *of_groups = np.unravel_index(np.arange(math.prod(sizes)), sizes, order="F")
         self.keys = [key.taking(positions) for (_, key), positions in zip(groupings, of_groups, strict=True)]
@@ -116,6 +120,47 @@ class Request:
             variable = grid.variables[name]
             key = Key(name, variable.label, list(variable.shown(values)), variable.in_words(values))
             self.keys.append(key.taking(of_settings))
+
+    def _setting(self, values: Mapping[str, Array]) -> Setting:
+        """A dummy that is set to 1 turns off the others of its set."""
+        setting = {name: self.grid.variables[name].column_at(value) for name, value in values.items()}
+        for name, value in values.items():
+            dummies = self.grid.ties.set_of(name)
+            if dummies is not None and value[0] == 1:
+                setting = {other: self._dummy(other, np.zeros(1)) for other in dummies.names} | setting
+        return setting
+
+    def _dummy(self, name: str, values: Array) -> Numeric:
+        column = self.grid.variables[name].column
+        assert isinstance(column, Numeric)
+        return replace(column, values=values)
+
+    def _with_ties(self, focus: Focus) -> Focus:
+        """Change a dummy as one level of its set, and refuse a computed column or its source."""
+        name, values = focus.change.name, focus.change.values
+        if computed := self.grid.ties.computation_with(name):
+            raise _cannot_change_alone(computed)
+        dummies = self.grid.ties.set_of(name)
+        if dummies is None or not isinstance(values, Numeric):
+            return focus
+        if name == dummies.reference:
+            raise LinealError(f"'{name}' is the reference of the dummies {listing(dummies.names)}. Name another.")
+        cleared = {each: self._dummy(each, np.zeros(1)) for each in dummies.names if each not in self.grid.given}
+        companions = {}
+        if dummies.reference is not None and dummies.reference in cleared:
+            companions[dummies.reference] = self._dummy(dummies.reference, 1 - values.floats)
+        labels = self.grid.problem.frame.labels
+        members = [named(each, labels) for each in dummies.names[:_MOST_DUMMIES_NAMED]]
+        if len(members) < len(dummies.names):
+            members.append(say("{} more", len(dummies.names) - len(members)))
+        note = say(
+            "No row has two of {}, so each is compared with {}.",
+            series(members),
+            say("having none") if dummies.reference is None else named(dummies.reference, labels),
+        )
+        if note not in self.notes:
+            self.notes.append(note)
+        return replace(focus, change=replace(focus.change, cleared=cleared, companions=companions))
 
     def _uses(self, name: str) -> list[Node]:
         return [node for node in self._nodes if name in columns_in(node, self._memory)]
@@ -141,11 +186,17 @@ class Request:
         for name, variable in self.grid.variables.items():
             if all(node.calls("offset") for node in self._uses(name)):
                 continue
+            dummies = self.grid.ties.set_of(name)
+            if dummies is not None and name == dummies.reference:
+                continue
             try:
-                focus = self._focus(variable)
+                focus = self._with_ties(self._focus(variable))
             except LinealError as refusal:
                 in_paper = say("No one effect sums up {}, which is left out.", variable.label)
-                self.notes.append(either(str(refusal), in_paper))
+                if computed := self.grid.ties.computation_with(name):
+                    in_paper = say("{} cannot change separately, and are left out.", self.grid.named(computed.columns))
+                if str(refusal) not in self.notes:
+                    self.notes.append(either(str(refusal), in_paper))
                 continue
             if not (focus.levels and name in self.grid.given):
                 focuses.append(focus)
@@ -161,7 +212,7 @@ class Request:
             focus = self._focus(variable) if values is None else self._between(variable, values)
             if focus.levels and variable.name in self.grid.given:
                 raise LinealError(f"at= cannot fix '{key}', whose values are compared. Leave it out of at=.")
-            focuses[variable.name] = focus
+            focuses[variable.name] = self._with_ties(focus)
         return list(focuses.values())
 
     def _focus(self, variable: Variable) -> Focus:
@@ -284,6 +335,13 @@ class Request:
         if sole is not None and isinstance(problem.head.model.variables[sole], Numeric):
             name, label = sole.text, variable_label(sole, problem.frame.labels)
         return Subgroups(node, tuple(levels)), Key(name, label, values, list(map(apa.level_name, levels)))
+
+
+def _cannot_change_alone(computed: Computed) -> LinealError:
+    return LinealError(
+        f"'{computed.name}' is computed from {listing(computed.sources)}, so none of them can change alone. Write "
+        f"{computed.term} in the formula in its place."
+    )
 
 
 def _levels_and_missing(node: Node, part: LoadedProblem) -> tuple[tuple[str, ...], bool]:

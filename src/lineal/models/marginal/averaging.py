@@ -2,7 +2,7 @@
 
 import itertools
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
 
 import numpy as np
@@ -29,10 +29,15 @@ Setting = Mapping[str, Numeric | Factor]  # One value for each of some columns.
 
 @dataclass(frozen=True, eq=False)
 class Change:
-    """A column that is set to each of some `values` in turn. If there are none, its slope is taken."""
+    """A column that is set to each of some `values` in turn. If there are none, its slope is taken.
+
+    The columns in `cleared` are first given their one value. Its `companions` have a value to go with each of its own.
+    """
 
     name: str
     values: Numeric | Factor | None
+    cleared: Setting = field(default_factory=dict)
+    companions: Mapping[str, Numeric | Factor] = field(default_factory=dict)
 
     @property
     def size(self) -> int:
@@ -179,6 +184,7 @@ class Averaging:
         has_slopes = any(change.values is None for change in self.changes)
         means = _weighted(self.means_of(etas.values, has_slopes), weights)
         sums = [_sum_of_means(means, etas)]
+        starts: dict[tuple[str, ...], tuple[EvaluatedRows, list[RowFunctions]]] = {(): (rows, functions)}
         for change in self.changes:
             if change.values is None:
                 assert means.hessian is not None
@@ -187,9 +193,15 @@ class Averaging:
                 gradient = slopes.gradient(means.jacobian) + etas.gradient(bending)
                 sums.append(np.column_stack([np.einsum("kji,ji->k", means.jacobian, slopes.values), gradient]))
                 continue
-            for position in range(change.size):
-                changed = rows.with_values({change.name: change.values.take(np.array([position]))})
-                moved = side_by_side([each.values_on(changed, change.name) for each in functions])
+            key = tuple(change.cleared)  # The dummies of a set share their start.
+            if key not in starts:
+                cleared = rows.with_values(change.cleared)
+                starts[key] = cleared, self._functions(cleared)
+            start, of_start = starts[key]
+            columns = {change.name: change.values, **change.companions}
+            for position in np.arange(change.size)[:, None]:
+                changed = start.with_values({name: values.take(position) for name, values in columns.items()})
+                moved = side_by_side([each.values_on(changed, columns) for each in of_start])
                 sums.append(_sum_of_means(_weighted(self.means_of(moved.values, False), weights), moved))
         return np.stack(sums)
 

@@ -16,9 +16,11 @@ from lineal.models.core.linear_predictor import LinearPredictor
 from lineal.models.core.observed import ObservedResponse, observed_response
 from lineal.models.core.predicting import linearised_means, outcome_names
 from lineal.models.core.protocol import ModelProtocol
+from lineal.models.core.random_effects import RandomEffects
 from lineal.models.core.scales import Scale
 from lineal.models.marginal.nested_factors import Nest, find_nests
 from lineal.models.marginal.outcome import Outcome
+from lineal.models.marginal.tied_columns import TiedColumns
 from lineal.models.marginal.variable import Variable
 from lineal.numerics.arrays import Array
 from lineal.prose import Text, either, join, say, series
@@ -130,6 +132,11 @@ class Grid:
     def observed(self) -> ObservedResponse:
         """The response and weights of the rows that pictures show."""
         return observed_response(self.fit, self.problem)
+
+    @cached_property
+    def ties(self) -> TiedColumns:
+        """The predictors that cannot change alone."""
+        return TiedColumns(self.problem, [name for name, each in self.variables.items() if each is not self.outcome])
 
     def variable(self, key: str) -> Variable:
         """Find a variable by its plain name, or by a term that is made of it alone."""
@@ -349,4 +356,8 @@ class Grid:
         for nest in self._nests:
             inner, *outer = (variable.named for variable in nest.variables)
             notes.append(say("{} is nested in {}.", inner, series(outer)))
+        scale = self.fit.predictors[0].scale
+        has_link = scale.is_link and bool(scale.name) and not self.is_latent
+        if has_link and self.fit.capability(RandomEffects) is not None:
+            notes.append("The random effects are set to zero, so these are the figures of a typical group.")
         return notes

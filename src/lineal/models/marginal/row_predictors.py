@@ -1,6 +1,6 @@
 """A model's linear predictors on some rows, with their slopes and their gradients in the parameters."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Collection, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from typing import NamedTuple, Protocol
@@ -37,8 +37,8 @@ class RowFunctions(Protocol):
     def values(self) -> Values:
         """Return them on the rows as they are."""
 
-    def values_on(self, changed: EvaluatedRows, name: str) -> Values:
-        """Return them on the same rows, of which one column has been changed."""
+    def values_on(self, changed: EvaluatedRows, names: Collection[str]) -> Values:
+        """Return them on the same rows, of which some columns have been changed."""
 
     def slopes(self, name: str) -> Values:
         """Return their derivatives in one column."""
@@ -132,10 +132,10 @@ class SharedDesign:
     def values(self) -> Values:
         return Values(self._with_offset(self._etas, self.rows), self._gradient(self._whole.sums))
 
-    def values_on(self, changed: EvaluatedRows, name: str) -> Values:
-        """Only the terms that hold the column are written again."""
+    def values_on(self, changed: EvaluatedRows, names: Collection[str]) -> Values:
+        """Only the terms that hold the columns are written again."""
         design = self._design
-        nodes = set(self.rows.made_of([name]))
+        nodes = set(self.rows.made_of(names))
         indices = [index for index, term in enumerate(design.terms.terms) if not nodes.isdisjoint(term)]
         before, after = (
             _SomeTerms(design, [(index, rows.variables) for index in indices], rows.n_rows)
@@ -204,7 +204,7 @@ class RandomSD:
     def values(self) -> Values:
         return self._sd(self.rows)
 
-    def values_on(self, changed: EvaluatedRows, name: str) -> Values:
+    def values_on(self, changed: EvaluatedRows, names: Collection[str]) -> Values:
         return self._sd(changed)
 
     def slopes(self, name: str) -> Values:
