@@ -285,3 +285,28 @@ def test_the_sentences_have_the_right_direction():
 def test_command():
     done = CliRunner().invoke(app, ["fit", "mpg", "drv ~ cty", "--family", "multinomial", "--reference", "f"])
     assert "The reference outcome is f." in done.output
+
+
+AGREEMENT = ["Strongly agree", "Agree", "Disagree", "Strongly disagree", "Don't know"]
+
+
+def opinions():
+    people = li.dataset("bfi")[["N1", "age", "gender"]].dropna()[:400]
+    codes = people["N1"].clip(upper=5).to_numpy(int) - 1
+    return people.assign(view=pd.Categorical.from_codes(codes, AGREEMENT, ordered=True))
+
+
+@pytest.mark.parametrize("response", ["ordered(text)", "as.ordered(text)", "factor(text, ordered = TRUE)"])
+def test_declaring_text_ordered_does_not_give_it_an_order(response):
+    people = opinions()
+    for text in (people["view"].astype(str), (people["N1"] + 7).astype(int).astype(str)):
+        with pytest.raises(li.LinealError, match="'text' has no order of its own"):
+            li.glm(f"{response} ~ age", people.assign(text=text), family="ordinal")
+
+
+def test_a_non_answer_is_not_ranked_as_the_most_extreme_answer():
+    for response in ("view", "ordered(view)"):
+        with pytest.raises(li.LinealError, match="at the end of its order"):
+            li.glm(f"{response} ~ age", opinions(), family="ordinal")
+    listed = ", ".join(f'"{level}"' for level in AGREEMENT)
+    assert li.glm(f"ordered(view, levels = c({listed})) ~ age", opinions(), family="ordinal").n == 400

@@ -6,7 +6,8 @@ from functools import partial
 import numpy as np
 
 from lineal.data.columns import Column, Factor, Matrix, Numeric, as_factor
-from lineal.data.labels import parse_number
+from lineal.data.labels import in_dictionary_order, parse_number
+from lineal.data.value_labels import is_non_answer
 from lineal.errors import LinealError, listing
 from lineal.formula.design import response_column
 from lineal.formula.labels import named_variable
@@ -31,6 +32,8 @@ def read_categories(problem: Problem, *, is_ordered: bool) -> Categories:
             f"'{node.text}' has several columns. Give one column of categories, with any counts as weights=."
         )
     refuse_numbers_stored_as_text(node.label, column)
+    if is_ordered:
+        _refuse_dictionary_order(node, problem)
     levels = _levels_in_order(node, column) if is_ordered and isinstance(column, Factor) else _levels(column)
     counts: dict[str, float] = defaultdict(float)
     for of_part in problem.each(partial(_counts_of, is_ordered)):
@@ -41,6 +44,8 @@ def read_categories(problem: Problem, *, is_ordered: bool) -> Categories:
         levels = tuple(sorted(counts, key=parse_number))
     names = tuple(level for level in levels if level in counts)
     _require_several(node.label, names)
+    if is_ordered and not _states_order(node):
+        _require_answers(node.label, names)
     empty = tuple(level for level in levels if level not in counts)
     return Categories(names, np.array([counts[name] for name in names]), is_ordered, empty)
 
@@ -58,9 +63,27 @@ def _levels_in_order(node: Node, factor: Factor) -> tuple[str, ...]:
         return tuple(sorted(factor.levels, key=factor.scores.__getitem__))
     if not np.isnan(factor.level_numbers()).any():
         return tuple(sorted(factor.levels, key=parse_number))
-    name = node.label
+    raise _no_order(node.label, factor)
+
+
+def _refuse_dictionary_order(node: Node, problem: Problem) -> None:
+    """Without levels, ordered() of text declares the order of the dictionary."""
+    is_declared = node.calls("ordered") or node.calls("as.ordered") or node.calls("factor")
+    if not is_declared or _lists_levels(node) or node.children[0].kind != "name":
+        return
+    name = node.children[0]
+    frame = problem.head.frame
+    column = frame.column(name.value) if name.value in frame else None
+    if not isinstance(column, Factor) or column.ordered or column.scores is not None:
+        return
+    are_rising_numbers = (np.diff(column.level_numbers()) > 0).all()
+    if not are_rising_numbers and list(column.levels) == in_dictionary_order(column.levels):
+        raise _no_order(name.text, column)
+
+
+def _no_order(name: str, factor: Factor) -> LinealError:
     example = ", ".join(f"'{level}'" for level in factor.levels[:3]) + (", ..." if len(factor.levels) > 3 else "")
-    raise LinealError(
+    return LinealError(
         f"'{name}' has no order of its own, and dictionary order is unlikely to be right. List its levels from lowest "
         f"to highest, as in ordered({name}, levels = c({example})), or use family='multinomial'."
     )
@@ -68,7 +91,21 @@ def _levels_in_order(node: Node, factor: Factor) -> tuple[str, ...]:
 
 def _states_order(node: Node) -> bool:
     """Intervals are in order, and so are levels that the formula lists."""
-    return node.calls("cut") or (node.calls("factor") and "levels" in node.marks)
+    return node.calls("cut") or ((node.calls("factor") or node.calls("ordered")) and _lists_levels(node))
+
+
+def _lists_levels(node: Node) -> bool:
+    return "levels" in node.marks or (len(node.marks) > 1 and not node.marks[1])
+
+
+def _require_answers(name: str, names: tuple[str, ...]) -> None:
+    """A non-answer at an end of the scale is there by its code. One in the middle was put there on purpose."""
+    ends = [level for level in (names[0], names[-1]) if is_non_answer(level)]
+    if ends:
+        raise LinealError(
+            f"'{name}' has {listing(ends)} at the end of its order, where it would count as the most extreme answer. "
+            "Make it missing, or list the levels that are ranked with ordered(..., levels = c(...))."
+        )
 
 
 def _counts_of(is_ordered: bool, part: LoadedProblem) -> dict[str, float]:
