@@ -310,3 +310,12 @@ def test_a_non_answer_is_not_ranked_as_the_most_extreme_answer():
             li.glm(f"{response} ~ age", opinions(), family="ordinal")
     listed = ", ".join(f'"{level}"' for level in AGREEMENT)
     assert li.glm(f"ordered(view, levels = c({listed})) ~ age", opinions(), family="ordinal").n == 400
+
+
+@pytest.mark.parametrize(("link", "end"), [("logit", "Strongly disagree"), ("probit", "Strongly agree")])
+def test_sentences_name_the_end_of_the_scale(link, end):
+    people = opinions().query("N1 < 5")
+    people["x"] = np.random.default_rng(1).normal(-people["N1"], 3)
+    fit = li.glm("view ~ x", people, family="ordinal", link=link)
+    assert "ordered from Strongly agree up to Strongly disagree" in fit.apa()
+    assert f"(toward {end})" in li.report(fit).to_markdown()

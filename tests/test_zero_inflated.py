@@ -382,3 +382,11 @@ def test_command():
     arguments = ["fit", str(REFERENCE / "catches.csv"), "fish ~ x", "--zero", "~ 1"]
     assert str(fitted("constant")) in CliRunner().invoke(app, [*arguments, "--family", "poisson"]).output
     assert CliRunner().invoke(app, arguments).exit_code
+
+
+def test_a_report_names_the_offsets():
+    women = li.dataset("mroz")
+    fit = li.glm("child618 ~ educw", women, family="poisson", offset="log(agew)", zero="~ offset(agew / 50)")
+    assert "with an offset of log(agew) and an offset of agew / 50 in the zero part" in li.report(fit).to_markdown()
+    plain = li.glm("child618 ~ educw", women, family="poisson", offset=np.log(women["agew"]))
+    assert "with an offset. " in li.report(plain).to_markdown()

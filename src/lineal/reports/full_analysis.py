@@ -11,6 +11,8 @@ from lineal.analysis.requirements import described
 from lineal.display import apa
 from lineal.display.blocks import Block, Paragraph, Picture, Table
 from lineal.display.statements import Statement
+from lineal.formula.labels import named_variable
+from lineal.formula.terms import OFFSET_COLUMN
 from lineal.models.core.anova_table import Anova
 from lineal.models.core.capabilities import BinaryOutcome, RepeatedMeasures
 from lineal.models.core.categories import Categories
@@ -145,6 +147,7 @@ def _opening(fit: Model) -> Statement:
     if dropped:
         sentence += say("; {} more had missing values", dropped)
     sentence += ")"
+    sentence += _offset_words(fit)
     random = fit.capability(RandomEffects)
     if random is not None:
         sentence += say(", with {}", random.in_words)
@@ -160,6 +163,20 @@ def _opening(fit: Model) -> Statement:
     figures = overall_words(fit)
     verdict = say("The model was {}, {}{}.", significance(p_value), figures, see("coefficients"))
     return Statement(say("{}. {}", sentence, verdict), figures, ["(Model)"])
+
+
+def _offset_words(fit: Model) -> str:
+    """An offset has no row in any table, and yet it makes every count a rate."""
+    problem = fit.problem
+    pieces = []
+    for terms in problem.terms.parts:
+        for node in terms.offsets:
+            inner = node.children[0] if node.calls("offset") else node
+            words = say("an offset")
+            if OFFSET_COLUMN not in inner.names():
+                words += say(" of {}", named_variable(inner, problem.frame.labels))
+            pieces.append(say("{} in the zero part", words) if terms is problem.terms.zero else words)
+    return say(", with {}", series(pieces)) if pieces else ""
 
 
 def _variation_sentences(fit: Model) -> list[str]:

@@ -75,9 +75,16 @@ class ResponseWords:
             return self._ratio_change(estimate, scale.coefficient_ratio)
         is_rise = (estimate > 0) != (scale.is_link and scale.is_decreasing)
         if scale.is_link and scale.name:
-            return say("a {} {}", "higher" if is_rise else "lower", self.mean)
+            return say("a {} {}{}", "higher" if is_rise else "lower", self.mean, self._toward(is_rise=is_rise))
         direction = "an increase" if is_rise else "a decrease"
         return say("{} of {} in {}", direction, apa.value(abs(estimate)), self.fit.problem.response_label)
+
+    def _toward(self, *, is_rise: bool) -> str:
+        """Name the end of an ordinal response to which a change leads."""
+        categories = self.fit.capability(Categories)
+        if categories is None or not categories.has_order_in_words:
+            return ""
+        return say(" (toward {})", apa.level_name(categories.names[-1 if is_rise else 0]))
 
     def _ratio_change(self, estimate: float, ratio_name: str) -> Text:
         what = say("the {}", self.mean)
@@ -86,7 +93,7 @@ class ResponseWords:
             if self._successes is not None:
                 of = say("of a success")
             elif self.fit.predictors[0].has_threshold:
-                of = say("of a higher category of {}", self.name)
+                of = say("of a higher category of {}{}", self.name, self._toward(is_rise=True))
             what = say("the {} {}", ratio_name.removesuffix(" ratio"), of)
         return self.ratio_change(estimate, what)
 

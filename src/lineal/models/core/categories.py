@@ -1,10 +1,12 @@
 """The capability of a model whose response is one of several categories."""
 
+import math
 from dataclasses import dataclass
 
 import numpy as np
 
 from lineal.data.columns import as_factor
+from lineal.data.labels import parse_number
 from lineal.formula.design import response_column
 from lineal.models.core.problem import LoadedProblem
 from lineal.numerics.arrays import Array
@@ -25,6 +27,14 @@ class Categories:
     counts: Array
     is_ordered: bool
     empty: tuple[str, ...] = ()
+
+    @property
+    def has_order_in_words(self) -> bool:
+        """Whether a reader must be told which end is the high one, as when 1 codes "Strongly agree"."""
+        are_intervals = all(name.startswith(("(", "[")) for name in self.names)
+        numbers = [parse_number(name) for name in self.names]
+        are_rising = not any(map(math.isnan, numbers)) and numbers == sorted(numbers)
+        return self.is_ordered and not are_intervals and not are_rising
 
     def codes(self, problem: LoadedProblem) -> Array:
         """Return each row's position among the names. A row of no weight, whose category may be none of them, has 0."""

@@ -10,10 +10,12 @@ import numpy as np
 import pandas as pd
 
 from lineal.data.inputs import Data
+from lineal.display.apa import level_name
 from lineal.display.blocks import Block
 from lineal.display.statements import Prose, Statement, labelled, stated
 from lineal.display.tidy import one_row, tidy_frame
 from lineal.errors import LinealError, require_choice
+from lineal.models.core.categories import Categories
 from lineal.models.core.fit import augmented
 from lineal.models.core.observed import observed_response
 from lineal.models.core.predicting import interval_level, mean_prediction, table_of_rows
@@ -116,6 +118,9 @@ class Model(ModelProtocol):
         predictor = self.predictors[0]  # Under a link, the mean's label names a binary response's event.
         has_one_link = predictor.scale.is_link and len(self.predictors) == 1
         whole = say("The model of {}", predictor.mean_label if has_one_link else self.problem.response_label)
+        categories = self.capability(Categories)
+        if categories is not None and categories.has_order_in_words:
+            whole += say(", ordered from {} up to {}", *map(level_name, (categories.names[0], categories.names[-1])))
         return [labelled(whole, overall_words(self), "(Model)"), *statements]
 
     def plot(
