@@ -319,3 +319,31 @@ def test_sentences_name_the_end_of_the_scale(link, end):
     fit = li.glm("view ~ x", people, family="ordinal", link=link)
     assert "ordered from Strongly agree up to Strongly disagree" in fit.apa()
     assert f"(toward {end})" in li.report(fit).to_markdown()
+
+
+def test_a_table_keeps_the_odds_against_different_references_apart():
+    cars = li.dataset("mpg")
+    fits = [li.glm("drv ~ cty", cars, family="multinomial", reference=each) for each in ("4", "f")]
+    table = li.table(*fits)
+    rows = {line.split(",")[0]: line.split(",")[1::2] for line in table.to_csv().splitlines()}
+    assert [bool(cell) for cell in rows["r vs. 4 [cty]"]] == [True, False]
+    assert [bool(cell) for cell in rows["r vs. f [cty]"]] == [False, True]
+    assert len(table.plot().axes[0].get_yticklabels()) == 4
+
+
+def test_a_table_keeps_levels_against_different_references_apart():
+    cars = li.dataset("mpg")
+    orders = (["4", "f", "r"], ["f", "4", "r"])
+    fits = [li.lm("hwy ~ drv * cty", cars.assign(drv=pd.Categorical(cars["drv"], each))) for each in orders]
+    rows = [line.split(",") for line in li.table(*fits, stars=False, digits=3).to_csv().splitlines()]
+    by_name = {row[0]: row[1::2] for row in rows}
+    assert by_name["drv [r vs. 4]"] == [f"{fits[0].coef['drvr']:.3f}", ""]
+    assert by_name["drv [r vs. f]"] == ["", f"{fits[1].coef['drvr']:.3f}"]
+    assert sum(row[0] == "drv × cty [r]" for row in rows) == 2
+
+
+def test_a_table_says_which_model_has_which_link():
+    fits = [li.glm("N1 ~ age", opinions(), family="ordinal", link=link) for link in ("logit", "probit")]
+    text = li.table(*fits).to_text()
+    assert "Model 1: Ordinal logistic regression." in text
+    assert "Model 2: Ordinal regression with a probit link." in text

@@ -79,10 +79,13 @@ class ModelTable(Result):
         ratios = {self._ratio_of(fit) for fit in self._fits}
         if "" in ratios and len(ratios) > 1:
             raise LinealError("Ratios and differences cannot share an axis. Leave out exponentiate=, or some models.")
-        stubs = {stub.name: stub for fit in self._fits for stub in fit.stubs(self._layout.labels)}
-        series = [Series.of(name, rows) for name, rows in zip(self._names, self._content.rows, strict=True)]
-        intercepts = {name for fit in self._fits for name in fit.intercepts}
-        terms = dict.fromkeys(term for each in series for term in each.estimates if term not in intercepts)
+        content = self._content
+        stubs = {stub.name: stub for stub in content.stubs}
+        series = []
+        for name, fit, rows, places in zip(self._names, self._fits, content.rows, content.places, strict=True):
+            slopes = rows[~rows["term"].isin(fit.intercepts)]
+            series.append(Series.of(name, slopes.assign(term=slopes["term"].map(places))))
+        terms = dict.fromkeys(term for each in series for term in each.estimates)
         ratio = ratios.pop() if len(ratios) == 1 else "ratio"
         quantity = ratio.capitalize() or ("β" if self._layout.standardized else "Estimate")
         label = f"{quantity}, with {numbers.percent(self._layout.level)} CI"

@@ -1,7 +1,8 @@
 """The coefficients of some fits in one table, above their figures of fit."""
 
 import math
-from collections.abc import Callable, Mapping, Sequence
+from collections import Counter
+from collections.abc import Callable, Hashable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property, partial
 from typing import Any, Literal, NamedTuple, TypeAlias
@@ -13,6 +14,7 @@ from lineal.analysis.requirements import require_fit, require_model
 from lineal.display import apa
 from lineal.display.blocks import FooterRow, Table
 from lineal.display.columns import Column, Meaning, Numbers, Precision, Stub, Stubs, intervals
+from lineal.formula.contrasts import Coding
 from lineal.models.core.capabilities import CoefficientList, RefitByML
 from lineal.models.core.model import Model
 from lineal.models.core.random_effects import RandomEffects
@@ -24,7 +26,7 @@ from lineal.models.core.wording import (
     shared_ratio,
     threshold_names,
 )
-from lineal.prose import paper_only, paper_string, say, series
+from lineal.prose import capitalised, paper_only, paper_string, say, series
 
 Uncertainty: TypeAlias = Literal["se", "interval"]
 
@@ -70,6 +72,20 @@ class ModelCoefficients(CoefficientList):
     def stubs(self, labels: Mapping[str, str]) -> list[Stub]:
         return coefficient_stubs(self._fit, labels)
 
+    @cached_property
+    def baselines(self) -> Mapping[str, Hashable]:
+        names = self._fit.estimates.names
+        found: dict[str, Hashable] = {}
+        for predictor in self._fit.predictors:
+            design = predictor.design
+            outcomes = "" if predictor.has_threshold else str(predictor.name)
+            found |= {names[j]: (outcomes,) for j in predictor.columns}
+            for term, suffixes, columns in zip(design.terms.terms, design.suffixes, design.term_columns, strict=True):
+                coded = [(node, ends) for node, ends in zip(term, suffixes, strict=True) if node in design.codings]
+                levels = [_baseline(design.codings[node], ends) for node, ends in coded]
+                found |= {names[predictor.columns[j]]: (outcomes, *levels) for j in columns}
+        return found
+
     @property
     def statistics(self) -> Mapping[str, Any]:
         return self._fit.statistics
@@ -96,6 +112,16 @@ class ModelCoefficients(CoefficientList):
         return standardised_note(self._fit)
 
 
+def _baseline(coding: Coding, suffixes: Sequence[str]) -> Hashable:
+    """Return what a factor's columns are measured against: its reference, or else its contrasts among its levels."""
+    if coding.given is not None:
+        weights = [frozenset(zip(coding.levels, each.tolist(), strict=True)) for each in coding.given.values()]
+        return frozenset(zip(suffixes, weights, strict=False))
+    if coding.scheme in ("treatment", "SAS") or len(suffixes) == len(coding.levels):
+        return frozenset(coding.levels) - set(suffixes)
+    return coding.scheme, coding.levels
+
+
 def coefficient_list(given: object, analysis: str) -> CoefficientList:
     own = require_fit(given, analysis).capability(CoefficientList)
     return own or ModelCoefficients(require_model(given, analysis))
@@ -117,23 +143,35 @@ class Layout:
 
 
 class SideBySide(NamedTuple):
-    """The table, each fit's rows with any ratios taken, and the position of each fit's first column."""
+    """Some fits in one table.
+
+    Attributes:
+        table: The table.
+        rows: Each fit's rows, with any ratios taken.
+        starts: The position of each fit's first column.
+        stubs: The table's rows, each under a name of its own.
+        places: For each fit, the name of the row that each of its terms is in.
+    """
 
     table: Table
     rows: list[pd.DataFrame]
     starts: list[int]
+    stubs: list[Stub]
+    places: list[dict[str, str]]
 
 
 def side_by_side(fits: Sequence[CoefficientList], names: Sequence[str], layout: Layout) -> SideBySide:
     by_fit = [fit.rows(layout.level, standardized=layout.standardized) for fit in fits]
     if layout.exponentiate and not layout.is_full:
         by_fit = [_without_thresholds(rows, fit) for fit, rows in zip(fits, by_fit, strict=True)]
-    stubs = _stubs(fits, by_fit, layout.labels)
-    terms = [stub.name for stub in stubs]
-    in_console = [stub._replace(name=_flat_name(stub)) for stub in stubs]
+    stubs, places = _stubs(fits, by_fit, layout.labels)
+    repeats = Counter(map(_flat_name, stubs))
+    in_console = [stub._replace(name=_flat_name(stub, with_reference=repeats[_flat_name(stub)] > 1)) for stub in stubs]
     columns: list[Column] = [Stubs(paper_only("Predictor"), in_console)]
     starts = []
-    for fit, name, rows in zip(fits, names, by_fit, strict=True):
+    for fit, name, rows, own in zip(fits, names, by_fit, places, strict=True):
+        term_in = {place: term for term, place in own.items()}
+        terms = [term_in.get(stub.name) for stub in stubs]
         starts.append(len(columns))
         columns += [replace(column, spanner=name) for column in _FitColumns(fit, rows, terms, layout).all()]
 
@@ -143,26 +181,44 @@ def side_by_side(fits: Sequence[CoefficientList], names: Sequence[str], layout: 
             for fit, rows in zip(fits, by_fit, strict=True)
         ]
     notes = _notes(fits[-1:], names[-1:], layout) if layout.are_steps else _notes(fits, names, layout)
-    return SideBySide(Table(columns, "", notes, _figures_of_fit(fits, starts), is_rounded=True), by_fit, starts)
+    table = Table(columns, "", notes, _figures_of_fit(fits, starts), is_rounded=True)
+    return SideBySide(table, by_fit, starts, stubs, places)
 
 
-def _flat_name(stub: Stub) -> str:
+def _flat_name(stub: Stub, *, with_reference: bool = False) -> str:
+    if with_reference and stub.reference:
+        return f"{stub.group} [{stub.label} vs. {stub.reference}]"
     if stub.name == "(Intercept)" and stub.label == "Intercept":
         return stub.name
     return f"{stub.group} [{stub.label}]" if stub.group else str(stub.label)
 
 
-def _stubs(fits: Sequence[CoefficientList], by_fit: Sequence[pd.DataFrame], labels: Mapping[str, str]) -> list[Stub]:
-    """Return every fit's terms in order of first appearance, but with each group's rows together."""
+def _stubs(
+    fits: Sequence[CoefficientList], by_fit: Sequence[pd.DataFrame], labels: Mapping[str, str]
+) -> tuple[list[Stub], list[dict[str, str]]]:
+    """Return every fit's terms in order of first appearance, but with each group's rows together, and their places.
+
+    Terms of one name that are measured against different references have rows of their own.
+    """
     stubs: dict[str, Stub] = {}
+    baselines: dict[str, list[Hashable]] = {}
+    places = []
     for fit, rows in zip(fits, by_fit, strict=True):
         own = {stub.name: stub for stub in fit.stubs(labels)}
+        place = {}
         for term in rows["term"].tolist():
-            stubs.setdefault(term, own[term])
+            baseline = fit.baselines.get(term)
+            seen = baselines.setdefault(term, [])
+            if baseline is not None and baseline not in seen:
+                seen.append(baseline)
+            number = 0 if baseline is None else seen.index(baseline)
+            place[term] = f"{term}\n{number}" if number else term
+            stubs.setdefault(place[term], own[term]._replace(name=place[term]))
+        places.append(place)
     groups: dict[tuple[str, str], list[Stub]] = {}
     for stub in stubs.values():
         groups.setdefault((stub.group, stub.reference) if stub.group else ("", stub.name), []).append(stub)
-    return [stub for group in groups.values() for stub in group]
+    return [stub for group in groups.values() for stub in group], places
 
 
 def _without_thresholds(rows: pd.DataFrame, fit: CoefficientList) -> pd.DataFrame:
@@ -178,7 +234,7 @@ def _as_ratios(rows: pd.DataFrame) -> pd.DataFrame:
 class _FitColumns:
     """One fit's columns. A term that the fit lacks is blank, and one that it cannot estimate has a dash."""
 
-    def __init__(self, fit: CoefficientList, rows: pd.DataFrame, terms: list[str], layout: Layout) -> None:
+    def __init__(self, fit: CoefficientList, rows: pd.DataFrame, terms: list[str | None], layout: Layout) -> None:
         self._fit = fit
         self._terms = terms
         self._layout = layout
@@ -265,6 +321,7 @@ def _figures_of_fit(fits: Sequence[CoefficientList], starts: list[int]) -> list[
 def _notes(fits: Sequence[CoefficientList], names: Sequence[str], layout: Layout) -> list[str]:
     """A note that holds for only some of the models names them."""
     has_several_responses = len({fit.response_label for fit in fits}) > 1
+    has_several_kinds = len({fit.title for fit in fits}) > 1
     holders: dict[tuple[str, str], tuple[str, list[str]]] = {}
     for name, fit in zip(names, fits, strict=True):
         own = list(fit.notes)
@@ -274,6 +331,8 @@ def _notes(fits: Sequence[CoefficientList], names: Sequence[str], layout: Layout
             own.insert(0, say("The interval is that of {}.", f"the {fit.ratio}" if fit.ratio else say("b")))
         if has_several_responses and fit.response_label:
             own.insert(0, say("The response is {}.", fit.response_label))
+        if has_several_kinds:
+            own.insert(0, say("{}.", capitalised(say(fit.title))))
         for note in own:
             holders.setdefault((note, paper_string(note)), (note, []))[1].append(name)
 

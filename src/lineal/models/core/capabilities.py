@@ -4,7 +4,7 @@
 """
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Collection, Mapping, Sequence
+from collections.abc import Callable, Collection, Hashable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any, Literal
 
@@ -208,6 +208,11 @@ class CoefficientList(ABC):
     @abstractmethod
     def notes(self) -> list[str]:
         """The notes to go under the table."""
+
+    @property
+    def baselines(self) -> Mapping[str, Hashable]:
+        """What each term is measured against, where its name does not say. Only terms that agree in it share a row."""
+        return {}
 
     @property
     def criteria_by_ml(self) -> Mapping[str, float]:
