@@ -50,7 +50,7 @@ FITS = {
     "gls": lambda d: li.gls("y2 ~ x + a", d, variance=li.var_ident("b")),
     "lmer": mixed,
     "glmer": lambda d: li.glmer("count ~ x + (1 | site)", d, family="poisson"),
-    "ordinal": lambda d: li.glm("ordered(a) ~ x + y2", d, family="ordinal"),
+    "ordinal": lambda d: li.glm("ordered(a, c('low', 'Mid', 'top')) ~ x + y2", d, family="ordinal"),
     "ordinal glmer": lambda d: li.glmer("ordered(pmin(count, 3)) ~ x + b + (1 | site)", d, family="ordinal"),
     "multinomial": lambda d: li.glm("a ~ x + y2", d, family="multinomial"),
     "zero-inflated": lambda d: li.glm("count ~ z + b", d, family="poisson", zero="~ 1"),
