@@ -285,3 +285,65 @@ def test_the_sentences_have_the_right_direction():
 def test_command():
     done = CliRunner().invoke(app, ["fit", "mpg", "drv ~ cty", "--family", "multinomial", "--reference", "f"])
     assert "The reference outcome is f." in done.output
+
+
+AGREEMENT = ["Strongly agree", "Agree", "Disagree", "Strongly disagree", "Don't know"]
+
+
+def opinions():
+    people = li.dataset("bfi")[["N1", "age", "gender"]].dropna()[:400]
+    codes = people["N1"].clip(upper=5).to_numpy(int) - 1
+    return people.assign(view=pd.Categorical.from_codes(codes, AGREEMENT, ordered=True))
+
+
+@pytest.mark.parametrize("response", ["ordered(text)", "as.ordered(text)", "factor(text, ordered = TRUE)"])
+def test_declaring_text_ordered_does_not_give_it_an_order(response):
+    people = opinions()
+    for text in (people["view"].astype(str), (people["N1"] + 7).astype(int).astype(str)):
+        with pytest.raises(li.LinealError, match="'text' has no order of its own"):
+            li.glm(f"{response} ~ age", people.assign(text=text), family="ordinal")
+
+
+def test_a_non_answer_is_not_ranked_as_the_most_extreme_answer():
+    for response in ("view", "ordered(view)"):
+        with pytest.raises(li.LinealError, match="at the end of its order"):
+            li.glm(f"{response} ~ age", opinions(), family="ordinal")
+    listed = ", ".join(f'"{level}"' for level in AGREEMENT)
+    assert li.glm(f"ordered(view, levels = c({listed})) ~ age", opinions(), family="ordinal").n == 400
+
+
+@pytest.mark.parametrize(("link", "end"), [("logit", "Strongly disagree"), ("probit", "Strongly agree")])
+def test_sentences_name_the_end_of_the_scale(link, end):
+    people = opinions().query("N1 < 5")
+    people["x"] = np.random.default_rng(1).normal(-people["N1"], 3)
+    fit = li.glm("view ~ x", people, family="ordinal", link=link)
+    assert "ordered from Strongly agree up to Strongly disagree" in fit.apa()
+    assert f"(toward {end})" in li.report(fit).to_markdown()
+
+
+def test_a_table_keeps_the_odds_against_different_references_apart():
+    cars = li.dataset("mpg")
+    fits = [li.glm("drv ~ cty", cars, family="multinomial", reference=each) for each in ("4", "f")]
+    table = li.table(*fits)
+    rows = {line.split(",")[0]: line.split(",")[1::2] for line in table.to_csv().splitlines()}
+    assert [bool(cell) for cell in rows["r vs. 4 [cty]"]] == [True, False]
+    assert [bool(cell) for cell in rows["r vs. f [cty]"]] == [False, True]
+    assert len(table.plot().axes[0].get_yticklabels()) == 4
+
+
+def test_a_table_keeps_levels_against_different_references_apart():
+    cars = li.dataset("mpg")
+    orders = (["4", "f", "r"], ["f", "4", "r"])
+    fits = [li.lm("hwy ~ drv * cty", cars.assign(drv=pd.Categorical(cars["drv"], each))) for each in orders]
+    rows = [line.split(",") for line in li.table(*fits, stars=False, digits=3).to_csv().splitlines()]
+    by_name = {row[0]: row[1::2] for row in rows}
+    assert by_name["drv [r vs. 4]"] == [f"{fits[0].coef['drvr']:.3f}", ""]
+    assert by_name["drv [r vs. f]"] == ["", f"{fits[1].coef['drvr']:.3f}"]
+    assert sum(row[0] == "drv × cty [r]" for row in rows) == 2
+
+
+def test_a_table_says_which_model_has_which_link():
+    fits = [li.glm("N1 ~ age", opinions(), family="ordinal", link=link) for link in ("logit", "probit")]
+    text = li.table(*fits).to_text()
+    assert "Model 1: Ordinal logistic regression." in text
+    assert "Model 2: Ordinal regression with a probit link." in text
