@@ -1,6 +1,7 @@
 """Path models, factors and mediation, against lavaan."""
 
 import numpy as np
+import pandas as pd
 from cases import Analysis, Draw, kind, to_r
 
 import lineal as li
@@ -92,6 +93,32 @@ def cfa(draw: Draw) -> Analysis:
     list(estimate = p$est, std_error = p$se, std_all = p$std.all, n = f$ntotal, df = f$df, chisq = f$chisq, cfi = f$cfi,
          chisq_scaled = f$chisq.scaled, cfi_robust = f$cfi.robust, srmr = f$srmr, aic = f$aic)"""
     return Analysis(ours, r, LAVAAN_TOLERANCE, {"chisq": 1e-6, "srmr": 1e-5})
+
+
+@kind
+def cfa_ordered(draw: Draw) -> Analysis:
+    """Ratings whose polychoric correlations run from weak to very strong, with skewed thresholds."""
+    n, noise = draw.pick(200, 500, 1500), draw.pick(0.25, 0.5, 1.2)
+    first, other = draw.rng.normal(size=(2, n))
+    ratings = {}
+    for i, factor in enumerate([first] * 3 + [0.6 * first + 0.8 * other] * 3, 1):
+        latent = draw.pick(1, 1, 1, -1) * factor + noise * draw.rng.normal(size=n)
+        shares = np.linspace(0, 1, draw.pick(2, 3, 5, 7) + 1)[1:-1] ** draw.pick(1, 0.6, 1.5)
+        ratings[f"i{i}"] = np.digitize(latent, np.quantile(latent, shares))
+    draw.data = pd.DataFrame(ratings)
+    model = "f =~ i1 + i2 + i3; g =~ i4 + i5 + i6"
+
+    def ours() -> dict:
+        fit = li.cfa(model, draw.data, ordered=list(ratings))
+        return dict(fit.glance()) | dict(fit.tidy().query("std_error > 0 and op == '=~'"))
+
+    r = f"""m <- lavaan::cfa({to_r(model)}, d, ordered = names(d), bad.marker.crit = 0)
+    {FITTED}
+    excuse_if(max(abs(lavaan::lavInspect(m, 'sampstat')$cov - diag(6))) > 0.985, "a polychoric correlation near 1")
+    p <- subset(p, se > 0 & op == '=~')
+    f <- as.list(lavaan::fitMeasures(m))
+    list(estimate = p$est, std_error = p$se, df = f$df, chisq = f$chisq, chisq_scaled = f$chisq.scaled)"""
+    return Analysis(ours, r, 1e-4, {"chisq": 1e-3, "chisq_scaled": 1e-3})
 
 
 @kind
