@@ -216,6 +216,8 @@ def test_order_comes_from_codes_and_empty_categories_are_named(rated):
     assert fit.coef.index[0] == "never|seldom"
     np.testing.assert_allclose(fit.coef, expected)
     assert any("item = always" in note for note in fit.notes)
+    for response in ("factor(item)", "ordered(item)"):
+        np.testing.assert_allclose(li.glm(f"{response} ~ x", rated.assign(item=item), family="ordinal").coef, expected)
     assert (
         "The reference outcome is seldom." in li.glm("item ~ x", fit.augment(), family="multinomial", reference=2).notes
     )

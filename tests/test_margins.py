@@ -356,9 +356,19 @@ def test_a_column_is_not_changed_while_one_computed_from_it_is_held(births, term
     for arguments in ({"variables": "age"}, {"variables": "made"}, {"variables": "lwt", "at": {"age": 20}}):
         with pytest.raises(li.LinealError, match=f"'made' is computed from 'age'.*Write {term}"):
             li.marginal_effects(fit, **arguments)
+    for analysis in (li.effects, li.emmeans):
+        with pytest.raises(li.LinealError, match="'made' is computed from 'age'"):
+            analysis(fit, "age", at={"age": [20, 30]})
     text = li.report(fit).to_markdown()
     assert "cannot change separately" in text
     assert "made" not in next(line for line in text.splitlines() if line.startswith("*Predicted"))
+
+
+def test_a_report_tests_a_factor_that_is_in_a_computed_product(births):
+    table = births.assign(made=births["age"] * births["smoke"], smoke=births["smoke"].map({0: "no", 1: "yes"}))
+    text = li.report(li.lm("bwt ~ age + smoke + made + factor(race)", table)).to_markdown()
+    assert "The association with smoke" in text
+    assert "The mean bwt differed significantly by race" in text
 
 
 @pytest.mark.parametrize("name", ["mtcars", "birthwt", "mroz", "bfi", "mpg"])

@@ -81,6 +81,8 @@ def follow_up(fit: Model, grid: Grid, names: list[str], key: str) -> FollowUp | 
     most_levels = max((len(variable.levels.names) for variable in variables if variable.levels), default=0)
     if not 1 <= len(grid.with_outcome(names)) <= 3 or most_levels > _MOST_COMPARED_LEVELS:
         return None
+    if any(map(grid.ties.computation_with, names)):
+        return None
     focal, *others = variables
     by = [variable.name for variable in others]
     if focal.levels is not None:

@@ -35,4 +35,5 @@ def effects(
     """
     grid = Grid(component_of(require_means(fit, "effects"), component), at, weights, on_link=scale == "link")
     names = [*variable_names(grid, x), *variable_names(grid, by)]
+    grid.ties.require_together([*names, *grid.given])
     return Predictions.along(grid, names, chosen_scale(grid, scale), level)

@@ -23,7 +23,6 @@ from lineal.formula.syntax import Node
 from lineal.models.core.problem import LoadedProblem
 from lineal.models.marginal.averaging import Change, Setting, Subgroups, case_weights, row_groups
 from lineal.models.marginal.grid import Grid, count_rows, crossed
-from lineal.models.marginal.tied_columns import Computed
 from lineal.models.marginal.variable import Variable
 from lineal.numerics.arrays import Array
 from lineal.options import as_list
@@ -95,9 +94,7 @@ class Request:
         self._codings = {node: coding for design in designs for node, coding in design.codings.items()}
         if grid.outcome is not None and grid.outcome.name in grid.given:
             raise LinealError(f"at= cannot set the response, '{grid.outcome.name}'. Each outcome has its own rows.")
-        for computed in self.grid.ties.computed:
-            if len({name in grid.given for name in computed.columns}) > 1:
-                raise _cannot_change_alone(computed)
+        grid.ties.require_together(grid.given)
         self.focuses = self._every_focus() if variables is None else self._named_focuses(variables)
         if not self.focuses:
             raise LinealError(" ".join([*self.notes, "There is no predictor whose effect can be given. Name one."]))
@@ -139,7 +136,7 @@ class Request:
         """Change a dummy as one level of its set, and refuse a computed column or its source."""
         name, values = focus.change.name, focus.change.values
         if computed := self.grid.ties.computation_with(name):
-            raise _cannot_change_alone(computed)
+            raise computed.refusal
         dummies = self.grid.ties.set_of(name)
         if dummies is None or not isinstance(values, Numeric):
             return focus
@@ -335,13 +332,6 @@ class Request:
         if sole is not None and isinstance(problem.head.model.variables[sole], Numeric):
             name, label = sole.text, variable_label(sole, problem.frame.labels)
         return Subgroups(node, tuple(levels)), Key(name, label, values, list(map(apa.level_name, levels)))
-
-
-def _cannot_change_alone(computed: Computed) -> LinealError:
-    return LinealError(
-        f"'{computed.name}' is computed from {listing(computed.sources)}, so none of them can change alone. Write "
-        f"{computed.term} in the formula in its place."
-    )
 
 
 def _levels_and_missing(node: Node, part: LoadedProblem) -> tuple[tuple[str, ...], bool]:

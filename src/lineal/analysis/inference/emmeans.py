@@ -178,6 +178,7 @@ def emmeans(
     grid = Grid(model, at, weights, on_link=scale == "link", averages_means=True)
     groups = variable_names(grid, by)
     names = [name for name in variable_names(grid, term) if name not in groups]
+    grid.ties.require_together([*names, *groups, *grid.given])
     if not names:
         raise LinealError("Name a term whose means to give, other than those in by=.")
     variables = grid.with_outcome([*names, *groups])

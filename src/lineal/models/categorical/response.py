@@ -32,8 +32,10 @@ def read_categories(problem: Problem, *, is_ordered: bool) -> Categories:
             f"'{node.text}' has several columns. Give one column of categories, with any counts as weights=."
         )
     refuse_numbers_stored_as_text(node.label, column)
-    if is_ordered:
-        _refuse_dictionary_order(node, problem)
+    if is_ordered and (declared := _declared_column(node, problem)) is not None:
+        _refuse_dictionary_order(node.children[0].text, declared)
+        if declared.scores is not None and "labels" not in node.marks:
+            column = declared  # A labelled item has the order of its codes, which factor() forgets.
     levels = _levels_in_order(node, column) if is_ordered and isinstance(column, Factor) else _levels(column)
     counts: dict[str, float] = defaultdict(float)
     for of_part in problem.each(partial(_counts_of, is_ordered)):
@@ -66,19 +68,24 @@ def _levels_in_order(node: Node, factor: Factor) -> tuple[str, ...]:
     raise _no_order(node.label, factor)
 
 
-def _refuse_dictionary_order(node: Node, problem: Problem) -> None:
-    """Without levels, ordered() of text declares the order of the dictionary."""
+def _declared_column(node: Node, problem: Problem) -> Factor | None:
+    """Return the column of categories that a call such as ordered(x) declares, if it lists no levels."""
     is_declared = node.calls("ordered") or node.calls("as.ordered") or node.calls("factor")
     if not is_declared or _lists_levels(node) or node.children[0].kind != "name":
-        return
+        return None
     name = node.children[0]
     frame = problem.head.frame
     column = frame.column(name.value) if name.value in frame else None
-    if not isinstance(column, Factor) or column.ordered or column.scores is not None:
+    return column if isinstance(column, Factor) else None
+
+
+def _refuse_dictionary_order(name: str, column: Factor) -> None:
+    """Without levels, ordered() of text declares the order of the dictionary."""
+    if column.ordered or column.scores is not None:
         return
     are_rising_numbers = (np.diff(column.level_numbers()) > 0).all()
     if not are_rising_numbers and list(column.levels) == in_dictionary_order(column.levels):
-        raise _no_order(name.text, column)
+        raise _no_order(name, column)
 
 
 def _no_order(name: str, factor: Factor) -> LinealError:

@@ -1,12 +1,13 @@
 """Columns of the data that cannot change alone: dummies of one variable, and squares or products made beforehand."""
 
 import math
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 
 import numpy as np
 
 from lineal.data.columns import Factor
+from lineal.errors import LinealError, listing
 from lineal.formula import syntax
 from lineal.models.core.problem import LoadedProblem
 from lineal.numerics.arrays import Array
@@ -34,6 +35,13 @@ class Computed:
     def columns(self) -> list[str]:
         return [*self.sources, self.name]
 
+    @property
+    def refusal(self) -> LinealError:
+        return LinealError(
+            f"'{self.name}' is computed from {listing(self.sources)}, so none of them can change alone. Write "
+            f"{self.term} in the formula in its place."
+        )
+
 
 @dataclass(frozen=True)
 class DummySet:
@@ -59,6 +67,12 @@ class TiedColumns:
 
     def computation_with(self, name: str) -> Computed | None:
         return next((each for each in self.computed if name in each.columns), None)
+
+    def require_together(self, changed: Collection[str]) -> None:
+        """Refuse to change a computed column or one of its sources while another of them is held."""
+        for computed in self.computed:
+            if len({name in changed for name in computed.columns}) > 1:
+                raise computed.refusal
 
     def set_of(self, name: str) -> DummySet | None:
         return next((each for each in self.dummy_sets if name in each.names), None)
