@@ -297,3 +297,22 @@ def test_dask_gives_the_loaded_fit(d, group):
 def test_endless_nesting_is_refused(d, groups):
     with pytest.raises(li.LinealError, match="up to 20 variables"):
         li.lmer(f"y ~ (1 | {groups})", d)
+
+
+@pytest.mark.parametrize("random", ["(x || class)", "(0 + x | class)", "(x | class)", "(x || class) + (1 | rater)"])
+def test_standardising_keeps_the_model_of_the_random_slopes(d, random):
+    fit = li.lmer(f"y ~ x + z + {random}", d)
+    used = d.dropna()
+    ratios = used[["x", "z"]].std().to_numpy() / used["y"].std()
+    plain = fit.tidy()[1:]
+    standardised = li.standardize(fit).tidy()[1:]
+    np.testing.assert_allclose(standardised["estimate"], plain["estimate"] * ratios, rtol=1e-6)
+    np.testing.assert_allclose(standardised[["statistic", "df"]], plain[["statistic", "df"]], rtol=1e-5)
+
+
+def test_standardising_keeps_the_random_slopes_of_generalised_and_pooled_fits(d):
+    formula = "y ~ x + z + (x || class)"
+    binary = li.glmer(formula, d.assign(y=d["y"] > d["y"].median()), family="binomial")
+    pooled = li.lmer(formula, li.impute(d[["y", "x", "z", "class"]], m=2, seed=1, cluster="class"))
+    for fit in (binary, pooled):
+        np.testing.assert_allclose(li.standardize(fit).tidy()["statistic"][1:], fit.tidy()["statistic"][1:], rtol=1e-5)

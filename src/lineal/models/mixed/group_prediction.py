@@ -22,7 +22,7 @@ from lineal.models.core.predicting import (
     with_incomplete_rows,
 )
 from lineal.models.mixed.fitted_effects import FittedEffects
-from lineal.models.mixed.random_part import groups_in
+from lineal.models.mixed.random_part import effect_columns, groups_in
 from lineal.numerics.arrays import Array, row_norms
 from lineal.numerics.distributions.tails import t_critical
 
@@ -144,7 +144,7 @@ class GroupPrediction:
         else:
             complete = None
             groups = groups_in(rows, design)
-            found = design.columns(rows.model.variables, rows.n_rows, rows.model.rows)
+            found = effect_columns(rows, design)
             n_rows = rows.n_rows
 
         known = self._positions[index]

@@ -15,7 +15,7 @@ from lineal.formula.random_design import GroupingDesign, Groups
 from lineal.models.core.observed import with_responses
 from lineal.models.core.problem import LoadedProblem, Problem
 from lineal.models.linear.solving import least_squares
-from lineal.models.mixed.random_part import RandomPart, groups_in, random_designs
+from lineal.models.mixed.random_part import RandomPart, effect_columns, groups_in, random_designs
 from lineal.numerics.arrays import Array
 from lineal.numerics.linalg.least_squares import Solution
 from lineal.numerics.linalg.triangular import triangular_factor
@@ -169,7 +169,7 @@ def _column_products(problem: LoadedProblem, structure: Structure, basis: Array,
 
 
 def _root_of_part(design: GroupingDesign, part: LoadedProblem) -> Array:
-    return triangular_factor(design.columns(part.model.variables, part.n_rows, part.model.rows).T)
+    return triangular_factor(effect_columns(part, design).T)
 
 
 def _streamed_transform(problem: Problem, design: GroupingDesign) -> Array:
@@ -184,7 +184,7 @@ def _sums_of_part(
 ) -> tuple[list[tuple[str, ...]], Array, Array]:
     """Return a part's groups, each one's Z'W[Z Q e], and the part's [Q e]'W[Q e]."""
     groups = groups_in(part, design)
-    effects = transform.T @ design.columns(part.model.variables, part.n_rows, part.model.rows)
+    effects = transform.T @ effect_columns(part, design)
     grouping = Grouping(groups.codes.astype(np.intp), len(groups), effects, transform, tuple(design.blocks))
     own = np.zeros((len(groups), len(effects), len(effects)))
     add_products(grouping.codes, effects, effects, _floats(part.weights), own)

@@ -17,14 +17,14 @@ from lineal.display.tidy import tidy_frame
 from lineal.errors import LinealError, require_choice, require_proportion
 from lineal.formula.labels import named_expression
 from lineal.models.core.anova_table import Anova
-from lineal.models.core.capabilities import OwnComparison, RefitByML, UsualTestType
+from lineal.models.core.capabilities import OwnComparison, RefitByML, RescaledRefit, UsualTestType
 from lineal.models.core.estimates import Estimates
 from lineal.models.core.fit import Fit
 from lineal.models.core.likelihood_model import LikelihoodModel
 from lineal.models.core.model import Model
 from lineal.models.core.observed import observed_response
 from lineal.models.core.predicting import LinearPrediction, interval_level, table_of_rows
-from lineal.models.core.problem import LoadedProblem
+from lineal.models.core.problem import LoadedProblem, Problem
 from lineal.models.core.random_effects import GroupedResiduals, RandomEffects
 from lineal.models.core.simulation import Simulation
 from lineal.models.core.units import Units
@@ -33,6 +33,7 @@ from lineal.models.mixed.comparison import Candidate, compare_likelihoods, reduc
 from lineal.models.mixed.fitted_effects import Component, FittedEffects
 from lineal.models.mixed.group_prediction import GroupPrediction, NewGroupVariance
 from lineal.models.mixed.parametric_bootstrap import percentile_limits
+from lineal.models.mixed.random_part import with_slopes_of
 from lineal.models.mixed.random_summary import RandomSummary
 from lineal.models.mixed.singular import singular_note
 from lineal.models.mixed.variance_parts import VarianceParts
@@ -318,7 +319,12 @@ class MixedModel(LikelihoodModel):
             return RefitByML(lambda: self._by_ml)
         if kind is RandomEffects:
             return self._random_summary
+        if kind is RescaledRefit:
+            return RescaledRefit(self._refit_with_these_slopes)
         return super()._offer(kind)
+
+    def _refit_with_these_slopes(self, problem: Problem) -> Self:
+        return self.refit(with_slopes_of(self.problem.loaded(), problem.loaded()))
 
     @cached_property
     def _random_summary(self) -> RandomSummary:

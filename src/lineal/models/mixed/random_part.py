@@ -21,6 +21,7 @@ MOST_CROSSED_EFFECTS = 8_000  # Their dense factor and its inverse then take 1 G
 MOST_EFFECTS_PER_GROUP = 30
 _COPY = "copy"  # In a resample, this per-row option tells apart the copies of one group.
 _COPY_WITHIN = "copy within "  # Followed by a grouping's name, this one does so for that grouping alone.
+_SLOPE = "slope of "  # Followed by a variable, this one holds the values that the random terms take it to have.
 
 
 @dataclass(frozen=True, eq=False)
@@ -34,12 +35,11 @@ class RandomPart:
     @classmethod
     def of(cls, problem: LoadedProblem) -> Self:
         """Code the random terms on the rows in use, and refuse those that are plainly unusable."""
-        model = problem.model
         designs = random_designs(problem)
         groups = [groups_in(problem, design) for design in designs]
         groupings = []
         for design, of_design in zip(designs, groups, strict=True):
-            columns = design.columns(model.variables, model.n_rows, model.rows)
+            columns = effect_columns(problem, design)
             groupings.append(Grouping.of_columns(of_design.codes, len(of_design), columns, design.blocks))
         part = cls(designs, groups, Structure(groupings))
         part.refuse_unusable()
@@ -166,6 +166,29 @@ def random_designs(problem: Problem) -> list[GroupingDesign]:
                 "within them, write (1 | group/factor)."
             )
     return designs
+
+
+def effect_columns(problem: LoadedProblem, design: GroupingDesign) -> Array:
+    """Return the k × n columns of a grouping's effects on the rows in use."""
+    model = problem.model
+    variables = dict(model.variables)
+    for node in design.slope_variables:
+        variables[node] = model.extras.get(_SLOPE + node.text, variables[node])
+    return design.columns(variables, model.n_rows, model.rows)
+
+
+def with_slopes_of(original: LoadedProblem, rescaled: LoadedProblem) -> LoadedProblem:
+    """Return the rescaled problem with the random terms of the original, which has the same rows in use.
+
+    Centring x would make another model of (x || g) or (0 + x | g), as their meaning depends on where x is zero.
+    """
+    places = np.zeros(rescaled.frame.n_rows, np.intp)
+    places[rescaled.model.positions] = original.model.positions
+    extras = dict(rescaled.model.extras)
+    for design in grouping_designs(original.design):
+        for node in design.slope_variables:
+            extras[_SLOPE + node.text] = original.model.variables[node].take(places)
+    return rescaled.with_model(replace(rescaled.model, extras=extras))
 
 
 def groups_in(problem: LoadedProblem, design: GroupingDesign) -> Groups:

@@ -11,6 +11,7 @@ from lineal.formula.random_design import GroupingDesign
 from lineal.models.core.linear_predictor import LinearPredictor
 from lineal.models.core.problem import LoadedProblem, Problem
 from lineal.models.mixed.fitted_effects import FittedEffects
+from lineal.models.mixed.random_part import effect_columns
 from lineal.numerics.arrays import Array
 
 
@@ -53,5 +54,5 @@ def _sums_of_part(
     eta = predictor.values(part.matrix, None, coef)
     random = 0.0
     for design, root in zip(designs, roots, strict=True):
-        random += float(np.sum((root.T @ design.columns(part.model.variables, part.n_rows, part.model.rows)) ** 2))
+        random += float(np.sum((root.T @ effect_columns(part, design)) ** 2))
     return len(eta), float(eta.mean()), float(eta.var() * len(eta)), random, inverse_weights
