@@ -17,11 +17,31 @@ from lineal.models.core.problem import Problem
 from lineal.models.core.units import Units
 from lineal.models.repeated.layout import Layout
 from lineal.models.repeated.measurements import SUBJECT
-from lineal.models.repeated.strata import Correction, Stratum, with_intercept
+from lineal.models.repeated.strata import Correction, Stratum, rounding_sumsq, with_intercept
 from lineal.models.repeated.wording import TITLE, correction_note
-from lineal.numerics.arrays import Array, column_norms
+from lineal.numerics.arrays import Array, column_norms, row_norms
 
 _DEPENDENT = 1e-6  # A singular value that is this share of the largest is only rounding.
+
+
+@dataclass(frozen=True, eq=False, kw_only=True)
+class _CellEstimates(Estimates):
+    """A contrast that is the same for all subjects in a group, as at a ceiling, has an error of exactly zero.
+
+    Otherwise, its t would be a ratio of two rounding errors, and as often significant as any other.
+
+    Attributes:
+        rounding_root: The `root` that there would be if the residuals were as large as rounding can make them.
+    """
+
+    rounding_root: Array
+
+    def combine(self, contrasts: Array) -> tuple[Array, Array]:
+        estimate, error = super().combine(contrasts)
+        rounding = row_norms(contrasts @ self.rounding_root)
+        is_exact = error <= rounding
+        is_zero = is_exact & (np.abs(estimate) <= rounding * np.sqrt(self.df(contrasts)))
+        return np.where(is_zero, 0.0, estimate), np.where(is_exact, 0.0, error)
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -77,7 +97,9 @@ class CellMeansModel(Model):
         df = self._squares.df_residual
         coef = (solution.coef / self._lengths).ravel()
         root = np.kron(solution.inverse, (solution.residual_root / self._lengths).T / math.sqrt(df))
-        return Estimates(self.problem.design.names, coef[self._places], root[self._places], df)
+        rounding = np.kron(solution.inverse, np.diag(math.sqrt(rounding_sumsq(self._layout) / df) / self._lengths))
+        places = self._places
+        return _CellEstimates(self.problem.design.names, coef[places], root[places], df, rounding_root=rounding[places])
 
     def _offer(self, kind: object) -> object:
         if kind is ResponseSpread:  # Orthonormal contrasts have the same mean variance as the cells.

@@ -31,8 +31,7 @@ class Stratum:
     @classmethod
     def of(cls, layout: Layout, squares: SumsOfSquares, contrasts: Array, correction: Correction) -> "Stratum":
         """Take the stratum of some orthonormal combinations, in columns, of a regression's responses."""
-        least_sumsq = float(np.sum((_ROUNDING * layout.cells.means) ** 2))
-        return cls(squares.solution.residual_root @ contrasts, squares.df_residual, correction, least_sumsq)
+        return cls(squares.solution.residual_root @ contrasts, squares.df_residual, correction, rounding_sumsq(layout))
 
     @property
     def n_contrasts(self) -> int:
@@ -66,6 +65,11 @@ class Stratum:
         df_residual = self.epsilon * self.df_subjects * self.n_contrasts
         ratio = float(np.sum(effects**2)) / self.sumsq if self.has_error else math.nan
         return JointTest(ratio * df_residual, self.epsilon * effects.size, df_residual)
+
+
+def rounding_sumsq(layout: Layout) -> float:
+    """Return the largest error sum of squares that is only rounding."""
+    return float(np.sum((_ROUNDING * layout.cells.means) ** 2))
 
 
 class TermTest(NamedTuple):
