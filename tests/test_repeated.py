@@ -2,6 +2,7 @@
 
 import numpy as np
 import pandas as pd
+import pyreadstat
 import pytest
 from oracle import REFERENCE, assert_as_r
 from test_cli import lineal
@@ -154,6 +155,65 @@ def test_a_stratum_without_error_has_no_test(trial):
     shares = trial.assign(y=trial["y"] / trial.groupby("id")["y"].transform("sum"))
     with pytest.warns(li.LinealWarning, match="same mean"):
         assert fitted("y ~ arm * week", shares).tidy()["p_value"].isna().tolist() == [True, False, False]
+
+
+@pytest.mark.parametrize("baseline", [0, 100])
+def test_a_cell_that_is_the_same_for_everyone_has_no_test_of_rounding_errors(trial, baseline):
+    left = trial.query("hand == 'left'")
+    first = left["id"].map(left.query("week == 0").set_index("id")["y"])
+    change = left.assign(y=left["y"] - first + baseline)
+    fit = fitted("y ~ arm * week", change)
+    pairs = li.emmeans(fit, "arm", by="week").pairs().tidy()
+    assert not pairs[["estimate", "std_error"]][:3].to_numpy().any()
+    assert pairs["p_value"][:3].isna().all()
+    last = li.emmeans(li.lm("y ~ arm", change.query("week == 12")), "arm").pairs().tidy()
+    np.testing.assert_allclose(pairs["p_value"][-3:], last["p_value"], rtol=1e-9)
+    means = li.emmeans(fit, "week").tidy()
+    assert means["std_error"][0] == 0
+    assert means["estimate"][0] == pytest.approx(baseline, rel=1e-13, abs=0)
+
+
+def test_two_cells_at_a_ceiling_leave_the_test_of_their_factor(trial):
+    fit = fitted("y ~ week", trial.assign(y=trial["y"].where(trial["week"] < 6, 50.1)))
+    means = li.emmeans(fit, "week")
+    assert means.joint_tests().tidy()["statistic"][0] == pytest.approx(fit.tidy()["statistic"][0])
+    assert means.pairs().tidy()["p_value"].isna().tolist() == [False] * 5 + [True]
+
+
+def test_ids_that_start_again_at_each_site_are_not_divided(trial):
+    number = trial["id"].str[1:].astype(int)
+    sites = trial.assign(site=number // 8 + 1, id=number % 8 + 1)
+    for subject in ("site/id", "site:id", "(site/id)"):
+        assert_as_r(li.repeated_anova(FULL, sites, subject=subject).tidy(), "repeated", "tests full")
+    assert_as_r(li.repeated_anova(f"{FULL} + Error(site:id/(week * hand))", sites).tidy(), "repeated", "tests full")
+    columns = sites.assign(cell=sites["hand"] + sites["week"].astype(str))
+    columns = columns.pivot(index=["site", "id", "arm", "sex"], columns="cell", values="y").reset_index()
+    assert li.repeated_anova(WIDE, columns, within="cell", subject="site/id").n == 23
+    ranks = li.friedman_test("y ~ week | site/id", sites.query("hand == 'left'"))
+    assert ranks.apa() == li.friedman_test("y ~ week | id", trial.query("hand == 'left'")).apa()
+    with pytest.raises(li.LinealError, match="cannot name subjects"):
+        li.repeated_anova(FULL, sites, subject="site + id")
+    with pytest.raises(li.LinealError, match=r"write Error\(site:id/"):
+        li.repeated_anova("y ~ week + Error(site/id/week)", sites)
+
+
+def test_labelled_items_are_compared_only_if_their_codes_agree(tmp_path):
+    table = pd.DataFrame({"pre": [1.0, 2, 3, 1, 2], "post": [2.0, 3, 3, 3, 1], "flipped": [2.0, 1, 1, 1, 3]})
+    rising = {1: "low", 2: "mid", 3: "high"}
+    labels = {"pre": rising, "post": rising, "flipped": {1: "high", 2: "mid", 3: "low"}}
+    pyreadstat.write_sav(table, tmp_path / "items.sav", variable_value_labels=labels)
+    items = li.read(tmp_path / "items.sav")
+    scoring = "Each of pre and post is scored by its codes, from 1 (low) to 3 (high)."
+    assert scoring in li.repeated_anova("cbind(pre, post) ~ 1", items, within="time").notes
+    assert "pre is scored by its codes, from 1 (low) to 3 (high)." in li.t_test("Pair(pre, post) ~ 1", items).notes
+    for call in (
+        lambda: li.repeated_anova("cbind(pre, flipped) ~ 1", items, within="time"),
+        lambda: li.friedman_test("~ pre + post + flipped", items),
+        lambda: li.t_test("Pair(pre, flipped) ~ 1", items),
+        lambda: li.wilcox_test(items["pre"], items["flipped"], paired=True),
+    ):
+        with pytest.raises(li.LinealError, match="'high' has the code 3 in 'pre' and 1 in 'flipped'"):
+            call()
 
 
 def test_codes_for_groups_are_doubted(trial):

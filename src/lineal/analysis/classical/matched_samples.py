@@ -16,6 +16,7 @@ from lineal.analysis.classical.samples import (
     model_notes,
     refuse_data_without_formula,
     require_one_scale,
+    require_same_codes,
 )
 from lineal.analysis.describe.groups import Cells
 from lineal.data.columns import as_factor
@@ -52,7 +53,10 @@ def read_matched(x: str | ArrayLike, second: Data, data: Data) -> Samples:
     if response is None or right.kind != "chain" or right.marks != ("|",):
         raise LinealError(f"'{formula.text}' does not say which values are of one subject. {_FORMS}")
     condition, subject = right.children
-    return _of_rows(model_frame(f"{response.text} ~ {condition.text}", source, {_SUBJECT: subject.text}), subject)
+    ids = subject.text
+    if subject.kind == "chain" and set(subject.marks) <= {"/", ":"}:  # Dividing one id by another would merge subjects.
+        ids = f"interaction({', '.join(child.text for child in subject.children)})"
+    return _of_rows(model_frame(f"{response.text} ~ {condition.text}", source, {_SUBJECT: ids}), subject)
 
 
 def _as_term(node: Node) -> str:
@@ -74,7 +78,9 @@ def _of_columns(model: ModelFrame) -> Samples:
     nodes = list(model.terms.predictors)
     if len(nodes) < 2:
         raise LinealError(f"Each subject needs at least 2 measures. {_FORMS}")
-    require_one_scale({node.label: model.variables[node] for node in nodes})
+    measures = {node.label: model.variables[node] for node in nodes}
+    require_same_codes(measures)
+    require_one_scale(measures)
     return matched_variables(model, nodes, ranks=True)
 
 

@@ -67,8 +67,10 @@ def read_samples(
         if len(others) != 1:
             raise LinealError("A paired test needs two samples. Give both.")
         model = model_frame_of_arrays(first, others[0])
+        measures = {node.label: model.variables[node] for node in model.terms.predictors}
+        require_same_codes(measures)
         if ranks:
-            require_one_scale({node.label: model.variables[node] for node in model.terms.predictors})
+            require_one_scale(measures)
         return paired_samples(model, ranks=ranks)
 
     doubts = []
@@ -129,6 +131,23 @@ def require_one_scale(columns: Mapping[str, Column]) -> None:
             f"The ordered categories of {listing(scales)} differ, so their values cannot be ranked together. Give each"
             " the same categories in the same order."
         )
+
+
+def require_same_codes(columns: Mapping[str, Column]) -> None:
+    """Refuse labelled items that give one answer different codes, since that alone would make their scores differ."""
+    first_seen: dict[str, tuple[str, float]] = {}
+    for name, column in columns.items():
+        if not isinstance(column, Factor) or column.scores is None:
+            continue
+        for answer in filter(column.scores.__contains__, column.used_levels()):
+            code = column.scores[answer]
+            other, other_code = first_seen.setdefault(answer, (name, code))
+            if code != other_code:
+                raise LinealError(
+                    f"'{answer}' has the code {other_code:g} in '{other}' and {code:g} in '{name}', so their scores "
+                    "cannot be paired. Recode one of them, or read the file with labels=False to use the codes as "
+                    "they are."
+                )
 
 
 def formula_model(formula: str, second: Data, data: Data) -> ModelFrame:
@@ -303,6 +322,12 @@ def _pair_response_samples(model: ModelFrame, node: Node, pair: Matrix) -> Sampl
     if len(set(names)) != 2:
         names = ["first", "second"]
     groups = {name: model.used(values) for name, values in zip(names, pair.columns, strict=True)}
-    return Samples(
-        response="Value", by="", groups=groups, paired=True, notes=model_notes(model), variables=column_names(model)
-    )
+    frame = model.frame
+    items = {
+        child: frame.column(child.value) for child in node.children if child.kind == "name" and child.value in frame
+    }
+    require_same_codes({child.label: column for child, column in items.items()})
+    notes = model_notes(model)
+    for child, column in items.items():
+        notes += scoring_note(named_variable(child, frame.labels), column)
+    return Samples(response="Value", by="", groups=groups, paired=True, notes=notes, variables=column_names(model))

@@ -19,11 +19,12 @@ from lineal.formula.evaluate import Scope
 from lineal.formula.labels import named_variable, variable_label
 from lineal.formula.model_frame import ModelFrame, load_frame, model_frame, per_row
 from lineal.formula.operators import scoring_note
-from lineal.formula.parse import parse_formula
+from lineal.formula.parse import parse_expression, parse_formula
 from lineal.formula.subset import SUBSET, subset_note
 from lineal.formula.syntax import Formula, Node
 from lineal.formula.terms import expand, has_dot
 from lineal.models.core.building import PerRow
+from lineal.models.repeated.matching import named_columns, require_same_codes, scoring_notes, subject_expression
 from lineal.prose import console_only, either
 
 SUBJECT = "subject"
@@ -54,7 +55,7 @@ def long_measurements(
 ) -> Measurements:
     """Evaluate a formula on data that has a row for each measurement."""
     frame = load_frame([formula], data, [subject, subset])
-    _require_column(subject, frame)
+    subject = _subject_option(subject, frame)
     model = model_frame(_without_dot(formula, frame, subject).text, frame, {SUBJECT: subject, SUBSET: subset})
     if isinstance(numeric_response(model), Matrix):
         raise LinealError("The response has several columns. Say what they differ in, as with within='time'.")
@@ -62,7 +63,7 @@ def long_measurements(
     notes = [*frame.reading_note, *subset_note(subset, frame.labels)]
     notes += scoring_note(named_variable(node, frame.labels), column)
     names = frozenset(name for variable in declared for name in variable.names())
-    return Measurements(model, syntax.quoted(subject) if subject in frame else subject, names, False, notes)
+    return Measurements(model, _as_in_formula(subject, frame), names, False, notes)
 
 
 def wide_measurements(
@@ -70,6 +71,8 @@ def wide_measurements(
 ) -> Measurements:
     """Stack the columns of a cbind() response, and make a factor of each thing in which they differ."""
     frame = load_frame([formula], data, [subject, subset])
+    if subject is not None:
+        subject = _subject_option(subject, frame)
     formula = _without_dot(formula, frame, subject)
     scope = Scope(frame)
     responses = None if formula.response is None else scope.variable(formula.response)
@@ -79,6 +82,8 @@ def wide_measurements(
             "measurement, give only subject=."
         )
     column_names = _column_names(formula.response, responses, frame)
+    items = named_columns(formula.response, frame)
+    require_same_codes({node.label: column for node, column in items.items()})
     levels = _within_levels(within, column_names)
     columns: dict[str, Numeric | Factor] = {}
     rows = np.tile(np.arange(frame.n_rows), len(column_names))
@@ -105,13 +110,22 @@ def wide_measurements(
         right = syntax.chain([formula.right, *map(syntax.name, levels)], ["+"] * len(levels))
     model = model_frame(Formula(syntax.name(response), right).text, frame.of_rows(columns, rows), options)
     notes = [*frame.reading_note, *subset_note(subset, frame.labels), *_order_note(levels, column_names)]
-    written = _unused_name("id", list(columns)) if subject is None else syntax.quoted(subject)
+    notes += scoring_notes(items, frame)
+    written = _unused_name("id", list(columns)) if subject is None else _as_in_formula(subject, frame)
     return Measurements(model, written, frozenset(levels), True, notes)
 
 
-def _require_column(subject: str, frame: Frame) -> None:
-    if subject not in frame and subject.isidentifier():
+def _subject_option(subject: str, frame: Frame) -> str:
+    """Return the column or the expression whose values tell the subjects apart."""
+    if subject in frame:
+        return subject
+    if subject.isidentifier():
         raise no_such_column(subject, frame.names)
+    return subject_expression(parse_expression(subject)).text
+
+
+def _as_in_formula(subject: str, frame: Frame) -> str:
+    return syntax.quoted(subject) if subject in frame else subject
 
 
 def _without_dot(formula: Formula, frame: Frame, subject: str | None) -> Formula:
@@ -178,7 +192,6 @@ def _subjects_of_rows(subject: str | None, scope: Scope) -> Factor:
     """With no column of subjects, each row is one, and goes by its index."""
     frame = scope.frame
     if subject is not None:
-        _require_column(subject, frame)
         return as_factor(per_row(subject, SUBJECT, scope))
     labels = frame.index if frame.index.is_unique else range(frame.n_rows)
     return Factor(np.arange(frame.n_rows), tuple(f"row {label}" for label in labels))

@@ -70,9 +70,7 @@ def _measurements(
     formula: Formula, data: Data, subject: str | None, within: Within | None, measure: str | None, subset: PerRow
 ) -> Measurements:
     if not isinstance(subject, str | None):
-        raise LinealError(
-            "subject= is the name of a column. For ids that groups reuse, write 'interaction(group, id)'."
-        )
+        raise LinealError("subject= is the name of a column. For ids that groups reuse, write 'group/id'.")
     formula, error = split_error_term(formula)
     if within is not None:
         if error is not None:
