@@ -177,3 +177,17 @@ def test_a_label_that_some_groups_lack_has_no_mean_over_the_groups():
     with pytest.warns(li.LinealWarning, match="cannot be estimated"):
         means = li.emmeans(li.lm("y ~ school / room", data), "room").tidy()
     assert means["estimate"].tolist() == pytest.approx([3, 7, np.nan], nan_ok=True)
+
+
+@pytest.mark.parametrize("groups", ["a/b", "a:b", "a * b", "~ a/b"])
+def test_groups_of_two_coded_columns_are_their_cells(groups):
+    rng = np.random.default_rng(1)
+    table = pd.DataFrame({"a": np.arange(80) % 2 + 1, "b": np.arange(80) // 40 + 1, "y": rng.normal(size=80)})
+    table["cell"] = table["a"] * 10 + table["b"]
+    found, expected = (li.gls("y ~ 1", table, variance=li.var_ident(each)) for each in (groups, "cell"))
+    assert found.log_lik == pytest.approx(expected.log_lik, rel=1e-10)
+    fit = li.lm("y ~ 1", table)
+    found, expected = (li.cross_validate(fit, folds=each).glance()["mse"][0] for each in (groups, "cell"))
+    assert found == pytest.approx(expected, rel=1e-10)
+    with pytest.raises(li.LinealError, match="cannot name groups"):
+        li.cross_validate(fit, groups="a + b")

@@ -191,7 +191,7 @@ def test_ids_that_start_again_at_each_site_are_not_divided(trial):
     assert li.repeated_anova(WIDE, columns, within="cell", subject="site/id").n == 23
     ranks = li.friedman_test("y ~ week | site/id", sites.query("hand == 'left'"))
     assert ranks.apa() == li.friedman_test("y ~ week | id", trial.query("hand == 'left'")).apa()
-    with pytest.raises(li.LinealError, match="cannot name subjects"):
+    with pytest.raises(li.LinealError, match="cannot name groups"):
         li.repeated_anova(FULL, sites, subject="site + id")
     with pytest.raises(li.LinealError, match=r"write Error\(site:id/"):
         li.repeated_anova("y ~ week + Error(site/id/week)", sites)

@@ -35,6 +35,8 @@ _MOST_PAIRS_TOLD = 3
 
 
 def significance(p_value: float) -> str:
+    if math.isnan(p_value):
+        return "undetermined"
     return apa.significantly(p_value, _LEVEL, "significant", "not significant")
 
 

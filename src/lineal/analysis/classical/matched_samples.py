@@ -16,7 +16,6 @@ from lineal.analysis.classical.samples import (
     model_notes,
     refuse_data_without_formula,
     require_one_scale,
-    require_same_codes,
 )
 from lineal.analysis.describe.groups import Cells
 from lineal.data.columns import as_factor
@@ -24,9 +23,10 @@ from lineal.data.frame import Frame
 from lineal.data.inputs import Data
 from lineal.errors import LinealError, counted, listing
 from lineal.formula.design import response_column
+from lineal.formula.groupings import cells_of
 from lineal.formula.labels import named_variable, variable_label
 from lineal.formula.model_frame import ModelFrame, model_frame
-from lineal.formula.operators import scoring_note
+from lineal.formula.operators import require_same_codes, scoring_note
 from lineal.formula.parse import parse_formula
 from lineal.formula.syntax import Node, quoted
 
@@ -53,9 +53,7 @@ def read_matched(x: str | ArrayLike, second: Data, data: Data) -> Samples:
     if response is None or right.kind != "chain" or right.marks != ("|",):
         raise LinealError(f"'{formula.text}' does not say which values are of one subject. {_FORMS}")
     condition, subject = right.children
-    ids = subject.text
-    if subject.kind == "chain" and set(subject.marks) <= {"/", ":"}:  # Dividing one id by another would merge subjects.
-        ids = f"interaction({', '.join(child.text for child in subject.children)})"
+    ids = cells_of(subject).text
     return _of_rows(model_frame(f"{response.text} ~ {condition.text}", source, {_SUBJECT: ids}), subject)
 
 

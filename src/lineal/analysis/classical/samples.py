@@ -20,7 +20,7 @@ from lineal.formula.design import response_column
 from lineal.formula.imputed_rows import ImputedRows
 from lineal.formula.labels import named_variable, variable_label
 from lineal.formula.model_frame import ModelFrame, model_frame, refuse_numbers_stored_as_text
-from lineal.formula.operators import numbers, scoring_note
+from lineal.formula.operators import numbers, require_same_codes, scoring_note
 from lineal.formula.syntax import Node, quoted
 from lineal.numerics.arrays import Array, present
 from lineal.numerics.distributions.tails import ALTERNATIVES, Alternative
@@ -131,23 +131,6 @@ def require_one_scale(columns: Mapping[str, Column]) -> None:
             f"The ordered categories of {listing(scales)} differ, so their values cannot be ranked together. Give each"
             " the same categories in the same order."
         )
-
-
-def require_same_codes(columns: Mapping[str, Column]) -> None:
-    """Refuse labelled items that give one answer different codes, since that alone would make their scores differ."""
-    first_seen: dict[str, tuple[str, float]] = {}
-    for name, column in columns.items():
-        if not isinstance(column, Factor) or column.scores is None:
-            continue
-        for answer in filter(column.scores.__contains__, column.used_levels()):
-            code = column.scores[answer]
-            other, other_code = first_seen.setdefault(answer, (name, code))
-            if code != other_code:
-                raise LinealError(
-                    f"'{answer}' has the code {other_code:g} in '{other}' and {code:g} in '{name}', so their scores "
-                    "cannot be paired. Recode one of them, or read the file with labels=False to use the codes as "
-                    "they are."
-                )
 
 
 def formula_model(formula: str, second: Data, data: Data) -> ModelFrame:

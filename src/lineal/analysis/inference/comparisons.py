@@ -218,6 +218,9 @@ def compared(
     if grid.scale.name and not scale.ratio:
         notes = [f"Estimates are on the {grid.scale.name} scale.", *notes]
 
+    if is_trend:
+        notes = ["The trends take the levels as equally spaced.", *notes]
+
     runs = rows.reshape(-1, len(names), rows.shape[1])
     contrasts = weights @ runs
     plain = estimated(grid.estimates, contrasts.reshape(-1, rows.shape[1]), level)

@@ -8,6 +8,7 @@ from numpy.typing import ArrayLike
 from lineal.data.columns import as_factor
 from lineal.errors import LinealError
 from lineal.formula.evaluate import Scope
+from lineal.formula.groupings import grouping_text
 from lineal.formula.model_frame import ModelFrame, per_row
 from lineal.numerics.arrays import Array, grouping_order
 
@@ -17,7 +18,9 @@ Folds: TypeAlias = int | str | ArrayLike
 
 def row_codes(model: ModelFrame, given: str | ArrayLike, role: str) -> Array:
     """Return codes from 0 on the rows in use, from a column's name or from values for all rows or for those in use."""
-    if not isinstance(given, str) and model.rows is not None and np.shape(given) == (model.n_rows,):
+    if isinstance(given, str):
+        given = grouping_text(given, model.frame.names)
+    elif model.rows is not None and np.shape(given) == (model.n_rows,):
         # A dropped row borrows the next used row's value, which is never read.
         nearest = np.minimum(model.rows.searchsorted(np.arange(model.frame.n_rows)), model.n_rows - 1)
         given = np.asarray(given)[nearest]

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 from typing import Literal, TypeAlias
 
 from lineal.errors import LinealError
-from lineal.formula import syntax
+from lineal.formula.groupings import cells_of
 from lineal.formula.labels import Labels, named_variable
 from lineal.formula.parse import parse_expression
 from lineal.formula.syntax import Node
@@ -78,8 +78,7 @@ def _structure(kind: Kind, formula: str) -> CorrelationStructure:
     subject = None
     if time.kind == "chain" and time.marks == ("|",):
         time, subject = time.children
-    if subject is not None and subject.kind == "chain" and set(subject.marks) <= {"/", ":"}:
-        subject = syntax.call("interaction", subject.children, [""] * len(subject.children))
+        subject = cells_of(subject)
     if not time.names():
         raise LinealError(
             f"{usage}, which names the column of times. The order of the rows cannot stand for it, as that hides "

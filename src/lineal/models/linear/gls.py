@@ -1,10 +1,12 @@
 """Generalised least squares: a linear model whose errors' variances and correlations are modelled too."""
 
+from dataclasses import replace
 from typing import get_args, overload
 
 from lineal.data.inputs import Data
 from lineal.errors import LinealError
 from lineal.formula.contrasts import Contrasts
+from lineal.formula.groupings import grouping_text
 from lineal.models.core.building import PerRow, build_problem
 from lineal.models.core.small_sample import DfMethod, checked_df_method
 from lineal.models.linear.correlated_model import CorrelatedModel
@@ -74,6 +76,8 @@ def gls(
         raise LinealError("variance= takes li.var_power(...), li.var_exp(...) or li.var_ident(...).")
     if correlation is not None and not isinstance(correlation, CorrelationStructure):
         raise LinealError("correlation= takes li.cor_ar1('~ time | id') or li.cor_unstructured('~ time | id').")
+    if variance is not None and variance.kind == "ident" and isinstance(variance.of, str):
+        variance = replace(variance, of=grouping_text(variance.of, getattr(data, "columns", ())))
     options = {"variance": variance.of if variance else None, "subset": subset}
     if correlation is None:
         if df is not None:

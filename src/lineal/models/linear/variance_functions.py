@@ -54,7 +54,7 @@ def var_exp(of: str | None = None) -> VarianceFunction:
 
 
 def var_ident(of: str) -> VarianceFunction:
-    """For `gls`: each group has its own SD. For the cells of two factors, give "interaction(a, b)".
+    """For `gls`: each group has its own SD. For the cells of two factors, give "a:b".
 
     >>> print(li.var_ident("Species"))
     an SD for each Species

@@ -92,6 +92,7 @@ class RandomPart:
         else:
             cause = f"an effect is repeated, or does not vary within the groups of {names}"
             remedy = "Give each effect once, and give random slopes only to predictors that vary within a group."
+            remedy += " One wild value, such as a code for missing, has the same effect."
         raise LinealError(f"The data cannot identify the variance of {terms}, as {cause}. {remedy}")
 
     @staticmethod

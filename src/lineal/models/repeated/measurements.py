@@ -16,15 +16,16 @@ from lineal.errors import LinealError, counted, listing, no_such_column, warning
 from lineal.formula import syntax
 from lineal.formula.design import numeric_response, response_column
 from lineal.formula.evaluate import Scope
+from lineal.formula.groupings import cells_of
 from lineal.formula.labels import named_variable, variable_label
 from lineal.formula.model_frame import ModelFrame, load_frame, model_frame, per_row
-from lineal.formula.operators import scoring_note
+from lineal.formula.operators import require_same_codes, scoring_note
 from lineal.formula.parse import parse_expression, parse_formula
 from lineal.formula.subset import SUBSET, subset_note
 from lineal.formula.syntax import Formula, Node
 from lineal.formula.terms import expand, has_dot
 from lineal.models.core.building import PerRow
-from lineal.models.repeated.matching import named_columns, require_same_codes, scoring_notes, subject_expression
+from lineal.models.repeated.items import named_columns, scoring_notes
 from lineal.prose import console_only, either
 
 SUBJECT = "subject"
@@ -121,7 +122,7 @@ def _subject_option(subject: str, frame: Frame) -> str:
         return subject
     if subject.isidentifier():
         raise no_such_column(subject, frame.names)
-    return subject_expression(parse_expression(subject)).text
+    return cells_of(parse_expression(subject)).text
 
 
 def _as_in_formula(subject: str, frame: Frame) -> str:
