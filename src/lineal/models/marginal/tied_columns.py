@@ -180,11 +180,15 @@ def _candidates(screened: Array, standard: Array) -> Iterator[tuple[str, list[in
         yield "I({}^2)", [first]
     for pair in np.argwhere(np.triu(is_inside, 1)).tolist():
         yield "{}:{}", pair
-    for term in _TRANSFORMS:
-        for first in np.flatnonzero(~is_binary).tolist():
-            curve = _curve(term, screened[[first]])
-            if np.sum((probes @ curve) ** 2) < bound * len(curve):
-                yield term, [first]
+
+    # The logarithm of a column that is far from zero is nearly the column itself, so only its bend is tested.
+    for term, transform in _TRANSFORMS.items():
+        with np.errstate(all="ignore"):
+            curves = _standardised(transform(screened))
+        bends = curves - standard * np.mean(curves * standard, axis=1, keepdims=True)
+        is_spanned = np.sum((bends @ probes.T) ** 2, axis=1) < bound * np.sum(bends**2, axis=1)
+        for first in np.flatnonzero(is_spanned & ~is_binary).tolist():
+            yield term, [first]
 
 
 def _dummy_sets(dummies: Mapping[str, Array]) -> Iterator[DummySet]:
