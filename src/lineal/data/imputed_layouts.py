@@ -3,6 +3,7 @@
 import re
 from collections.abc import Sequence
 from dataclasses import replace
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -170,9 +171,14 @@ def _in_order_of(first: Frame, frame: Frame, id: str | None, drops_id: bool) -> 
         table = table.iloc[ids.get_indexer(wanted)]
         if drops_id:
             table = table.drop(columns=id)
-    elif frame.index.is_unique and first.index.is_unique and first.index.isin(frame.index).all():
+    elif _is_permutation(frame.index, first.index):
         table = table.loc[first.index]
     return Frame(table.set_axis(first.index), {**(frame.attrs or first.attrs), "call": ""}, shared=False)
+
+
+def _is_permutation(index: "pd.Index[Any]", first: "pd.Index[Any]") -> bool:
+    """Tell whether an index has the labels of the first in another order."""
+    return not index.equals(first) and index.is_unique and first.is_unique and bool(first.isin(index).all())
 
 
 def _require_same_rows(data: Imputed) -> None:
