@@ -100,7 +100,7 @@ def _r_frame(data, folder):
         np.asarray(codes, float).tofile(folder / str(j))
         values = f"readBin({json.dumps(str(folder / str(j)))}, 'double', {len(data)})"
         if text:
-            values = f"c({json.dumps(list(map(str, levels)))[1:-1]})[{values} + 1]"
+            values = f"c({json.dumps(list(map(str, levels)))[1:-1]})[match({values}, seq_len({len(levels)}) - 1)]"
         lines.append(f"d[[{json.dumps(name)}]] <- {f'factor({values})' if column.dtype == 'category' else values}")
     return [*lines, "d <- data.frame(d, check.names = FALSE)"]
 
