@@ -26,7 +26,7 @@ OTHER_PEAK = """other_peak <- function(m, X, y, w) {
         held <- function(others) min(objective(append(others, b, j - 1)), 1e10)
         min(replicate(8, optim(coef(m)[-j] + rnorm(ncol(X) - 1, sd = 3), held, method = 'BFGS')$value))
       }
-      nrow(X) < 50 && min(mapply(least, seq_len(ncol(X)), c(m$ci.lower, m$ci.upper))) <
+      nrow(X) < 200 && min(mapply(least, seq_len(ncol(X)), c(m$ci.lower, m$ci.upper))) <
         objective(coef(m)) + qchisq(.95, 1) - 1e-3
     }"""
 
