@@ -369,3 +369,10 @@ def test_overdispersion_has_the_df_that_the_leverages_leave():
     penalty = np.diag(np.arange(len(information)) >= x.shape[1])
     trace = np.linalg.solve(information + penalty, information).trace()
     assert fit.capability(Overdispersion).df == pytest.approx(fit.n - trace)
+
+
+def test_a_note_for_papers_leaves_no_empty_line_under_a_printed_table():
+    formula = "cbind(incidence, size - incidence) ~ period + (1 | herd)"
+    table = li.table(*(li.glmer(formula, li.dataset("cbpp"), family="binomial", quadrature=n) for n in (1, 5)))
+    assert "Model 1:" not in map(str.strip, table.to_text().splitlines())
+    assert "Model 1: Fitted by maximum likelihood" in table.to_markdown()

@@ -26,7 +26,7 @@ from lineal.models.core.wording import (
     shared_ratio,
     threshold_names,
 )
-from lineal.prose import capitalised, paper_only, paper_string, say, series
+from lineal.prose import capitalised, either, paper_only, paper_string, say, series
 
 Uncertainty: TypeAlias = Literal["se", "interval"]
 
@@ -336,7 +336,7 @@ def _notes(fits: Sequence[CoefficientList], names: Sequence[str], layout: Layout
         for note in own:
             holders.setdefault((note, paper_string(note)), (note, []))[1].append(name)
 
-    notes = [note if len(held) == len(fits) else say("{}: {}", series(held), note) for note, held in holders.values()]
+    notes = [note if len(held) == len(fits) else _only_of(held, note) for note, held in holders.values()]
     if len(fits) > 1 and any(fit.criteria_by_ml for fit in fits):
         notes.append("AIC and BIC are those of fits by ML, so that they can be compared.")
     if len({fit.statistics["n"] for fit in fits}) > 1:
@@ -344,3 +344,9 @@ def _notes(fits: Sequence[CoefficientList], names: Sequence[str], layout: Layout
         consequence = ", so their AIC and BIC cannot be compared" if has_criteria else ""
         notes.append(f"The models use different rows{consequence}.")
     return notes
+
+
+def _only_of(names: Sequence[str], note: str) -> str:
+    """Say which fits a note is about, in those styles that have the note."""
+    named = say("{}: {}", series(names), note)
+    return either(named if note else "", named if paper_string(note) else "")
