@@ -11,7 +11,7 @@ import pandas as pd
 from lineal.data.concatenation import concatenated
 from lineal.data.frame import Frame
 from lineal.data.kinds import DataKind
-from lineal.data.rearranged import rearranged_columns
+from lineal.data.rearranged import are_aligned
 from lineal.data.user_tables import as_table, changed_frame, table_attrs
 from lineal.errors import LinealError, counted, listing
 from lineal.numerics.arrays import Array
@@ -104,15 +104,13 @@ class Imputed(DataKind):
     def apply(self, change: Callable[[pd.DataFrame], pd.DataFrame]) -> "Imputed":
         """Apply a function from a table to a table to each copy, and to the original, as to compute a new column."""
         frames = tuple(changed_frame(frame, change) for frame in self.frames)
-        if not all(frame.index.equals(frames[0].index) for frame in frames) or rearranged_columns(frames):
+        if not are_aligned(frames):
             raise LinealError(
                 "The function keeps different rows in different imputations, or puts them in different orders, as a "
                 "filter or a sort by an imputed column does. Use columns that were observed, or a model's subset=."
             )
         incomplete = None if self.incomplete is None else changed_frame(self.incomplete, change)
-        if incomplete is not None and (
-            not incomplete.index.equals(frames[0].index) or rearranged_columns([*frames, incomplete])
-        ):
+        if incomplete is not None and not are_aligned([*frames, incomplete]):
             incomplete = None
         return Imputed(
             frames=frames, incomplete=incomplete, method=self.method, remarks=self.remarks, respected=self.respected

@@ -12,6 +12,11 @@ from lineal.numerics.arrays import Array
 _MOST_SHARE_SWAPPED = 0.25  # One column's imputed values may happen to change places, in up to this share of the rows.
 
 
+def are_aligned(frames: Sequence[Frame]) -> bool:
+    """Tell whether some tables have one index, and nothing in their values shows that rows have changed places."""
+    return all(frame.index.equals(frames[0].index) for frame in frames) and not rearranged_columns(frames)
+
+
 def rearranged_columns(frames: Sequence[Frame]) -> list[str]:
     """Return the columns which show that some tables of one length have their rows in different orders.
 

@@ -1,6 +1,6 @@
 """This module reads an option that names groups of rows, in which arithmetic on their codes would merge groups."""
 
-from collections.abc import Container
+from collections.abc import Container, Sequence
 
 from lineal.errors import LinealError
 from lineal.formula import syntax
@@ -9,6 +9,11 @@ from lineal.formula.syntax import Node
 
 _CROSSINGS = {"/", ":", "*"}
 _SUMS = {"+", "-"}
+
+
+def interaction_of(parts: Sequence[Node]) -> Node:
+    """Return the expression whose values are the combinations of some variables' values."""
+    return syntax.call("interaction", parts, [""] * len(parts))
 
 
 def cells_of(node: Node) -> Node:
@@ -24,8 +29,7 @@ def cells_of(node: Node) -> Node:
         )
     if not _CROSSINGS.issuperset(node.marks):
         return node
-    parts = [cells_of(child) for child in node.children]
-    return syntax.call("interaction", parts, [""] * len(parts))
+    return interaction_of([cells_of(child) for child in node.children])
 
 
 def grouping_text(text: str, columns: Container[str]) -> str:

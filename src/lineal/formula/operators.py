@@ -3,7 +3,7 @@
 Throughout, `where` is the text by which an error message names the expression or option at fault.
 """
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable
 from dataclasses import replace
 
 import numpy as np
@@ -72,25 +72,6 @@ def scores(item: Factor, where: str) -> Array:
     if non_answers:
         raise LinealError(f"{where} needs numbers, but meets {non_answer_words(non_answers)}")
     return item.lookup(np.array([item.scores.get(level, np.nan) for level in item.levels]))
-
-
-def require_same_codes(columns: Mapping[str, Column]) -> None:
-    """Refuse labelled items that give one answer different codes, since that alone would make their scores differ."""
-    first_seen: dict[str, tuple[str, float]] = {}
-    for name, column in columns.items():
-        if not isinstance(column, Factor) or column.scores is None:
-            continue
-        for answer in column.used_levels():
-            if answer not in column.scores:
-                continue
-            code = column.scores[answer]
-            other, other_code = first_seen.setdefault(answer, (name, code))
-            if code != other_code:
-                raise LinealError(
-                    f"'{answer}' has the code {other_code:g} in '{other}' and {code:g} in '{name}', so their scores "
-                    "cannot be compared. Recode one of them, or read the file with labels=False to compare the codes "
-                    "as they are."
-                )
 
 
 def scoring_note(name: str, column: Column) -> list[str]:

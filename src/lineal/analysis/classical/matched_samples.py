@@ -26,7 +26,8 @@ from lineal.formula.design import response_column
 from lineal.formula.groupings import cells_of
 from lineal.formula.labels import named_variable, variable_label
 from lineal.formula.model_frame import ModelFrame, model_frame
-from lineal.formula.operators import require_same_codes, scoring_note
+from lineal.formula.operators import scoring_note
+from lineal.formula.paired_items import require_same_codes
 from lineal.formula.parse import parse_formula
 from lineal.formula.syntax import Node, quoted
 

@@ -20,7 +20,8 @@ from lineal.formula.design import response_column
 from lineal.formula.imputed_rows import ImputedRows
 from lineal.formula.labels import named_variable, variable_label
 from lineal.formula.model_frame import ModelFrame, model_frame, refuse_numbers_stored_as_text
-from lineal.formula.operators import numbers, require_same_codes, scoring_note
+from lineal.formula.operators import numbers, scoring_note
+from lineal.formula.paired_items import comparable_items, require_same_codes
 from lineal.formula.syntax import Node, quoted
 from lineal.numerics.arrays import Array, present
 from lineal.numerics.distributions.tails import ALTERNATIVES, Alternative
@@ -305,12 +306,7 @@ def _pair_response_samples(model: ModelFrame, node: Node, pair: Matrix) -> Sampl
     if len(set(names)) != 2:
         names = ["first", "second"]
     groups = {name: model.used(values) for name, values in zip(names, pair.columns, strict=True)}
-    frame = model.frame
-    items = {
-        child: frame.column(child.value) for child in node.children if child.kind == "name" and child.value in frame
-    }
-    require_same_codes({child.label: column for child, column in items.items()})
     notes = model_notes(model)
-    for child, column in items.items():
-        notes += scoring_note(named_variable(child, frame.labels), column)
+    for child, column in comparable_items(node, model.frame).items():
+        notes += scoring_note(named_variable(child, model.frame.labels), column)
     return Samples(response="Value", by="", groups=groups, paired=True, notes=notes, variables=column_names(model))

@@ -8,6 +8,7 @@ import pandas as pd
 
 from lineal.data.inputs import Data
 from lineal.errors import LinealError
+from lineal.formula.groupings import interaction_of
 from lineal.formula.parse import parse_expression
 from lineal.formula.syntax import Node
 from lineal.models.core.building import PerRow
@@ -98,7 +99,7 @@ def _named_ways(text: str, option: str) -> list[str]:
 
 def _one_way(node: Node, option: str) -> str:
     if node.kind == "chain" and set(node.marks) == {":"}:
-        return f"interaction({', '.join(child.text for child in node.children)})"
+        return interaction_of(node.children).text
     if node.kind == "chain" and set(node.marks) & {"*", "/", "+", "-"}:
         raise LinealError(
             f"{option}={node.text!r} is ambiguous. Write 'a + b' for two ways, 'a:b' for their cells, or put "

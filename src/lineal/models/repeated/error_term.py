@@ -6,6 +6,7 @@ from typing import NamedTuple
 
 from lineal.errors import LinealError
 from lineal.formula import syntax
+from lineal.formula.groupings import interaction_of
 from lineal.formula.syntax import Formula, Node
 from lineal.formula.terms import Term, expand
 
@@ -33,7 +34,7 @@ def split_error_term(formula: Formula) -> tuple[Formula, ErrorTerm | None]:
     if not strata:
         raise LinealError(f"Error() names no subjects. {_USAGE}")
     ids = strata[0]
-    subject = ids[0] if len(ids) == 1 else syntax.call("interaction", ids, [""] * len(ids))
+    subject = ids[0] if len(ids) == 1 else interaction_of(ids)
     within = [node for node in dict.fromkeys(itertools.chain(*strata)) if node not in ids]
 
     signed.remove(("+", calls[0]))

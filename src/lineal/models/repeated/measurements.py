@@ -19,13 +19,13 @@ from lineal.formula.evaluate import Scope
 from lineal.formula.groupings import cells_of
 from lineal.formula.labels import named_variable, variable_label
 from lineal.formula.model_frame import ModelFrame, load_frame, model_frame, per_row
-from lineal.formula.operators import require_same_codes, scoring_note
+from lineal.formula.operators import scoring_note
+from lineal.formula.paired_items import comparable_items, scoring_notes
 from lineal.formula.parse import parse_expression, parse_formula
 from lineal.formula.subset import SUBSET, subset_note
 from lineal.formula.syntax import Formula, Node
 from lineal.formula.terms import expand, has_dot
 from lineal.models.core.building import PerRow
-from lineal.models.repeated.items import named_columns, scoring_notes
 from lineal.prose import console_only, either
 
 SUBJECT = "subject"
@@ -83,8 +83,7 @@ def wide_measurements(
             "measurement, give only subject=."
         )
     column_names = _column_names(formula.response, responses, frame)
-    items = named_columns(formula.response, frame)
-    require_same_codes({node.label: column for node, column in items.items()})
+    items = comparable_items(formula.response, frame)
     levels = _within_levels(within, column_names)
     columns: dict[str, Numeric | Factor] = {}
     rows = np.tile(np.arange(frame.n_rows), len(column_names))

@@ -9,7 +9,7 @@ import pandas as pd
 from numpy.typing import ArrayLike
 
 from lineal.data.columns import Factor, Numeric
-from lineal.data.rearranged import rearranged_columns
+from lineal.data.rearranged import are_aligned
 from lineal.data.sampling import ERRORS_NOTE
 from lineal.data.survey import Survey, SurveyFrame, survey_frame
 from lineal.data.user_tables import as_table, changed_frame
@@ -78,7 +78,7 @@ class SurveySample(Survey, Result):
         """Apply a function from a table to a table, as to compute a new column. The design stays as it was declared."""
         frame = self._frame
         changed = changed_frame(frame.whole, change)
-        if not changed.index.equals(frame.whole.index) or rearranged_columns([frame.whole, changed]):
+        if not are_aligned([frame.whole, changed]):
             raise LinealError(
                 "The function drops, adds or reorders rows, which would part them from the design. Keep them as they "
                 "are: merge with how='left', and choose a subpopulation with .where()."
