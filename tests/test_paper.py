@@ -107,6 +107,13 @@ def test_every_analysis_is_fit_to_print_and_leads_with_its_results(name, tmp_pat
     assert "to='paper.docx'" in "".join(p.text for p in document.paragraphs)
 
 
+def test_the_names_of_two_thresholds_do_not_read_as_one():
+    figure = gallery.made(gallery.RESULTS["check of an ordinal model"]).plot()
+    figure.draw_without_rendering()
+    left, right = (text.get_window_extent() for text in figure.axes[0].get_xticklabels())
+    assert right.x0 - left.x1 > figure.dpi / 5
+
+
 def results_section(fit):
     text = plain(re.sub("<.*?>", "", li.report(fit).to_html()))
     return html.unescape(text[text.index("Results") : text.index("Tables and Figures")])
